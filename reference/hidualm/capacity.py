@@ -1,0 +1,213 @@
+"""The sizes that are fixed when a HiDUALM core is generated, and every width that follows from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError, whole_number
+from ..quantiser import MAX_INPUT_BITS, MIN_INPUT_BITS
+from .primes import GROUP_FEATURES, max_partitions
+from .settings import (
+    MAX_DIVISIVE_LEVELS,
+    MAX_FEATURES,
+    MAX_INK_BITS,
+    MAX_RESOLUTION,
+    MIN_INK_BITS,
+    Settings,
+)
+from .zoom import Zoom
+
+MIN_POINTS = 16
+MAX_POINTS = 16384  # a label is a signed 16-bit word
+MAX_TABLE_ENTRIES = 2**21
+MAX_NEIGHBORS = 4
+ROW_SEGMENTS = 4  # segments in one row of the rule memory
+
+
+def _ceil_div(top: int, bottom: int) -> int:
+    return -(-top // bottom)
+
+
+def _next_power_of_two(value: int) -> int:
+    return 1 << (value - 1).bit_length()
+
+
+@dataclass(frozen=True)
+class HiDUALMCapacity:
+    """The most that one core can do. Registers choose anything smaller at run time.
+
+    Parameters
+    ----------
+    features, points, resolution, levels
+        The most features, stored points, bins and divisive levels.
+    input_bits, ink_bits
+        Word lengths. A model must use the same.
+    ink_reach
+        The widest ink radius, in bins. Each bin costs a multiplier.
+    feature_lanes
+        Features handled per clock; a wider point spans several rows. 0 chooses up to 32.
+    distance_lanes
+        Pairs of points measured per clock: 1, 2, 4 or 8.
+    bus_words
+        16-bit words per beat of the input stream, a power of two. 0 chooses up to 8.
+    rule_rows
+        Rows of the memory that holds the cuts. 0 chooses one for every cluster that can be zoomed.
+
+    >>> HiDUALMCapacity(features=4).distance_bits
+    26
+    """
+
+    features: int = 4
+    points: int = 2048
+    input_bits: int = 12
+    ink_bits: int = 12
+    resolution: int = 128
+    ink_reach: int = 20
+    levels: int = 3
+    feature_lanes: int = 0
+    distance_lanes: int = 2
+    bus_words: int = 0
+    rule_rows: int = 0
+
+    def __post_init__(self) -> None:
+        def settle(name: str, low: int, high: int, chosen: int | None = None) -> None:
+            value = getattr(self, name)
+            value = chosen if chosen is not None and value == 0 else value
+            object.__setattr__(self, name, whole_number(f"the core's {name}", value, low, high))
+
+        settle("features", 1, MAX_FEATURES)
+        settle("points", MIN_POINTS, MAX_POINTS)
+        settle("input_bits", MIN_INPUT_BITS, MAX_INPUT_BITS)
+        settle("ink_bits", MIN_INK_BITS, MAX_INK_BITS)
+        settle("resolution", 4, MAX_RESOLUTION)
+        settle("ink_reach", 1, MAX_RESOLUTION)
+        settle("levels", 1, MAX_DIVISIVE_LEVELS)
+        settle("distance_lanes", 1, 8)
+        settle("bus_words", 1, 64, min(8, _next_power_of_two(self.features)))
+        groups_per_row = _ceil_div(self.groups, _ceil_div(self.features, 32))
+        settle("feature_lanes", 1, 64, groups_per_row * self.group_features)
+        rows_per_group = max(self.levels * self.rows_per_rule, (self.levels - 1) * self.points // 2)
+        settle("rule_rows", 2, MAX_TABLE_ENTRIES, min(max(2, self.groups * rows_per_group), MAX_TABLE_ENTRIES))
+
+        for name in ("distance_lanes", "bus_words"):
+            if getattr(self, name).bit_count() != 1:
+                raise InputError(f"the core's {name} must be a power of two, not {getattr(self, name)}")
+        if self.feature_lanes % self.group_features:
+            raise InputError(f"the core's feature_lanes must be a multiple of {self.group_features}")
+        if self.steps * self.points > MAX_TABLE_ENTRIES:
+            raise InputError(
+                f"a core of {self.features} features and {self.levels} levels stores at most "
+                f"{MAX_TABLE_ENTRIES // self.steps} points, not {self.points}: lower max_points"
+            )
+
+    @classmethod
+    def to_hold(cls, settings: Settings, features: int, frame_points: int, zoom: Zoom | None) -> "HiDUALMCapacity":
+        """The default core, grown until it runs `settings` and holds the cuts of `zoom`."""
+        points = settings.max_points or _next_power_of_two(frame_points)
+        if points > MAX_POINTS:
+            points = _next_power_of_two(settings.stored_points(frame_points))
+        if points > MAX_POINTS:
+            raise InputError(f"max_points={settings.max_points} is for the model only: a core stores {MAX_POINTS}")
+        sizes = {
+            "features": features,
+            "points": max(points, MIN_POINTS),
+            "input_bits": settings.input_bits,
+            "ink_bits": settings.ink_bits,
+            "resolution": max(cls.resolution, _next_power_of_two(settings.resolution)),
+            "ink_reach": max(cls.ink_reach, settings.ink_reach),
+            "levels": max(cls.levels, settings.divisive_levels),
+        }
+        capacity = cls(**sizes)
+        rows = capacity.rows_needed(zoom) if zoom else 0
+        return capacity if rows <= capacity.rule_rows else cls(**sizes, rule_rows=_next_power_of_two(rows))
+
+    def admit(self, settings: Settings, features: int, frame_points: int) -> None:
+        """Refuse, by name, a job that is larger than this core."""
+        for name in ("input_bits", "ink_bits"):
+            if getattr(settings, name) != getattr(self, name):
+                raise InputError(f"{name} is {getattr(settings, name)}, but the core's is {getattr(self, name)}")
+        for asked, amount, size in (
+            ("the data has {} features", features, "features"),
+            ("max_points stores {} points", settings.stored_points(frame_points), "points"),
+            ("resolution is {}", settings.resolution, "resolution"),
+            ("ink_radius is {} bins", settings.ink_reach, "ink_reach"),
+            ("divisive_levels is {}", settings.divisive_levels, "levels"),
+        ):
+            if amount > getattr(self, size):
+                raise InputError(f"{asked.format(amount)}, but the core has {size} = {getattr(self, size)}")
+
+    def rows_needed(self, zoom: Zoom) -> int:
+        """The rule rows that a fit uses. A group's features share rows, as many as the longest needs."""
+        total = 0
+        for level in zoom.levels:
+            group_starts = np.arange(0, level.segment_count.shape[1], self.group_features)
+            longest = np.maximum.reduceat(level.segment_count, group_starts, axis=1)
+            total += int((-(-longest // ROW_SEGMENTS)).sum())
+        return total
+
+    @property
+    def group_features(self) -> int:
+        """Features whose primes are multiplied in one step."""
+        return min(self.features, GROUP_FEATURES)
+
+    @property
+    def groups(self) -> int:
+        return _ceil_div(self.features, self.group_features)
+
+    @property
+    def steps(self) -> int:
+        """Label-table look-ups that take a point from the root to its leaf."""
+        return self.levels * self.groups
+
+    @property
+    def point_rows(self) -> int:
+        return _ceil_div(self.features, self.feature_lanes)
+
+    @property
+    def partitions(self) -> int:
+        return max_partitions(self.resolution)
+
+    @property
+    def rows_per_rule(self) -> int:
+        """The most rows that one feature's segments can take."""
+        return _ceil_div(self.resolution, ROW_SEGMENTS)
+
+    @property
+    def rule_entries(self) -> int:
+        """(node, group) pairs over all levels. Below the root, each level has more nodes than the last."""
+        return self.groups * (1 + sum(max(self.points - spare, 0) for spare in range(self.levels - 1)))
+
+    @property
+    def batch(self) -> int:
+        """Points that predict labels together."""
+        return min(256, 1 << (self.points.bit_length() - 1))
+
+    @property
+    def distance_bits(self) -> int:
+        """All ones is left free, to stand for infinity."""
+        return (self.features * (2**self.input_bits - 1) ** 2 + 1).bit_length()
+
+    @property
+    def max_pairs(self) -> int:
+        """The most pairs of points between two clusters."""
+        return self.points**2 // 4
+
+
+def core_neighbors(settings: Settings, frame_points: int) -> int:
+    """K as a core takes it (0 covers both clusters), refusing by name whatever only the model can do."""
+    hint = {"single": "; n_neighbors=1 is the same", "average": "; n_neighbors covering all is the same"}
+    for name, allowed in (("arithmetic", "fixed"), ("aggregation", "sum"), ("linkage", "k2nn")):
+        value = getattr(settings, name)
+        if value != allowed:
+            raise InputError(
+                f"{name}={value!r} is for the model only: a core runs {name}={allowed!r}{hint.get(value, '')}"
+            )
+    neighbors = settings.n_neighbors
+    if neighbors is not None and neighbors <= MAX_NEIGHBORS:
+        return neighbors
+    if neighbors is None or neighbors >= settings.stored_points(frame_points):
+        return 0
+    raise InputError(
+        f"n_neighbors={neighbors} is for the model only: a core takes 1 to {MAX_NEIGHBORS}, "
+        'or all points of both clusters (None; "all" in inkcell.toml)'
+    )

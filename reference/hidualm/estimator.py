@@ -1,0 +1,257 @@
+"""HiDUALM as a scikit-learn estimator."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..errors import InputError
+from ..quantiser import Quantiser
+from ..sampler import sample_indices
+from ..status import Status
+from .capacity import HiDUALMCapacity, core_neighbors
+from .grouping import OUTLIER, Labels, translate
+from .ids import grid
+from .merge import Merge
+from .nearest import Nearest
+from .rules import Rule, bin_edges, readable_rules
+from .settings import MAX_FEATURES, Settings
+from .zoom import UNMATCHED, Zoom
+
+_CHUNK_VALUES = 2**16  # predict works through its input in pieces that stay in the cache
+
+
+class HiDUALM(ClusterMixin, BaseEstimator):
+    """Hierarchical clustering by ink drops, prime labels and K²-nearest-neighbour merging.
+
+    In fixed point, the default, `labels_` and `predict` are what a `HiDUALMCore` gives.
+    Distances are squared Euclidean, on columns scaled to 0 … 1.
+
+    Parameters
+    ----------
+    n_clusters
+        How many clusters to make. With None, `merge_distance` decides, or else the data.
+    arithmetic
+        "fixed" or "float".
+    input_bits
+        Bits of an input word, 4 to 16.
+    input_range
+        (low, high), each a number or one per column. None takes a fenced range from the data.
+    resolution
+        Bins per feature (the paper's m).
+    ink_radius
+        A drop's radius as a fraction of the range (Ir).
+    ink_shape
+        "gaussian", "triangular" or "trapezoidal".
+    ink_bits
+        Bits of the ink table, 2 to 16.
+    aggregation
+        How drops add up: "sum", "saturating-sum" or "max".
+    saturation
+        The ceiling of "saturating-sum", in peaks of one drop.
+    threshold
+        Bins below this fraction of their vector's peak are faint (Th).
+    outlier_rule
+        A point is an outlier if it is faint in "every" feature, or in "any".
+    divisive_levels
+        The most levels of zooming.
+    small_stops_zoom
+        Leave clusters below `min_cluster_size` whole while zooming.
+    linkage
+        "k2nn", "single", "complete", "average", "centroid" or "k-centroid".
+    n_neighbors
+        K, for "k2nn" and "k-centroid". None covers both clusters.
+    merge_distance
+        Clusters this near merge (D), before any cut to `n_clusters`.
+    merge_levels
+        The most levels of merging by `merge_distance`. 0 keeps the leaves.
+    min_cluster_size
+        Last of all, clusters with fewer stored points join their nearest larger one (MinCS).
+    max_points
+        The most points to fit on; longer inputs are sampled. None stores all.
+    capacity
+        A core's sizes. The model then refuses what that core cannot run, and predicts its status.
+    random_state
+        Seeds the sampler.
+
+    Attributes
+    ----------
+    labels_
+        `predict(X)`. Clusters are numbered by their first stored point; −1 is an outlier.
+    n_clusters_, status_
+        How many clusters there are, and the `Status` that a core would report.
+    stored_indices_
+        The rows of X that the fit used.
+    level_labels_
+        The stored points' labels after each divisive level, then after each merge level that ran.
+    rules_
+        A readable `Rule` for each leaf.
+    quantiser_, n_saturated_
+        The input scaling, and how many values of each column fell outside its range.
+    settings_, zoom_
+        The checked parameters, and the cuts of each level.
+
+    Examples
+    --------
+    >>> HiDUALM(n_clusters=2).fit_predict([[0, 0], [0, 1], [1, 0], [9, 9], [9, 8], [8, 9]])
+    array([0, 0, 0, 1, 1, 1])
+    """
+
+    n_features_in_: int
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        *,
+        arithmetic: str = "fixed",
+        input_bits: int = 12,
+        input_range: tuple[ArrayLike, ArrayLike] | None = None,
+        resolution: int = 128,
+        ink_radius: float = 0.04,
+        ink_shape: str = "gaussian",
+        ink_bits: int = 12,
+        aggregation: str = "sum",
+        saturation: float = 1.0,
+        threshold: float = 0.0,
+        outlier_rule: str = "every",
+        divisive_levels: int = 2,
+        small_stops_zoom: bool = False,
+        linkage: str = "k2nn",
+        n_neighbors: int | None = 3,
+        merge_distance: float | None = None,
+        merge_levels: int = 4,
+        min_cluster_size: int = 0,
+        max_points: int | None = 2048,
+        capacity: HiDUALMCapacity | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.arithmetic = arithmetic
+        self.input_bits = input_bits
+        self.input_range = input_range
+        self.resolution = resolution
+        self.ink_radius = ink_radius
+        self.ink_shape = ink_shape
+        self.ink_bits = ink_bits
+        self.aggregation = aggregation
+        self.saturation = saturation
+        self.threshold = threshold
+        self.outlier_rule = outlier_rule
+        self.divisive_levels = divisive_levels
+        self.small_stops_zoom = small_stops_zoom
+        self.linkage = linkage
+        self.n_neighbors = n_neighbors
+        self.merge_distance = merge_distance
+        self.merge_levels = merge_levels
+        self.min_cluster_size = min_cluster_size
+        self.max_points = max_points
+        self.capacity = capacity
+        self.random_state = random_state
+
+    def checked_settings(self) -> Settings:
+        """The parameters, or an `InputError` that names the first bad one."""
+        if not isinstance(self.capacity, HiDUALMCapacity | None):
+            raise InputError(f"capacity must be a HiDUALMCapacity or None, not {self.capacity!r}")
+        seed = self.random_state
+        if seed is None or isinstance(seed, np.random.RandomState):
+            seed = (seed or np.random.RandomState()).randint(2**32, dtype=np.int64)
+        return Settings.checked(self.get_params() | {"random_state": seed})
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Cluster the rows of X."""
+        settings = self.checked_settings()
+        data = self._validated(X, reset=True)
+        if data.shape[1] > MAX_FEATURES:
+            raise InputError(f"the data has {data.shape[1]} features; the limit is {MAX_FEATURES}")
+        if self.capacity and settings.fixed:
+            core_neighbors(settings, len(data))
+            self.capacity.admit(settings, data.shape[1], len(data))
+
+        self.settings_ = settings
+        self.quantiser_ = Quantiser.fit(data, settings.input_bits if settings.fixed else None, self.input_range)
+        self.n_saturated_ = self.quantiser_.count_saturated(data)
+        self.stored_indices_ = sample_indices(len(data), settings.max_points, settings.random_state)
+        points = self.quantiser_.scale(data[self.stored_indices_])
+        self.stored_bins_ = grid(points, settings.resolution, settings.full_scale)
+        self.zoom_ = zoom = Zoom(self.stored_bins_, settings)
+
+        merge = Merge(points, zoom.leaves, settings)
+        self._assignment, self.n_clusters_ = merge.assignment, merge.count
+        self._nearest = Nearest(points, merge.labels) if merge.count else None
+        skipped = [zoom.leaves] * (settings.divisive_levels - len(zoom.levels))
+        merged = [translate(zoom.leaves, assignment) for assignment in merge.levels]
+        self.level_labels_ = np.array(zoom.level_labels + skipped + merged)
+
+        self.status_ = Status.FEWER_CLUSTERS if merge.count < (settings.n_clusters or 0) else Status.OK
+        if self.capacity and settings.fixed and self.capacity.rows_needed(zoom) > self.capacity.rule_rows:
+            self.status_, self.n_clusters_ = Status.RULES_FULL, 0
+        if self.status_ != Status.OK:
+            message = f"{self.status_.meaning} ({self.n_clusters_} found)"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        self.labels_ = self._label(data)
+        return self
+
+    def predict(self, X: ArrayLike) -> Labels:
+        """Label each row by the rule that it matches, or else by its nearest stored point."""
+        check_is_fitted(self)
+        return self._label(self._validated(X, reset=False))
+
+    @property
+    def rules_(self) -> list[Rule]:
+        check_is_fitted(self)
+        names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(self.n_features_in_)])
+        edges = bin_edges(self.quantiser_, self.settings_.resolution)
+        return readable_rules(self.zoom_, self.stored_bins_, self._assignment, edges, names)
+
+    def core_capacity(self) -> HiDUALMCapacity:
+        """`capacity`, or else a core that runs this fit. Settings that no core has are refused."""
+        if self.capacity is None:
+            check_is_fitted(self, msg="Fit the model, or give it a capacity, so that a core can be sized.")
+            core_neighbors(self.settings_, len(self.labels_))
+            return HiDUALMCapacity.to_hold(self.settings_, self.n_features_in_, len(self.labels_), self.zoom_)
+        settings, fitted = self.checked_settings(), hasattr(self, "labels_")
+        frame_points = len(self.labels_) if fitted else self.capacity.points
+        core_neighbors(settings, frame_points)
+        self.capacity.admit(settings, self.n_features_in_ if fitted else 1, frame_points)
+        return self.capacity
+
+    def input_words(self, X: ArrayLike) -> NDArray[np.uint16]:
+        """X as the words that a core takes."""
+        check_is_fitted(self)
+        return self.quantiser_.words(self._validated(X, reset=False))
+
+    def _validated(self, X: Any, reset: bool) -> NDArray[Any]:
+        data: Any = validate_data(self, X, reset=reset, dtype=[np.float64, np.float32])
+        return data
+
+    def _label(self, data: NDArray[Any]) -> Labels:
+        labels = np.full(len(data), OUTLIER)
+        if not self.status_.fitted or self._nearest is None:
+            return labels
+        settings, features = self.settings_, data.shape[1]
+        shape = (settings.resolution,) * features
+        leaf_of_cell = None
+        if features <= 4 and np.prod(shape) <= len(data) // 2:
+            # Rules see only bins, so on a small grid each cell needs walking once.
+            leaf_of_cell = self.zoom_.walk(np.indices(shape, np.int16).reshape(features, -1).T.copy())
+        rows = max(1, _CHUNK_VALUES // features)
+        for first in range(0, len(data), rows):
+            points = self.quantiser_.scale(data[first : first + rows])
+            bins = grid(points, settings.resolution, settings.full_scale)
+            leaves = self.zoom_.walk(bins) if leaf_of_cell is None else leaf_of_cell[_cells(bins, shape[0])]
+            chunk = translate(leaves, self._assignment)
+            unmatched = np.flatnonzero(leaves == UNMATCHED)
+            chunk[unmatched] = self._nearest.clusters_of(points[unmatched])
+            labels[first : first + rows] = chunk
+        return labels
+
+
+def _cells(bins: NDArray[np.int16], resolution: int) -> NDArray[np.int64]:
+    cells = bins[:, 0].astype(np.int64)
+    for column in bins.T[1:]:
+        cells = cells * resolution + column
+    return cells

@@ -1,0 +1,157 @@
+"""The IDS unit: spread one feature's ink, apply the threshold, and cut at the minima."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+INK_SHAPES = ("gaussian", "triangular", "trapezoidal")
+AGGREGATIONS = ("sum", "saturating-sum", "max")
+THRESHOLD_BITS = 16
+FAINT = -1  # the partition of a bin below the threshold: the paper's label 1
+
+_FLOAT_NOISE = 1e-12  # float sums that are equal on paper differ by less than this part of the peak
+
+
+class Ink(NamedTuple):
+    """What an IDS unit is set to. With `exact`, the table and every darkness are whole numbers."""
+
+    table: NDArray[np.float64]  # a drop's darkness 0, 1, 2 … bins from its centre
+    resolution: int
+    threshold: float = 0.0  # a fraction of the peak
+    ceiling: float = math.inf
+    darkest_wins: bool = False
+    exact: bool = True
+
+
+class Segment(NamedTuple):
+    """The bins after the previous segment, up to and including `end`. A lit one is a partition."""
+
+    end: int
+    lit: bool
+
+
+def ink_table(shape: str, reach: int, bits: int | None) -> NDArray[np.float64]:
+    """A drop's darkness at 0 … `reach` bins: fractions, or whole numbers of `bits` bits.
+
+    >>> ink_table("triangular", 2, bits=4)
+    array([15., 10.,  5.])
+    """
+    offsets = np.arange(reach + 1)
+    if shape == "gaussian":
+        table = np.exp(-0.5 * (3 * offsets / max(reach, 1)) ** 2)
+        return table if bits is None else np.rint(table * (2**bits - 1))
+    steps = reach + 1 - (reach // 2 if shape == "trapezoidal" else 0)
+    table = np.minimum(reach + 1 - offsets, steps) / steps
+    if bits is None:
+        return table
+    # A slope of whole steps stays straight; a rounded one would ripple into false minima.
+    return np.rint(table * ((2**bits - 1) // steps * steps or 2**bits - 1))
+
+
+@njit(cache=True)
+def grid(points: NDArray[np.float64], resolution: int, full_scale: int) -> NDArray[np.int16]:
+    """The bin of every scaled value: ⌊value · (resolution − 1) / full_scale⌋."""
+    # For words, the added half keeps a product with the rounded reciprocal on the right side.
+    nudge, reciprocal = (0.5 if full_scale > 1 else 0.0), 1 / full_scale
+    values = points.reshape(-1)
+    bins = np.empty(len(values), np.int16)
+    for index in range(len(values)):
+        bins[index] = (values[index] * (resolution - 1) + nudge) * reciprocal
+    return bins.reshape(points.shape)
+
+
+def ids_vector(bins: NDArray[Any], ink: Ink) -> NDArray[np.float64]:
+    """The darkness of every bin, before the threshold."""
+    darkness = np.zeros(ink.resolution)
+    spread(np.ascontiguousarray(bins, np.int16), ink, np.zeros(ink.resolution), darkness)
+    return darkness
+
+
+def ids_segments(bins: NDArray[Any], ink: Ink) -> list[Segment]:
+    """What the `IDSUnit` block gives for these bins.
+
+    >>> ids_segments(np.array([1, 7]), Ink(np.array([2.0, 1.0]), resolution=10))
+    [Segment(end=4, lit=True), Segment(end=9, lit=True)]
+    """
+    ends, lit = np.empty(ink.resolution, np.int16), np.empty(ink.resolution, np.bool_)
+    count = segment(ids_vector(bins, ink), 0, ink.resolution, ink, ends, lit)
+    return [Segment(int(end), bool(flag)) for end, flag in zip(ends[:count], lit[:count], strict=True)]
+
+
+@njit(cache=True)
+def spread(
+    bins: NDArray[np.int16], ink: Ink, counts: NDArray[np.float64], darkness: NDArray[np.float64]
+) -> tuple[int, int]:
+    """Fill `darkness` over the returned range of bins; all ink, and a blank bin each side, is in it.
+
+    `counts` is scratch space that comes and goes as zeros.
+    """
+    reach = len(ink.table) - 1
+    lowest, highest = ink.resolution, 0
+    for bin_ in bins:
+        counts[bin_] += 1
+        lowest, highest = min(lowest, bin_), max(highest, bin_)
+    first, stop = max(0, lowest - reach - 1), min(ink.resolution, highest + reach + 2)
+    darkness[first:stop] = 0
+    for centre in range(lowest, highest + 1):
+        count = counts[centre]
+        if count == 0:
+            continue
+        counts[centre] = 0
+        for bin_ in range(max(0, centre - reach), min(ink.resolution, centre + reach + 1)):
+            drop = ink.table[abs(bin_ - centre)]
+            if ink.darkest_wins:
+                darkness[bin_] = max(darkness[bin_], drop)
+            else:
+                darkness[bin_] = min(darkness[bin_] + count * drop, ink.ceiling)
+    return first, stop
+
+
+@njit(cache=True)
+def segment(
+    darkness: NDArray[np.float64],
+    first: int,
+    stop: int,
+    ink: Ink,
+    ends: NDArray[np.int16],
+    lit: NDArray[np.bool_],
+) -> int:
+    """Write the segments of a vector that `spread` filled, and return how many there are."""
+    peak = darkness[first:stop].max()
+    if ink.exact:
+        product = np.int64(ink.threshold * 2**THRESHOLD_BITS) * np.int64(peak)
+        least_lit, noise = float(-(-product >> THRESHOLD_BITS)), 0.0
+    else:
+        least_lit, noise = ink.threshold * peak * (1 - _FLOAT_NOISE), peak * _FLOAT_NOISE
+
+    count = 0
+    floor_start = -1  # where the latest fall ended, until the next rise
+    was_lit = darkness[first] >= least_lit
+    for bin_ in range(first + 1, stop):
+        rise = darkness[bin_] - darkness[bin_ - 1]
+        is_lit = darkness[bin_] >= least_lit
+        if is_lit != was_lit:
+            ends[count], lit[count] = bin_ - 1, was_lit
+            count += 1
+            floor_start, was_lit = -1, is_lit
+        elif is_lit and rise < -noise:
+            floor_start = bin_
+        elif rise > noise and floor_start >= 0:
+            ends[count], lit[count] = (floor_start + bin_ - 1) // 2, True
+            count += 1
+            floor_start = -1
+    ends[count], lit[count] = ink.resolution - 1, was_lit
+    return count + 1
+
+
+@njit(cache=True, inline="always")
+def partition_of(bin_: int, ends: NDArray[np.int16], lit: NDArray[np.bool_], first: int) -> int:
+    """The number of the partition that holds a bin, or FAINT. The segments start at `first`."""
+    partition = 0
+    while ends[first] < bin_:
+        partition += int(lit[first])
+        first += 1
+    return partition if lit[first] else FAINT

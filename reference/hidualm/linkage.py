@@ -1,0 +1,245 @@
+"""Distances between clusters: K²-nn, and the five other linkages of the paper's section 2.3.
+
+All are squared Euclidean. In fixed point a mean is rounded down to a whole number. Nothing here
+holds a value for every pair of points or of clusters.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from .grouping import Labels, group_by
+
+LINKAGES = ("k2nn", "single", "complete", "average", "centroid", "k-centroid")
+
+_SCRATCH_VALUES = 2**22  # a K×K block above this size is worked through in strips
+
+
+class Clusters(NamedTuple):
+    """Points in cluster order, what is known of each cluster, and how to measure between them."""
+
+    points: NDArray[np.float64]
+    starts: NDArray[np.int64]
+    low: NDArray[np.float64]
+    high: NDArray[np.float64]
+    sums: NDArray[np.float64]
+    squares: NDArray[np.int64]  # fixed point: Σ‖point‖²
+    variance: NDArray[np.float64]  # float: mean ‖point − centroid‖²
+    neighbors: int
+    farthest: bool
+    exact: bool
+
+
+def arrange(
+    points: NDArray[np.float64], labels: Labels, linkage: str, neighbors: int | None, exact: bool
+) -> Clusters:
+    """Prepare labelled points for `linkage`. `neighbors` is K; None covers every cluster."""
+    order, starts = group_by(labels)
+    points, labels, sizes = points[order], labels[order], np.diff(starts)
+    sums = np.add.reduceat(points, starts[:-1])
+    centroids = sums / sizes[:, None]
+    if exact:
+        centroids = np.floor(centroids + 0.5)
+    if linkage == "centroid":
+        return arrange(centroids, np.arange(len(sizes)), "single", None, exact)
+
+    off_centre = np.square(points - centroids[labels]).sum(axis=1)
+    if linkage == "k-centroid":
+        nearest_first = np.lexsort((off_centre, labels))
+        kept = nearest_first[np.arange(len(points)) - starts[labels] < (neighbors or len(points))]
+        return arrange(points[kept], labels[kept], "average", None, exact)
+
+    neighbors = {"k2nn": neighbors, "single": 1, "complete": 1}.get(linkage)
+    neighbors = min(neighbors or len(points), int(sizes.max()))
+    norms = np.square(points).sum(axis=1)
+    if exact and norms.max() * neighbors * min(neighbors, len(points) - neighbors) >= 2**61:
+        raise InputError("sums of distances would pass 64 bits: lower max_points or input_bits")
+    return Clusters(
+        points=points,
+        starts=starts,
+        low=np.minimum.reduceat(points, starts[:-1]),
+        high=np.maximum.reduceat(points, starts[:-1]),
+        sums=sums,
+        squares=np.add.reduceat(norms.astype(np.int64), starts[:-1]),
+        variance=np.add.reduceat(off_centre, starts[:-1]) / sizes,
+        neighbors=neighbors,
+        farthest=linkage == "complete",
+        exact=exact,
+    )
+
+
+@njit(cache=True)
+def chain(clusters: Clusters) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """Prim's order from cluster 0, and the gap that each cluster crosses to join those before it.
+
+    The nearest waiting cluster comes next; the lowest-numbered wins a tie. Cutting the chain at
+    every gap above a distance leaves the sets that pairs within that distance connect.
+    """
+    count = len(clusters.starts) - 1
+    order, gaps = np.zeros(count, np.int64), np.zeros(count)
+    waiting, keys, sources = np.arange(count), np.full(count, np.inf), np.zeros(count, np.int64)
+    scratch = _scratch(clusters)
+    best = 0
+    for step in range(1, count):
+        left = count - step
+        waiting[best], keys[best] = waiting[left], keys[left]
+        _relax(clusters, order[step - 1], waiting[:left], keys, sources, scratch)
+        best = 0
+        for index in range(1, left):
+            if keys[index] <= keys[best] and (keys[index] < keys[best] or waiting[index] < waiting[best]):
+                best = index
+        order[step], gaps[step] = waiting[best], keys[best]
+    return order, gaps
+
+
+@njit(cache=True)
+def nearest_anchors(
+    clusters: Clusters, anchors: NDArray[np.int64], others: NDArray[np.int64]
+) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """For each of `others`, the least distance to an anchor and the first anchor that has it."""
+    keys, sources = np.full(len(others), np.inf), others.copy()
+    scratch = _scratch(clusters)
+    for anchor in anchors:
+        _relax(clusters, anchor, others, keys, sources, scratch)
+    return keys, sources
+
+
+@njit(cache=True)
+def _scratch(clusters: Clusters) -> NDArray[np.float64]:
+    k = clusters.neighbors
+    return np.empty(2 * k + min(k * k, _SCRATCH_VALUES))
+
+
+@njit(cache=True, inline="always")
+def squared_distance(left: NDArray[np.float64], i: int, right: NDArray[np.float64], j: int) -> float:
+    total = 0.0
+    for feature in range(left.shape[1]):
+        total += (left[i, feature] - right[j, feature]) ** 2
+    return total
+
+
+@njit(cache=True, inline="always")
+def box_distance(
+    low: NDArray[np.float64],
+    high: NDArray[np.float64],
+    box: int,
+    other_low: NDArray[np.float64],
+    other_high: NDArray[np.float64],
+    other: int,
+) -> float:
+    """The least squared distance that a point of one box can have from a point of the other."""
+    total = 0.0
+    for feature in range(low.shape[1]):
+        apart = max(low[box, feature] - other_high[other, feature], other_low[other, feature] - high[box, feature])
+        total += max(apart, 0.0) ** 2
+    return total
+
+
+@njit(cache=True, fastmath={"reassoc", "nsz"})
+def _relax(
+    clusters: Clusters,
+    source: int,
+    targets: NDArray[np.int64],
+    keys: NDArray[np.float64],
+    sources: NDArray[np.int64],
+    scratch: NDArray[np.float64],
+) -> None:
+    """Lower each target's key to its distance from `source`, where that is less."""
+    starts, low, high = clusters.starts, clusters.low, clusters.high
+    alone = starts[source + 1] - starts[source] == 1
+    for index in range(len(targets)):
+        target = targets[index]
+        if alone and starts[target + 1] - starts[target] == 1:
+            distance = squared_distance(low, source, low, target)
+        elif box_distance(low, high, source, low, high, target) < keys[index]:
+            distance = _between(clusters, source, target, scratch)
+        else:
+            continue
+        if distance < keys[index]:
+            keys[index], sources[index] = distance, source
+
+
+@njit(cache=True)
+def _between(clusters: Clusters, a: int, b: int, scratch: NDArray[np.float64]) -> float:
+    starts = clusters.starts
+    size_a, size_b = starts[a + 1] - starts[a], starts[b + 1] - starts[b]
+    if clusters.farthest:
+        return _farthest(clusters, a, b)
+    if max(size_a, size_b) <= clusters.neighbors:
+        return _average(clusters, a, b, size_a, size_b)
+    if min(size_a, size_b) == 1:  # both directions pick the same pairs
+        return _directed(clusters, a if size_a == 1 else b, b if size_a == 1 else a, scratch)
+    return min(_directed(clusters, a, b, scratch), _directed(clusters, b, a, scratch))
+
+
+@njit(cache=True, inline="always")
+def _farthest(clusters: Clusters, a: int, b: int) -> float:
+    points, starts = clusters.points, clusters.starts
+    farthest = 0.0
+    for i in range(starts[a], starts[a + 1]):
+        for j in range(starts[b], starts[b + 1]):
+            farthest = max(farthest, squared_distance(points, i, points, j))
+    return farthest
+
+
+@njit(cache=True, inline="always")
+def _average(clusters: Clusters, a: int, b: int, size_a: int, size_b: int) -> float:
+    """The mean over all pairs, from the clusters' moments."""
+    sums = clusters.sums
+    if clusters.exact:
+        total = size_b * clusters.squares[a] + size_a * clusters.squares[b]
+        for feature in range(sums.shape[1]):
+            total -= 2 * np.int64(sums[a, feature]) * np.int64(sums[b, feature])
+        return float(total // (size_a * size_b))
+    mean = clusters.variance[a] + clusters.variance[b]
+    for feature in range(sums.shape[1]):
+        mean += (sums[a, feature] / size_a - sums[b, feature] / size_b) ** 2
+    return mean
+
+
+@njit(cache=True, fastmath={"reassoc", "nsz"})
+def _directed(clusters: Clusters, a: int, b: int, scratch: NDArray[np.float64]) -> float:
+    """Eq. 13–17, with a's points as rows: sort the rows, sort the columns, average the K×K corner.
+
+    A row and each column are heaps in `scratch` that keep their lowest values.
+    """
+    points, starts, low, high = clusters.points, clusters.starts, clusters.low, clusters.high
+    depth = min(clusters.neighbors, starts[a + 1] - starts[a])
+    width = min(clusters.neighbors, starts[b + 1] - starts[b])
+    strip = (len(scratch) - width) // depth
+    whole, fraction = 0, 0.0
+    for first in range(0, width, strip):
+        stop = min(first + strip, width)
+        end = width + (stop - first) * depth
+        scratch[width:end] = np.inf
+        for i in range(starts[a], starts[a + 1]):
+            if box_distance(points, points, i, low, high, b) >= scratch[end - depth]:
+                continue  # too far to enter any column
+            scratch[:stop] = np.inf
+            for j in range(starts[b], starts[b + 1]):
+                _keep_if_lower(scratch, 0, stop, squared_distance(points, i, points, j))
+            for column in range(stop - 1, first - 1, -1):
+                _keep_if_lower(scratch, width + (column - first) * depth, depth, scratch[0])
+                _keep_if_lower(scratch, 0, column, scratch[column])  # drops the row's highest
+        for index in range(width, end):
+            whole += np.int64(scratch[index])
+            fraction += scratch[index]
+    return float(whole // (depth * width)) if clusters.exact else fraction / (depth * width)
+
+
+@njit(cache=True, inline="always")
+def _keep_if_lower(heaps: NDArray[np.float64], base: int, size: int, value: float) -> None:
+    """Let `value` replace the top of the max-heap at `base`, if it is lower."""
+    if value < heaps[base]:
+        parent, child = 0, 1
+        while child < size:
+            if child + 1 < size and heaps[base + child + 1] > heaps[base + child]:
+                child += 1
+            if heaps[base + child] <= value:
+                break
+            heaps[base + parent] = heaps[base + child]
+            parent, child = child, 2 * child + 1
+        heaps[base + parent] = value

@@ -1,0 +1,84 @@
+"""The agglomerative phase: merge by distance, cut to a number of clusters, absorb the small ones."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .cut import cut
+from .grouping import Labels, renumber, translate
+from .linkage import Clusters, arrange, chain, nearest_anchors
+from .settings import Settings
+
+# A leftover joins the kernel that is nearest on average, unless one is 2³ times nearer by linkage.
+# The average serves overlapping clusters; the exception serves rings and other hollow shapes.
+ADJACENT_SHIFT = 3
+
+
+class Merge:
+    """`assignment` is the cluster of each leaf; `levels` holds it after each step that ran."""
+
+    def __init__(self, points: NDArray[np.float64], leaves: Labels, settings: Settings) -> None:
+        self._points, self._leaves, self._settings = points, leaves, settings
+        self.assignment: Labels = np.arange(leaves.max() + 1)
+        self.levels: list[Labels] = []
+        if not self.count:
+            return
+        for _ in range(settings.distance_levels):
+            before = self.count
+            self._merge_near()
+            self.levels.append(self.assignment)
+            if self.count == before:
+                break
+        if settings.n_clusters or settings.automatic:
+            self._cut()
+            self.levels.append(self.assignment)
+        if settings.min_cluster_size > 1:
+            self._absorb_small()
+            self.levels.append(self.assignment)
+
+    @property
+    def count(self) -> int:
+        return int(self.assignment.max(initial=-1)) + 1
+
+    @property
+    def labels(self) -> Labels:
+        """The cluster of each stored point."""
+        return translate(self._leaves, self.assignment)
+
+    def _sizes(self) -> NDArray[np.int64]:
+        return np.bincount(self.labels + 1)[1:]
+
+    def _arrange(self, linkage: str | None = None) -> Clusters:
+        settings = self._settings
+        return arrange(
+            self._points, self.labels, linkage or settings.linkage, settings.n_neighbors, settings.fixed
+        )
+
+    def _unite(self, clusters: Labels, names: Labels) -> None:
+        """Clusters that are given one name become one. The others keep their own number as name."""
+        fate = np.arange(self.count)
+        fate[clusters] = names
+        self.assignment = renumber(fate[self.assignment])
+
+    def _merge_near(self) -> None:
+        order, gaps = chain(self._arrange())
+        self._unite(order, np.cumsum(gaps > self._settings.distance_limit(self._points.shape[1])))
+
+    def _cut(self) -> None:
+        settings = self._settings
+        order, gaps = chain(self._arrange())
+        input_bits = settings.input_bits if settings.fixed else None
+        stands_for, in_kernel = cut(self._sizes()[order], gaps, settings.n_clusters, input_bits)
+        leaf_in_kernel = np.isin(self.assignment, order[in_kernel])
+        self._unite(order, stands_for)
+        kernels, rest = np.unique(self.assignment[leaf_in_kernel]), np.unique(self.assignment[~leaf_in_kernel])
+        if len(rest):
+            average, by_average = nearest_anchors(self._arrange("average"), kernels, rest)
+            linked, by_linkage = nearest_anchors(self._arrange(), kernels, rest)
+            linked *= 2**ADJACENT_SHIFT
+            adjacent = (linked < average) | ((linked == average) & (by_linkage < by_average))
+            self._unite(rest, np.where(adjacent, by_linkage, by_average))
+
+    def _absorb_small(self) -> None:
+        is_large = self._sizes() >= self._settings.min_cluster_size
+        large, small = np.flatnonzero(is_large), np.flatnonzero(~is_large)
+        self._unite(small, nearest_anchors(self._arrange(), large, small)[1])

@@ -1,0 +1,35 @@
+"""How a job ended: the value of a core's STATUS register, and of a model's `status_`."""
+
+from enum import IntEnum
+
+
+class Status(IntEnum):
+    OK = 0
+    FEWER_CLUSTERS = 1
+    NOT_FITTED = 2
+    BAD_SETTING = 3
+    FRAME_SHORT = 4
+    FRAME_LONG = 5
+    FRAME_TORN = 6
+    RULES_FULL = 7
+
+    @property
+    def fitted(self) -> bool:
+        """Whether a fit that ended this way can label points."""
+        return self <= Status.FEWER_CLUSTERS
+
+    @property
+    def meaning(self) -> str:
+        return _MEANINGS[self]
+
+
+_MEANINGS = {
+    Status.OK: "done",
+    Status.FEWER_CLUSTERS: "the data divides into fewer clusters than were asked for",
+    Status.NOT_FITTED: "no fit has run since the last reset or change of a setting",
+    Status.BAD_SETTING: "a setting was written with a value out of its range",
+    Status.FRAME_SHORT: "TLAST came before the announced number of points",
+    Status.FRAME_LONG: "TLAST came after the announced number of points",
+    Status.FRAME_TORN: "a frame ended inside a point, or had a gap in TKEEP",
+    Status.RULES_FULL: "the cuts do not fit the rule memory; raise the core's rule_rows",
+}
