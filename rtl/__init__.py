@@ -1,0 +1,7 @@
+"""The hardware, in Amaranth, and what turns it into Verilog."""
+
+from .hidualm.core import HiDUALMCore
+from .hidualm.ids import IDSUnit
+from .hidualm.primes import PrimeLabeller
+
+__all__ = ["HiDUALMCore", "IDSUnit", "PrimeLabeller"]

@@ -1,13 +1,14 @@
 """HiDUALM as a scikit-learn estimator."""
 
 import warnings
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from ..errors import InputError
 from ..quantiser import Quantiser
@@ -111,7 +112,7 @@ class HiDUALM(ClusterMixin, BaseEstimator):
         input_bits: int = 12,
         input_range: tuple[ArrayLike, ArrayLike] | None = None,
         resolution: int = 128,
-        ink_radius: float = 0.04,
+        ink_radius: float = 0.025,
         ink_shape: str = "gaussian",
         ink_bits: int = 12,
         aggregation: str = "sum",
@@ -218,6 +219,15 @@ class HiDUALM(ClusterMixin, BaseEstimator):
         core_neighbors(settings, frame_points)
         self.capacity.admit(settings, self.n_features_in_ if fitted else 1, frame_points)
         return self.capacity
+
+    def refitted_for_core(self, X: ArrayLike) -> Self:
+        """A copy fitted to X, with the seed that this model drew. What no core runs is refused first."""
+        settings = self.checked_settings()
+        core_neighbors(settings, len(check_array(X, ensure_all_finite=False)))
+        if not isinstance(self.random_state, Integral):
+            settings = getattr(self, "settings_", settings)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return type(self)(**self.get_params() | {"random_state": settings.random_state}).fit(X)
 
     def input_words(self, X: ArrayLike) -> NDArray[np.uint16]:
         """X as the words that a core takes."""

@@ -1,0 +1,1 @@
+"""The HiDUALM core and its blocks."""

@@ -1,0 +1,84 @@
+"""The base of every component, and the handshake by which one state machine hands work to another."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, Any
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+
+class Block(wiring.Component):
+    """A component whose ports depend on its parameters, so that no annotation can list them."""
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, port: str) -> Any: ...
+
+
+def register(shape: Any, name: str) -> Any:
+    """A data register. It is always written before it is used, so reset passes it by."""
+    return Signal(shape, name=name, reset_less=True)
+
+
+def job(**arguments: Any) -> wiring.Signature:
+    """The caller holds `go` and the arguments until the worker pulses `done`."""
+    return wiring.Signature({"go": Out(1), "done": In(1)} | {name: Out(shape) for name, shape in arguments.items()})
+
+
+def notice(**fields: Any) -> wiring.Signature:
+    """Fields that count for the one clock in which `valid` is high. The receiver cannot stall them."""
+    return wiring.Signature({"valid": Out(1)} | {name: Out(shape) for name, shape in fields.items()})
+
+
+def assign(target: Any, **values: Any) -> list[Any]:
+    """Assignments to the named members of an interface or fields of a struct."""
+    return [getattr(target, name).eq(value) for name, value in values.items()]
+
+
+@contextmanager
+def call(m: Module, state: str, worker: Any, **arguments: Any) -> Iterator[None]:
+    """A state that runs a job. The body is what happens when it is done."""
+    with m.State(state):
+        m.d.comb += assign(worker, go=1, **arguments)
+        with m.If(worker.done):
+            yield
+
+
+def finish(m: Module, own_job: Any) -> None:
+    """The state "Done", which reports a job as done and returns to "Idle"."""
+    with m.State("Done"):
+        m.d.comb += own_job.done.eq(1)
+        m.next = "Idle"
+
+
+@contextmanager
+def after(m: Module, state: str, clocks: int) -> Iterator[None]:
+    """A state whose body runs `clocks` clocks after it is entered."""
+    names = [state, *(f"{state}+{clock + 1}" for clock in range(clocks))]
+    for name, following in zip(names, names[1:], strict=False):
+        with m.State(name):
+            m.next = following
+    with m.State(names[-1]):
+        yield
+
+
+def select(selects: list[Any], values: list[Any]) -> Any:
+    """The value whose select is high, given that at most one is."""
+    if len(values) == 1:
+        return values[0]
+    return reduce(or_, (Mux(chosen, value, 0) for chosen, value in zip(selects, values, strict=True)))
+
+
+def share_job(m: Module, worker: Any, *callers: Any) -> None:
+    """Let callers that never overlap use one worker. A register stage keeps them off its paths."""
+    going = [caller.go for caller in callers]
+    m.d.sync += worker.go.eq(Cat(going).any() & ~worker.done)
+    for caller in callers:
+        m.d.comb += caller.done.eq(worker.done)
+        with m.If(caller.go):
+            arguments = (name for name in worker.signature.members if name not in ("go", "done"))
+            m.d.sync += assign(worker, **{name: getattr(caller, name) for name in arguments})

@@ -1,0 +1,98 @@
+"""Runs jobs on a core through any link: the compiled simulator, a cocotb bench, or real hardware."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..reference.status import Status
+from .registers import WORD_MASK, Register
+
+
+class CoreError(RuntimeError):
+    """The core refused an access, or did not finish."""
+
+
+class Link(Protocol):
+    def write(self, address: int, value: int) -> bool:
+        """Write a register. False is SLVERR."""
+        ...
+
+    def read(self, address: int) -> int: ...
+
+    def send(self, frame: bytes, reply_bytes: int, clock_limit: int) -> bytes:
+        """Send a frame, and return the frame that answers it, if `reply_bytes` expects one."""
+        ...
+
+    def wait(self, clocks: int) -> None: ...
+
+
+@dataclass(frozen=True)
+class Job:
+    """A fit's register values, and the clocks after which the core counts as hung."""
+
+    values: Mapping[str, int | list[int]]
+    fit_limit: int
+    label_limit: int  # per point
+
+
+class Driver:
+    """`on_wait` is called with the core's phase, again and again while a fit runs."""
+
+    def __init__(self, link: Link, table: list[Register], on_wait: Callable[[int], None] | None = None) -> None:
+        self._link, self._on_wait = link, on_wait
+        self._registers = {entry.name: entry for entry in table}
+
+    def read(self, name: str) -> int:
+        addresses = self._registers[name].addresses
+        return sum(self._link.read(address) << 32 * word for word, address in enumerate(addresses))
+
+    def write(self, name: str, value: int | list[int]) -> None:
+        addresses = self._registers[name].addresses
+        words = value if isinstance(value, list) else [value >> 32 * n & WORD_MASK for n in range(len(addresses))]
+        for address, word in zip(addresses, words, strict=True):
+            if not self._link.write(address, word):
+                raise CoreError(f"the core refused {name} = {value}")
+
+    @property
+    def status(self) -> Status:
+        return Status(self.read("status"))
+
+    def start(self, job: Job) -> None:
+        """Configure the core, so that the next frame is fitted."""
+        for name, value in job.values.items():
+            self.write(name, value)
+        self.write("start", 1)
+
+    def wait_until_idle(self, clock_limit: int) -> None:
+        waited, pause = 0, 16
+        while phase := self.read("phase"):
+            if waited > clock_limit:
+                raise CoreError(f"the core is still in phase {phase} after {waited} clocks")
+            if self._on_wait:
+                self._on_wait(phase)
+            self._link.wait(pause)
+            waited, pause = waited + pause, min(pause + pause // 8, 2**16)
+
+    def fit(self, job: Job, words: NDArray[np.uint16]) -> Status:
+        self.start(job)
+        self._link.send(pack_frame(words), 0, job.fit_limit)
+        self.wait_until_idle(job.fit_limit)
+        return self.status
+
+    def predict(self, job: Job, words: NDArray[np.uint16]) -> NDArray[np.int64]:
+        reply = self._link.send(pack_frame(words), 2 * len(words), job.label_limit * (len(words) + 1))
+        if len(reply) != 2 * len(words):
+            raise CoreError(f"the core gave {len(reply) // 2} labels for {len(words)} points")
+        self.wait_until_idle(job.label_limit)
+        return unpack_labels(reply)
+
+
+def pack_frame(words: NDArray[np.uint16]) -> bytes:
+    return words.astype("<u2", copy=False).tobytes()
+
+
+def unpack_labels(frame: bytes) -> NDArray[np.int64]:
+    return np.frombuffer(frame, "<i2").astype(np.int64)

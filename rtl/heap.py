@@ -1,0 +1,101 @@
+"""A priority queue in one block RAM."""
+
+from typing import Any
+
+from amaranth import Module, Signal
+from amaranth.lib import stream
+from amaranth.lib.wiring import In, Out
+
+from .block import Block, after, register
+from .ram import RAM
+
+
+class Heap(Block):
+    """Gives back the highest item first. It holds fewer than `depth`; the user must keep to that.
+
+    An item in or out takes up to seven clocks per level of the heap. While `settled` is high,
+    `o.valid` says whether any item is left, and `clear` empties the heap.
+    """
+
+    def __init__(self, width: int, depth: int) -> None:
+        self._width, self._depth = width, depth
+        super().__init__(
+            {
+                "i": In(stream.Signature(width)),
+                "o": Out(stream.Signature(width)),
+                "clear": In(1),
+                "settled": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        items = RAM(m, "items", self._width, self._depth)  # the root is at 1, and n's children at 2n, 2n + 1
+        size = Signal(range(self._depth))
+        hole, probe = register(size.shape(), "hole"), register(range(2 * self._depth), "probe")
+        item, rival = register(self._width, "item"), register(self._width, "rival")
+        word = items.watch(probe)
+        rival_wins, rising = Signal(), Signal()
+
+        def fill_hole(value: Any) -> None:
+            m.d.comb += items.write(hole, value)
+            with m.If(hole == 1):
+                m.d.sync += self.o.payload.eq(value)
+
+        with m.FSM():
+            with m.State("Idle"):
+                m.d.comb += [self.settled.eq(1), self.i.ready.eq(1), self.o.valid.eq(size != 0)]
+                with m.If(self.i.valid):
+                    m.d.sync += [item.eq(self.i.payload), size.eq(size + 1), hole.eq(size + 1), rising.eq(1)]
+                    m.next = "Rise"
+                with m.Elif(self.clear):
+                    m.d.sync += size.eq(0)
+                with m.Elif(self.o.valid & self.o.ready):
+                    m.d.sync += [probe.eq(size), size.eq(size - 1), hole.eq(1), rising.eq(0)]
+                    m.next = "Take"
+
+            with m.State("Rise"):
+                m.d.sync += probe.eq(hole >> 1)
+                m.next = "Parent"
+                with m.If(hole == 1):
+                    m.next = "Place"
+            with after(m, "Parent", 2):
+                m.d.sync += [rival.eq(word), rival_wins.eq(word < item)]
+                m.next = "Move"
+
+            with after(m, "Take", 2):
+                m.d.sync += item.eq(word)
+                m.next = "Sink"
+            with m.State("Sink"):
+                m.d.sync += probe.eq(hole << 1)
+                m.next = "Left"
+            with m.State("Left"):
+                m.d.sync += probe[0].eq(probe != size)  # an only child is read twice
+                m.next = "Children"
+                with m.If(probe > size):
+                    m.next = "Place"
+            with after(m, "Children", 1):
+                m.d.sync += rival.eq(word)
+                m.next = "Right"
+            with m.State("Right"):
+                with m.If(word > rival):
+                    m.d.sync += rival.eq(word)
+                with m.Else():
+                    m.d.sync += probe[0].eq(0)
+                m.next = "Compare"
+            with m.State("Compare"):
+                m.d.sync += rival_wins.eq(rival > item)
+                m.next = "Move"
+
+            with m.State("Move"):
+                m.next = "Place"
+                with m.If(rival_wins):
+                    fill_hole(rival)
+                    m.d.sync += hole.eq(probe)
+                    m.next = "Sink"
+                    with m.If(rising):
+                        m.next = "Rise"
+            with m.State("Place"):
+                fill_hole(item)
+                m.next = "Idle"
+        return m

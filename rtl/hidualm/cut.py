@@ -1,0 +1,118 @@
+"""Cuts the chain of groups, and writes the groups' fates."""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..block import Block, after, assign, call, finish, job, register
+from ..ram import RAM
+from .ranker import Ranker
+from .scores import Scorer
+from .shapes import Shapes
+
+
+class Cut(Block):
+    """Takes one chain per job. The model is `reference.hidualm.cut`.
+
+    With `by_distance`, it cuts at every gap above D. Otherwise it cuts the best links, and fuses one
+    kernel between each two cuts; every other group keeps a name of its own.
+    """
+
+    def __init__(self, shapes: Shapes) -> None:
+        self._shapes = shapes
+        super().__init__(
+            {
+                "job": In(job(by_distance=1)),
+                "settings": In(shapes.settings),
+                "links": In(shapes.links),
+                "fates": Out(shapes.fate_writes),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        shapes, points = self._shapes, self._shapes.capacity.points
+        m.submodules.scorer = scorer = Scorer(shapes)
+        m.submodules.ranker = ranker = Ranker(shapes, scorer.o.payload.shape())
+        wiring.connect(m, wiring.flipped(self.settings), ranker.settings)
+        wiring.connect(m, scorer.o, ranker.i)
+        m.d.comb += assign(ranker, length=scorer.length, points=scorer.points)
+        m.d.comb += assign(scorer.links, valid=self.links.valid, payload=self.links.payload)
+        m.d.comb += self.links.ready.eq(scorer.links.ready)
+
+        members = RAM(m, "members", data.StructLayout({"group": shapes.index, "offset": shapes.index}), points)
+        sides, ranks = RAM(m, "sides", scorer.sides, points), RAM(m, "ranks", shapes.index, points)
+        seen = scorer.seen
+        with m.If(seen.valid):
+            m.d.comb += members.write_fields(seen.position, group=seen.group, offset=seen.offset)
+            m.d.comb += ranks.write(seen.position, -1)
+        with m.Elif(ranker.ranked.valid):
+            m.d.comb += ranks.write(ranker.ranked.position, ranker.ranked.rank)
+        with m.If(scorer.o.valid):
+            m.d.comb += sides.write(scorer.o.payload.position, scorer.o.payload.sides)
+
+        position, left, right = (register(shapes.count, name) for name in ("position", "left", "right"))
+        member, side, rank = members.watch(position), sides.watch(position), ranks.watch(position)
+        left_stop, right_stop = register(shapes.count, "left_stop"), register(shapes.count, "right_stop")
+        kernel, name = register(scorer.sides, "kernel"), register(shapes.index, "name")
+        inside, named = Signal(), Signal()
+        link = self.links.payload
+
+        with m.FSM():
+            with m.State("Idle"), m.If(self.job.go):
+                m.d.sync += [name.eq(0), left.eq(0), position.eq(1)]
+                m.next = "Score"
+                with m.If(self.job.by_distance):
+                    m.next = "Gap"
+
+            with m.State("Gap"), m.If(self.links.valid):
+                m.d.sync += inside.eq(link.gap <= self.settings.merge_distance)
+                m.next = "Name"
+            with m.State("Name"):
+                m.d.comb += [self.links.ready.eq(1), *assign(self.fates, en=1, addr=link.group)]
+                m.d.comb += self.fates.data.name.eq(name + ~inside)
+                m.d.sync += name.eq(name + ~inside)
+                m.next = "Gap"
+                with m.If(link.last):
+                    m.next = "Done"
+
+            with call(m, "Score", scorer.job):
+                m.next = "Rank"
+            with call(m, "Rank", ranker.job):
+                m.next = "Seek"
+            # Find the next cut, `right`. The end of the chain acts as one, with everything on its left side.
+            with after(m, "Seek", 2):
+                m.d.sync += [right.eq(position), right_stop.eq(side.stop)]
+                m.next = "Choose"
+                with m.If(position == scorer.length):
+                    m.d.sync += assign(kernel, first=0, stop=scorer.points)
+                with m.Elif(rank < ranker.cuts):
+                    m.d.sync += assign(kernel, first=side.first, stop=member.offset)
+                with m.Else():
+                    m.d.sync += position.eq(position + 1)
+                    m.next = "Seek"
+            with m.State("Choose"):
+                # The kernel is what the narrower of the two cuts splits off.
+                with m.If((left != 0) & (left_stop <= kernel.stop)):
+                    m.d.sync += assign(kernel, first=0, stop=left_stop)
+                m.d.sync += [position.eq(left), named.eq(0)]
+                m.next = "Member"
+            with after(m, "Member", 2):
+                m.d.sync += inside.eq((kernel.first <= member.offset) & (member.offset < kernel.stop))
+                m.next = "Fate"
+            with m.State("Fate"):
+                m.d.comb += assign(self.fates, en=1, addr=member.group)
+                m.d.comb += assign(self.fates.data, name=Mux(inside & named, name, position), kernel=inside)
+                with m.If(inside & ~named):
+                    m.d.sync += [name.eq(position), named.eq(1)]
+                m.d.sync += position.eq(position + 1)
+                m.next = "Member"
+                with m.If(position + 1 == right):
+                    m.d.sync += [left.eq(right), left_stop.eq(right_stop), position.eq(right + 1)]
+                    m.next = "Seek"
+                    with m.If(right == scorer.length):
+                        m.next = "Done"
+            finish(m, self.job)
+        return m

@@ -1,0 +1,158 @@
+"""The groups that wait to be joined, each with its least distance so far, shared out among lanes."""
+
+from typing import Any
+
+from amaranth import Array, Cat, Const, Module, Mux, Signal
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..block import Block, assign, call, finish, job, register
+from ..pipeline import Pipeline, Scan, Skid
+from ..ram import RAM
+from .linkage import METRIC, Linkage
+from .shapes import Shapes
+
+
+def _members(shapes: Shapes) -> dict[str, wiring.Member]:
+    return {
+        "add": In(shapes.candidate),
+        "sweep": In(job(group=shapes.index, span=shapes.span, metric=METRIC)),
+        "best": Out(data.StructLayout({"group": shapes.index, "distance": shapes.distance})),
+        "drain": In(job()),
+        "attached": Out(shapes.attached),
+        "last_row": In(shapes.row_number),
+    }
+
+
+class Lane(Block):
+    """One lane of the `Frontier`, with its own list of entries and its own `Linkage`."""
+
+    def __init__(self, shapes: Shapes, depth: int) -> None:
+        self._shapes, self._depth = shapes, depth
+        self.linkage = Linkage(shapes, tag=range(depth))
+        super().__init__(_members(shapes))
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        shapes, depth, source = self._shapes, self._depth, self.sweep
+        m.submodules.linkage = linkage = self.linkage
+        m.submodules.scan = scan = Scan(depth)
+        m.submodules.requests = requests = Skid(linkage.request)
+        wiring.connect(m, requests.o, linkage.i)
+        m.d.sync += [linkage.metric.eq(source.metric), linkage.last_row.eq(self.last_row)]
+        entry = data.StructLayout(
+            {"group": shapes.index, "span": shapes.span, "distance": shapes.distance, "nearest": shapes.index}
+        )
+        entries = RAM(m, "entries", entry, depth)
+        count, sent, draining = Signal(range(depth + 1)), Signal(range(depth + 1)), Signal()
+
+        front = scan.pipeline(m, "front", advance=requests.i.ready)
+        front.fetch(entry=(entries.port(), front.index))
+        m.d.comb += assign(self.attached, valid=front.valid & draining, group=front.entry.group, nearest=front.entry.nearest)
+        front.keep(~draining & (source.metric.queries | (front.entry.group != source.group)))
+        front.step(swap=source.span.size < front.entry.span.size)
+        spans = (source.span, front.entry.span)
+        m.d.comb += [requests.i.valid.eq(front.valid), requests.i.payload.tag.eq(front.index)]
+        m.d.comb += assign(requests.i.payload, inner=Mux(front.swap, *spans), outer=Mux(front.swap, *spans[::-1]))
+        with m.If(front.moving):
+            m.d.sync += sent.eq(sent + 1)
+
+        # Entries are written back from the start, which closes the gap that a dropped one leaves.
+        back = Pipeline(m, "back", linkage.o.valid, distance=linkage.o.distance)
+        back.fetch(entry=(entries.port(), linkage.o.tag))
+        back.step(nearer=back.distance < back.entry.distance)
+        back.step(
+            distance=Mux(back.nearer, back.distance, back.entry.distance),
+            nearest=Mux(back.nearer, source.group, back.entry.nearest),
+        )
+        with m.If(back.valid):
+            kept = {"group": back.entry.group, "span": back.entry.span}
+            m.d.comb += entries.write_fields(count, **kept, distance=back.distance, nearest=back.nearest)
+            contender = Cat(back.entry.group, back.distance)
+            with m.If(contender < self.best.as_value()):
+                m.d.sync += self.best.eq(contender)
+        with m.Elif(self.add.valid):
+            added = {"group": self.add.group, "span": self.add.span}
+            m.d.comb += entries.write_fields(count, **added, distance=-1, nearest=self.add.group)
+        m.d.sync += count.eq(count + (back.valid | self.add.valid))
+
+        waiting = register(count.shape(), "waiting")
+        m.d.comb += scan.draining.eq(front.busy | (count != sent))
+        with m.FSM():
+            with m.State("Idle"), m.If(self.sweep.go | self.drain.go):
+                m.d.sync += [waiting.eq(count), count.eq(0), sent.eq(0), draining.eq(self.drain.go)]
+                m.d.sync += self.best.eq(-1)
+                m.next = "Scan"
+            with call(m, "Scan", scan.job, count=waiting):
+                m.next = "Done"
+            with m.State("Done"):
+                m.d.comb += [self.sweep.done.eq(~draining), self.drain.done.eq(draining)]
+                m.next = "Idle"
+        return m
+
+
+class Frontier(Block):
+    """A sweep measures from one group to every waiting entry, and lowers the entries' distances.
+
+    It drops that group's own entry, and leaves the nearest entry in `best`: the lowest-numbered of
+    equals. A drain reports each entry with the first group that gave it its distance, and empties
+    the frontier. Leave two clocks between the last `add` and a job.
+    """
+
+    def __init__(self, shapes: Shapes) -> None:
+        self._shapes, lanes = shapes, shapes.capacity.distance_lanes
+        self.lanes = [Lane(shapes, -(-shapes.capacity.points // lanes)) for _ in range(lanes)]
+        super().__init__(_members(shapes) | {"empty": Out(1)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        lanes, source = self.lanes, self.sweep
+        added = Signal(self._shapes.count)
+        m.d.sync += added.eq(added + self.add.valid)
+        m.d.comb += self.empty.eq(added == 0)
+        # Dealing by folded bits is as even as dealing in turn, and periodic data cannot defeat it.
+        bits = len(lanes).bit_length() - 1
+        dealt_to = Cat(added[place::bits].xor() for place in range(bits)) if bits else Const(0)
+        current = Signal(range(len(lanes) + 1))
+
+        m.d.sync += self.attached.valid.eq(0)
+        for number, lane in enumerate(lanes):
+            m.submodules[f"lane{number}"] = lane
+            m.d.comb += lane.last_row.eq(self.last_row)
+            m.d.sync += lane.add.valid.eq(self.add.valid & (dealt_to == number))
+            with m.If(self.add.valid):
+                m.d.sync += assign(lane.add, group=self.add.group, span=self.add.span)
+            with m.If(lane.sweep.done | lane.drain.done):
+                m.d.sync += [lane.sweep.go.eq(0), lane.drain.go.eq(0)]
+            with m.If(lane.attached.valid):
+                m.d.sync += assign(self.attached, valid=1, group=lane.attached.group, nearest=lane.attached.nearest)
+        working = Cat(lane.sweep.go | lane.drain.go for lane in lanes).any()
+        rival = register(self.best.shape(), "rival")
+
+        with m.FSM():
+            with m.State("Idle"):
+                m.d.sync += current.eq(0)
+                with m.If(source.go):
+                    m.d.sync += self.best.eq(-1)
+                    for lane in lanes:
+                        m.d.sync += assign(lane.sweep, go=1, group=source.group, span=source.span, metric=source.metric)
+                    m.next = "Sweep"
+                with m.Elif(self.drain.go):
+                    m.next = "Drain"
+            with m.State("Sweep"), m.If(~working):
+                m.d.sync += [rival.eq(lanes[0].best), current.eq(1)]
+                m.next = "Compare"
+            with m.State("Compare"):
+                with m.If(rival.as_value() < self.best.as_value()):
+                    m.d.sync += self.best.eq(rival)
+                m.d.sync += [rival.eq(Array(lane.best.as_value() for lane in lanes)[current]), current.eq(current + 1)]
+                with m.If(current == len(lanes)):
+                    m.next = "Done"
+            finish(m, source)
+            with m.State("Drain"), m.If(~working):
+                m.d.sync += [lane.drain.go.eq(current == number) for number, lane in enumerate(lanes)]
+                m.d.sync += [current.eq(current + 1), added.eq(0)]
+                with m.If(current == len(lanes)):
+                    m.d.comb += self.drain.done.eq(1)
+                    m.next = "Idle"
+        return m

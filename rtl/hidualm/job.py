@@ -1,0 +1,42 @@
+"""What the driver needs in order to run a model's settings on a HiDUALM core."""
+
+from ...reference.hidualm.capacity import HiDUALMCapacity, core_neighbors
+from ...reference.hidualm.settings import Settings
+from ..driver import Job
+
+_OVERHEAD = 400  # clocks: more than any pipeline's drain, or any walk of the heap
+
+
+def plan_job(settings: Settings, capacity: HiDUALMCapacity, features: int, frame_points: int) -> Job:
+    """The job that fits a frame of this shape. Settings that the core cannot run are refused."""
+    capacity.admit(settings, features, frame_points)
+    centre, *flank = (int(darkness) for darkness in settings.ink_table)
+    beyond = capacity.points + 1  # any count above the store acts alike
+    values = {
+        "frame_points": frame_points,
+        "features": features,
+        "store_points": min(settings.max_points or beyond, capacity.points),
+        "seed": settings.random_state,
+        "last_bin": settings.resolution - 1,
+        "threshold": settings.threshold_word,
+        "any_faint": int(settings.outlier_rule == "any"),
+        "divisive_levels": settings.divisive_levels,
+        "smallest_zoomed": min(settings.smallest_zoomed, beyond),
+        "neighbors": core_neighbors(settings, frame_points),
+        "merge_distance": int(settings.distance_limit(features)),
+        "merge_levels": settings.distance_levels,
+        "wanted_clusters": min(settings.n_clusters or 0, beyond),
+        "automatic": int(settings.automatic),
+        "min_cluster_size": min(settings.min_cluster_size, beyond),
+        "ink_centre": centre,
+        "ink_flank": flank + [0] * (capacity.ink_reach - len(flank)),
+    }
+
+    # Generous bounds, with room for stalled streams. They only tell a hang from a long job.
+    stored = settings.stored_points(frame_points)
+    search = stored * (capacity.point_rows + _OVERHEAD)
+    sweeps = settings.divisive_levels * features * (3 * capacity.resolution + 4 * capacity.ink_reach + _OVERHEAD)
+    links = (settings.distance_levels + 3) * (stored * capacity.point_rows + 2 * _OVERHEAD)
+    intake = 16 * frame_points * features + 4 * capacity.steps * capacity.points + 100 * _OVERHEAD
+    walk = capacity.steps * (capacity.rows_per_rule + _OVERHEAD)
+    return Job(values, fit_limit=intake + stored * (sweeps + links), label_limit=16 * features + walk + search)

@@ -1,0 +1,161 @@
+"""The distance between two groups of points, at one pair of points per clock."""
+
+from typing import Any
+
+from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.lib import data, stream
+from amaranth.lib.wiring import In, Out
+
+from ...reference.hidualm.capacity import MAX_NEIGHBORS
+from ...reference.hidualm.merge import ADJACENT_SHIFT
+from ..arithmetic import add_up, divide
+from ..block import Block, assign, notice, register
+from ..pipeline import Pipeline
+from ..ram import RAM
+from .shapes import Shapes
+from .store import address_rows
+
+# `neighbors` is K, with 0 for the mean over all pairs. `blend` takes that mean, unless the K²-nn
+# distance is far less. With `queries`, the inner group is one point of the predict batch.
+METRIC = data.StructLayout({"neighbors": range(MAX_NEIGHBORS + 1), "blend": 1, "queries": 1})
+
+
+def _with(lowest: Any, value: Any, fresh: Any) -> Any:
+    """A sorted list of the lowest values so far, after it has seen one more. `fresh` empties it first."""
+    filled = Mux(fresh, 0, lowest.filled)
+    values = list(lowest.values)
+    gives_way = [~filled[rank] | (value < old) for rank, old in enumerate(values)]
+    new = [Mux(gives_way[0], value, values[0])]
+    for rank in range(1, len(values)):
+        new.append(Mux(gives_way[rank - 1], values[rank - 1], Mux(gives_way[rank], value, values[rank])))
+    return Cat(*new, Const(1), filled[:-1])
+
+
+class Linkage(Block):
+    """Measures pair after pair of groups with no clock lost between them. The latency is about 50 clocks.
+
+    The inner group must not be the larger. Both directions of K²-nn come from one pass: the outer
+    point's nearest are kept in registers, and each inner point's nearest in a memory.
+    The model is `reference.hidualm.linkage`.
+    """
+
+    def __init__(self, shapes: Shapes, tag: Any) -> None:
+        self._shapes = shapes
+        self.request = data.StructLayout({"outer": shapes.span, "inner": shapes.span, "tag": tag})
+        super().__init__(
+            {
+                "i": In(stream.Signature(self.request)),
+                "o": Out(notice(distance=shapes.distance, tag=tag)),
+                "metric": In(METRIC),
+                "last_row": In(shapes.row_number),
+                "order": Out(shapes.index_reads).array(2),
+                "stored": Out(shapes.stored_reads).array(2),
+                "batch": Out(shapes.batch_reads),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        p = self._pairs(m)
+        self._measure(m, p)
+        self._reduce(m, p)
+        divide(p, self._shapes.distance, near=(p.near, p.near_count), mean=(p.total, p.pairs))
+        metric, adjacent = self.metric, p.near.shift_left(ADJACENT_SHIFT)
+        p.step(adjacent=adjacent, use_mean=(metric.neighbors == 0) | (metric.blend & (p.mean < adjacent)))
+        p.step(distance=Mux(p.use_mean, p.mean, Mux(metric.blend, p.adjacent, p.near)))
+        m.d.comb += assign(self.o, valid=p.valid, distance=p.distance, tag=p.tag)
+        return m
+
+    def _pairs(self, m: Module) -> Pipeline:
+        """For each outer point, for each inner point, each row."""
+        shapes, request = self._shapes, self.i.payload
+        outer, inner, whole_inner = (register(shapes.span, name) for name in ("outer", "inner", "whole_inner"))
+        column, tag = register(range(shapes.capacity.points // 2), "column"), register(request.tag.shape(), "tag")
+        row, active, alone = Signal(shapes.row_number), Signal(), Signal()
+        first_outer, first_inner, last_outer, last_inner = (
+            Signal(name=name) for name in ("first_outer", "first_inner", "last_outer", "last_inner")
+        )
+        last_row = Const(1) if shapes.capacity.point_rows == 1 else row == self.last_row
+
+        def move_on(span: Any, first: Any, last: Any) -> None:
+            m.d.sync += [*assign(span, start=span.start + 1, size=span.size - 1), first.eq(0), last.eq(span.size == 2)]
+
+        def start_inner(span: Any, single: Any) -> None:
+            m.d.sync += [inner.eq(span), column.eq(0), first_inner.eq(1), last_inner.eq(single)]
+
+        m.d.sync += row.eq(Mux(active & ~last_row, row + 1, 0))
+        m.d.comb += self.i.ready.eq(~active | (last_row & last_inner & last_outer))
+        with m.If(self.i.ready):
+            m.d.sync += active.eq(self.i.valid)
+            with m.If(self.i.valid):
+                m.d.sync += [outer.eq(request.outer), first_outer.eq(1), last_outer.eq(request.outer.size == 1)]
+                m.d.sync += [whole_inner.eq(request.inner), alone.eq(request.inner.size == 1), tag.eq(request.tag)]
+                start_inner(request.inner, request.inner.size == 1)
+        with m.Elif(last_row & last_inner):
+            move_on(outer, first_outer, last_outer)
+            start_inner(whole_inner, alone)
+        with m.Elif(last_row):
+            move_on(inner, first_inner, last_inner)
+            m.d.sync += column.eq(column + 1)
+
+        p = Pipeline(m, "pair", active, outer=outer.start, inner=inner.start, column=column, tag=tag)
+        p.let(first_outer=first_outer, first_inner=first_inner, last_outer=last_outer, last_inner=last_inner)
+        p.let(row=row, last_row=last_row)
+        return p
+
+    def _measure(self, m: Module, p: Pipeline) -> None:
+        """Continue `p` to `distance`, the squared distance between the two points."""
+        shapes, queries = self._shapes, self.metric.queries
+        p.fetch(outer=(self.order[0], p.outer), inner_slot=(self.order[1], p.inner))
+        address_rows(p, shapes.capacity.point_rows, p.row, outer=p.outer, inner=p.inner_slot, query=p.inner)
+        p.fetch(outer=(self.stored[0], p.outer), inner=(self.stored[1], p.inner), query=(self.batch, p.query))
+        inner = shapes.words(Mux(queries, p.query, p.inner))
+        p.step(apart=[a - b for a, b in zip(p.outer, inner, strict=True)])
+        p.step(squares=[(apart * apart)[: 2 * shapes.capacity.input_bits] for apart in p.apart])
+        add_up(p, distance=p.squares)
+        if shapes.capacity.point_rows > 1:
+            distance = register(shapes.distance, "distance")
+            with m.If(p.valid):
+                m.d.sync += distance.eq(Mux(p.row == 0, 0, distance) + p.distance)
+            p.keep(p.last_row)
+            p.step()
+            p.let(distance=distance)
+        p.let(distance=p.distance[: shapes.distance])
+
+    def _reduce(self, m: Module, p: Pipeline) -> None:
+        """Continue `p`, once per pair of groups, to the sums `near` and `total` and their counts."""
+        shapes, ranks = self._shapes, range(MAX_NEIGHBORS)
+        lowest = data.StructLayout({"values": data.ArrayLayout(shapes.distance, len(ranks)), "filled": len(ranks)})
+        columns = RAM(m, "columns", lowest, shapes.capacity.points // 2)
+        columns.update(p, p.column, lambda old: _with(old, p.distance, p.first_outer))
+        row = register(lowest, "row_lowest")
+        pairs = register(range(shapes.capacity.max_pairs + 1), "pairs")
+        total = register(shapes.distance + len(pairs), "total")
+        with m.If(p.valid):
+            fresh = p.first_outer & p.first_inner
+            m.d.sync += row.eq(_with(row, p.distance, p.first_inner))
+            m.d.sync += [total.eq(Mux(fresh, 0, total) + p.distance), pairs.eq(Mux(fresh, 0, pairs) + 1)]
+        p.step()
+        p.let(total=total, pairs=pairs)
+
+        # Each finished list is a sorted row of Eq. 15. Keeping the lowest of each rank sorts the columns.
+        corners = []
+        for side, finished, complete, fresh in (
+            ("outer", row, p.last_inner, p.first_outer),
+            ("inner", p.updated, p.last_outer, p.first_inner),
+        ):
+            corners.append([register(lowest, f"{side}_rank{rank}") for rank in ranks])
+            with m.If(p.valid & complete):
+                m.d.sync += [kept.eq(_with(kept, finished.values[rank], fresh)) for rank, kept in enumerate(corners[-1])]
+        p.keep(p.last_outer & p.last_inner)
+        within_k = Cat(self.metric.neighbors > rank for rank in ranks)
+        p.step(inner_ranks=row.filled & within_k, outer_ranks=p.updated.filled & within_k)
+
+        def terms(corner: list[Any], across: Any, down: Any) -> list[Any]:
+            return [Mux(across[i] & down[j], corner[i].values[j], 0) for i in ranks for j in ranks]
+
+        p.let(near_count=[sum(p.inner_ranks), sum(p.outer_ranks)])
+        add_up(p, out=terms(corners[0], p.inner_ranks, p.outer_ranks), back=terms(corners[1], p.outer_ranks, p.inner_ranks))
+        count = sum(Mux(bit, p.near_count[0].shift_left(place), 0) for place, bit in enumerate(p.near_count[1][:3]))
+        p.step(near=Mux(p.out < p.back, p.out, p.back), near_count=count[: (len(ranks) ** 2).bit_length()])
+        p.only("near", "near_count", "total", "pairs", "tag")

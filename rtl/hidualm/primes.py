@@ -1,0 +1,162 @@
+"""The prime labeller: the multiplier, and the table that names its products."""
+
+import hashlib
+import math
+from typing import Any
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import data, memory, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ...reference.errors import whole_number
+from ...reference.hidualm.capacity import MAX_TABLE_ENTRIES
+from ...reference.hidualm.primes import GROUP_FEATURES, max_partitions, prime_table
+from ...reference.hidualm.settings import MAX_RESOLUTION
+from ..arithmetic import multiply
+from ..block import Block, assign, register
+from ..pipeline import Pipeline, Skid
+from ..ram import RAM, writes
+
+
+def _hash(key: Value, bits: int) -> Value:
+    """Each bit is the parity of a fixed, random-looking half of the key."""
+    digests = (hashlib.shake_128(bytes([bit])).digest(len(key) // 8 + 1) for bit in range(bits))
+    return Cat((key & Const(int.from_bytes(digest), len(key))).xor() for digest in digests)
+
+
+class PrimeLabeller(Block):
+    """Gives each distinct (step, label so far, product of the partitions' primes) a dense label.
+
+    It answers in order, one request per clock; a new key or a hash collision costs four more.
+    The table holds whole keys, so two keys never share a label. The model is
+    `reference.hidualm.primes.LabelTable`.
+
+    Parameters
+    ----------
+    features, partitions
+        Primes in a product (1 to 4), and the most partitions of a feature.
+    steps, labels
+        How many look-ups a point needs, and the most labels that each can issue.
+    tag
+        The shape of a field that passes from request to answer.
+
+    Members
+    -------
+    i : stream of (step, label, partitions, lit, learn, tag)
+        A feature whose `lit` bit is low contributes 1. With `learn`, a new key gets its step's
+        next label. Learn the steps in rising order.
+    o : stream of (label, found, tag)
+        `found` is low, and `label` 0, for a key that is not in the table.
+    clear
+        Empties the table, as reset does, at a clock per slot. Raise it only between requests.
+
+    Examples
+    --------
+    >>> PrimeLabeller(features=2, partitions=2, steps=1, labels=4).product_bits
+    6
+    """
+
+    def __init__(
+        self, *, features: int = 4, partitions: int = 64, steps: int = 1, labels: int = 2048, tag: Any = 1
+    ) -> None:
+        self.features = whole_number("features", features, 1, GROUP_FEATURES)
+        self.partitions = whole_number("partitions", partitions, 2, max_partitions(MAX_RESOLUTION))
+        self.labels = whole_number("labels", labels, 2, MAX_TABLE_ENTRIES)
+        self.steps = whole_number("steps", steps, 1, MAX_TABLE_ENTRIES // labels)
+        self._primes = prime_table(features, partitions)[:, :partitions].tolist()
+        self.product_bits = math.prod(primes[-1] for primes in self._primes).bit_length()
+        # At most three quarters full, so that every probe ends, and soon.
+        self._slot_bits = (-(-4 * steps * labels // 3) - 1).bit_length()
+
+        step, label = range(max(2, steps)), range(labels)
+        self._key = data.StructLayout({"step": step, "label": label, "product": self.product_bits})
+        self._probe = data.StructLayout({"key": self._key, "slot": self._slot_bits, "learn": 1, "tag": tag})
+        self._answer = data.StructLayout({"label": label, "found": 1, "tag": tag})
+        request = {"step": step, "label": label, "partitions": data.ArrayLayout(range(partitions), features)}
+        request |= {"lit": features, "learn": 1, "tag": tag}
+        super().__init__(
+            {
+                "i": In(stream.Signature(data.StructLayout(request))),
+                "o": Out(stream.Signature(self._answer)),
+                "clear": In(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.probes = probes = Skid(self._probe)
+        m.submodules.answers = answers = Skid(self._answer)
+        wiring.connect(m, answers.o, wiring.flipped(self.o))
+        self._multiply(m, probes.i)
+        self._look_up(m, probes.o, answers.i)
+        return m
+
+    def _multiply(self, m: Module, probes: Any) -> None:
+        m.d.comb += self.i.ready.eq(probes.ready)
+        p = Pipeline(m, "product", self.i.valid, advance=probes.ready, request=self.i.payload)
+        ports = []
+        for lane, primes in enumerate(self._primes):
+            rom = memory.Memory(shape=primes[-1].bit_length(), depth=len(primes), init=primes)
+            m.submodules[f"primes{lane}"] = rom
+            ports.append(rom.read_port())
+        p.fetch(**{f"prime{lane}": (port, p.request.partitions[lane]) for lane, port in enumerate(ports)})
+        p.step(primes=[Mux(p.request.lit[lane], getattr(p, f"prime{lane}"), 1) for lane in range(self.features)])
+        p.let(product=p.primes[0])
+        for lane in range(1, self.features):
+            multiply(p, "product", p.product[: self.product_bits], p.primes[lane])
+        p.let(key=Cat(p.request.step, p.request.label, p.product)[: self._key.size])
+        p.step(slot=_hash(p.key, self._slot_bits))
+        m.d.comb += probes.valid.eq(p.valid)
+        m.d.comb += assign(probes.payload, key=p.key, slot=p.slot, learn=p.request.learn, tag=p.request.tag)
+
+    def _look_up(self, m: Module, probes: Any, answers: Any) -> None:
+        """Linear probing, in a ring of four stages.
+
+        When the oldest probe collides, inserts or cannot leave, the three behind it go round again.
+        That keeps the answers in order and makes each see every earlier insertion.
+        """
+        entry = data.StructLayout({"key": self._key, "label": range(self.labels)})  # product 0: empty
+        table = RAM(m, "table", entry, 2**self._slot_bits)
+        write = writes(2**self._slot_bits, entry).create()
+        table.written_by(write)
+        issued, latest_step = Signal(range(self.labels + 1)), Signal.like(probes.payload.key.step)
+
+        entering, probe = Signal(), register(self._probe, "probe")
+        p = Pipeline(m, "ring", entering, probe=probe)
+        p.fetch(entry=(table.port(), p.probe.slot))
+        fresh = p.probe.key.step != latest_step
+        p.step(
+            hit=p.entry.key == p.probe.key,
+            empty=p.entry.key.product == 0,
+            may_learn=p.probe.learn & (fresh | (issued != self.labels)),
+            next_label=Mux(fresh, 0, issued),
+        )
+
+        to_replay = Signal(3)  # a one for each stage behind the oldest that must go round
+        deciding = p.valid & ~to_replay[0]
+        inserting = p.empty & p.may_learn
+        m.d.comb += answers.valid.eq(deciding & (p.hit | p.empty))
+        m.d.comb += assign(answers.payload, found=p.hit | inserting, tag=p.probe.tag)
+        m.d.comb += answers.payload.label.eq(Mux(p.hit, p.entry.label, Mux(inserting, p.next_label, 0)))
+        leaving = answers.valid & answers.ready
+        upset = deciding & (~leaving | inserting)
+        m.d.sync += to_replay.eq(Mux(upset, -1, to_replay >> 1))
+
+        clearing, cleared = Signal(init=1), Signal(self._slot_bits)
+        m.d.comb += probes.ready.eq(~to_replay[0] & ~upset & ~clearing)
+        m.d.sync += entering.eq((p.valid & ~leaving) | (probes.valid & probes.ready))
+        with m.If(to_replay[0] | upset):
+            m.d.sync += probe.eq(p.probe)
+            m.d.sync += probe.slot.eq(p.probe.slot + (deciding & ~p.hit & ~p.empty))
+        with m.Elif(probes.valid):
+            m.d.sync += probe.eq(probes.payload)
+
+        with m.If(clearing):
+            m.d.comb += assign(write, en=1, addr=cleared)
+            m.d.sync += [Cat(cleared, clearing).eq(Cat(cleared, clearing) + 1), issued.eq(0)]
+        with m.Elif(leaving & inserting):
+            m.d.comb += assign(write, en=1, addr=p.probe.slot)
+            m.d.comb += assign(write.data, key=p.probe.key, label=p.next_label)
+            m.d.sync += [issued.eq(p.next_label + 1), latest_step.eq(p.probe.key.step)]
+        with m.If(self.clear):
+            m.d.sync += clearing.eq(1)

@@ -1,0 +1,150 @@
+"""Pipelines written as a list of steps, and the two blocks that start and stop them."""
+
+from typing import Any
+
+from amaranth import Cat, Const, Module, Signal, Value
+from amaranth.lib import data, stream
+from amaranth.lib.wiring import In, Out
+
+from .block import Block, job, register
+
+
+class Pipeline:
+    """Named values that move one stage per clock while `advance` is high.
+
+    `step` adds a stage. Its keywords are new values; all others are carried along, and synthesis
+    drops those that nothing reads. An attribute is that value at the newest stage.
+
+    >>> m = Module()
+    >>> p = Pipeline(m, "square", valid=Signal(), x=Signal(4))
+    >>> p.step(y=p.x * p.x)
+    >>> p.y.name, p.x.name
+    ('square1_y', 'square1_x')
+    """
+
+    def __init__(self, m: Module, name: str, valid: Any, advance: Any = None, **values: Any) -> None:
+        self._m, self._name, self._advance = m, name, advance
+        self._values = values
+        self._valids: list[Any] = []
+        self.valid = valid
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self._values[name]
+        except KeyError:
+            raise AttributeError(f"pipeline {self._name} has no value {name}") from None
+
+    @property
+    def moving(self) -> Any:
+        """Whether the newest stage passes a value on in this clock."""
+        return self.valid if self._advance is None else self.valid & self._advance
+
+    @property
+    def busy(self) -> Any:
+        return Cat(self._valids).any()
+
+    def let(self, **values: Any) -> None:
+        """Name values at the newest stage, with no register."""
+        self._values |= values
+
+    def keep(self, condition: Any) -> None:
+        """Drop the items for which `condition` is low."""
+        self.valid = self.valid & condition
+
+    def only(self, *names: str) -> None:
+        """Stop carrying all other values."""
+        self._values = {name: self._values[name] for name in names}
+
+    def step(self, **values: Any) -> None:
+        m, prefix = self._m, f"{self._name}{len(self._valids) + 1}"
+        valid = Signal(name=f"{prefix}_valid")
+        with m.If(Const(1) if self._advance is None else self._advance):
+            m.d.sync += valid.eq(self.valid)
+        with m.If(self.moving):
+            self._values = {
+                name: self._registered(f"{prefix}_{name}", value) for name, value in (self._values | values).items()
+            }
+        self._valids.append(valid)
+        self.valid = valid
+
+    def fetch(self, **reads: tuple[Any, Any]) -> None:
+        """Read each `(port, address)`. Two stages: a block RAM's output is too slow for any logic."""
+        for port, address in reads.values():
+            self._m.d.comb += [port.en.eq(self.moving), port.addr.eq(address)]
+        self.step()
+        self.step(**{name: port.data for name, (port, _) in reads.items()})
+
+    def _registered(self, name: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self._registered(f"{name}{index}", item) for index, item in enumerate(value)]
+        stored = register(value.shape(), name)
+        self._m.d.sync += Value.cast(stored).eq(value)
+        return stored
+
+
+class Skid(Block):
+    """A stream register whose `i.ready` is a flip-flop: one clock of latency, one item per clock."""
+
+    def __init__(self, payload: Any) -> None:
+        payload = data.StructLayout(payload) if isinstance(payload, dict) else payload
+        super().__init__({"i": In(stream.Signature(payload)), "o": Out(stream.Signature(payload))})
+        self._payload = payload
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        front, spare = register(self._payload, "front"), register(self._payload, "spare")
+        room = Signal(init=1)
+        m.d.comb += [self.i.ready.eq(room), self.o.payload.eq(front)]
+        with m.If(self.o.ready | ~self.o.valid):
+            m.d.sync += [self.o.valid.eq(self.i.valid | ~room), room.eq(1)]
+            with m.If(~room):
+                m.d.sync += front.eq(spare)
+            with m.Elif(self.i.valid):
+                m.d.sync += front.eq(self.i.payload)
+        with m.Elif(self.i.valid):
+            m.d.sync += room.eq(0)
+        with m.If(room & self.i.valid):
+            m.d.sync += spare.eq(self.i.payload)
+        return m
+
+
+class Scan(Block):
+    """Counts `count` indices from `first`, one per clock while `advance` is high.
+
+    The job is done once they are all out and `draining` is low.
+    """
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(
+            {
+                "job": In(job(first=range(limit), count=range(limit + 1))),
+                "advance": In(1, init=1),
+                "draining": In(1),
+                "valid": Out(1),
+                "index": Out(range(limit)),
+                "last": Out(1),
+            }
+        )
+
+    def pipeline(self, m: Module, name: str, advance: Any = None) -> Pipeline:
+        """A pipeline that starts with `index` and `last`."""
+        if advance is not None:
+            m.d.comb += self.advance.eq(advance)
+        return Pipeline(m, name, self.valid, advance, index=self.index, last=self.last)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        left = register(self.job.count.shape(), "left")
+        running = Signal()
+        m.d.sync += self.job.done.eq(0)
+        with m.If(~running):
+            with m.If(self.job.go & ~self.job.done):
+                m.d.sync += [running.eq(1), self.index.eq(self.job.first), left.eq(self.job.count)]
+                m.d.sync += [self.valid.eq(self.job.count != 0), self.last.eq(self.job.count == 1)]
+        with m.Elif(self.valid):
+            with m.If(self.advance):
+                m.d.sync += [self.index.eq(self.index + 1), left.eq(left - 1)]
+                m.d.sync += [self.valid.eq(~self.last), self.last.eq(left == 2)]
+        with m.Elif(~self.draining):
+            m.d.sync += [running.eq(0), self.job.done.eq(1)]
+        return m

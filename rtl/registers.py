@@ -1,0 +1,163 @@
+"""A register table, and the AXI4-Lite subordinate that is built from it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from .axi import ADDRESS_BITS, OKAY, SLVERR, axi_lite
+from .block import Block, register
+
+WORD_MASK = 2**32 - 1
+
+
+class Access(Enum):
+    CONSTANT = "constant"
+    READING = "read"
+    SETTING = "read, write"
+    COMMAND = "write"
+
+
+@dataclass(frozen=True)
+class Register:
+    """`words` of 32 bits, lowest first; or, with `length`, that many one-word values.
+
+    `reset` is a constant's value. A write outside `low` … `high` is refused.
+    """
+
+    address: int
+    name: str
+    access: Access
+    doc: str
+    low: int = 0
+    high: int = WORD_MASK
+    reset: int = 0
+    words: int = 1
+    length: int | None = None
+
+    @property
+    def addresses(self) -> range:
+        return range(self.address, self.address + 4 * (self.length or self.words), 4)
+
+    @property
+    def port(self) -> wiring.Member:
+        bits = max(1, self.high.bit_length())
+        if self.length is None:
+            return Out(bits, init=self.reset)
+        return Out(data.ArrayLayout(bits, self.length), init=[self.reset] * self.length)
+
+
+def signature_of(table: list[Register], access: Access) -> wiring.Signature:
+    return wiring.Signature({entry.name: entry.port for entry in table if entry.access == access})
+
+
+class RegisterFile(Block):
+    """Serves a register table on AXI4-Lite, one access of each kind at a time.
+
+    A write gets SLVERR, and changes nothing, if `locked` is high, if it is not a whole word, if the
+    address is not writable, or if the value is out of range. `changed` pulses at any write to
+    a setting while unlocked, and `stale` is high while the latest such write to some setting was
+    refused. A command pulses for one clock. `writing` is high from before `locked` is sampled
+    until after those pulses.
+    """
+
+    def __init__(self, table: list[Register]) -> None:
+        self._table = table
+        super().__init__(
+            {
+                "bus": In(axi_lite()),
+                "settings": Out(signature_of(table, Access.SETTING)),
+                "commands": Out(signature_of(table, Access.COMMAND)),
+                "readings": In(signature_of(table, Access.READING)),
+                "locked": In(1),
+                "writing": Out(1),
+                "changed": Out(1),
+                "stale": Out(1),
+            }
+        )
+
+    def _words(self, *kinds: Access) -> Iterator[tuple[Register, int, Any, int]]:
+        """(register, word address, the bits there, their highest value) for each word of these kinds."""
+        owners = {Access.SETTING: self.settings, Access.COMMAND: self.commands, Access.READING: self.readings}
+        for entry in (entry for entry in self._table if entry.access in kinds):
+            value = getattr(owners[entry.access], entry.name) if entry.access in owners else entry.reset
+            for index, address in enumerate(entry.addresses):
+                if entry.length:
+                    yield entry, address // 4, value[index], entry.high  # pyright: ignore[reportIndexIssue]
+                elif isinstance(value, int):
+                    yield entry, address // 4, value, entry.high
+                else:
+                    bits = value[32 * index : 32 * index + 32]
+                    yield entry, address // 4, bits, (entry.high >> 32 * index) & WORD_MASK
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        self._serve_writes(m)
+        self._serve_reads(m)
+        return m
+
+    def _serve_writes(self, m: Module) -> None:
+        bus, writable = self.bus, list(self._words(Access.SETTING, Access.COMMAND))
+        address, value = register(ADDRESS_BITS - 2, "write_address"), register(32, "write_value")
+        low, high = register(32, "low"), register(32, "high")
+        whole, allowed, unlocked, refused = Signal(), Signal(), Signal(), Signal(len(writable))
+        m.d.sync += [self.changed.eq(0), self.stale.eq(refused.any())]
+        m.d.sync += [bits.eq(0) for _, _, bits, _ in self._words(Access.COMMAND)]
+        with m.FSM(name="write") as fsm:
+            with m.State("Idle"), m.If(bus.awvalid & bus.wvalid):
+                m.d.sync += [address.eq(bus.awaddr[2:]), value.eq(bus.wdata), whole.eq(bus.wstrb.all())]
+                m.next = "Decode"
+            with m.State("Decode"):
+                m.d.comb += [bus.awready.eq(1), bus.wready.eq(1)]
+                m.d.sync += [low.eq(1), high.eq(0)]
+                with m.Switch(address):
+                    for entry, word, _, highest in writable:
+                        with m.Case(word):
+                            m.d.sync += [low.eq(entry.low), high.eq(highest)]
+                m.next = "Check"
+            with m.State("Check"):
+                m.d.sync += allowed.eq(whole & (low <= value) & (value <= high))
+                m.d.sync += unlocked.eq(~self.locked)
+                m.next = "Write"
+            with m.State("Write"):
+                m.d.sync += bus.bresp.eq(Mux(allowed & unlocked, OKAY, SLVERR))
+                with m.If(unlocked), m.Switch(address):
+                    for number, (entry, word, bits, _) in enumerate(writable):
+                        with m.Case(word):
+                            if entry.access == Access.SETTING:
+                                m.d.sync += [self.changed.eq(1), refused[number].eq(~allowed)]
+                            with m.If(allowed):
+                                m.d.sync += bits.eq(value)
+                m.next = "Respond"
+            with m.State("Respond"):
+                m.d.comb += bus.bvalid.eq(1)
+                with m.If(bus.bready):
+                    m.next = "Idle"
+        m.d.sync += self.writing.eq(~fsm.ongoing("Idle"))
+
+    def _serve_reads(self, m: Module) -> None:
+        bus = self.bus
+        address = register(ADDRESS_BITS - 2, "read_address")
+        with m.FSM(name="read"):
+            with m.State("Idle"):
+                m.d.comb += bus.arready.eq(1)
+                with m.If(bus.arvalid):
+                    m.d.sync += address.eq(bus.araddr[2:])
+                    m.next = "Read"
+            with m.State("Read"):
+                m.d.sync += bus.rresp.eq(OKAY)
+                with m.Switch(address):
+                    for _, word, bits, _ in self._words(Access.CONSTANT, Access.READING, Access.SETTING):
+                        with m.Case(word):
+                            m.d.sync += bus.rdata.eq(bits)
+                    with m.Default():
+                        m.d.sync += [bus.rdata.eq(0), bus.rresp.eq(SLVERR)]
+                m.next = "Respond"
+            with m.State("Respond"):
+                m.d.comb += bus.rvalid.eq(1)
+                with m.If(bus.rready):
+                    m.next = "Idle"

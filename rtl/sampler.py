@@ -1,0 +1,89 @@
+"""Says, for each point of a frame, whether the store keeps it."""
+
+from typing import Any
+
+from amaranth import Const, Module, Mux, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..reference.sampler import HASH_BITS, HASH_ROUNDS, hash_round
+from .arithmetic import Divider, multiply
+from .block import Block, after, assign, call, register
+from .pipeline import Scan, Skid
+
+_VERDICT = data.StructLayout({"keep": 1, "last": 1})
+
+
+class Sampler(Block):
+    """Gives one verdict per clock, starting about 50 clocks after its reset ends.
+
+    Reset it between frames. The model is `reference.sampler.sample_indices`.
+    """
+
+    def __init__(self, points: int) -> None:
+        self._points = points
+        super().__init__(
+            {
+                "frame_points": In(32),
+                "store_points": In(range(points + 1)),
+                "seed": In(32),
+                "o": Out(stream.Signature(_VERDICT)),
+                "stored": Out(range(points + 1)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.divider = divider = Divider(32, len(self.stored))
+        m.submodules.scan = scan = Scan(self._points)
+        m.submodules.strata = strata = Skid({"length": 32, "offset": 32, "last": 1})
+        m.submodules.verdicts = verdicts = Skid(_VERDICT)
+        wiring.connect(m, verdicts.o, wiring.flipped(self.o))
+
+        fits = Signal()
+        m.d.sync += fits.eq(self.frame_points < self.store_points)
+        m.d.sync += self.stored.eq(Mux(fits, self.frame_points, self.store_points))
+        with m.FSM():
+            with after(m, "Settle", 1):
+                m.next = "Divide"
+            with call(m, "Divide", divider.job, dividend=self.frame_points, divisor=self.stored):
+                m.next = "Deal"
+            with call(m, "Deal", scan.job, count=self.stored):
+                m.next = "Stop"
+            with m.State("Stop"):
+                pass
+
+        # Strata differ in length by at most one; the remainder is spread as in a line-drawing.
+        p = scan.pipeline(m, "stratum", advance=strata.i.ready)
+        debt = Signal.like(self.stored)
+        room = register(self.stored.shape(), "room")
+        m.d.sync += room.eq(self.stored - divider.remainder)
+        longer = debt >= room
+        with m.If(p.moving):
+            m.d.sync += debt.eq(Mux(longer, debt - room, debt + divider.remainder))
+        p.step(longer=longer, left=(p.index | Const(0, HASH_BITS))[:HASH_BITS], right=Const(0, HASH_BITS))
+        for number in range(HASH_ROUNDS):
+            left, right = hash_round(p.left, p.right, self.seed, number)
+            p.step(left=left[:HASH_BITS], right=right[:HASH_BITS])
+        p.step(length=(divider.quotient + p.longer)[:32])
+        multiply(p, "scaled", p.left, p.length)
+        m.d.comb += strata.i.valid.eq(p.valid)
+        m.d.comb += assign(strata.i.payload, length=p.length, offset=p.scaled[HASH_BITS:], last=p.last)
+
+        self._walk_strata(m, strata.o, verdicts.i)
+        return m
+
+    def _walk_strata(self, m: Module, strata: Any, verdicts: Any) -> None:
+        left, until = register(32, "left"), register(32, "until")
+        keep, ends, final = Signal(), Signal(init=1), Signal()
+        m.d.comb += assign(verdicts.payload, keep=keep, last=ends & final)
+        m.d.comb += strata.ready.eq(verdicts.ready & ends)
+        with m.If(verdicts.ready):
+            with m.If(ends):
+                m.d.sync += verdicts.valid.eq(strata.valid)
+                with m.If(strata.valid):
+                    length, offset = strata.payload.length, strata.payload.offset
+                    m.d.sync += [left.eq(length), ends.eq(length == 1), final.eq(strata.payload.last)]
+                    m.d.sync += [until.eq(offset), keep.eq(offset == 0)]
+            with m.Else():
+                m.d.sync += [left.eq(left - 1), ends.eq(left == 2), until.eq(until - 1), keep.eq(until == 1)]

@@ -1,0 +1,96 @@
+"""From the bytes of a frame to rows of input words."""
+
+from typing import Any
+
+from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from .axi import WORD_BITS, axi_stream
+from .block import Block, assign, register
+from .pipeline import Skid
+
+
+def row_layout(lanes: int, bits: int) -> data.StructLayout:
+    """Up to `lanes` features of one point, padded with zeros.
+
+    `end` marks a point's last row, and `last` a frame's. With `last`, `torn` says that the
+    frame did not consist of whole points.
+    """
+    return data.StructLayout({"words": data.ArrayLayout(bits, lanes), "end": 1, "last": 1, "torn": 1})
+
+
+class Unpacker(Block):
+    """Regroups beats of `bus_words` words into rows, at up to one beat and one row per clock.
+
+    A word above `bits` bits saturates. Beats are taken only while `open` is high.
+    """
+
+    def __init__(self, *, bus_words: int, lanes: int, bits: int, features: int) -> None:
+        self._bus_words, self._lanes, self._bits = bus_words, lanes, bits
+        super().__init__(
+            {
+                "i": In(axi_stream(bus_words)),
+                "o": Out(stream.Signature(row_layout(lanes, bits))),
+                "features": In(range(features + 1)),
+                "open": In(1),
+                "holding": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        bus_words, lanes, bits = self._bus_words, self._lanes, self._bits
+        size = 1 << (lanes + 2 * bus_words - 1).bit_length()
+        m.submodules.rows = rows = Skid(row_layout(lanes, bits))
+        wiring.connect(m, rows.o, wiring.flipped(self.o))
+
+        ring = [register(bus_words * bits, f"beat{index}") for index in range(size // bus_words)]
+        next_beat, next_word, level = Signal(range(len(ring))), Signal(range(size)), Signal(range(size + 1))
+        inside, closing, torn = Signal(), Signal(), Signal()  # of a frame; it has had its TLAST; it is bad
+        m.d.comb += self.holding.eq(inside | rows.o.valid)
+
+        words = [self.i.tdata.word_select(index, WORD_BITS) for index in range(bus_words)]
+        keep = self.i.tkeep
+        arrived, taken = Signal(range(bus_words + 1)), Signal(range(lanes + 1))
+        m.d.comb += self.i.tready.eq(self.open & ~closing & (level <= size - bus_words))
+        with m.If(self.i.tvalid & self.i.tready):
+            saturated = Cat(Mux(word[bits:].any(), 2**bits - 1, word[:bits]) for word in words)
+            with m.Switch(next_beat):
+                for index, beat in enumerate(ring):
+                    with m.Case(index):
+                        m.d.sync += beat.eq(saturated)
+            m.d.sync += [next_beat.eq(next_beat + 1), inside.eq(1), closing.eq(self.i.tlast)]
+            m.d.comb += arrived.eq(bus_words)
+            with m.Switch(Cat(keep, self.i.tlast)):
+                with m.Case("-" + "1" * len(keep)):
+                    pass
+                for count in range(bus_words):
+                    with m.Case(1 << len(keep) | 4**count - 1):
+                        m.d.comb += arrived.eq(count)
+                with m.Default():
+                    m.d.sync += torn.eq(1)
+
+        # The words that this row takes, and those that its point has left afterwards.
+        wanted, beyond, end = Signal(range(lanes + 1)), Signal.like(self.features), Signal()
+        short = level < wanted
+        last = closing & end & (level <= wanted)
+        moved = rows.i.valid & rows.i.ready
+        with m.If(~inside | moved):
+            left = Mux(inside & ~end, beyond, self.features)
+            m.d.sync += [wanted.eq(Mux(left > lanes, lanes, left)), beyond.eq(left - lanes), end.eq(left <= lanes)]
+
+        window = Cat(ring)
+        for place in reversed(range(len(next_word))):
+            window = Mux(next_word[place], window.rotate_right(bits << place), window)
+        padded = Cat(Mux(lane < wanted, window.word_select(lane, bits), Const(0, bits)) for lane in range(lanes))
+        m.d.comb += rows.i.valid.eq(inside & (closing | ~short))
+        m.d.comb += assign(rows.i.payload, words=padded, end=end, last=last, torn=torn | short)
+
+        with m.If(moved):
+            m.d.comb += taken.eq(Mux(short, level, wanted))
+            m.d.sync += next_word.eq(next_word + wanted)
+        m.d.sync += level.eq(level + arrived - taken)
+        with m.If(moved & last):
+            m.d.sync += Cat(next_beat, next_word, inside, closing, torn).eq(0)
+        return m
