@@ -20,7 +20,7 @@ from ..rtl.driver import CoreError
 from .cache import cached
 from .translate import cxxrtl_headers, to_cxx
 
-_FLAGS = ["-std=c++17", "-O1", "-shared", "-fPIC", "-fno-exceptions", "-DNDEBUG", "-DCXXRTL_NDEBUG", "-w"]
+_FLAGS = ["-std=c++17", "-O1", "-fpeel-loops", "-shared", "-fPIC", "-fno-exceptions", "-DNDEBUG", "-DCXXRTL_NDEBUG", "-w"]
 _SHIM = Path(__file__).with_name("shim.cpp")
 _SLICE = 2**16  # clocks between returns to Python, for progress and Ctrl-C
 

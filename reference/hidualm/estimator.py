@@ -83,8 +83,8 @@ class HiDUALM(ClusterMixin, BaseEstimator):
     ----------
     labels_
         `predict(X)`. Clusters are numbered by their first stored point; −1 is an outlier.
-    n_clusters_, status_
-        How many clusters there are, and the `Status` that a core would report.
+    n_clusters_, n_leaves_, status_
+        How many clusters there are, how many there were before merging, and a core's `Status`.
     stored_indices_
         The rows of X that the fit used.
     level_labels_
@@ -93,8 +93,8 @@ class HiDUALM(ClusterMixin, BaseEstimator):
         A readable `Rule` for each leaf.
     quantiser_, n_saturated_
         The input scaling, and how many values of each column fell outside its range.
-    settings_, zoom_
-        The checked parameters, and the cuts of each level.
+    settings_, stored_bins_, zoom_
+        The checked parameters, the stored points on the grid, and the cuts of each level.
 
     Examples
     --------
@@ -182,6 +182,7 @@ class HiDUALM(ClusterMixin, BaseEstimator):
 
         merge = Merge(points, zoom.leaves, settings)
         self._assignment, self.n_clusters_ = merge.assignment, merge.count
+        self.n_leaves_ = len(merge.assignment)
         self._nearest = Nearest(points, merge.labels) if merge.count else None
         skipped = [zoom.leaves] * (settings.divisive_levels - len(zoom.levels))
         merged = [translate(zoom.leaves, assignment) for assignment in merge.levels]

@@ -81,6 +81,12 @@ def ids_segments(bins: NDArray[Any], ink: Ink) -> list[Segment]:
     return [Segment(int(end), bool(flag)) for end, flag in zip(ends[:count], lit[:count], strict=True)]
 
 
+def partitions_of(bins: NDArray[Any], segments: list[Segment]) -> NDArray[np.int64]:
+    """The partition of each bin, or FAINT."""
+    ends, lit = (np.array(column) for column in zip(*segments, strict=True))
+    return np.array([partition_of(int(bin_), ends.astype(np.int16), lit, 0) for bin_ in bins])
+
+
 @njit(cache=True)
 def spread(
     bins: NDArray[np.int16], ink: Ink, counts: NDArray[np.float64], darkness: NDArray[np.float64]

@@ -1,0 +1,1 @@
+"""cocotb benches, and the vectors from the model that they check the Verilog against."""

@@ -1,0 +1,70 @@
+"""A design, the bench that drives it and its cases; and how to run them."""
+
+import contextlib
+import json
+import os
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from unittest import mock
+from xml.etree import ElementTree
+
+from cocotb_tools.runner import get_runner
+
+from ...reference.errors import ToolError
+from ..simulators import simulator_folder
+
+TOP = "dut"
+
+_VERILATOR_FLAGS = ["-Wno-fatal", "-Wno-lint", "-Wno-style", "--x-assign", "unique", "--x-initial", "unique"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    failure: str | None
+    waves: bytes | None  # an FST file
+
+
+@dataclass(frozen=True)
+class Bench:
+    name: str
+    verilog: str  # its top module is TOP
+    module: str  # the cocotb module in this package
+    cases: list[dict[str, Any]]
+
+    def run(self, simulator: str = "icarus", seed: int = 0, waves: bool = False) -> Outcome:
+        """`seed` decides the stalls."""
+        path = f"{simulator_folder(simulator)}{os.pathsep}{os.environ.get('PATH', '')}"
+        # cocotb's runner takes tools from PATH, and behaves differently if it sees pytest's variable.
+        with tempfile.TemporaryDirectory() as scratch, mock.patch.dict(os.environ, PATH=path):
+            os.environ.pop("PYTEST_CURRENT_TEST", None)
+            folder, log = Path(scratch), Path(scratch, "log.txt")
+            (folder / "dut.v").write_text(self.verilog, "utf-8")
+            (folder / "cases.json").write_text(json.dumps(self.cases), "utf-8")
+            shared = {"hdl_toplevel": TOP, "build_dir": folder, "waves": waves, "log_file": log}
+            flags = [*_VERILATOR_FLAGS, *["--trace-fst"] * waves] if simulator == "verilator" else []
+            runner = get_runner(simulator)
+            with contextlib.suppress(RuntimeError, SystemExit, subprocess.CalledProcessError):  # no results tell of it
+                runner.build(sources=[folder / "dut.v"], build_args=flags, timescale=("1ns", "1ns"), **shared)
+                runner.test(
+                    test_module=f"{__package__}.{self.module}",
+                    seed=seed,
+                    results_xml=str(folder / "results.xml"),
+                    # Left to itself, cocotb rewrites the assertions of every import, which takes 15 s.
+                    extra_env={"INKCELL_CASES": str(folder / "cases.json"), "COCOTB_REWRITE_ASSERTION_FILES": ""},
+                    **shared,
+                )
+            return self._outcome(folder, log, simulator)
+
+    def _outcome(self, folder: Path, log: Path, simulator: str) -> Outcome:
+        results = folder / "results.xml"
+        test = ElementTree.parse(results).find(".//testcase") if results.exists() else None
+        if test is None:
+            raise ToolError(f"{simulator} did not run the {self.name} bench:\n{log.read_text(errors='replace')[-2000:]}")
+        problem = next((child for child in test if child.tag in ("failure", "error", "skipped")), None)
+        failure = None if problem is None else (problem.get("message") or problem.get("type") or problem.tag)
+        waves = next((path.read_bytes() for path in folder.glob("*.fst")), None)
+        return Outcome(self.name, failure and failure.splitlines()[0], waves)

@@ -1,0 +1,189 @@
+"""Cases for `block_bench`: what each block meets in a fitted model's job, and what the model gives there."""
+
+from dataclasses import asdict, dataclass, field, replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from amaranth import Value
+from amaranth.lib import wiring
+from numpy.typing import NDArray
+
+from ...reference import HiDUALM
+from ...reference.hidualm.capacity import MAX_NEIGHBORS
+from ...reference.hidualm.cut import cut
+from ...reference.hidualm.grouping import group_by
+from ...reference.hidualm.ids import FAINT, ids_segments, ids_vector, partitions_of
+from ...reference.hidualm.linkage import arrange, chain, nearest_anchors
+from ...reference.hidualm.primes import UNKNOWN, LabelTable
+from ...reference.sampler import sample_indices
+from ...rtl import IDSUnit, PrimeLabeller
+from ...rtl.hidualm.cut import Cut
+from ...rtl.hidualm.linkage import METRIC, Linkage
+from ...rtl.hidualm.shapes import Shapes
+from ...rtl.netlist import to_verilog
+from ...rtl.sampler import Sampler
+from .bench import TOP, Bench
+
+_MOST_FEATURES = 8  # the core's own bench covers them all
+_MOST_GROUPS = 8
+
+
+@dataclass
+class Case:
+    """Ports are named as in the Verilog. Cases follow each other with no reset, unless one asks."""
+
+    clock_limit: int
+    hold: dict[str, int] = field(default_factory=dict)  # inputs; they keep their values for later cases
+    reset: bool = False
+    pulse: list[str] = field(default_factory=list)
+    jobs: list[str] = field(default_factory=list)
+    memories: dict[str, list[int]] = field(default_factory=dict)  # read ports that the bench serves
+    send: dict[str, list[int]] = field(default_factory=dict)
+    expect: list[dict[str, Any]] = field(default_factory=list)
+
+
+def _bits(signal: Any, items: list[Any]) -> list[int]:
+    return [signal.shape().const(item).as_bits() for item in items]
+
+
+def _stream(name: str, payloads: list[int]) -> dict[str, Any]:
+    items = [[payload] for payload in payloads]
+    return {"valid": f"{name}_valid", "ready": f"{name}_ready", "signals": [f"{name}_payload"], "items": items}
+
+
+def _notices(valid: str, signals: list[str], items: Any) -> dict[str, Any]:
+    return {"valid": valid, "ready": None, "signals": signals, "items": [list(map(int, item)) for item in items]}
+
+
+def _bench(name: str, block: wiring.Component, cases: list[Case]) -> Bench:
+    inputs = {
+        "_".join(map(str, path)): Value.cast(value).init  # pyright: ignore[reportAttributeAccessIssue]
+        for path, member, value in block.signature.flatten(block)
+        if member.flow == wiring.In
+    }
+    cases[0].hold = inputs | cases[0].hold
+    return Bench(name, to_verilog(block, TOP), "block_bench", [asdict(case) for case in cases])
+
+
+def sampler_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
+    points, seed = model.core_capacity().points, model.settings_.random_state
+    block, cases = Sampler(points), []
+    for frame, store in ((len(X), len(model.stored_indices_)), (3 * len(X) + 1, min(len(X), points)), (500, 7), (1, 1)):
+        kept = np.isin(np.arange(frame), sample_indices(frame, store, seed))
+        verdicts = [{"keep": int(keep), "last": int(index == frame - 1)} for index, keep in enumerate(kept)]
+        hold = {"frame_points": frame, "store_points": store, "seed": seed}
+        cases.append(Case(40 * frame + 2000, hold, reset=True, expect=[_stream("o", _bits(block.o.payload, verdicts))]))
+    return _bench("sampler", block, cases)
+
+
+def ids_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
+    """The root's features and a few zoomed nodes, at the model's threshold and at another."""
+    capacity, settings = model.core_capacity(), model.settings_
+    block = IDSUnit(
+        resolution=capacity.resolution, reach=capacity.ink_reach, ink_bits=capacity.ink_bits, points=capacity.points
+    )
+    bins = model.stored_bins_[:, :_MOST_FEATURES]
+    nodes = [bins[model.level_labels_[0] == node, 0] for node in range(_MOST_GROUPS)]
+    cases = []
+    for frame in [*bins.T, *filter(len, nodes)]:
+        for threshold in (settings.threshold, 0.0 if settings.threshold else 0.3):
+            tried = replace(settings, threshold=threshold)
+            segments, vector = ids_segments(frame, tried.ink), ids_vector(frame, tried.ink)
+            results = [{"segment": part._asdict(), "last": part is segments[-1]} for part in segments]
+            swept = range(max(0, frame.min() - block.reach), min(len(vector), frame.max() + block.reach + 2))
+            items = [{"bin": int(bin_), "last": index == len(frame) - 1} for index, bin_ in enumerate(frame)]
+            (ink,) = _bits(block.ink, [[int(darkness) for darkness in tried.ink_table]])
+            case = Case(
+                40 * (len(frame) + 4 * block.resolution + 4 * block.reach) + 2000,
+                hold={"last_bin": tried.resolution - 1, "threshold": tried.threshold_word, "ink": ink},
+                send={"i": _bits(block.i.payload, items)},
+                expect=[
+                    _stream("o", _bits(block.o.payload, results)),
+                    _notices("darkness_valid", ["darkness_bin", "darkness_value"], [(x, vector[x]) for x in swept]),
+                ],
+            )
+            cases.append(case)
+    return _bench("ids", block, cases)
+
+
+def primes_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
+    """Learn the root's labels group by group, and look up shuffled points; then again after a clear.
+
+    The table is as small as the points allow, so that probes collide.
+    """
+    capacity, ink = model.core_capacity(), model.settings_.ink
+    lanes, bins = capacity.group_features, model.stored_bins_[:, :_MOST_FEATURES]
+    parts = np.array([partitions_of(column, ids_segments(column, ink)) for column in bins.T]).T
+    parts = np.pad(parts, ((0, 0), (0, -parts.shape[1] % lanes)), constant_values=FAINT)
+    sizes = {"features": lanes, "partitions": capacity.partitions, "steps": parts.shape[1] // lanes}
+    block, cases = PrimeLabeller(**sizes, labels=max(2, len(parts)), tag=16), []
+    shuffled = np.random.default_rng(0).permuted(parts, axis=0)
+    for learnt, looked_up in ((parts, shuffled), (shuffled, parts)):
+        table, requests, answers = LabelTable(**sizes, labels=block.labels), [], []
+        for points, learn in ((learnt, True), (looked_up, False)):
+            labels = [0] * len(points)
+            for step in range(block.steps):
+                for point, group in enumerate(points[:, step * lanes : (step + 1) * lanes].tolist()):
+                    lit = sum((part != FAINT) << lane for lane, part in enumerate(group))
+                    request = {"step": step, "label": labels[point], "lit": lit, "learn": learn, "tag": point}
+                    requests.append(request | {"partitions": [max(part, 0) for part in group]})
+                    label = table.label(step, labels[point], group, learn)
+                    labels[point] = max(label, 0)
+                    answers.append({"label": labels[point], "found": label != UNKNOWN, "tag": point})
+        case = Case(200 * len(requests) + 2000, pulse=["clear"], send={"i": _bits(block.i.payload, requests)})
+        case.expect.append(_stream("o", _bits(block.o.payload, answers)))
+        cases.append(case)
+    return _bench("primes", block, cases)
+
+
+def linkage_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
+    """Every pair among a few groups of different sizes, for every K."""
+    capacity = model.core_capacity()
+    block, words = Linkage(Shapes(capacity), tag=8), model.input_words(X)[model.stored_indices_][:36]
+    labels = np.repeat(np.arange(_MOST_GROUPS), np.arange(1, _MOST_GROUPS + 1))[: len(words)][::-1]
+    if labels.max() == 0:
+        words, labels = words[[0, 0]], np.arange(2)
+    order, starts = group_by(labels)
+    spans = [{"start": int(start), "size": int(size)} for start, size in zip(starts, np.diff(starts), strict=False)]
+    pairs = [sorted(pair, key=lambda group: spans[group]["size"]) for pair in combinations(range(len(spans)), 2)]
+    requests = [{"inner": spans[a], "outer": spans[b], "tag": tag} for tag, (a, b) in enumerate(pairs)]
+
+    padded = np.pad(words, ((0, 0), (0, capacity.point_rows * capacity.feature_lanes - words.shape[1])))
+    rows = _bits(block.batch.data, padded.reshape(-1, capacity.feature_lanes).tolist())
+    memories = {"order_0": order.tolist(), "order_1": order.tolist(), "stored_0": rows, "stored_1": rows}
+    cases = []
+    for neighbors in range(MAX_NEIGHBORS + 1):
+        clusters = arrange(words.astype(float), labels, "k2nn", neighbors or None, exact=True)
+        distances = [nearest_anchors(clusters, np.array([a]), np.array([b]))[0][0] for a, b in pairs]
+        hold = {"metric": METRIC.const({"neighbors": neighbors}).as_bits()}
+        hold["last_row"] = (words.shape[1] - 1) // capacity.feature_lanes
+        case = Case(len(words) ** 2 * capacity.point_rows + 4000, hold, memories=memories)
+        case.send["i"] = _bits(block.i.payload, requests)
+        case.expect.append(_notices("o_valid", ["o_tag", "o_distance"], enumerate(distances)))
+        cases.append(case)
+    return _bench("linkage", block, cases)
+
+
+def cut_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
+    """The chain of the model's leaves, cut automatically and to several k."""
+    capacity, settings = model.core_capacity(), model.settings_
+    shapes, points = Shapes(capacity), model.input_words(X)[model.stored_indices_].astype(float)
+    leaves = model.zoom_.leaves if model.n_leaves_ else np.arange(len(points))
+    clusters = arrange(points, leaves, "k2nn", settings.n_neighbors, exact=True)
+    order, gaps = chain(clusters)
+    sizes = np.diff(clusters.starts)[order]
+    links = [
+        {"group": int(group), "size": int(size), "gap": int(gap), "last": int(group == order[-1])}
+        for group, size, gap in zip(order, sizes, gaps, strict=True)
+    ]
+    block, cases = Cut(shapes), []
+    for wanted in (None, 1, 2, min(settings.n_clusters or 5, capacity.points), len(order) + 1):
+        stands_for, in_kernel = cut(sizes, gaps, wanted, capacity.input_bits)
+        fates = [{"name": int(name), "kernel": int(flag)} for name, flag in zip(stands_for, in_kernel, strict=True)]
+        hold = {"settings_automatic": int(wanted is None), "settings_wanted_clusters": wanted or 0}
+        case = Case(400 * len(order) + 2000, hold, jobs=["job"], send={"links": _bits(block.links.payload, links)})
+        written = zip(order, _bits(block.fates.data, fates), strict=True)
+        case.expect.append(_notices("fates_en", ["fates_addr", "fates_data"], written))
+        cases.append(case)
+    return _bench("cut", block, cases)

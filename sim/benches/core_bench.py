@@ -1,0 +1,97 @@
+"""The bench for a whole core: the driver, over cocotbext-axi. `core.py` says what a case holds."""
+
+import logging
+from typing import Any
+
+import cocotb
+import numpy as np
+from cocotb.task import bridge, resume
+from cocotb.triggers import RisingEdge, Timer, with_timeout
+from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiResp, AxiStreamBus, AxiStreamSink, AxiStreamSource
+
+from ...reference import HiDUALMCapacity
+from ...rtl.driver import CoreError, Driver, Job, pack_frame
+from ...rtl.hidualm.registers import register_table
+from .common import PERIOD_NS, cases, reset, stalls, start_clock
+
+_ACCESS_LIMIT_NS = 2000 * PERIOD_NS
+
+
+class AxiLink:
+    """The driver's link. The driver runs in a thread, and each method waits for the simulator."""
+
+    def __init__(self, dut: Any) -> None:
+        logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.WARNING)
+        clocking = {"clock": dut.aclk, "reset": dut.aresetn, "reset_active_level": False}
+        self._dut, self.stalling = dut, False
+        self._bus = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axi"), **clocking)
+        self._source = AxiStreamSource(AxiStreamBus.from_prefix(dut, "s_axis"), **clocking)
+        self._sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, "m_axis"), **clocking)
+
+    async def _stalled(self, channels: list[Any], transfer: Any, limit_ns: int) -> Any:
+        """Pauses cost Python on every clock, so they run only during a transfer."""
+        for channel in channels if self.stalling else []:
+            channel.set_pause_generator(stalls())
+        result = await with_timeout(transfer, limit_ns, "ns")
+        for channel in channels:
+            channel.clear_pause_generator()
+            channel.pause = False
+        return result
+
+    @resume
+    async def write(self, address: int, value: int) -> bool:
+        port = self._bus.write_if
+        transfer = self._bus.write(address, value.to_bytes(4, "little"))
+        answer = await self._stalled([port.aw_channel, port.w_channel, port.b_channel], transfer, _ACCESS_LIMIT_NS)
+        return answer.resp == AxiResp.OKAY
+
+    @resume
+    async def read(self, address: int) -> int:
+        port = self._bus.read_if
+        answer = await self._stalled([port.ar_channel, port.r_channel], self._bus.read(address, 4), _ACCESS_LIMIT_NS)
+        if answer.resp != AxiResp.OKAY:
+            raise CoreError(f"the core refused a read of {address:#x}")
+        return int.from_bytes(answer.data, "little")
+
+    @resume
+    async def send(self, frame: bytes, reply_bytes: int, clock_limit: int) -> bytes:
+        await self._source.send(frame)
+        transfer = self._sink.recv() if reply_bytes else self._source.wait()
+        reply = await self._stalled([self._source, self._sink], transfer, clock_limit * PERIOD_NS)
+        return bytes(reply.tdata) if reply else b""
+
+    @resume
+    async def wait(self, clocks: int) -> None:
+        await Timer(clocks * PERIOD_NS, "ns")
+        await RisingEdge(self._dut.aclk)
+
+    @resume
+    async def reset(self) -> None:
+        await reset(self._dut)
+
+
+def _run_case(link: Any, case: dict[str, Any]) -> None:
+    driver = Driver(link, register_table(HiDUALMCapacity(**case["capacity"])))
+    job, words = Job(**case["job"]), np.array(case["words"], np.uint16)
+    link.stalling = case["stalling"]
+    if case["reset_after"]:
+        driver.start(job)
+        link.send(pack_frame(words), 0, job.fit_limit)
+        link.wait(case["reset_after"])
+        link.reset()
+    driver.fit(job, words)
+    for name, wanted in case["readings"].items():
+        assert (got := driver.read(name)) == wanted, f"{name} is {got}, but the model gives {wanted}"
+    for frame in case["frames"]:
+        labels = driver.predict(job, np.array(frame["words"], np.uint16))
+        wrong = np.flatnonzero(labels != frame["labels"])
+        assert not len(wrong), f"{len(wrong)} of {len(labels)} labels differ from the model's, first at point {wrong[0]}"
+
+
+@cocotb.test()
+async def matches_the_model(dut: Any) -> None:
+    start_clock(dut)
+    link = AxiLink(dut)
+    await reset(dut)
+    for case in cases():
+        await bridge(_run_case)(link, case)
