@@ -1,6 +1,8 @@
 """HiDUALM as a scikit-learn estimator."""
 
 import warnings
+from collections.abc import Sequence
+from itertools import islice
 from numbers import Integral
 from typing import Any, Self
 
@@ -90,7 +92,7 @@ class HiDUALM(ClusterMixin, BaseEstimator):
     level_labels_
         The stored points' labels after each divisive level, then after each merge level that ran.
     rules_
-        A readable `Rule` for each leaf.
+        A readable `Rule` for each leaf, largest first.
     quantiser_, n_saturated_
         The input scaling, and how many values of each column fell outside its range.
     settings_, stored_bins_, zoom_
@@ -205,9 +207,13 @@ class HiDUALM(ClusterMixin, BaseEstimator):
     @property
     def rules_(self) -> list[Rule]:
         check_is_fitted(self)
-        names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(self.n_features_in_)])
+        numbered = [f"x{index}" for index in range(self.n_features_in_)]
+        return self.describe_leaves(getattr(self, "feature_names_in_", numbered))
+
+    def describe_leaves(self, names: Sequence[str], most: int | None = None) -> list[Rule]:
+        """The rules of the `most` largest leaves, largest first, with these names for the features."""
         edges = bin_edges(self.quantiser_, self.settings_.resolution)
-        return readable_rules(self.zoom_, self.stored_bins_, self._assignment, edges, names)
+        return list(islice(readable_rules(self.zoom_, self.stored_bins_, self._assignment, edges, names), most))
 
     def core_capacity(self) -> HiDUALMCapacity:
         """`capacity`, or else a core that runs this fit. Settings that no core has are refused."""

@@ -1,7 +1,7 @@
 """The fitted cuts as the readable rules of the paper's Appendix 1."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,12 +63,11 @@ def bin_edges(quantiser: Quantiser, resolution: int) -> NDArray[np.float64]:
 
 def readable_rules(
     zoom: Zoom, bins: NDArray[np.int16], assignment: Labels, edges: NDArray[np.float64], names: Sequence[str]
-) -> list[Rule]:
-    """A rule for each leaf, in leaf order."""
+) -> Iterator[Rule]:
+    """A rule for each leaf, largest first."""
     leaves, members, supports = np.unique(zoom.leaves, return_index=True, return_counts=True)
     nodes = [np.zeros(len(bins), np.int64), *zoom.level_labels]
-    rules = []
-    for leaf, member, support in zip(leaves, members, supports, strict=True):
+    for leaf, member, support in sorted(zip(leaves, members, supports, strict=True), key=lambda row: -row[2]):
         if leaf < 0:
             continue
         conditions = []
@@ -84,8 +83,7 @@ def readable_rules(
             intervals = tuple((low, high) for low, high in intervals if low < high) or intervals
             if intervals != ((-math.inf, math.inf),):
                 conditions.append(Condition(feature, name, intervals))
-        rules.append(Rule(tuple(conditions), int(assignment[leaf]), int(support)))
-    return rules
+        yield Rule(tuple(conditions), int(assignment[leaf]), int(support))
 
 
 def _own_spans(bin_: int, ends: NDArray[np.int16], lit: NDArray[np.bool_]) -> list[tuple[int, int]]:

@@ -1,0 +1,142 @@
+"""The `inkcell` command. Each command imports what it needs, so that `--help` is quick."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .console import note
+
+CHECK_FAILED = 1
+BAD_INPUT = 2
+
+app = typer.Typer(
+    help="Clustering cores for FPGAs, with a Python model that predicts every output bit.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+_DATA = "A CSV, TSV or .npy file, or example:iris, example:wine, example:wdbc or example:digits."
+_CONFIG = "An inkcell.toml, or the preset hidualm-paper."
+Data = Annotated[str, typer.Argument(metavar="DATA", help=_DATA)]
+ConfigArgument = Annotated[str, typer.Argument(metavar="CONFIG", help=_CONFIG)]
+ConfigOption = Annotated[str | None, typer.Option("--config", metavar="CONFIG", help=_CONFIG)]
+Algorithm = Annotated[str | None, typer.Option("-a", "--algorithm", metavar="NAME", help="hidualm, the default.")]
+Clusters = Annotated[int | None, typer.Option("-k", "--clusters", metavar="K", help="How many clusters to make.")]
+Assignments = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Set a parameter.")]
+Truth = Annotated[str | None, typer.Option("--truth", metavar="COLUMN", help="Known classes; never clustered.")]
+Columns = Annotated[str | None, typer.Option("--columns", metavar="A,B,…", help="Cluster only these columns.")]
+Header = Annotated[bool | None, typer.Option("--header/--no-header", help="Whether the first row holds names.")]
+Folder = Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The folder for the results.")]
+
+
+@app.command()
+def run(
+    data: Data,
+    output: Folder,
+    algorithm: Algorithm = None,
+    k: Clusters = None,
+    truth: Truth = None,
+    config: ConfigOption = None,
+    assignments: Assignments = None,
+    columns: Columns = None,
+    header: Header = None,
+) -> int:
+    """Cluster in float, in fixed point and on the RTL; write labels, Verilog and a report."""
+    from .request import Request
+
+    model, dataset = Request(algorithm, config, k, assignments, truth, columns, header).load(data)
+
+    from .run import run_job
+
+    summary = run_job(model, dataset, output)
+    print(f"{summary['n_points']:,} points ({summary['n_stored']:,} stored), {summary['n_clusters']} clusters")
+    print(f"RTL against fixed point:   {summary['n_differing']:,} labels differ, in {summary['cycles']:,} cycles")
+    print(f"fixed point against float: ARI {summary['ari_fixed_vs_float']:.3f}")
+    if "ari_fixed_vs_truth" in summary:
+        print(f"fixed point against truth: ARI {summary['ari_fixed_vs_truth']:.3f}")
+    print(f"report: {output / 'report.html'}")
+    if not summary["bit_exact"]:
+        note("the RTL and the model disagree")
+    return 0 if summary["bit_exact"] else CHECK_FAILED
+
+
+@app.command()
+def cluster(
+    data: Data,
+    backend: Annotated[str | None, typer.Option(metavar="NAME", help="fixed (the default), float or rtl.")] = None,
+    output: Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write here.")] = None,
+    algorithm: Algorithm = None,
+    k: Clusters = None,
+    truth: Truth = None,
+    config: ConfigOption = None,
+    assignments: Assignments = None,
+    columns: Columns = None,
+    header: Header = None,
+) -> int:
+    """Print one label per row."""
+    from .cluster import cluster_job
+    from .request import Request
+
+    cluster_job(Request(algorithm, config, k, assignments, truth, columns, header), data, backend, output)
+    return 0
+
+
+@app.command()
+def generate(
+    config: ConfigArgument,
+    output: Folder,
+    name: Annotated[str, typer.Option(metavar="NAME", help="The top module's name.")] = "inkcell_hidualm",
+) -> int:
+    """Write a core's Verilog and its register map."""
+    from .. import rtl
+    from .request import Request, with_core
+
+    print(rtl.generate(with_core(Request(config=config).configured().model), output, name))
+    return 0
+
+
+@app.command()
+def verify(
+    config: ConfigArgument,
+    data: Annotated[str | None, typer.Argument(metavar="[DATA]", help=f"{_DATA} Random blobs by default.")] = None,
+    simulator: Annotated[str, typer.Option(metavar="NAME", help="icarus or verilator.")] = "icarus",
+    benches: Annotated[list[str] | None, typer.Option("--bench", metavar="NAME", help="Run only this.")] = None,
+    rows: Annotated[int, typer.Option(min=0, metavar="N", help="Use N rows, spread over DATA; 0 for all.")] = 200,
+    waves: Annotated[Path | None, typer.Option(metavar="DIR", help="Save each bench's waveform here.")] = None,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Seeds the stalls.")] = 0,
+    algorithm: Algorithm = None,
+    k: Clusters = None,
+    truth: Truth = None,
+    assignments: Assignments = None,
+    columns: Columns = None,
+    header: Header = None,
+) -> int:
+    """Check the emitted Verilog against the model with cocotb, block by block and as a whole."""
+    from .request import Request
+    from .verify import verify_job
+
+    request = Request(algorithm, config, k, assignments, truth, columns, header)
+    return 0 if verify_job(request, data, simulator, benches, rows, waves, seed) else CHECK_FAILED
+
+
+def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        return app(arguments or ["--help"], prog_name="inkcell", standalone_mode=False)
+    except Exception as error:
+        from ..reference.errors import InputError, ToolError
+        from ..rtl.driver import CoreError
+
+        if isinstance(error, ToolError | CoreError):
+            print(f"inkcell: {error}", file=sys.stderr)
+            return CHECK_FAILED
+        if isinstance(error, InputError):
+            note(str(error))
+        elif format_message := getattr(error, "format_message", None):  # typer's usage errors
+            note(format_message())
+        else:
+            raise
+        return BAD_INPUT

@@ -1,0 +1,42 @@
+"""`inkcell cluster`: labels, and nothing else."""
+
+import sys
+from pathlib import Path
+
+from sklearn.metrics import adjusted_rand_score
+
+from ..reference.errors import InputError, one_of
+from ..reference.output import write_files
+from .console import note, progress
+from .request import Request, fit, label_lines, remarks
+
+
+def cluster_job(request: Request, source: str, backend: str | None, output: Path | None) -> None:
+    one_of("--backend", backend or "fixed", ("fixed", "float", "rtl"))
+    model, data = request.load(source)
+    if output and output.is_dir():
+        raise InputError(f"{output} is a folder; -o takes a file")
+    inputs = (Path(name) for name in (source, request.config) if name)
+    if output and output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is an input of this command; choose another file for the labels")
+
+    model = fit(model, data, arithmetic={None: model.arithmetic, "float": "float"}.get(backend, "fixed"))
+    if backend == "rtl":
+        model.core_capacity()  # refuses what no core runs, before any note
+    for text in remarks(model, data):
+        note(text)
+    labels = model.labels_
+    if backend == "rtl":
+        from ..sim import simulate
+
+        with progress() as step:
+            labels = simulate(model, data.points, progress=step).labels
+    if request.truth and data.truth is not None:
+        note(f"ARI against {request.truth}: {adjusted_rand_score(data.truth, labels):.3f}")
+
+    if output is None:
+        sys.stdout.write(label_lines(labels))
+    elif output.exists() and not output.is_file():  # a device or pipe must not be replaced
+        output.write_text(label_lines(labels))
+    else:
+        write_files({output.resolve(): label_lines(labels)})

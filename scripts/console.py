@@ -1,0 +1,56 @@
+"""Notes and progress. Both go to standard error, which leaves standard output to the results."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_STEPS = {
+    "model": "running the model",
+    "compile": "building the simulator (about a minute, once for each core)",
+    "load": "RTL: loading points",
+    "zoom": "RTL: zooming",
+    "merge": "RTL: merging",
+    "predict": "RTL: labelling",
+    "verilog": "writing Verilog",
+    "report": "drawing the report",
+}
+
+
+def note(text: str) -> None:
+    """One line, whatever the text holds."""
+    line = "".join(mark if mark.isprintable() else " " for mark in text)
+    print(f"inkcell: {line}", file=sys.stderr)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, float | None], None]]:
+    """Yields a function to call with the current step and the fraction done, if known.
+
+    A terminal gets a live bar. A log gets a line for each step.
+    """
+    if not sys.stderr.isatty():
+        steps: set[str] = set()
+
+        def log(step: str, fraction: float | None) -> None:
+            if step not in steps:
+                steps.add(step)
+                note(_STEPS.get(step, step))
+
+        yield log
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+
+        def show(step: str, fraction: float | None) -> None:
+            description = _STEPS.get(step, step)
+            if not bar.tasks or bar.tasks[0].description != description:
+                for task in bar.task_ids:
+                    bar.remove_task(task)
+                bar.add_task(description, total=None if fraction is None else 1)
+            bar.update(bar.task_ids[0], completed=fraction)
+
+        yield show

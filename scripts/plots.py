@@ -1,0 +1,67 @@
+"""The report's pictures of points."""
+
+import base64
+import io
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from ..reference import HiDUALM
+from .dataset import Dataset
+
+MOST_POINTS = 20_000
+
+_PALETTE = np.array([to_hex(colormaps["tab20"](index)) for index in (*range(0, 20, 2), *range(1, 20, 2))])
+_OUTLIER = "#000000"
+
+
+def colours(labels: NDArray[np.int64]) -> NDArray[np.str_]:
+    return np.where(labels < 0, _OUTLIER, _PALETTE[labels % len(_PALETTE)])
+
+
+@dataclass(frozen=True)
+class Plane:
+    """Two coordinates for every point, as the core sees it."""
+
+    xy: NDArray[np.float64]
+    axes: tuple[str, str]
+
+    @classmethod
+    def of(cls, data: Dataset, model: HiDUALM, rows: NDArray[np.int64]) -> "Plane":
+        quantiser = model.quantiser_
+        points = data.points[rows]
+        if len(data.columns) <= 2:
+            xy = np.clip(points, quantiser.low, quantiser.high)
+            if np.abs(xy).max() > 1e300:  # beyond what an axis can label
+                xy = quantiser.scale(points)
+            return cls(np.column_stack([xy, rows])[:, :2], (data.columns[0], [*data.columns, "row"][1]))
+        stored = quantiser.scale(data.points[model.stored_indices_][:2048]) / quantiser.full_scale
+        centre = stored.mean(axis=0)
+        directions = np.linalg.svd(np.vstack([stored - centre, 0 * centre]), full_matrices=False).Vh[:2]
+        xy = (quantiser.scale(points) / quantiser.full_scale - centre) @ directions.T
+        return cls(xy, ("first principal component", "second principal component"))
+
+    def picture(
+        self, labels: NDArray[np.int64], size: tuple[float, float], ringed: NDArray[np.bool_] | None = None
+    ) -> str:
+        """A scatter plot, as the address of an embedded image."""
+        figure = Figure(figsize=size, dpi=150, layout="constrained")
+        axes = figure.subplots()
+        area = float(np.clip(1500 * size[0] / len(labels), 1.5, 16))
+        for colour in np.unique(painted := colours(labels)):
+            axes.scatter(*self.xy[painted == colour].T, s=area, color=colour, linewidths=0)
+        if ringed is not None:
+            axes.scatter(*self.xy[ringed].T, s=area + 30, facecolors="none", edgecolors="crimson", linewidths=0.7)
+        for label, name in zip((axes.set_xlabel, axes.set_ylabel), self.axes, strict=True):
+            label(name[:60], parse_math=False, fontsize=8)
+        axes.tick_params(labelsize=7)
+        axes.spines[["top", "right"]].set_visible(False)
+        image = io.BytesIO()
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # a name's glyph may be missing
+            figure.savefig(image, format="png", metadata={"Software": None})
+        return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
