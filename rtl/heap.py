@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Signal
+from amaranth import Module, Mux, Signal
 from amaranth.lib import stream
 from amaranth.lib.wiring import In, Out
 
@@ -13,7 +13,7 @@ from .ram import RAM
 class Heap(Block):
     """Gives back the highest item first. It holds fewer than `depth`; the user must keep to that.
 
-    An item in or out takes up to seven clocks per level of the heap. While `settled` is high,
+    An item in or out takes up to eight clocks per level of the heap. While `settled` is high,
     `o.valid` says whether any item is left, and `clear` empties the heap.
     """
 
@@ -35,21 +35,22 @@ class Heap(Block):
         hole, probe = register(size.shape(), "hole"), register(range(2 * self._depth), "probe")
         item, rival = register(self._width, "item"), register(self._width, "rival")
         word = items.watch(probe)
-        rival_wins, rising = Signal(), Signal()
+        rising, filled, childless, pair = Signal(), Signal(), Signal(), Signal()
+        right_wins, rival_wins = Signal(), Signal()
 
         def fill_hole(value: Any) -> None:
-            m.d.comb += items.write(hole, value)
+            items.write(hole, value)
             with m.If(hole == 1):
                 m.d.sync += self.o.payload.eq(value)
 
         with m.FSM():
             with m.State("Idle"):
-                m.d.comb += [self.settled.eq(1), self.i.ready.eq(1), self.o.valid.eq(size != 0)]
+                m.d.comb += [self.settled.eq(1), self.i.ready.eq(1), self.o.valid.eq(filled)]
                 with m.If(self.i.valid):
                     m.d.sync += [item.eq(self.i.payload), size.eq(size + 1), hole.eq(size + 1), rising.eq(1)]
                     m.next = "Rise"
                 with m.Elif(self.clear):
-                    m.d.sync += size.eq(0)
+                    m.d.sync += [size.eq(0), filled.eq(0)]
                 with m.Elif(self.o.valid & self.o.ready):
                     m.d.sync += [probe.eq(size), size.eq(size - 1), hole.eq(1), rising.eq(0)]
                     m.next = "Take"
@@ -67,21 +68,21 @@ class Heap(Block):
                 m.d.sync += item.eq(word)
                 m.next = "Sink"
             with m.State("Sink"):
-                m.d.sync += probe.eq(hole << 1)
+                m.d.sync += [probe.eq(hole << 1), childless.eq(hole << 1 > size), pair.eq(hole << 1 != size)]
                 m.next = "Left"
             with m.State("Left"):
-                m.d.sync += probe[0].eq(probe != size)  # an only child is read twice
+                m.d.sync += probe[0].eq(pair)  # an only child is read twice
                 m.next = "Children"
-                with m.If(probe > size):
+                with m.If(childless):
                     m.next = "Place"
             with after(m, "Children", 1):
                 m.d.sync += rival.eq(word)
                 m.next = "Right"
             with m.State("Right"):
-                with m.If(word > rival):
-                    m.d.sync += rival.eq(word)
-                with m.Else():
-                    m.d.sync += probe[0].eq(0)
+                m.d.sync += right_wins.eq(word > rival)
+                m.next = "Child"
+            with m.State("Child"):
+                m.d.sync += [rival.eq(Mux(right_wins, word, rival)), probe[0].eq(right_wins)]
                 m.next = "Compare"
             with m.State("Compare"):
                 m.d.sync += rival_wins.eq(rival > item)
@@ -97,5 +98,6 @@ class Heap(Block):
                         m.next = "Rise"
             with m.State("Place"):
                 fill_hole(item)
+                m.d.sync += filled.eq(size != 0)
                 m.next = "Idle"
         return m

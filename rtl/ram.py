@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -21,28 +21,35 @@ def writes(depth: int, shape: Any) -> wiring.Signature:
 
 
 class RAM:
-    """A memory in module `m`. Reading an address in the clock that writes it gives an unspecified value."""
+    """A memory in module `m`.
+
+    A write passes through a register, so a read sees it from the second clock after. A read of
+    that address in the clock between gives an unspecified value.
+    """
 
     def __init__(self, m: Module, name: str, shape: Any, depth: int) -> None:
         self._m, self._name, self._shape = m, name, shape
         # Without the attribute, Yosys adds a bypass behind the RAM's slow output.
         self._memory = memory.Memory(shape=shape, depth=depth, init=[], attrs={"no_rw_check": 1})
         m.submodules[name] = self._memory
-        self._write = self._memory.write_port()
+        self._writing = Signal(name=f"{name}_writing")
+        self._address, self._word = register(range(depth), f"{name}_address"), register(shape, f"{name}_written")
+        m.d.sync += self._writing.eq(0)
+        m.d.comb += assign(self._memory.write_port(), en=self._writing, addr=self._address, data=self._word)
 
-    def write(self, address: Any, value: Any) -> list[Any]:
-        """Statements that write; they go in the `comb` domain."""
-        return assign(self._write, en=1, addr=address, data=value)
+    def write(self, address: Any, value: Any) -> None:
+        """Write, under the conditions that enclose this call."""
+        self._m.d.sync += [self._writing.eq(1), self._address.eq(address), self._word.eq(value)]
 
-    def write_fields(self, address: Any, **fields: Any) -> list[Any]:
-        return assign(self._write, en=1, addr=address) + assign(self._write.data, **fields)
+    def write_fields(self, address: Any, **fields: Any) -> None:
+        self.write(address, 0)
+        self._m.d.sync += assign(self._word, **fields)
 
     def written_by(self, *users: Any) -> None:
-        """Give the write port to users that take turns. Writes land one clock later."""
-        self._m.d.sync += self._write.en.eq(Cat(user.en for user in users).any())
+        """Give the write port to users that take turns."""
         for user in users:
             with self._m.If(user.en):
-                self._m.d.sync += assign(self._write, addr=user.addr, data=user.data)
+                self.write(user.addr, user.data)
 
     def port(self) -> Any:
         """One more read port, which costs one more copy of the memory."""
@@ -72,21 +79,20 @@ class RAM:
         m.d.comb += assign(port, en=p.valid, addr=address)
         p.step(address=address)
 
-        # Three items ahead of this one have written too late for its read to see.
-        ahead = [(Signal(name=f"ahead{n}_valid"), register(p.address.shape(), f"ahead{n}")) for n in range(3)]
-        written = [register(self._shape, f"{self._name}_written{n}") for n in range(2)]
+        # The four items ahead of this one write too late for its read to see.
+        ahead = [(Signal(name=f"ahead{n}_valid"), register(p.address.shape(), f"ahead{n}")) for n in range(4)]
         for (valid, place), (was_valid, was_place) in zip(ahead, [(p.valid, p.address), *ahead], strict=False):
             m.d.sync += [valid.eq(was_valid), place.eq(was_place)]
-        for (valid, _), later, earlier in zip(ahead[1:], written, [new, *written], strict=False):
-            with m.If(valid):
-                m.d.sync += later.eq(earlier)
-        p.step(old=port.data, same=[valid & (place == p.address) for valid, place in ahead])
+        same = [valid & (place == p.address) for valid, place in ahead]
+        landed = register(self._shape, f"{self._name}_landed")
+        with m.If(self._writing):
+            m.d.sync += landed.eq(self._word)
+        p.step(old=port.data, older=Mux(same[2], self._word, landed), same=[*same[:2], same[2] | same[3]])
 
-        old = Value.cast(p.old)
-        for same, forwarded in reversed(list(zip(p.same, [new, *written], strict=True))):
-            old = Mux(same, forwarded, old)
+        old = Mux(p.same[0], new, Mux(p.same[1], self._word, Mux(p.same[2], p.older, p.old)))
         p.step(old=self._shape(old) if callable(self._shape) else old)
         m.d.comb += new.eq(change(p.old))
-        m.d.comb += assign(self._write, en=p.valid, addr=p.address, data=new)
+        with m.If(p.valid):
+            self.write(p.address, new)
         p.let(updated=new)
         return p.old

@@ -3,16 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
+from functools import reduce
+from operator import or_
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from .axi import ADDRESS_BITS, OKAY, SLVERR, axi_lite
-from .block import Block, register
+from .block import Block, register, select
+from .pipeline import Pipeline
 
 WORD_MASK = 2**32 - 1
+
+_BANK = 8  # registers that one stage of the read path chooses among
 
 
 class Access(Enum):
@@ -89,7 +94,7 @@ class RegisterFile(Block):
                 if entry.length:
                     yield entry, address // 4, value[index], entry.high  # pyright: ignore[reportIndexIssue]
                 elif isinstance(value, int):
-                    yield entry, address // 4, value, entry.high
+                    yield entry, address // 4, Const(value, 32), entry.high
                 else:
                     bits = value[32 * index : 32 * index + 32]
                     yield entry, address // 4, bits, (entry.high >> 32 * index) & WORD_MASK
@@ -101,63 +106,63 @@ class RegisterFile(Block):
         return m
 
     def _serve_writes(self, m: Module) -> None:
-        bus, writable = self.bus, list(self._words(Access.SETTING, Access.COMMAND))
+        bus, words = self.bus, list(self._words(Access.SETTING, Access.COMMAND))
         address, value = register(ADDRESS_BITS - 2, "write_address"), register(32, "write_value")
-        low, high = register(32, "low"), register(32, "high")
-        whole, allowed, unlocked, refused = Signal(), Signal(), Signal(), Signal(len(writable))
-        m.d.sync += [self.changed.eq(0), self.stale.eq(refused.any())]
-        m.d.sync += [bits.eq(0) for _, _, bits, _ in self._words(Access.COMMAND)]
-        with m.FSM(name="write") as fsm:
+        chosen, low, high = register(len(words), "write_chosen"), register(32, "low"), register(32, "high")
+        allowed, attempt, commit, refused = Signal(), Signal(), Signal(), Signal(len(words))
+        m.d.sync += [attempt.eq(0), commit.eq(0), self.changed.eq(0), self.stale.eq(refused.any())]
+        for number, (entry, _, bits, _) in enumerate(words):
+            if entry.access == Access.COMMAND:
+                m.d.sync += bits.eq(0)
+            else:
+                with m.If(attempt & chosen[number]):
+                    m.d.sync += [self.changed.eq(1), refused[number].eq(~commit)]
+            with m.If(commit & chosen[number]):
+                m.d.sync += bits.eq(value)
+
+        with m.FSM():
             with m.State("Idle"), m.If(bus.awvalid & bus.wvalid):
-                m.d.sync += [address.eq(bus.awaddr[2:]), value.eq(bus.wdata), whole.eq(bus.wstrb.all())]
+                m.d.sync += [address.eq(bus.awaddr[2:]), value.eq(bus.wdata), allowed.eq(bus.wstrb.all())]
+                m.d.sync += self.writing.eq(1)
                 m.next = "Decode"
             with m.State("Decode"):
                 m.d.comb += [bus.awready.eq(1), bus.wready.eq(1)]
-                m.d.sync += [low.eq(1), high.eq(0)]
-                with m.Switch(address):
-                    for entry, word, _, highest in writable:
-                        with m.Case(word):
-                            m.d.sync += [low.eq(entry.low), high.eq(highest)]
+                m.d.sync += chosen.eq(Cat(address == word for _, word, _, _ in words))
+                m.next = "Limits"
+            with m.State("Limits"):
+                m.d.sync += low.eq(select(list(chosen), [entry.low for entry, *_ in words]))
+                m.d.sync += high.eq(select(list(chosen), [highest for *_, highest in words]))
                 m.next = "Check"
             with m.State("Check"):
-                m.d.sync += allowed.eq(whole & (low <= value) & (value <= high))
-                m.d.sync += unlocked.eq(~self.locked)
+                m.d.sync += allowed.eq(allowed & chosen.any() & (low <= value) & (value <= high))
+                m.next = "Decide"
+            with m.State("Decide"):
+                m.d.sync += [attempt.eq(~self.locked), commit.eq(allowed & ~self.locked)]
                 m.next = "Write"
             with m.State("Write"):
-                m.d.sync += bus.bresp.eq(Mux(allowed & unlocked, OKAY, SLVERR))
-                with m.If(unlocked), m.Switch(address):
-                    for number, (entry, word, bits, _) in enumerate(writable):
-                        with m.Case(word):
-                            if entry.access == Access.SETTING:
-                                m.d.sync += [self.changed.eq(1), refused[number].eq(~allowed)]
-                            with m.If(allowed):
-                                m.d.sync += bits.eq(value)
+                m.d.sync += bus.bresp.eq(Mux(commit, OKAY, SLVERR))
                 m.next = "Respond"
             with m.State("Respond"):
                 m.d.comb += bus.bvalid.eq(1)
                 with m.If(bus.bready):
+                    m.d.sync += self.writing.eq(0)
                     m.next = "Idle"
-        m.d.sync += self.writing.eq(~fsm.ongoing("Idle"))
 
     def _serve_reads(self, m: Module) -> None:
-        bus = self.bus
-        address = register(ADDRESS_BITS - 2, "read_address")
-        with m.FSM(name="read"):
-            with m.State("Idle"):
-                m.d.comb += bus.arready.eq(1)
-                with m.If(bus.arvalid):
-                    m.d.sync += address.eq(bus.araddr[2:])
-                    m.next = "Read"
-            with m.State("Read"):
-                m.d.sync += bus.rresp.eq(OKAY)
-                with m.Switch(address):
-                    for _, word, bits, _ in self._words(Access.CONSTANT, Access.READING, Access.SETTING):
-                        with m.Case(word):
-                            m.d.sync += bus.rdata.eq(bits)
-                    with m.Default():
-                        m.d.sync += [bus.rdata.eq(0), bus.rresp.eq(SLVERR)]
-                m.next = "Respond"
-            with m.State("Respond"):
-                m.d.comb += bus.rvalid.eq(1)
-                with m.If(bus.rready):
-                    m.next = "Idle"
+        bus, words = self.bus, list(self._words(Access.CONSTANT, Access.READING, Access.SETTING))
+        address, asked = register(ADDRESS_BITS - 2, "read_address"), Signal()
+        p = Pipeline(m, "read", asked)
+        p.step(chosen=Cat(address == word for _, word, _, _ in words))
+        values = [bits for _, _, bits, _ in words]
+        banks = [slice(first, first + _BANK) for first in range(0, len(words), _BANK)]
+        p.step(known=p.chosen.any(), banks=[select(list(p.chosen[bank]), values[bank]) for bank in banks])
+
+        m.d.sync += asked.eq(bus.arvalid & bus.arready)
+        busy = Signal()
+        m.d.comb += bus.arready.eq(~busy)
+        with m.If(bus.arvalid & bus.arready):
+            m.d.sync += [address.eq(bus.araddr[2:]), busy.eq(1)]
+        with m.If(p.valid):
+            m.d.sync += [bus.rvalid.eq(1), bus.rdata.eq(reduce(or_, p.banks)), bus.rresp.eq(Mux(p.known, OKAY, SLVERR))]
+        with m.Elif(bus.rvalid & bus.rready):
+            m.d.sync += [bus.rvalid.eq(0), busy.eq(0)]

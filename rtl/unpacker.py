@@ -27,7 +27,7 @@ class Unpacker(Block):
     """
 
     def __init__(self, *, bus_words: int, lanes: int, bits: int, features: int) -> None:
-        self._bus_words, self._lanes, self._bits = bus_words, lanes, bits
+        self._bus_words, self._lanes, self._bits, self._features = bus_words, lanes, bits, features
         super().__init__(
             {
                 "i": In(axi_stream(bus_words)),
@@ -41,19 +41,22 @@ class Unpacker(Block):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         bus_words, lanes, bits = self._bus_words, self._lanes, self._bits
-        size = 1 << (lanes + 2 * bus_words - 1).bit_length()
+        size = 1 << (lanes + 3 * bus_words - 1).bit_length()
         m.submodules.rows = rows = Skid(row_layout(lanes, bits))
         wiring.connect(m, rows.o, wiring.flipped(self.o))
 
         ring = [register(bus_words * bits, f"beat{index}") for index in range(size // bus_words)]
-        next_beat, next_word, level = Signal(range(len(ring))), Signal(range(size)), Signal(range(size + 1))
+        next_beat, next_word = Signal(range(len(ring))), Signal(range(size))
+        surplus = Signal(range(-2 * lanes, size + 1))  # words in the ring beyond those of the next row
+        room = Signal()  # a clock out of date, so it allows for two beats
+        m.d.sync += room.eq(surplus <= size - lanes - 2 * bus_words)
         inside, closing, torn = Signal(), Signal(), Signal()  # of a frame; it has had its TLAST; it is bad
         m.d.comb += self.holding.eq(inside | rows.o.valid)
 
         words = [self.i.tdata.word_select(index, WORD_BITS) for index in range(bus_words)]
         keep = self.i.tkeep
-        arrived, taken = Signal(range(bus_words + 1)), Signal(range(lanes + 1))
-        m.d.comb += self.i.tready.eq(self.open & ~closing & (level <= size - bus_words))
+        arrived = Signal(range(bus_words + 1))
+        m.d.comb += self.i.tready.eq(self.open & ~closing & room)
         with m.If(self.i.tvalid & self.i.tready):
             saturated = Cat(Mux(word[bits:].any(), 2**bits - 1, word[:bits]) for word in words)
             with m.Switch(next_beat):
@@ -71,14 +74,16 @@ class Unpacker(Block):
                 with m.Default():
                     m.d.sync += torn.eq(1)
 
-        # The words that this row takes, and those that its point has left afterwards.
+        # How many words the next row takes, and how many its point has left after that.
         wanted, beyond, end = Signal(range(lanes + 1)), Signal.like(self.features), Signal()
-        short = level < wanted
-        last = closing & end & (level <= wanted)
+        left = Mux(inside & ~end, beyond, self.features)
+        fits = Const(1) if self._features <= lanes else left <= lanes
+        following = Mux(fits, left, lanes)[: len(wanted)]
+        short = surplus[-1]
+        last = closing & end & (short | (surplus == 0))
         moved = rows.i.valid & rows.i.ready
         with m.If(~inside | moved):
-            left = Mux(inside & ~end, beyond, self.features)
-            m.d.sync += [wanted.eq(Mux(left > lanes, lanes, left)), beyond.eq(left - lanes), end.eq(left <= lanes)]
+            m.d.sync += [wanted.eq(following), beyond.eq(left - lanes), end.eq(fits)]
 
         window = Cat(ring)
         for place in reversed(range(len(next_word))):
@@ -87,10 +92,12 @@ class Unpacker(Block):
         m.d.comb += rows.i.valid.eq(inside & (closing | ~short))
         m.d.comb += assign(rows.i.payload, words=padded, end=end, last=last, torn=torn | short)
 
-        with m.If(moved):
-            m.d.comb += taken.eq(Mux(short, level, wanted))
-            m.d.sync += next_word.eq(next_word + wanted)
-        m.d.sync += level.eq(level + arrived - taken)
+        with m.If(~inside):
+            m.d.sync += [surplus.eq(arrived - following), next_word.eq(0)]
+        with m.Elif(moved & ~short):
+            m.d.sync += [surplus.eq(surplus + arrived - following), next_word.eq(next_word + wanted)]
+        with m.Else():
+            m.d.sync += surplus.eq(surplus + arrived)
         with m.If(moved & last):
-            m.d.sync += Cat(next_beat, next_word, inside, closing, torn).eq(0)
+            m.d.sync += Cat(next_beat, inside, closing, torn).eq(0)
         return m

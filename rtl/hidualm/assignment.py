@@ -53,7 +53,8 @@ class Assignment(Block):
             m.d.sync += self.count.eq(self.count + 1)
         p.step()
         with m.If(p.valid):
-            m.d.comb += [*clusters.write(p.index, p.updated.number), *kernels.write(p.updated.number, p.fate.kernel)]
+            clusters.write(p.index, p.updated.number)
+            kernels.write(p.updated.number, p.fate.kernel)
         m.d.comb += scan.draining.eq(p.busy)
 
         with m.FSM():

@@ -46,18 +46,21 @@ class Cut(Block):
         sides, ranks = RAM(m, "sides", scorer.sides, points), RAM(m, "ranks", shapes.index, points)
         seen = scorer.seen
         with m.If(seen.valid):
-            m.d.comb += members.write_fields(seen.position, group=seen.group, offset=seen.offset)
-            m.d.comb += ranks.write(seen.position, -1)
+            members.write_fields(seen.position, group=seen.group, offset=seen.offset)
+            ranks.write(seen.position, -1)
         with m.Elif(ranker.ranked.valid):
-            m.d.comb += ranks.write(ranker.ranked.position, ranker.ranked.rank)
+            ranks.write(ranker.ranked.position, ranker.ranked.rank)
         with m.If(scorer.o.valid):
-            m.d.comb += sides.write(scorer.o.payload.position, scorer.o.payload.sides)
+            sides.write(scorer.o.payload.position, scorer.o.payload.sides)
 
         position, left, right = (register(shapes.count, name) for name in ("position", "left", "right"))
         member, side, rank = members.watch(position), sides.watch(position), ranks.watch(position)
         left_stop, right_stop = register(shapes.count, "left_stop"), register(shapes.count, "right_stop")
         kernel, name = register(scorer.sides, "kernel"), register(shapes.index, "name")
         inside, named = Signal(), Signal()
+        at_end, is_cut, left_narrower, before_right, final = (Signal() for _ in range(5))
+        m.d.sync += [at_end.eq(position == scorer.length), is_cut.eq(rank < ranker.cuts)]
+        m.d.sync += [left_narrower.eq((left != 0) & (left_stop <= kernel.stop)), before_right.eq(position + 1 == right)]
         link = self.links.payload
 
         with m.FSM():
@@ -83,19 +86,19 @@ class Cut(Block):
             with call(m, "Rank", ranker.job):
                 m.next = "Seek"
             # Find the next cut, `right`. The end of the chain acts as one, with everything on its left side.
-            with after(m, "Seek", 2):
-                m.d.sync += [right.eq(position), right_stop.eq(side.stop)]
+            with after(m, "Seek", 3):
+                m.d.sync += [right.eq(position), right_stop.eq(side.stop), final.eq(at_end)]
                 m.next = "Choose"
-                with m.If(position == scorer.length):
+                with m.If(at_end):
                     m.d.sync += assign(kernel, first=0, stop=scorer.points)
-                with m.Elif(rank < ranker.cuts):
+                with m.Elif(is_cut):
                     m.d.sync += assign(kernel, first=side.first, stop=member.offset)
                 with m.Else():
                     m.d.sync += position.eq(position + 1)
                     m.next = "Seek"
-            with m.State("Choose"):
+            with after(m, "Choose", 1):
                 # The kernel is what the narrower of the two cuts splits off.
-                with m.If((left != 0) & (left_stop <= kernel.stop)):
+                with m.If(left_narrower):
                     m.d.sync += assign(kernel, first=0, stop=left_stop)
                 m.d.sync += [position.eq(left), named.eq(0)]
                 m.next = "Member"
@@ -109,10 +112,10 @@ class Cut(Block):
                     m.d.sync += [name.eq(position), named.eq(1)]
                 m.d.sync += position.eq(position + 1)
                 m.next = "Member"
-                with m.If(position + 1 == right):
+                with m.If(before_right):
                     m.d.sync += [left.eq(right), left_stop.eq(right_stop), position.eq(right + 1)]
                     m.next = "Seek"
-                    with m.If(right == scorer.length):
+                    with m.If(final):
                         m.next = "Done"
             finish(m, self.job)
         return m

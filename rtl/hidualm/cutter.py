@@ -6,7 +6,7 @@ from amaranth import Array, Cat, Module, Signal, Value
 from amaranth.lib.wiring import In, Out
 
 from ...reference.hidualm.capacity import ROW_SEGMENTS
-from ..block import Block, assign, call, finish, job, register
+from ..block import Block, after, assign, call, finish, job, register
 from ..pipeline import Pipeline, Scan
 from ..ram import writes
 from .cursor import GroupCursor
@@ -57,7 +57,9 @@ class Cutter(Block):
         rows_so_far = register(rule_rows.shape(), "rows_so_far")
         place = register(range(ROW_SEGMENTS), "place")
         row, address = register(shapes.rule_row, "row"), register(range(2 * capacity.rule_rows + capacity.rows_per_rule), "address")
-        row_ready = Signal()
+        row_ready, to_cut, last_node = Signal(), Signal(), Signal()
+        m.d.sync += to_cut.eq((span.size >= settings.smallest_zoomed) & (cursor.present >> lane)[0])
+        m.d.sync += last_node.eq(node == self.job.nodes)
         m.d.sync += row_ready.eq(0)
         with m.If(row_ready):
             m.d.sync += self.full.eq(self.full | (address >= capacity.rule_rows))
@@ -82,10 +84,10 @@ class Cutter(Block):
             with m.State("Span"):
                 m.d.sync += span.eq(self.spans.data)
                 m.next = "Feature"
-            with m.State("Feature"):
+            with after(m, "Feature", 1):
                 m.d.sync += [rows_so_far.eq(0), place.eq(0)]
                 m.next = "Rule"
-                with m.If((span.size >= settings.smallest_zoomed) & (cursor.present >> lane)[0]):
+                with m.If(to_cut):
                     m.next = "Feed"
             with call(m, "Feed", scan.job, first=span.start, count=span.size):
                 m.next = "Collect"
@@ -107,9 +109,9 @@ class Cutter(Block):
                 m.d.comb += self.rules.en.eq(1)
                 m.d.sync += [entry.eq(entry + 1), free_row.eq(free_row + rule_rows)]
                 m.next = "Node"
-                with m.If(self.full | ((node == self.job.nodes) & cursor.last)):
+                with m.If(self.full | (last_node & cursor.last)):
                     m.next = "Done"
-                with m.Elif(node == self.job.nodes):
+                with m.Elif(last_node):
                     cursor.advance()
                     m.d.sync += node.eq(0)
             finish(m, self.job)

@@ -49,8 +49,9 @@ class Lane(Block):
         front = scan.pipeline(m, "front", advance=requests.i.ready)
         front.fetch(entry=(entries.port(), front.index))
         m.d.comb += assign(self.attached, valid=front.valid & draining, group=front.entry.group, nearest=front.entry.nearest)
-        front.keep(~draining & (source.metric.queries | (front.entry.group != source.group)))
-        front.step(swap=source.span.size < front.entry.span.size)
+        dropped = draining | (~source.metric.queries & (front.entry.group == source.group))
+        front.step(dropped=dropped, swap=source.span.size < front.entry.span.size)
+        front.keep(~front.dropped)
         spans = (source.span, front.entry.span)
         m.d.comb += [requests.i.valid.eq(front.valid), requests.i.payload.tag.eq(front.index)]
         m.d.comb += assign(requests.i.payload, inner=Mux(front.swap, *spans), outer=Mux(front.swap, *spans[::-1]))
@@ -67,13 +68,13 @@ class Lane(Block):
         )
         with m.If(back.valid):
             kept = {"group": back.entry.group, "span": back.entry.span}
-            m.d.comb += entries.write_fields(count, **kept, distance=back.distance, nearest=back.nearest)
+            entries.write_fields(count, **kept, distance=back.distance, nearest=back.nearest)
             contender = Cat(back.entry.group, back.distance)
             with m.If(contender < self.best.as_value()):
                 m.d.sync += self.best.eq(contender)
         with m.Elif(self.add.valid):
             added = {"group": self.add.group, "span": self.add.span}
-            m.d.comb += entries.write_fields(count, **added, distance=-1, nearest=self.add.group)
+            entries.write_fields(count, **added, distance=-1, nearest=self.add.group)
         m.d.sync += count.eq(count + (back.valid | self.add.valid))
 
         waiting = register(count.shape(), "waiting")

@@ -53,10 +53,10 @@ class Grouping(Block):
         counters = RAM(m, "counters", shapes.count, points)
         old = counters.update(p, p.group, lambda old: Mux(per_point, old + 1, total))
         with m.If(p.valid & summing):
-            m.d.comb += spans.write_fields(p.index, start=total, size=old)
+            spans.write_fields(p.index, start=total, size=old)
             m.d.sync += total.eq(total + old)
         with m.If(p.valid & placing):
-            m.d.comb += order.write(old, p.index)
+            order.write(old, p.index)
         m.d.comb += scan.draining.eq(p.busy)
 
         with m.FSM():

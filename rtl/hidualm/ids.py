@@ -194,9 +194,11 @@ class IDSUnit(Block):
         queue = RAM(m, "queue", self._result, depth)
         head, tail = Signal(range(2 * depth)), Signal(range(2 * depth))
         with m.If(found.valid):
-            m.d.comb += queue.write_fields(tail, segment=Cat(found.end[: len(self.last_bin)], found.lit), last=found.last)
+            queue.write_fields(tail, segment=Cat(found.end[: len(self.last_bin)], found.lit), last=found.last)
             m.d.sync += tail.eq(tail + 1)
-        m.d.comb += queued.eq(head != tail)
+        landed = Signal.like(tail)
+        m.d.sync += landed.eq(tail)
+        m.d.comb += queued.eq(head != landed)
 
         m.submodules.results = results = Skid(self._result)
         wiring.connect(m, results.o, wiring.flipped(self.o))

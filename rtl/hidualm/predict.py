@@ -57,9 +57,9 @@ class Predict(Block):
         m.d.comb += assign(self.query, valid=p.valid & p.missed, group=p.slot)
         m.d.comb += assign(self.query.span, start=p.slot, size=1)
         with m.If(p.valid):
-            m.d.comb += results.write_fields(p.slot, cluster=p.cluster, outlier=p.outlier)
+            results.write_fields(p.slot, cluster=p.cluster, outlier=p.outlier)
         with m.Elif(self.answers.valid):
-            m.d.comb += results.write_fields(self.answers.group, cluster=self.answers.nearest)
+            results.write_fields(self.answers.group, cluster=self.answers.nearest)
 
         send = job(count=count.shape(), last=1, torn=1).create()
         sending = self._send(m, send, results)

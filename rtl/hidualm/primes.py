@@ -15,7 +15,7 @@ from ...reference.hidualm.settings import MAX_RESOLUTION
 from ..arithmetic import multiply
 from ..block import Block, assign, register
 from ..pipeline import Pipeline, Skid
-from ..ram import RAM, writes
+from ..ram import RAM
 
 
 def _hash(key: Value, bits: int) -> Value:
@@ -27,7 +27,7 @@ def _hash(key: Value, bits: int) -> Value:
 class PrimeLabeller(Block):
     """Gives each distinct (step, label so far, product of the partitions' primes) a dense label.
 
-    It answers in order, one request per clock; a new key or a hash collision costs four more.
+    It answers in order, one request per clock; a new key or a hash collision costs five more.
     The table holds whole keys, so two keys never share a label. The model is
     `reference.hidualm.primes.LabelTable`.
 
@@ -110,53 +110,50 @@ class PrimeLabeller(Block):
         m.d.comb += assign(probes.payload, key=p.key, slot=p.slot, learn=p.request.learn, tag=p.request.tag)
 
     def _look_up(self, m: Module, probes: Any, answers: Any) -> None:
-        """Linear probing, in a ring of four stages.
+        """Linear probing, in a ring of five stages.
 
-        When the oldest probe collides, inserts or cannot leave, the three behind it go round again.
+        When the oldest probe collides, inserts or cannot leave, the four behind it go round again.
         That keeps the answers in order and makes each see every earlier insertion.
         """
         entry = data.StructLayout({"key": self._key, "label": range(self.labels)})  # product 0: empty
         table = RAM(m, "table", entry, 2**self._slot_bits)
-        write = writes(2**self._slot_bits, entry).create()
-        table.written_by(write)
         issued, latest_step = Signal(range(self.labels + 1)), Signal.like(probes.payload.key.step)
 
         entering, probe = Signal(), register(self._probe, "probe")
         p = Pipeline(m, "ring", entering, probe=probe)
         p.fetch(entry=(table.port(), p.probe.slot))
-        fresh = p.probe.key.step != latest_step
+        p.step(hit=p.entry.key == p.probe.key, empty=p.entry.key.product == 0, fresh=p.probe.key.step != latest_step)
+        inserts = p.empty & p.probe.learn & (p.fresh | (issued != self.labels))
         p.step(
-            hit=p.entry.key == p.probe.key,
-            empty=p.entry.key.product == 0,
-            may_learn=p.probe.learn & (fresh | (issued != self.labels)),
-            next_label=Mux(fresh, 0, issued),
+            inserts=inserts,
+            answered=p.hit | p.empty,
+            next_slot=p.probe.slot + 1,
+            label=Mux(p.hit, p.entry.label, Mux(inserts & ~p.fresh, issued, 0)),
         )
 
-        to_replay = Signal(3)  # a one for each stage behind the oldest that must go round
-        deciding = p.valid & ~to_replay[0]
-        inserting = p.empty & p.may_learn
-        m.d.comb += answers.valid.eq(deciding & (p.hit | p.empty))
-        m.d.comb += assign(answers.payload, found=p.hit | inserting, tag=p.probe.tag)
-        m.d.comb += answers.payload.label.eq(Mux(p.hit, p.entry.label, Mux(inserting, p.next_label, 0)))
+        to_replay = Signal(4)  # a one for each stage behind the oldest that must go round
+        replaying = to_replay[0]
+        m.d.comb += answers.valid.eq(p.valid & ~replaying & p.answered)
+        m.d.comb += assign(answers.payload, label=p.label, found=p.hit | p.inserts, tag=p.probe.tag)
         leaving = answers.valid & answers.ready
-        upset = deciding & (~leaving | inserting)
+        upset = p.valid & ~replaying & (~p.answered | p.inserts | ~answers.ready)
         m.d.sync += to_replay.eq(Mux(upset, -1, to_replay >> 1))
 
         clearing, cleared = Signal(init=1), Signal(self._slot_bits)
-        m.d.comb += probes.ready.eq(~to_replay[0] & ~upset & ~clearing)
+        m.d.comb += probes.ready.eq(~replaying & ~upset & ~clearing)
         m.d.sync += entering.eq((p.valid & ~leaving) | (probes.valid & probes.ready))
-        with m.If(to_replay[0] | upset):
+        with m.If(replaying | upset):
             m.d.sync += probe.eq(p.probe)
-            m.d.sync += probe.slot.eq(p.probe.slot + (deciding & ~p.hit & ~p.empty))
-        with m.Elif(probes.valid):
+            m.d.sync += probe.slot.eq(Mux(replaying | p.answered, p.probe.slot, p.next_slot))
+        with m.Else():
             m.d.sync += probe.eq(probes.payload)
 
+        # The next probe reads two clocks after this one leaves, just as the insertion lands.
         with m.If(clearing):
-            m.d.comb += assign(write, en=1, addr=cleared)
+            table.write(cleared, 0)
             m.d.sync += [Cat(cleared, clearing).eq(Cat(cleared, clearing) + 1), issued.eq(0)]
-        with m.Elif(leaving & inserting):
-            m.d.comb += assign(write, en=1, addr=p.probe.slot)
-            m.d.comb += assign(write.data, key=p.probe.key, label=p.next_label)
-            m.d.sync += [issued.eq(p.next_label + 1), latest_step.eq(p.probe.key.step)]
+        with m.Elif(leaving & p.inserts):
+            table.write_fields(p.probe.slot, key=p.probe.key, label=p.label)
+            m.d.sync += [issued.eq(p.label + 1), latest_step.eq(p.probe.key.step)]
         with m.If(self.clear):
             m.d.sync += clearing.eq(1)

@@ -18,7 +18,7 @@ from ...reference.hidualm.cut import (
     TERM_SHIFT,
 )
 from ..arithmetic import Divider, logarithm, times
-from ..block import Block, assign, call, finish, job, notice, register
+from ..block import Block, after, assign, call, finish, job, notice, register
 from ..heap import Heap
 from ..pipeline import Pipeline
 from .shapes import Shapes
@@ -70,6 +70,8 @@ class Ranker(Block):
         fall = register(len(height), "fall")
         drop, steepest = (register(len(height) + len(weight), name) for name in ("drop", "steepest"))
         evidence = register(len(drop) + 1, "evidence")
+        steeper, single = Signal(), Signal()
+        m.d.sync += [steeper.eq(drop > steepest), single.eq(evidence < p.needed)]
         score = heap.o.payload[index_bits:]
         m.d.comb += assign(self.ranked, valid=heap.o.valid & heap.o.ready, position=~heap.o.payload, rank=rank)
 
@@ -98,15 +100,17 @@ class Ranker(Block):
                 m.next = "Fall"
             with m.State("Fall"):
                 m.d.sync += [fall.eq(previous - height), previous.eq(height)]
-                m.d.sync += weight.eq(weight + ((rank >> weight) != 0))  # follows the rank's bit length
+                for bit, is_set in enumerate(rank):
+                    with m.If(is_set):
+                        m.d.sync += weight.eq(bit + 1)
                 with m.If(rank == 0):
                     m.d.sync += highest.eq(height)
                 m.next = "Weigh"
             with m.State("Weigh"):
                 m.d.sync += drop.eq(fall * weight)
                 m.next = "Compare"
-            with m.State("Compare"):
-                with m.If(drop > steepest):
+            with after(m, "Compare", 1):
+                with m.If(steeper):
                     m.d.sync += [steepest.eq(drop), self.cuts.eq(rank)]
                 m.d.sync += rank.eq(rank + 1)
                 m.next = "Height"
@@ -115,8 +119,8 @@ class Ranker(Block):
             with m.State("Evidence"):
                 m.d.sync += evidence.eq(highest.shift_left(1) + steepest)
                 m.next = "Judge"
-            with m.State("Judge"):
-                with m.If(evidence < p.needed):
+            with after(m, "Judge", 1):
+                with m.If(single):
                     m.d.sync += self.cuts.eq(0)
                 m.next = "Clear"
 

@@ -77,7 +77,8 @@ class Scorer(Block):
                 m.d.sync += top.eq(below)
                 m.next = "Compare"
             with m.State("Open"):
-                m.d.comb += [self.seen.valid.eq(1), *stack.write(height, top)]
+                m.d.comb += self.seen.valid.eq(1)
+                stack.write(height, top)
                 m.d.sync += assign(top, position=self.length, gap=link.gap, offset=self.points, first=top.offset)
                 m.d.sync += [height.eq(height + (self.length != 0)), ended.eq(link.last)]
                 m.d.sync += [self.length.eq(self.length + 1), self.points.eq(self.points + link.size)]

@@ -76,7 +76,7 @@ class Walker(Block):
         m.d.comb += labeller.o.ready.eq(1)
         m.d.sync += self.arrival.valid.eq(labeller.o.valid & cursor.last)
         with m.If(labeller.o.valid):
-            m.d.comb += progress.write(slot, now)
+            progress.write(slot, now)
             m.d.sync += [slot.eq(slot + 1), passed.eq(answer.tag.last)]
             m.d.sync += assign(self.arrival, slot=slot, label=now.label, missed=now.missed, outlier=now.outlier)
         learnt = self.arrival.valid & ~self.arrival.outlier & ~self.job.predicting
