@@ -59,7 +59,9 @@ def set_parameters(model: HiDUALM, values: Mapping[str, Any]) -> None:
 
 def dump_config(model: HiDUALM, columns: list[str] | None = None) -> str:
     """The text of a file that rebuilds this fitted model's core and repeats its fit."""
-    parameters = {name: _NONE_WORDS[name] if value is None else value for name, value in asdict(model.settings_).items()}
+    parameters = {
+        name: _NONE_WORDS[name] if value is None else value for name, value in asdict(model.settings_).items()
+    }
     ranges = {"low": model.quantiser_.low.tolist(), "high": model.quantiser_.high.tolist()}
     tables = {"format": FORMAT, "algorithm": "hidualm", "hidualm": parameters, "core": asdict(model.core_capacity())}
     return tomli_w.dumps(tables | {"input": ({"columns": columns} if columns else {}) | ranges})

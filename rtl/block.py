@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import reduce
+from itertools import pairwise
 from operator import or_
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,13 @@ class Block(wiring.Component):
 def register(shape: Any, name: str) -> Any:
     """A data register. It is always written before it is used, so reset passes it by."""
     return Signal(shape, name=name, reset_less=True)
+
+
+def net(m: Module, name: str, value: Any) -> Any:
+    """A name for an expression. Amaranth builds an unnamed one afresh at every use."""
+    signal = Signal(value.shape(), name=name)
+    m.d.comb += signal.eq(value)
+    return signal
 
 
 def job(**arguments: Any) -> wiring.Signature:
@@ -59,7 +67,7 @@ def finish(m: Module, own_job: Any) -> None:
 def after(m: Module, state: str, clocks: int) -> Iterator[None]:
     """A state whose body runs `clocks` clocks after it is entered."""
     names = [state, *(f"{state}+{clock + 1}" for clock in range(clocks))]
-    for name, following in zip(names, names[1:], strict=False):
+    for name, following in pairwise(names):
         with m.State(name):
             m.next = following
     with m.State(names[-1]):

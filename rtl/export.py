@@ -45,7 +45,9 @@ def register_map(table: list[Register], values: Mapping[str, object] | None = No
     """A Markdown table. With `values`, a last column gives what to write for the fitted model."""
     rows = [["address", "name", "access", "values", "meaning"], ["---"] * 5]
     for entry in table:
-        limits = {Access.CONSTANT: f"{entry.reset}", Access.READING: ""}.get(entry.access, f"{entry.low} … {entry.high}")
+        limits = {Access.CONSTANT: f"{entry.reset}", Access.READING: ""}.get(
+            entry.access, f"{entry.low} … {entry.high}"
+        )
         address = f"{entry.address:#05x}" + (f" … {entry.addresses[-1]:#05x}" if len(entry.addresses) > 1 else "")
         rows.append([address, f"`{entry.name}`", entry.access.value, limits, entry.doc])
     if values:

@@ -12,18 +12,18 @@ from amaranth.lib import wiring
 
 from ..reference.errors import InputError
 
-_KEYWORDS = frozenset(
-    """always and assign automatic begin bit buf byte case casex casez cell class config const default
-    defparam design disable do edge else end endcase endmodule enum event final for force forever fork
-    function generate genvar if import include initial inout input instance int integer interface join
-    large library localparam logic medium module nand negedge new nor not null or output package parameter
-    posedge primitive program real reg release repeat return signed small specify static string struct
-    table task time tri type union unsigned use var void wait while wire xnor xor""".split()
-)
+_KEYWORDS = """
+    always and assign automatic begin bit buf byte case casex casez cell class config const default defparam
+    design disable do edge else end endcase endmodule enum event final for force forever fork function
+    generate genvar if import include initial inout input instance int integer interface join large library
+    localparam logic medium module nand negedge new nor not null or output package parameter posedge primitive
+    program real reg release repeat return signed small specify static string struct table task time tri type
+    union unsigned use var void wait while wire xnor xor
+"""
 
 
 def check_name(name: str) -> None:
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name) or name in _KEYWORDS:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name) or name in _KEYWORDS.split():
         raise InputError(f"name must be a Verilog identifier of at most 64 characters and no keyword, not {name!r}")
 
 
@@ -73,11 +73,14 @@ def to_verilog(component: wiring.Component, name: str) -> str:
     """Verilog-2005, with no trace of the machine that made it."""
     attributes = "-remove generator -remove top -remove src -remove amaranth.hierarchy"
     # Synthesis tools recode a state machine to one-hot only if its register has no initial value.
-    design = re.sub(r"  attribute \\init .*\n(?=(?:  attribute .*\n)*  wire .*\\fsm_state\n)", "", to_rtlil(component, name))
+    design = re.sub(
+        r"  attribute \\init .*\n(?=(?:  attribute .*\n)*  wire .*\\fsm_state\n)", "", to_rtlil(component, name)
+    )
     return run_yosys(
         design,
         "proc -norom",
         "opt_expr -keepdc",
+        "opt_merge",
         "opt_clean",
         "memory_collect",
         f"attrmap {attributes}",

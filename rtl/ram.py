@@ -37,12 +37,12 @@ class RAM:
         m.d.sync += self._writing.eq(0)
         m.d.comb += assign(self._memory.write_port(), en=self._writing, addr=self._address, data=self._word)
 
-    def write(self, address: Any, value: Any) -> None:
+    def write(self, address: Any, value: Any, when: Any = 1) -> None:
         """Write, under the conditions that enclose this call."""
-        self._m.d.sync += [self._writing.eq(1), self._address.eq(address), self._word.eq(value)]
+        self._m.d.sync += [self._writing.eq(when), self._address.eq(address), self._word.eq(value)]
 
-    def write_fields(self, address: Any, **fields: Any) -> None:
-        self.write(address, 0)
+    def write_fields(self, address: Any, when: Any = 1, **fields: Any) -> None:
+        self.write(address, 0, when)
         self._m.d.sync += assign(self._word, **fields)
 
     def written_by(self, *users: Any) -> None:

@@ -92,7 +92,7 @@ class RegisterFile(Block):
             value = getattr(owners[entry.access], entry.name) if entry.access in owners else entry.reset
             for index, address in enumerate(entry.addresses):
                 if entry.length:
-                    yield entry, address // 4, value[index], entry.high  # pyright: ignore[reportIndexIssue]
+                    yield entry, address // 4, value[index], entry.high
                 elif isinstance(value, int):
                     yield entry, address // 4, Const(value, 32), entry.high
                 else:

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Array, Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from .axi import WORD_BITS, axi_stream
-from .block import Block, assign, register
+from .block import Block, assign, net, register
 from .pipeline import Skid
 
 
@@ -38,41 +38,47 @@ class Unpacker(Block):
             }
         )
 
+    def _take_beats(self, m: Module) -> Any:
+        """A stream of beats with their words saturated and counted."""
+        bus_words, bits, keep = self._bus_words, self._bits, self.i.tkeep
+        fields = {"words": bus_words * bits, "count": range(bus_words + 1), "last": 1, "torn": 1}
+        m.submodules.beats = beats = Skid(fields)
+        m.d.comb += [beats.i.valid.eq(self.i.tvalid & self.open), self.i.tready.eq(beats.i.ready & self.open)]
+        words = [self.i.tdata.word_select(index, WORD_BITS) for index in range(bus_words)]
+        saturated = Cat(Mux(word[bits:].any(), 2**bits - 1, word[:bits]) for word in words)
+        m.d.comb += assign(beats.i.payload, words=saturated, count=bus_words, last=self.i.tlast)
+        with m.Switch(Cat(keep, self.i.tlast)):
+            with m.Case("-" + "1" * len(keep)):
+                pass
+            for count in range(bus_words):
+                with m.Case(1 << len(keep) | 4**count - 1):
+                    m.d.comb += beats.i.payload.count.eq(count)
+            with m.Default():
+                m.d.comb += beats.i.payload.torn.eq(1)
+        return beats.o
+
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         bus_words, lanes, bits = self._bus_words, self._lanes, self._bits
         size = 1 << (lanes + 3 * bus_words - 1).bit_length()
+        beats = self._take_beats(m)
         m.submodules.rows = rows = Skid(row_layout(lanes, bits))
         wiring.connect(m, rows.o, wiring.flipped(self.o))
 
         ring = [register(bus_words * bits, f"beat{index}") for index in range(size // bus_words)]
         next_beat, next_word = Signal(range(len(ring))), Signal(range(size))
         surplus = Signal(range(-2 * lanes, size + 1))  # words in the ring beyond those of the next row
-        room = Signal()  # a clock out of date, so it allows for two beats
-        m.d.sync += room.eq(surplus <= size - lanes - 2 * bus_words)
         inside, closing, torn = Signal(), Signal(), Signal()  # of a frame; it has had its TLAST; it is bad
-        m.d.comb += self.holding.eq(inside | rows.o.valid)
+        m.d.comb += self.holding.eq(beats.valid | inside | rows.o.valid)
 
-        words = [self.i.tdata.word_select(index, WORD_BITS) for index in range(bus_words)]
-        keep = self.i.tkeep
-        arrived = Signal(range(bus_words + 1))
-        m.d.comb += self.i.tready.eq(self.open & ~closing & room)
-        with m.If(self.i.tvalid & self.i.tready):
-            saturated = Cat(Mux(word[bits:].any(), 2**bits - 1, word[:bits]) for word in words)
-            with m.Switch(next_beat):
-                for index, beat in enumerate(ring):
-                    with m.Case(index):
-                        m.d.sync += beat.eq(saturated)
-            m.d.sync += [next_beat.eq(next_beat + 1), inside.eq(1), closing.eq(self.i.tlast)]
-            m.d.comb += arrived.eq(bus_words)
-            with m.Switch(Cat(keep, self.i.tlast)):
-                with m.Case("-" + "1" * len(keep)):
-                    pass
-                for count in range(bus_words):
-                    with m.Case(1 << len(keep) | 4**count - 1):
-                        m.d.comb += arrived.eq(count)
-                with m.Default():
-                    m.d.sync += torn.eq(1)
+        arriving = beats.valid & beats.ready
+        arrived = Mux(arriving, beats.payload.count, 0)
+        # `ready` is a clock out of date, so it leaves room for two beats.
+        room = surplus <= size - lanes - 2 * bus_words
+        m.d.sync += beats.ready.eq(room & ~closing & ~(arriving & beats.payload.last))
+        with m.If(arriving):
+            m.d.sync += [Array(ring)[next_beat].eq(beats.payload.words), next_beat.eq(next_beat + 1)]
+            m.d.sync += [inside.eq(1), closing.eq(beats.payload.last), torn.eq(torn | beats.payload.torn)]
 
         # How many words the next row takes, and how many its point has left after that.
         wanted, beyond, end = Signal(range(lanes + 1)), Signal.like(self.features), Signal()
@@ -87,7 +93,7 @@ class Unpacker(Block):
 
         window = Cat(ring)
         for place in reversed(range(len(next_word))):
-            window = Mux(next_word[place], window.rotate_right(bits << place), window)
+            window = net(m, f"window{place}", Mux(next_word[place], window.rotate_right(bits << place), window))
         padded = Cat(Mux(lane < wanted, window.word_select(lane, bits), Const(0, bits)) for lane in range(lanes))
         m.d.comb += rows.i.valid.eq(inside & (closing | ~short))
         m.d.comb += assign(rows.i.payload, words=padded, end=end, last=last, torn=torn | short)

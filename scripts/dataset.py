@@ -73,9 +73,9 @@ def _interpret(name: str, table: Table, truth: str | None, wanted: list[str] | N
     else:
         features = [column for column in range(len(table.names)) if column != truth_column]
         # A separator at the end of every line makes a column with nothing in it.
-        if len(features) > 1 and table.place == "line" and bool(cells[features[-1]].isna().all()):
-            if not (table.named and table.names[features[-1]]):
-                features.pop()
+        nameless = not (table.named and table.names[-1]) and table.place == "line"
+        if nameless and len(features) > 1 and bool(cells[features[-1]].isna().all()):
+            features.pop()
         for column in [column for column in features if _NOT_A_FEATURE.fullmatch(table.names[column])]:
             features.remove(column)
             notes.append(f"left out {_describe(table, column)}, a label or row number by its name; see --columns")

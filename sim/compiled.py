@@ -20,7 +20,17 @@ from ..rtl.driver import CoreError
 from .cache import cached
 from .translate import cxxrtl_headers, to_cxx
 
-_FLAGS = ["-std=c++17", "-O1", "-fpeel-loops", "-shared", "-fPIC", "-fno-exceptions", "-DNDEBUG", "-DCXXRTL_NDEBUG", "-w"]
+_FLAGS = [
+    "-std=c++17",
+    "-O1",
+    "-fpeel-loops",
+    "-shared",
+    "-fPIC",
+    "-fno-exceptions",
+    "-DNDEBUG",
+    "-DCXXRTL_NDEBUG",
+    "-w",
+]
 _SHIM = Path(__file__).with_name("shim.cpp")
 _SLICE = 2**16  # clocks between returns to Python, for progress and Ctrl-C
 
@@ -65,7 +75,9 @@ def build(capacity: HiDUALMCapacity) -> Path:
             raise ToolError(f"{compiler[0]} could not build the simulator:\n{result.stderr[-2000:]}")
         return folder / "core.so"
 
-    return cached("so", [design.read_text("utf-8"), _SHIM.read_text("utf-8"), *_FLAGS, platform.machine()], compile_design)
+    return cached(
+        "so", [design.read_text("utf-8"), _SHIM.read_text("utf-8"), *_FLAGS, platform.machine()], compile_design
+    )
 
 
 class CompiledLink:

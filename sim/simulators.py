@@ -32,7 +32,9 @@ def simulator_folder(simulator: str, on_install: Callable[[], None] = lambda: No
             try:
                 asyncio.run(_install(f"{program}>={oldest[0]}.{oldest[1]}", prefix))
             except Exception as error:  # rattler's errors have no common base
-                raise ToolError(f"{program} is not on PATH, and conda-forge's could not be installed: {error}") from None
+                raise ToolError(
+                    f"{program} is not on PATH, and conda-forge's could not be installed: {error}"
+                ) from None
             complete.touch()
     return prefix / "bin"
 

@@ -5,6 +5,7 @@ scores (smaller side − 2) · gap^¾, so a split counts for its size and for it
 two strays never make a cluster while a better split is left.
 """
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,7 @@ def cut(
     bounds = np.concatenate(([0], np.sort(ranked[: wanted - 1]) + 1, [len(sizes)]))
     first = np.append(first, 0)
     stands_for, in_kernel = np.arange(len(sizes)), np.zeros(len(sizes), bool)
-    for left, right in zip(bounds[:-1], bounds[1:], strict=True):
+    for left, right in pairwise(bounds):
         # The kernel is what the narrower of the two bounding links splits off.
         kernel = slice(left, stop[left]) if left and stop[left] <= right else slice(first[right], right)
         stands_for[kernel], in_kernel[kernel] = kernel.start, True

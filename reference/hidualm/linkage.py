@@ -33,9 +33,7 @@ class Clusters(NamedTuple):
     exact: bool
 
 
-def arrange(
-    points: NDArray[np.float64], labels: Labels, linkage: str, neighbors: int | None, exact: bool
-) -> Clusters:
+def arrange(points: NDArray[np.float64], labels: Labels, linkage: str, neighbors: int | None, exact: bool) -> Clusters:
     """Prepare labelled points for `linkage`. `neighbors` is K; None covers every cluster."""
     order, starts = group_by(labels)
     points, labels, sizes = points[order], labels[order], np.diff(starts)

@@ -49,9 +49,7 @@ class Merge:
 
     def _arrange(self, linkage: str | None = None) -> Clusters:
         settings = self._settings
-        return arrange(
-            self._points, self.labels, linkage or settings.linkage, settings.n_neighbors, settings.fixed
-        )
+        return arrange(self._points, self.labels, linkage or settings.linkage, settings.n_neighbors, settings.fixed)
 
     def _unite(self, clusters: Labels, names: Labels) -> None:
         """Clusters that are given one name become one. The others keep their own number as name."""
@@ -61,7 +59,7 @@ class Merge:
 
     def _merge_near(self) -> None:
         order, gaps = chain(self._arrange())
-        self._unite(order, np.cumsum(gaps > self._settings.distance_limit(self._points.shape[1])))
+        self._unite(order, np.cumsum(gaps > self._settings.distance_limit(self._points.shape[1]), dtype=np.int64))
 
     def _cut(self) -> None:
         settings = self._settings

@@ -58,6 +58,8 @@ class Zoom:
     def _descend(self, level: Level, bins: NDArray[np.int16], labels: Labels, learn: bool) -> None:
         settings = self._settings
         primes = prime_table(GROUP_FEATURES, max_partitions(settings.resolution))
+        if not level.table.flags.writeable:  # a memory-mapped pickle; the kernel is typed to learn
+            level = level._replace(table=level.table.copy(), issued=level.issued.copy())
         faint_limit = 1 if settings.outlier_rule == "any" else bins.shape[1]
         _descend(level, bins, labels, primes, faint_limit if settings.threshold else 0, learn)
 

@@ -33,8 +33,9 @@ class Assignment(Block):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         shapes, points = self._shapes, self._shapes.capacity.points
-        clusters, own_port = RAM(m, "clusters", shapes.index, points), shapes.index_reads.create()
-        clusters.read_by(own_port, *self._cluster_readers)
+        clusters = RAM(m, "clusters", shapes.index, points)
+        for reader in self._cluster_readers:  # they lie too far apart to share a port
+            clusters.read_by(reader)
         fates, kernels = RAM(m, "fates", shapes.fate, points), RAM(m, "kernels", 1, points)
         fates.written_by(*self._fate_writers)
         kernels.read_by(self.kernels)
@@ -42,7 +43,7 @@ class Assignment(Block):
         fresh, numbering = Signal(), Signal()
 
         p = scan.pipeline(m, "number")
-        p.fetch(cluster=(own_port, p.index))
+        p.fetch(cluster=(clusters.port(), p.index))
         p.fetch(fate=(fates.port(), p.cluster))
         p.step(name=Mux(numbering & ~fresh, p.fate.name, p.index))
         numbers = RAM(m, "numbers", data.StructLayout({"number": shapes.index, "taken": 1}), points)

@@ -56,7 +56,10 @@ class Cutter(Block):
         rule_rows = register(shapes.rule["rows"].shape, "rule_rows")
         rows_so_far = register(rule_rows.shape(), "rows_so_far")
         place = register(range(ROW_SEGMENTS), "place")
-        row, address = register(shapes.rule_row, "row"), register(range(2 * capacity.rule_rows + capacity.rows_per_rule), "address")
+        row, address = (
+            register(shapes.rule_row, "row"),
+            register(range(2 * capacity.rule_rows + capacity.rows_per_rule), "address"),
+        )
         row_ready, to_cut, last_node = Signal(), Signal(), Signal()
         m.d.sync += to_cut.eq((span.size >= settings.smallest_zoomed) & (cursor.present >> lane)[0])
         m.d.sync += last_node.eq(node == self.job.nodes)

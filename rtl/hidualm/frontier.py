@@ -48,7 +48,9 @@ class Lane(Block):
 
         front = scan.pipeline(m, "front", advance=requests.i.ready)
         front.fetch(entry=(entries.port(), front.index))
-        m.d.comb += assign(self.attached, valid=front.valid & draining, group=front.entry.group, nearest=front.entry.nearest)
+        m.d.comb += assign(
+            self.attached, valid=front.valid & draining, group=front.entry.group, nearest=front.entry.nearest
+        )
         dropped = draining | (~source.metric.queries & (front.entry.group == source.group))
         front.step(dropped=dropped, swap=source.span.size < front.entry.span.size)
         front.keep(~front.dropped)

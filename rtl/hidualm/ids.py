@@ -20,9 +20,11 @@ def segment_layout(resolution: int) -> data.StructLayout:
 
 
 def grid(p: Pipeline, words: list[Any], last_bin: Any) -> None:
-    """Add three stages to `p` that give `bins`: ⌊word · last_bin / (2^bits − 1)⌋, with no divider."""
+    """Add five stages to `p` that give `bins`: ⌊word · last_bin / (2^bits − 1)⌋, with no divider."""
     bits = len(words[0])
-    p.step(bins=[word * last_bin for word in words])
+    p.step(bins=words, last_bin=last_bin)  # the stages around the product can lie beside its DSP block
+    p.step(bins=[word * p.last_bin for word in p.bins])
+    p.step()
     p.step(bins=[product + 1 for product in p.bins])
     # 1 / (2^b − 1) = 2^−b + 2^−2b + …, and enough terms to cover the operand make the floor exact.
     terms = -(-len(p.bins[0]) // bits)
@@ -100,9 +102,7 @@ class IDSUnit(Block):
         p = Pipeline(m, "sweep", intake.valid | scan.valid, index=scan.index, adding=intake.valid)
         p.step(place=Mux(p.adding, intake.bin, p.index)[: len(lowest)], inside=p.index <= highest)
         histogram = RAM(m, "histogram", range(self.points + 1), depth)
-        old = histogram.update(
-            p, p.place, lambda old: Mux(clearing | (cutting & p.inside), 0, old + p.adding)
-        )
+        old = histogram.update(p, p.place, lambda old: Mux(clearing | (cutting & p.inside), 0, old + p.adding))
         p.keep(~counting & ~clearing)
         p.step(count=Mux(p.inside, old, 0))
         self._spread(m, p)
@@ -154,7 +154,9 @@ class IDSUnit(Block):
     def _spread(self, m: Module, p: Pipeline) -> None:
         """A transposed FIR filter. The ink is symmetric, so each product serves two taps."""
         reach = self.reach
+        p.step()  # the DSP blocks lie far apart, so the stages around them do nothing but travel
         p.step(drops=[p.count * darkness for darkness in self.ink])
+        p.step()
         sums = [register(self._darkness, f"sum{tap}") for tap in range(2 * reach + 1)]
         for tap, (total, later) in enumerate(zip(sums, [*sums[1:], 0], strict=True)):
             # A sweep has no gaps, so the idle clocks before it can empty the filter.

@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from ...reference.hidualm.capacity import MAX_NEIGHBORS
 from ...reference.hidualm.merge import ADJACENT_SHIFT
 from ..arithmetic import add_up, divide
-from ..block import Block, assign, notice, register
+from ..block import Block, assign, net, notice, register
 from ..pipeline import Pipeline
 from ..ram import RAM
 from .shapes import Shapes
@@ -109,7 +109,7 @@ class Linkage(Block):
         p.fetch(outer=(self.order[0], p.outer), inner_slot=(self.order[1], p.inner))
         address_rows(p, shapes.capacity.point_rows, p.row, outer=p.outer, inner=p.inner_slot, query=p.inner)
         p.fetch(outer=(self.stored[0], p.outer), inner=(self.stored[1], p.inner), query=(self.batch, p.query))
-        inner = shapes.words(Mux(queries, p.query, p.inner))
+        inner = net(m, "inner_words", shapes.words(Mux(queries, p.query, p.inner)))
         p.step(apart=[a - b for a, b in zip(p.outer, inner, strict=True)])
         p.step(squares=[(apart * apart)[: 2 * shapes.capacity.input_bits] for apart in p.apart])
         add_up(p, distance=p.squares)
@@ -146,7 +146,9 @@ class Linkage(Block):
         ):
             corners.append([register(lowest, f"{side}_rank{rank}") for rank in ranks])
             with m.If(p.valid & complete):
-                m.d.sync += [kept.eq(_with(kept, finished.values[rank], fresh)) for rank, kept in enumerate(corners[-1])]
+                m.d.sync += [
+                    kept.eq(_with(kept, finished.values[rank], fresh)) for rank, kept in enumerate(corners[-1])
+                ]
         p.keep(p.last_outer & p.last_inner)
         within_k = Cat(self.metric.neighbors > rank for rank in ranks)
         p.step(inner_ranks=row.filled & within_k, outer_ranks=p.updated.filled & within_k)
@@ -155,7 +157,9 @@ class Linkage(Block):
             return [Mux(across[i] & down[j], corner[i].values[j], 0) for i in ranks for j in ranks]
 
         p.let(near_count=[sum(p.inner_ranks), sum(p.outer_ranks)])
-        add_up(p, out=terms(corners[0], p.inner_ranks, p.outer_ranks), back=terms(corners[1], p.outer_ranks, p.inner_ranks))
+        add_up(
+            p, out=terms(corners[0], p.inner_ranks, p.outer_ranks), back=terms(corners[1], p.outer_ranks, p.inner_ranks)
+        )
         count = sum(Mux(bit, p.near_count[0].shift_left(place), 0) for place, bit in enumerate(p.near_count[1][:3]))
         p.step(near=Mux(p.out < p.back, p.out, p.back), near_count=count[: (len(ranks) ** 2).bit_length()])
         p.only("near", "near_count", "total", "pairs", "tag")

@@ -72,7 +72,9 @@ class Merge(Block):
                 with m.If(self.clusters <= 1):
                     m.next = "Done"
                 with m.Elif((step == _Step.DISTANCE) & (levels_left == 0)):
-                    m.d.sync += step.eq(Mux(settings.automatic | settings.wanted_clusters.any(), _Step.CUT, _Step.SMALL))
+                    m.d.sync += step.eq(
+                        Mux(settings.automatic | settings.wanted_clusters.any(), _Step.CUT, _Step.SMALL)
+                    )
                 with m.Elif((step == _Step.DISTANCE) | (step == _Step.CUT)):
                     m.d.sync += cut.job.go.eq(1)
                     m.next = "Chain"

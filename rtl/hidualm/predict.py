@@ -120,6 +120,8 @@ class Predict(Block):
         unlabelled = ~self.usable | (p.last & send.torn) | p.result.outlier
         m.d.comb += [out.i.valid.eq(p.valid), scan.draining.eq(p.busy)]
         m.d.comb += assign(out.i.payload, label=Mux(unlabelled, -1, p.result.cluster), last=p.last & send.last)
-        m.d.comb += assign(self.labels, tvalid=out.o.valid, tdata=out.o.payload.label, tlast=out.o.payload.last, tkeep=-1)
+        m.d.comb += assign(
+            self.labels, tvalid=out.o.valid, tdata=out.o.payload.label, tlast=out.o.payload.last, tkeep=-1
+        )
         m.d.comb += out.o.ready.eq(self.labels.tready)
         return out.o.valid

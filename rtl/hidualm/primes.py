@@ -4,7 +4,7 @@ import hashlib
 import math
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -17,6 +17,8 @@ from ..block import Block, assign, register
 from ..pipeline import Pipeline, Skid
 from ..ram import RAM
 
+_BANK_ROW_BITS = 11
+
 
 def _hash(key: Value, bits: int) -> Value:
     """Each bit is the parity of a fixed, random-looking half of the key."""
@@ -27,7 +29,7 @@ def _hash(key: Value, bits: int) -> Value:
 class PrimeLabeller(Block):
     """Gives each distinct (step, label so far, product of the partitions' primes) a dense label.
 
-    It answers in order, one request per clock; a new key or a hash collision costs five more.
+    It answers in order, one request per clock; a new key or a hash collision costs six more.
     The table holds whole keys, so two keys never share a label. The model is
     `reference.hidualm.primes.LabelTable`.
 
@@ -48,7 +50,7 @@ class PrimeLabeller(Block):
     o : stream of (label, found, tag)
         `found` is low, and `label` 0, for a key that is not in the table.
     clear
-        Empties the table, as reset does, at a clock per slot. Raise it only between requests.
+        Empties the table, as reset does, at up to a clock per slot. Raise it only between requests.
 
     Examples
     --------
@@ -110,18 +112,22 @@ class PrimeLabeller(Block):
         m.d.comb += assign(probes.payload, key=p.key, slot=p.slot, learn=p.request.learn, tag=p.request.tag)
 
     def _look_up(self, m: Module, probes: Any, answers: Any) -> None:
-        """Linear probing, in a ring of five stages.
+        """Linear probing, in a ring of six stages.
 
-        When the oldest probe collides, inserts or cannot leave, the four behind it go round again.
+        When the oldest probe collides, inserts or cannot leave, the five behind it go round again.
         That keeps the answers in order and makes each see every earlier insertion.
         """
         entry = data.StructLayout({"key": self._key, "label": range(self.labels)})  # product 0: empty
-        table = RAM(m, "table", entry, 2**self._slot_bits)
+        # A deep memory needs a multiplexer behind its blocks. With banks, that gets a stage of its own.
+        row_bits = max(min(self._slot_bits, _BANK_ROW_BITS), self._slot_bits - 2)
+        banks = [RAM(m, f"table{bank}", entry, 2**row_bits) for bank in range(2 ** (self._slot_bits - row_bits))]
         issued, latest_step = Signal(range(self.labels + 1)), Signal.like(probes.payload.key.step)
 
         entering, probe = Signal(), register(self._probe, "probe")
         p = Pipeline(m, "ring", entering, probe=probe)
-        p.fetch(entry=(table.port(), p.probe.slot))
+        p.fetch(**{f"bank{number}": (bank.port(), p.probe.slot) for number, bank in enumerate(banks)})
+        rows = Array(Value.cast(getattr(p, f"bank{number}")) for number in range(len(banks)))
+        p.step(entry=entry(Value.cast(rows[p.probe.slot[row_bits:]] if len(banks) > 1 else rows[0])))
         p.step(hit=p.entry.key == p.probe.key, empty=p.entry.key.product == 0, fresh=p.probe.key.step != latest_step)
         inserts = p.empty & p.probe.learn & (p.fresh | (issued != self.labels))
         p.step(
@@ -131,7 +137,7 @@ class PrimeLabeller(Block):
             label=Mux(p.hit, p.entry.label, Mux(inserts & ~p.fresh, issued, 0)),
         )
 
-        to_replay = Signal(4)  # a one for each stage behind the oldest that must go round
+        to_replay = Signal(5)  # a one for each stage behind the oldest that must go round
         replaying = to_replay[0]
         m.d.comb += answers.valid.eq(p.valid & ~replaying & p.answered)
         m.d.comb += assign(answers.payload, label=p.label, found=p.hit | p.inserts, tag=p.probe.tag)
@@ -139,7 +145,7 @@ class PrimeLabeller(Block):
         upset = p.valid & ~replaying & (~p.answered | p.inserts | ~answers.ready)
         m.d.sync += to_replay.eq(Mux(upset, -1, to_replay >> 1))
 
-        clearing, cleared = Signal(init=1), Signal(self._slot_bits)
+        clearing, cleared = Signal(init=1), Signal(row_bits)
         m.d.comb += probes.ready.eq(~replaying & ~upset & ~clearing)
         m.d.sync += entering.eq((p.valid & ~leaving) | (probes.valid & probes.ready))
         with m.If(replaying | upset):
@@ -150,10 +156,12 @@ class PrimeLabeller(Block):
 
         # The next probe reads two clocks after this one leaves, just as the insertion lands.
         with m.If(clearing):
-            table.write(cleared, 0)
+            for bank in banks:
+                bank.write(cleared, 0)
             m.d.sync += [Cat(cleared, clearing).eq(Cat(cleared, clearing) + 1), issued.eq(0)]
         with m.Elif(leaving & p.inserts):
-            table.write_fields(p.probe.slot, key=p.probe.key, label=p.label)
+            for number, bank in enumerate(banks):
+                bank.write_fields(p.probe.slot, key=p.probe.key, label=p.label, when=p.probe.slot >> row_bits == number)
             m.d.sync += [issued.eq(p.label + 1), latest_step.eq(p.probe.key.step)]
         with m.If(self.clear):
             m.d.sync += clearing.eq(1)

@@ -45,7 +45,13 @@ def register_table(capacity: HiDUALMCapacity) -> list[Register]:
         reading(0x14, "leaves", "clusters after the divisive phase", points),
         reading(0x18, "stored", "points that the fit used", points),
         *(
-            reading(0x18 + 8 * phase, f"{phase.name.lower()}_cycles", "clocks in this phase since `start`", 2**CYCLE_BITS - 1, 2)
+            reading(
+                0x18 + 8 * phase,
+                f"{phase.name.lower()}_cycles",
+                "clocks in this phase since `start`",
+                2**CYCLE_BITS - 1,
+                2,
+            )
             for phase in TIMED_PHASES
         ),
         constant(0x40, "max_features", "capacity `features`", capacity.features),

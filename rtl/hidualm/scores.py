@@ -102,6 +102,10 @@ class Scorer(Block):
         score, gap_log = register(result.score.shape(), "score"), register(result.gap_log.shape(), "gap_log")
         m.d.comb += assign(result, score=score, gap_log=gap_log)
         with m.If(p.valid):
-            m.d.sync += [self.o.valid.eq(1), score.eq(times(p.size_log, SIZE_WEIGHT) + p.gap_part), gap_log.eq(p.gap_log)]
+            m.d.sync += [
+                self.o.valid.eq(1),
+                score.eq(times(p.size_log, SIZE_WEIGHT) + p.gap_part),
+                gap_log.eq(p.gap_log),
+            ]
         with m.Elif(self.o.ready):
             m.d.sync += self.o.valid.eq(0)

@@ -54,7 +54,9 @@ class Walker(Block):
         )
         m.d.comb += labeller.clear.eq(self.forget)
         bins = data.ArrayLayout(range(capacity.resolution), capacity.group_features)
-        m.submodules.located = located = Skid({"bins": bins, "rule": shapes.rule, "progress": shapes.progress, "last": 1})
+        m.submodules.located = located = Skid(
+            {"bins": bins, "rule": shapes.rule, "progress": shapes.progress, "last": 1}
+        )
 
         progress, own_port = RAM(m, "progress", shapes.progress, capacity.points), shapes.progress_reads.create()
         progress.read_by(own_port, *self._readers)

@@ -63,7 +63,9 @@ class Bench:
         results = folder / "results.xml"
         test = ElementTree.parse(results).find(".//testcase") if results.exists() else None
         if test is None:
-            raise ToolError(f"{simulator} did not run the {self.name} bench:\n{log.read_text(errors='replace')[-2000:]}")
+            raise ToolError(
+                f"{simulator} did not run the {self.name} bench:\n{log.read_text(errors='replace')[-2000:]}"
+            )
         problem = next((child for child in test if child.tag in ("failure", "error", "skipped")), None)
         failure = None if problem is None else (problem.get("message") or problem.get("type") or problem.tag)
         waves = next((path.read_bytes() for path in folder.glob("*.fst")), None)

@@ -58,7 +58,7 @@ def _notices(valid: str, signals: list[str], items: Any) -> dict[str, Any]:
 
 def _bench(name: str, block: wiring.Component, cases: list[Case]) -> Bench:
     inputs = {
-        "_".join(map(str, path)): Value.cast(value).init  # pyright: ignore[reportAttributeAccessIssue]
+        "_".join(map(str, path)): Value.cast(value).init
         for path, member, value in block.signature.flatten(block)
         if member.flow == wiring.In
     }

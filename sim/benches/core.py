@@ -33,7 +33,8 @@ def core_case(
         "reset_after": reset_after,
         "readings": {"status": model.status_} | (counts if model.status_.fitted else {}),
         "frames": [
-            {"words": model.input_words(frame).tolist(), "labels": model.predict(frame).tolist()} for frame in (X, unseen)
+            {"words": model.input_words(frame).tolist(), "labels": model.predict(frame).tolist()}
+            for frame in (X, unseen)
         ],
     }
 

@@ -85,7 +85,9 @@ def _run_case(link: Any, case: dict[str, Any]) -> None:
     for frame in case["frames"]:
         labels = driver.predict(job, np.array(frame["words"], np.uint16))
         wrong = np.flatnonzero(labels != frame["labels"])
-        assert not len(wrong), f"{len(wrong)} of {len(labels)} labels differ from the model's, first at point {wrong[0]}"
+        assert not len(wrong), (
+            f"{len(wrong)} of {len(labels)} labels differ from the model's, first at point {wrong[0]}"
+        )
 
 
 @cocotb.test()

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+.PHONY: demo test lint soak route clean
+
+demo: .venv/.installed
+	$(BIN)/inkcell run example:iris -k 3 -o build/demo
+
+test: .venv/.dev
+	$(PYTEST)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pyright
+
+soak: .venv/.dev
+	$(PYTEST) -m soak -rP
+
+route: .venv/.dev .venv/.fpga
+	$(PYTEST) -m route -rP
+
+clean:
+	rm -rf .venv build *.egg-info
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(PIP) --editable .
+	touch $@
+
+.venv/.dev .venv/.fpga: .venv/.%: .venv/.installed
+	$(PIP) --editable '.[$*]'
+	touch $@

@@ -1,0 +1,221 @@
+"""HiDUALM read literally: a drop per point, the whole product of primes, and full distance matrices.
+
+It is slow, uses exact Python numbers, and shares no step with the model but the input words.
+"""
+
+import itertools
+import math
+from fractions import Fraction
+
+import numpy as np
+
+OUTLIER = -1
+
+
+def primes():
+    found = []
+    for number in itertools.count(2):
+        if all(number % prime for prime in itertools.takewhile(lambda p: p * p <= number, found)):  # noqa: B023
+            found.append(number)
+            yield number
+
+
+def ids_vector(bins, table, resolution, aggregation="sum", ceiling=None):
+    drops = [[table[abs(x - q)] if abs(x - q) < len(table) else 0 for q in bins] for x in range(resolution)]
+    combine = {"sum": sum, "max": max, "saturating-sum": lambda inks: min(sum(inks), ceiling)}[aggregation]
+    return [combine(inks) for inks in drops]
+
+
+def bin_primes(vector, threshold, supply):
+    """Steps 11 to 14: the label of every bin."""
+    is_lit = [Fraction(value) / max(vector) >= threshold for value in vector]
+    kept = [value if lit else 0 for value, lit in zip(vector, is_lit, strict=True)]
+    plateaus = [list(run) for _, run in itertools.groupby(range(len(kept)), key=kept.__getitem__)]
+    ends = {
+        (middle[0] + middle[-1]) // 2
+        for before, middle, after in zip(plateaus, plateaus[1:], plateaus[2:], strict=False)
+        if kept[before[0]] > kept[middle[0]] < kept[after[0]]
+    }
+    labels, prime = [], next(supply)
+    for x, lit in enumerate(is_lit):
+        labels.append(prime if lit else 1)
+        if x in ends:
+            prime = next(supply)
+    return labels
+
+
+def squared(a, b):
+    return sum((x - y) ** 2 for x, y in zip(a, b, strict=True))
+
+
+def linkage(A, B, name, k, exact=True):
+    def mean(values):
+        values = list(values)
+        return sum(values) // len(values) if exact else sum(values) / len(values)
+
+    def centroid(C):
+        centre = [Fraction(sum(column)) / len(C) for column in zip(*C, strict=True)]
+        return [math.floor(value + Fraction(1, 2)) for value in centre] if exact else centre
+
+    def directed(rows, columns):
+        matrix = np.array([[squared(a, b) for b in columns] for a in rows], object)
+        return mean(np.sort(np.sort(matrix, axis=1), axis=0)[:k, :k].ravel())
+
+    if name == "k2nn":
+        return min(directed(A, B), directed(B, A))
+    if name == "centroid":
+        return squared(centroid(A), centroid(B))
+    if name == "k-centroid":
+        A, B = (sorted(C, key=lambda point, C=C: squared(point, centroid(C)))[:k] for C in (A, B))
+    return {"single": min, "complete": max}.get(name, mean)([squared(a, b) for a in A for b in B])
+
+
+def log(value):
+    exponent = value.bit_length() - 1
+    return 256 * exponent + 256 * (value - 2**exponent) // 2**exponent
+
+
+class Oracle:
+    """A fixed-point fit of `words`. A cluster is a sorted list of point numbers."""
+
+    def __init__(self, settings, words):
+        self.settings, self.words = settings, words.tolist()
+        self.history = []
+        self.clusters = [list(range(len(words)))]
+        self._divide()
+        self.leaves = self.clusters
+        if self.clusters:
+            self._merge()
+
+    def _become(self, clusters):
+        self.clusters = sorted(sorted(cluster) for cluster in clusters)
+
+    def _record(self):
+        owner = {point: label for label, cluster in enumerate(self.clusters) for point in cluster}
+        self.history.append([owner.get(point, OUTLIER) for point in range(len(self.words))])
+
+    def _bins(self, point):
+        return [word * (self.settings.resolution - 1) // (2**self.settings.input_bits - 1) for word in point]
+
+    def _product(self, labels, point):
+        """The point's label under one cluster's primes, or None for an outlier."""
+        factors = [column[bin_] for column, bin_ in zip(labels, self._bins(point), strict=True)]
+        rule = all if self.settings.outlier_rule == "every" else any
+        return None if rule(factor == 1 for factor in factors) else math.prod(factors)
+
+    def _divide(self):
+        s = self.settings
+        table = [int(value) for value in s.ink_table]
+        threshold = Fraction(math.ceil(s.threshold * 65536), 65536)
+        self.splits = []  # per level: {cluster: (labels of the bins, {product: child})}
+        for _ in range(s.divisive_levels):
+            split = {}
+            for cluster in self.clusters:
+                columns = list(zip(*(self._bins(self.words[point]) for point in cluster), strict=True))
+                supply = primes()
+                if len(cluster) == 1 or (s.small_stops_zoom and len(cluster) < s.min_cluster_size):
+                    labels = [[2] * s.resolution] * len(columns)
+                else:
+                    ceiling = math.floor(s.saturation * table[0])
+                    vectors = [ids_vector(bins, table, s.resolution, s.aggregation, ceiling) for bins in columns]
+                    labels = [bin_primes(vector, threshold, supply) for vector in vectors]
+                children = {}
+                for point in cluster:
+                    children.setdefault(self._product(labels, self.words[point]), []).append(point)
+                children.pop(None, None)
+                split[tuple(cluster)] = (labels, children)
+            before = len(self.clusters)
+            self.splits.append(split)
+            self._become(child for _, children in split.values() for child in children.values())
+            self._record()
+            if len(self.clusters) <= before:
+                break
+        self.history += self.history[-1:] * (s.divisive_levels - len(self.history))
+
+    def _distance(self, a, b, name=None):
+        A, B = ([self.words[point] for point in cluster] for cluster in (a, b))
+        return linkage(A, B, name or self.settings.linkage, self.settings.n_neighbors)
+
+    def _merge(self):
+        s = self.settings
+        for _ in range(s.merge_levels if s.merge_distance is not None else 0):
+            limit, before = s.merge_distance * (2**s.input_bits - 1) ** 2, self.clusters
+            sets = [{number} for number in range(len(before))]
+            for a, b in itertools.combinations(range(len(before)), 2):
+                if self._distance(before[a], before[b]) <= limit:
+                    joined = [members for members in sets if members & {a, b}]
+                    sets = [members for members in sets if members not in joined] + [set().union(*joined)]
+            self._become([point for number in members for point in before[number]] for members in sets)
+            self._record()
+            if len(self.clusters) == len(before):
+                break
+        if s.n_clusters or s.merge_distance is None:
+            self._cut()
+            self._record()
+        if s.min_cluster_size > 1:
+            large = [cluster for cluster in self.clusters if len(cluster) >= s.min_cluster_size]
+            if large:
+                self._attach(large, self._distance)
+            self._record()
+
+    def _attach(self, anchors, distance):
+        grown = [list(anchor) for anchor in anchors]
+        for cluster in self.clusters:
+            if cluster not in anchors:
+                distances = [distance(cluster, anchor) for anchor in anchors]
+                grown[distances.index(min(distances))] += cluster
+        self._become(grown)
+
+    def _cut(self):
+        chain, gaps, waiting = self.clusters[:1], [0], self.clusters[1:]
+        keys = [math.inf] * len(waiting)
+        while waiting:
+            keys = [min(key, self._distance(chain[-1], other)) for key, other in zip(keys, waiting, strict=True)]
+            best = keys.index(min(keys))
+            chain.append(waiting.pop(best))
+            gaps.append(keys.pop(best))
+
+        sides, scores = {}, {}
+        ranges = [(0, len(chain))]
+        for first, stop in ranges:  # the dendrogram, from the top
+            if stop - first > 1:
+                link = max(range(first + 1, stop), key=lambda link: (gaps[link], link))
+                smaller = min(sum(map(len, chain[first:link])), sum(map(len, chain[link:stop])))
+                sides[link], scores[link] = (first, stop), 4 * log(max(4 * (smaller - 2), 1)) + 3 * log(4 * gaps[link])
+                ranges += [(first, link), (link, stop)]
+        ranked = sorted(scores, key=lambda link: (-scores[link], link))
+        wanted = self.settings.n_clusters or self._count([scores[link] for link in ranked], gaps[1:])
+
+        bounds, kernels = [0, *sorted(ranked[: wanted - 1]), len(chain)], []
+        for left, right in itertools.pairwise(bounds):
+            if left in sides and sides[left][1] <= right:
+                members = chain[left : sides[left][1]]
+            else:
+                members = chain[sides[right][0] if right in sides else 0 : right]
+            kernels.append(sorted(point for cluster in members for point in cluster))
+        fused = {point for kernel in kernels for point in kernel}
+        self._become(kernels + [cluster for cluster in chain if cluster[0] not in fused])
+        self._attach(sorted(kernels), lambda a, b: min(self._distance(a, b, "average"), 8 * self._distance(a, b)))
+
+    def _count(self, scores, gaps):
+        logs = [log(4 * gap) for gap in gaps] + 4 * [log(4 * 4**self.settings.input_bits // 1024)]
+        floor = 4 * log(4 * 4) + 3 * (sum(logs) // len(logs))
+        heights = [max(score - floor, 0) for score in scores] + [0, 0]
+        drops = [(heights[rank - 1] - heights[rank]) * rank.bit_length() for rank in range(1, len(heights))]
+        evidence = 2 * heights[0] + max(drops)
+        return drops.index(max(drops)) + 2 if evidence >= 4 * log(8 * sum(map(len, self.clusters))) else 1
+
+    def predict(self, point):
+        if not self.clusters:
+            return OUTLIER
+        node, final = list(range(len(self.words))), self.history[-1]
+        for split in self.splits:
+            labels, children = split[tuple(node)]
+            product = self._product(labels, point)
+            if product is None:
+                return OUTLIER
+            if product not in children:
+                stored = zip(self.words, final, strict=True)
+                return min((squared(point, words), label) for words, label in stored if label != OUTLIER)[1]
+            node = children[product]
+        return final[node[0]]

@@ -1,0 +1,91 @@
+import re
+import tomllib
+
+import numpy as np
+import pytest
+from inkcell.reference import HiDUALM, InputError
+from inkcell.reference.config import dump_config, load_config
+from sklearn.datasets import load_wine
+
+# Users keep files like this one. It must open, whole, in every later release.
+FORMAT_1 = """
+format = 1
+algorithm = "hidualm"
+
+[hidualm]
+n_clusters = "auto"
+arithmetic = "fixed"
+input_bits = 10
+resolution = 64
+ink_radius = 0.1
+ink_shape = "triangular"
+ink_bits = 8
+aggregation = "sum"
+saturation = 2.0
+threshold = 0.125
+outlier_rule = "any"
+divisive_levels = 3
+small_stops_zoom = true
+linkage = "k2nn"
+n_neighbors = "all"
+merge_distance = "none"
+merge_levels = 2
+min_cluster_size = 5
+max_points = 100
+random_state = 7
+
+[core]
+features = 2
+points = 128
+input_bits = 10
+ink_bits = 8
+resolution = 64
+ink_reach = 8
+levels = 3
+feature_lanes = 2
+distance_lanes = 1
+bus_words = 4
+rule_rows = 200
+
+[input]
+columns = ["width", "height"]
+low = [0.0, -1.5]
+high = [1.0, 2.5]
+"""
+
+
+def test_format_1_opens_whole(tmp_path):
+    (tmp_path / "inkcell.toml").write_text(FORMAT_1)
+    config = load_config(tmp_path / "inkcell.toml")
+    model = config.model.fit(np.random.default_rng(0).uniform(size=(300, 2)))
+    assert tomllib.loads(dump_config(model, config.columns)) == tomllib.loads(FORMAT_1)
+
+
+def test_a_saved_model_repeats_its_fit(tmp_path):
+    X = load_wine().data
+    model = HiDUALM(3, max_points=64, random_state=None).fit(X)
+    (tmp_path / "saved.toml").write_text(dump_config(model))
+    assert (load_config(tmp_path / "saved.toml").model.fit_predict(X) == model.labels_).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("format = 2", "format is 2"),
+        ("[hidualm]\nink_radious = 0.1", "'ink_radious'; did you mean ink_radius?"),
+        ("[hidualm]\nresolution = 1", "resolution must be"),
+        ("[core]\nfeature = 3", "did you mean features?"),
+        ("[core]\ndistance_lanes = 3", "distance_lanes must be a power of two"),
+        ("[core]\nfeatures = 4096\npoints = 16384", "stores at most"),
+        ("[input]\nlow = [1.0]\nhigh = [0.0]", "low ≤ high"),
+        ("[input]\nlow = [1.0]", "input_range"),
+        ("resolution = 100", "belongs under [hidualm]"),
+        ("core = 3", "must be a table"),
+        ("algorithm = 'kmeans'", "algorithm must be"),
+        ("[hidualm]\nresolution = ", "line 2"),
+    ],
+)
+def test_a_mistake_is_named(tmp_path, text, cause):
+    (tmp_path / "bad.toml").write_text(text + "\n")
+    with pytest.raises(InputError, match=f"bad.toml: .*{re.escape(cause)}"):
+        load_config(tmp_path / "bad.toml")

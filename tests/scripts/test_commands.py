@@ -1,0 +1,113 @@
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from inkcell.reference import HiDUALM
+from inkcell.scripts import run
+from inkcell.scripts.cli import main
+from sklearn.datasets import load_iris
+
+IRIS = load_iris().data
+RESULTS = ["inkcell.toml", "ip/inkcell_hidualm.v", "ip/inkcell_hidualm_registers.md"]
+RESULTS += ["labels.csv", "report.html", "summary.json"]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.savetxt("iris.csv", IRIS, delimiter=",", header="a,<script>b</script>,$c_{,d", comments="")
+
+
+def inkcell(command):
+    return main(command.split())
+
+
+def visible_files(folder):
+    return sorted(str(path.relative_to(folder)) for path in Path(folder).rglob("[!.]*") if path.is_file())
+
+
+def test_run_leaves_results_that_repeat_the_run(capsys):
+    assert inkcell("run iris.csv -k 3 -o out") == 0
+    assert visible_files("out") == RESULTS
+    labels = HiDUALM(3).fit_predict(IRIS).tolist()
+    assert np.loadtxt("out/labels.csv", skiprows=1).tolist() == labels
+    summary = json.loads(Path("out/summary.json").read_text())
+    assert (summary["n_points"], summary["n_clusters"], summary["bit_exact"]) == (150, 3, True)
+    assert summary["cycles"] == sum(summary["phase_cycles"].values()) > 0
+    assert summary["ari_fixed_vs_float"] > 0.9
+
+    report = Path("out/report.html").read_text()
+    assert "<script>" not in report
+    assert "&lt;script&gt;b" in report
+    assert {address[:5] for address in re.findall(r'(?:src|href)="([^"]*)', report)} == {"data:"}
+
+    # The saved ranges follow their columns, whatever the order in the file.
+    np.savetxt("mirrored.csv", IRIS[:, ::-1], delimiter=",", header="d,$c_{,<script>b</script>,a", comments="")
+    capsys.readouterr()
+    assert inkcell("cluster mirrored.csv --config out/inkcell.toml --backend rtl") == 0
+    assert list(map(int, capsys.readouterr().out.split())) == labels
+    assert inkcell("generate out/inkcell.toml -o again") == 0
+    assert Path("again/inkcell_hidualm.v").read_bytes() == Path("out/ip/inkcell_hidualm.v").read_bytes()
+
+
+def test_run_fails_if_one_label_differs_and_may_replace_its_own_files(monkeypatch):
+    def one_wrong(*arguments, simulate=run.simulate, **options):
+        result = simulate(*arguments, **options)
+        return replace(result, labels=result.labels + (np.arange(len(result.labels)) == 0))
+
+    Path("one.csv").write_text("1,2,3,4\n")
+    assert inkcell("run one.csv -o out") == 0
+    monkeypatch.setattr(run, "simulate", one_wrong)
+    assert inkcell("run example:iris -o out") == 1
+    assert json.loads(Path("out/summary.json").read_text())["bit_exact"] is False
+
+
+def test_cluster_in_float_to_a_file():
+    assert inkcell("cluster iris.csv -k 3 --backend float --set linkage=complete -o labels.txt") == 0
+    wanted = HiDUALM(3, arithmetic="float", linkage="complete").fit_predict(IRIS)
+    assert np.loadtxt("labels.txt").tolist() == wanted.tolist()
+
+
+def test_verify_saves_waveforms(capsys):
+    assert inkcell("verify hidualm-paper iris.csv --rows 20 --bench ids --waves waves") == 0
+    assert capsys.readouterr().out == "ids: passed\n"
+    assert Path("waves/ids.fst").stat().st_size > 1000
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("run missing.csv -o out", "missing.csv: No such file"),
+        ("run example:cats -o out", "iris, wine"),
+        ("run iris.csv -k 0 -o out", "n_clusters must be"),
+        ("run iris.csv -k three -o out", "-k"),
+        ("run iris.csv", "-o"),
+        ("run iris.csv -a kmeans -o out", "-a must be"),
+        ("run iris.csv --truth species -o out", "no column is named 'species'"),
+        ("run iris.csv --config missing.toml -o out", "missing.toml: no such file"),
+        ("run iris.csv --set threshold=2 -o out", "threshold must be"),
+        ("run iris.csv --set treshold=0 -o out", "did you mean threshold?"),
+        ("run iris.csv --set linkage=complete -o out", "linkage='complete' is for the model only"),
+        ("run iris.csv -o iris.csv", "is not a folder"),
+        ("cluster iris.csv -o iris.csv", "is an input"),
+        ("cluster iris.csv --backend gpu", "--backend must be"),
+        ("verify hidualm-paper --simulator vcs", "simulator must be"),
+        ("verify hidualm-paper --bench all", "bench must be"),
+        ("generate hidualm-paper --name 3 -o out", "identifier"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_nothing(capsys, command, cause):
+    assert inkcell(command) == 2
+    output = capsys.readouterr()
+    assert (output.out, output.err.count("\n")) == ("", 1)
+    assert cause in output.err
+    assert [path.name for path in Path().iterdir()] == ["iris.csv"]
+
+
+def test_run_refuses_a_folder_that_holds_someone_else_s_results(capsys):
+    Path("labels.csv").write_text("mine")
+    assert inkcell("run iris.csv -o .") == 2
+    assert Path("labels.csv").read_text() == "mine"

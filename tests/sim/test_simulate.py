@@ -1,0 +1,139 @@
+"""The compiled RTL against the model. Each core takes half a minute to build, so the quick tests share a few."""
+
+import datasets
+import numpy as np
+import pytest
+from datasets import load, needs_datasets, score
+from inkcell.reference import HiDUALM, HiDUALMCapacity, InputError, Status
+from inkcell.reference.config import load_config
+from inkcell.sim import simulate
+from jobs import ODD_CORE, fit_quietly, random_core, random_job
+from papers import AGGREGATION, SPIRAL
+from sklearn.datasets import load_iris, make_blobs, make_moons
+
+CORE = HiDUALMCapacity(features=4, points=2048, input_bits=12)
+
+
+def agreeing_run(model, X, unseen=()):
+    run = simulate(model, X, predict=unseen)
+    fit_quietly(model, X)
+    assert run.status == model.status_
+    assert run.labels.tolist() == model.labels_.tolist()
+    assert [labels.tolist() for labels in run.predictions] == [model.predict(frame).tolist() for frame in unseen]
+    if run.status.fitted:
+        counts = (model.n_clusters_, model.n_leaves_, len(model.stored_indices_))
+        assert (run.n_clusters, run.n_leaves, run.n_stored) == counts
+    return run
+
+
+def random_runs(capacity, seed, count):
+    statuses = set()
+    for job in range(count):
+        random = np.random.default_rng([seed, job])
+        model, X = random_job(random, capacity)
+        unseen = random.uniform(X.min() - 0.1, X.max() + 0.1, (int(random.integers(1, 70)), X.shape[1]))
+        print(job, end=" ")  # names the job that fails
+        statuses.add(agreeing_run(model, X, [unseen]).status)
+    return statuses
+
+
+def test_random_jobs_on_the_default_core():
+    assert random_runs(CORE, 0, 100) == {Status.OK, Status.FEWER_CLUSTERS}
+
+
+def test_random_jobs_on_an_odd_core():
+    assert random_runs(ODD_CORE, 1, 400) == {Status.OK, Status.FEWER_CLUSTERS, Status.RULES_FULL}
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("seed", range(12))
+def test_random_jobs_on_random_cores(seed):
+    assert Status.OK in random_runs(random_core(np.random.default_rng(seed)), seed, 100)
+
+
+@needs_datasets
+def test_aggregation_splits_4_6_7():
+    X, classes, _ = load("shapes/aggregation")
+    runs = [agreeing_run(HiDUALM(**AGGREGATION | {"divisive_levels": n}, capacity=CORE), X) for n in (1, 2, 3)]
+    assert [run.n_clusters for run in runs] == [4, 6, 7]
+    assert score(classes, runs[-1].labels) >= 0.99
+
+
+@needs_datasets
+def test_spiral_is_recovered():
+    X, classes, _ = load("shapes/spiral")
+    assert score(classes, agreeing_run(HiDUALM(**SPIRAL, capacity=CORE), X).labels) == 1
+
+
+def test_the_paper_s_preset_runs():
+    assert agreeing_run(load_config("hidualm-paper").model, load_iris().data).n_clusters > 1
+
+
+@needs_datasets
+@pytest.mark.parametrize("name", datasets.names("shapes"))
+def test_shapes_with_a_small_store(name):
+    X, _, k = load(name)
+    agreeing_run(HiDUALM(k, max_points=300, capacity=CORE), X[:: 1 + len(X) // 1000])
+
+
+@needs_datasets
+@pytest.mark.soak
+@pytest.mark.parametrize("name", datasets.names())
+def test_every_benchmark_file(name):
+    X, _, k = load(name)
+    agreeing_run(HiDUALM(k, max_points=128 if X.shape[1] >= 500 else 2048), X)
+
+
+def test_1024_features():
+    X = make_blobs(40, 1024, centers=3, random_state=0)[0]
+    X[1::2] = X[::2]  # twins share a leaf, unless the last feature parts them
+    X[1::4, -1] += 3
+    run = agreeing_run(HiDUALM(3, max_points=32), X)
+    assert run.n_clusters == 3
+    assert 20 < run.n_leaves < 32
+
+
+@pytest.mark.soak
+def test_a_million_points():
+    X, classes = make_moons(1_000_000, noise=0.05, random_state=0)
+    assert score(classes + 1, agreeing_run(HiDUALM(2), X).labels) > 0.99
+
+
+def hard_fits():
+    """Data for which every leaf is one point, or the zoom or the attaching is as slow as it gets."""
+    random = np.random.default_rng(0)
+    yield "uniform", random.uniform(size=(2048, 4)), 5
+    yield "as many clusters as points", random.uniform(size=(2048, 4)), 2048
+    yield "two blobs in turn", random.uniform(size=(2048, 4)) + 2 * (np.arange(2048) % 2)[:, None], 6
+    grid = np.indices((32, 32)).reshape(2, -1).T.repeat(2, axis=0)
+    # Two flat features, across which the twins of each cell lie as far apart as they can.
+    wide = (np.arange(2048) // 2 % 64 + 64 * (np.arange(2048) % 2))[:, None] + 0.5
+    yield "1,024 wide pairs", np.hstack([grid, np.minimum(wide, 127), np.minimum(wide, 127)]), 5
+
+
+@pytest.mark.parametrize(
+    ("X", "k"),
+    [pytest.param(X, k, id=name, marks=[pytest.mark.soak] * bool(n)) for n, (name, X, k) in enumerate(hard_fits())],
+)
+def test_intake_rate_and_fit_cycles(X, k):
+    run = agreeing_run(HiDUALM(k, divisive_levels=3, ink_radius=0.01, capacity=CORE), X)
+    print(run.phase_cycles)
+    assert run.n_leaves >= 2040
+    assert run.phase_cycles["load"] <= len(X) + 8
+    assert run.fit_cycles <= 3_000_000
+
+
+def test_sampling_keeps_the_intake_at_one_point_per_clock():
+    X = make_blobs(20_000, 4, centers=3, random_state=0)[0]
+    assert agreeing_run(HiDUALM(3, max_points=50, capacity=CORE), X[:, :3]).phase_cycles["load"] <= len(X) + 8
+
+
+def test_the_model_is_left_unfitted():
+    model = HiDUALM(3)
+    simulate(model, load_iris().data)
+    assert not hasattr(model, "labels_")
+
+
+def test_a_model_only_setting_is_refused_by_name():
+    with pytest.raises(InputError, match="linkage='centroid' is for the model only"):
+        simulate(HiDUALM(3, linkage="centroid"), load_iris().data)

@@ -1,0 +1,63 @@
+"""The built wheel, and the examples in the docstrings and the docs."""
+
+import doctest
+import importlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PACKAGES = ["reference", "rtl", "sim", "fpga", "scripts"]
+
+
+def modules_with_examples():
+    for path in sorted(path for package in PACKAGES for path in (ROOT / package).rglob("*.py")):
+        if ">>>" in path.read_text():
+            yield ".".join(["inkcell", *path.relative_to(ROOT).with_suffix("").parts])
+
+
+@pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
+@pytest.mark.parametrize("name", list(modules_with_examples()))
+def test_docstring_examples(name):
+    failed, tried = doctest.testmod(importlib.import_module(name))
+    assert tried and not failed
+
+
+@pytest.mark.parametrize(
+    "page",
+    [path for path in ROOT.glob("**/*.md") if ".venv" not in path.parts and "```python" in path.read_text()],
+    ids=lambda path: path.name,
+)
+def test_examples_in_the_docs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", page.read_text(), re.S):
+        exec(example, names)
+    assert len(names) > 1
+
+
+def test_the_wheel_holds_every_file_and_runs_from_another_folder(tmp_path):
+    source = tmp_path / "source"
+    for package in PACKAGES:
+        shutil.copytree(ROOT / package, source / package, ignore=shutil.ignore_patterns("__pycache__"))
+    wanted = {f"inkcell/{path.relative_to(source)}" for path in source.rglob("*") if path.is_file()}
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, source], check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        assert {name for name in wheel.namelist() if name.startswith("inkcell/")} == wanted
+        wheel.extractall(tmp_path / "site")
+    program = (
+        "from inkcell.scripts import cli; print(cli.__file__); cli.main(['generate', 'hidualm-paper', '-o', 'ip'])"
+    )
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    result = subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert result.stdout.split() == [str(tmp_path / "site/inkcell/scripts/cli.py"), "ip/inkcell_hidualm.v"]
