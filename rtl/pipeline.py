@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
@@ -83,12 +83,15 @@ class Pipeline:
 
 
 class Skid(Block):
-    """A stream register whose `i.ready` is a flip-flop: one clock of latency, one item per clock."""
+    """A stream register whose `i.ready` is a flip-flop: one clock of latency, one item per clock.
 
-    def __init__(self, payload: Any) -> None:
+    With `steady`, the payload changes only for a valid item, which suits a port but is slower.
+    """
+
+    def __init__(self, payload: Any, steady: bool = False) -> None:
         payload = data.StructLayout(payload) if isinstance(payload, dict) else payload
         super().__init__({"i": In(stream.Signature(payload)), "o": Out(stream.Signature(payload))})
-        self._payload = payload
+        self._payload, self._steady = payload, steady
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -97,13 +100,11 @@ class Skid(Block):
         m.d.comb += [self.i.ready.eq(room), self.o.payload.eq(front)]
         with m.If(self.o.ready | ~self.o.valid):
             m.d.sync += [self.o.valid.eq(self.i.valid | ~room), room.eq(1)]
-            with m.If(~room):
-                m.d.sync += front.eq(spare)
-            with m.Elif(self.i.valid):
-                m.d.sync += front.eq(self.i.payload)
+            with m.If(self.i.valid | ~room | (not self._steady)):
+                m.d.sync += front.eq(Mux(room, self.i.payload, spare))
         with m.Elif(self.i.valid):
             m.d.sync += room.eq(0)
-        with m.If(room & self.i.valid):
+        with m.If(room):
             m.d.sync += spare.eq(self.i.payload)
         return m
 

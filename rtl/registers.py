@@ -89,12 +89,10 @@ class RegisterFile(Block):
         """(register, word address, the bits there, their highest value) for each word of these kinds."""
         owners = {Access.SETTING: self.settings, Access.COMMAND: self.commands, Access.READING: self.readings}
         for entry in (entry for entry in self._table if entry.access in kinds):
-            value = getattr(owners[entry.access], entry.name) if entry.access in owners else entry.reset
+            value = getattr(owners[entry.access], entry.name) if entry.access in owners else Const(entry.reset, 32)
             for index, address in enumerate(entry.addresses):
                 if entry.length:
                     yield entry, address // 4, value[index], entry.high
-                elif isinstance(value, int):
-                    yield entry, address // 4, Const(value, 32), entry.high
                 else:
                     bits = value[32 * index : 32 * index + 32]
                     yield entry, address // 4, bits, (entry.high >> 32 * index) & WORD_MASK

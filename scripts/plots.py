@@ -39,7 +39,9 @@ class Plane:
             xy = np.clip(points, quantiser.low, quantiser.high)
             if np.abs(xy).max() > 1e300:  # beyond what an axis can label
                 xy = quantiser.scale(points)
-            return cls(np.column_stack([xy, rows])[:, :2], (data.columns[0], [*data.columns, "row"][1]))
+            return cls(
+                np.column_stack([xy, rows.astype(np.float64)])[:, :2], (data.columns[0], [*data.columns, "row"][1])
+            )
         stored = quantiser.scale(data.points[model.stored_indices_][:2048]) / quantiser.full_scale
         centre = stored.mean(axis=0)
         directions = np.linalg.svd(np.vstack([stored - centre, 0 * centre]), full_matrices=False).Vh[:2]

@@ -88,7 +88,6 @@ def _read_text(path: Path, header: bool | None) -> Table:
         skipinitialspace=True,
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
         low_memory=False,
     )
     cells.index += first_line

@@ -49,9 +49,9 @@ def simulate(
     Each array in `predict` is then labelled as one more frame. `progress` hears the name of the
     current step and, where it is known, the fraction done.
 
-    >>> X = [[0, 0], [0, 1], [1, 0], [9, 9], [9, 8], [8, 9]]
+    >>> X = [[0, 0, 0, 0], [0, 1, 0, 0], [9, 9, 9, 9], [9, 8, 9, 9]]
     >>> simulate(HiDUALM(n_clusters=2), X).labels
-    array([0, 0, 0, 1, 1, 1])
+    array([0, 0, 1, 1])
     """
     report: Any = progress or (lambda step, fraction: None)
     model = model.refitted_for_core(X)

@@ -62,7 +62,7 @@ class HiDUALMCapacity:
     input_bits: int = 12
     ink_bits: int = 12
     resolution: int = 128
-    ink_reach: int = 20
+    ink_reach: int = 8
     levels: int = 3
     feature_lanes: int = 0
     distance_lanes: int = 2

@@ -147,7 +147,7 @@ class HiDUALMCore(Block):
         idle = fsm.ongoing("IDLE")
         m.d.comb += registers.locked.eq(~idle | unpacker.holding)
         # A write in progress goes first, so that a frame never starts under changing settings.
-        m.d.comb += unpacker.open.eq((idle & ~registers.writing) | loader.open | fsm.ongoing("PREDICT"))
+        m.d.sync += unpacker.open.eq((idle & ~registers.writing) | loader.open | fsm.ongoing("PREDICT"))
 
         arrived = Signal()  # the load is timed from its first word
         m.d.sync += arrived.eq(~idle & (arrived | unpacker.holding))

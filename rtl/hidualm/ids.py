@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from ...reference.errors import whole_number
 from ...reference.hidualm.ids import THRESHOLD_BITS
 from ...reference.hidualm.settings import MAX_INK_BITS, MAX_RESOLUTION, MIN_INK_BITS
-from ..arithmetic import multiply
+from ..arithmetic import multiply, times
 from ..block import Block, assign, call, notice, register
 from ..pipeline import Pipeline, Scan, Skid
 from ..ram import RAM
@@ -28,8 +28,8 @@ def grid(p: Pipeline, words: list[Any], last_bin: Any) -> None:
     p.step(bins=[product + 1 for product in p.bins])
     # 1 / (2^b − 1) = 2^−b + 2^−2b + …, and enough terms to cover the operand make the floor exact.
     terms = -(-len(p.bins[0]) // bits)
-    series = [sum(value.shift_left(bits * term) for term in range(terms)) for value in p.bins]
-    p.step(bins=[(value >> bits * terms)[: len(last_bin)] for value in series])
+    series = sum(2 ** (bits * term) for term in range(terms))
+    p.step(bins=[times(value, series).shift_right(bits * terms)[: len(last_bin)] for value in p.bins])
 
 
 class IDSUnit(Block):
@@ -154,8 +154,8 @@ class IDSUnit(Block):
     def _spread(self, m: Module, p: Pipeline) -> None:
         """A transposed FIR filter. The ink is symmetric, so each product serves two taps."""
         reach = self.reach
-        p.step()  # the DSP blocks lie far apart, so the stages around them do nothing but travel
-        p.step(drops=[p.count * darkness for darkness in self.ink])
+        p.step(ink=list(self.ink))  # the DSP blocks lie far apart, so the stages around them do nothing but travel
+        p.step(drops=[p.count * darkness for darkness in p.ink])
         p.step()
         sums = [register(self._darkness, f"sum{tap}") for tap in range(2 * reach + 1)]
         for tap, (total, later) in enumerate(zip(sums, [*sums[1:], 0], strict=True)):
@@ -202,7 +202,7 @@ class IDSUnit(Block):
         m.d.sync += landed.eq(tail)
         m.d.comb += queued.eq(head != landed)
 
-        m.submodules.results = results = Skid(self._result)
+        m.submodules.results = results = Skid(self._result, steady=True)
         wiring.connect(m, results.o, wiring.flipped(self.o))
         p = Pipeline(m, "output", queued, advance=results.i.ready)
         with m.If(p.moving):

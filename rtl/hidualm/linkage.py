@@ -160,6 +160,8 @@ class Linkage(Block):
         add_up(
             p, out=terms(corners[0], p.inner_ranks, p.outer_ranks), back=terms(corners[1], p.outer_ranks, p.inner_ranks)
         )
-        count = sum(Mux(bit, p.near_count[0].shift_left(place), 0) for place, bit in enumerate(p.near_count[1][:3]))
+        count: Any = sum(
+            Mux(bit, p.near_count[0].shift_left(place), 0) for place, bit in enumerate(p.near_count[1][:3])
+        )
         p.step(near=Mux(p.out < p.back, p.out, p.back), near_count=count[: (len(ranks) ** 2).bit_length()])
         p.only("near", "near_count", "total", "pairs", "tag")

@@ -1,9 +1,10 @@
 """Merge control: the agglomerative phase."""
 
+from enum import Enum
 from typing import Any
 
 from amaranth import Module, Mux, Signal
-from amaranth.lib import enum, wiring
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..block import Block, call, finish, job, register, share_job
@@ -13,7 +14,7 @@ from .linker import Linker
 from .shapes import Key, Shapes, Task
 
 
-class _Step(enum.Enum, shape=2):
+class _Step(Enum):
     DISTANCE = 0
     CUT = 1
     LEFTOVERS = 2
@@ -97,6 +98,6 @@ class Merge(Block):
                 with m.If(step == _Step.SMALL):
                     m.next = "Done"
                 with m.Elif(step != _Step.DISTANCE):
-                    m.d.sync += step.eq(step.as_value() + 1)
+                    m.d.sync += step.eq(step + 1)
             finish(m, self.job)
         return m

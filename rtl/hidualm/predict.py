@@ -113,7 +113,7 @@ class Predict(Block):
     def _send(self, m: Module, send: Any, results: RAM) -> Any:
         """Stream a batch's results out. Returns whether a label is still on offer."""
         m.submodules.scan = scan = Scan(self._shapes.capacity.batch)
-        m.submodules.out = out = Skid({"label": WORD_BITS, "last": 1})
+        m.submodules.out = out = Skid({"label": WORD_BITS, "last": 1}, steady=True)
         m.d.comb += [*assign(scan.job, go=send.go, count=send.count), send.done.eq(scan.job.done)]
         p = scan.pipeline(m, "send", advance=out.i.ready)
         p.fetch(result=(results.port(), p.index))

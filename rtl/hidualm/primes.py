@@ -87,7 +87,7 @@ class PrimeLabeller(Block):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.probes = probes = Skid(self._probe)
-        m.submodules.answers = answers = Skid(self._answer)
+        m.submodules.answers = answers = Skid(self._answer, steady=True)
         wiring.connect(m, answers.o, wiring.flipped(self.o))
         self._multiply(m, probes.i)
         self._look_up(m, probes.o, answers.i)

@@ -1,6 +1,8 @@
 """The shapes and interfaces that the core's blocks share, for one capacity."""
 
-from amaranth.lib import data, enum, stream
+from enum import Enum
+
+from amaranth.lib import data, stream
 
 from ...reference.hidualm.capacity import ROW_SEGMENTS, HiDUALMCapacity
 from ..block import job, notice
@@ -11,7 +13,7 @@ from .ids import segment_layout
 from .registers import register_table
 
 
-class Key(enum.Enum, shape=2):
+class Key(Enum):
     """What the stored points are grouped by."""
 
     ROOT = 0
@@ -19,7 +21,7 @@ class Key(enum.Enum, shape=2):
     CLUSTER = 2
 
 
-class Task(enum.Enum, shape=2):
+class Task(Enum):
     """What the linker does."""
 
     CHAIN = 0  # list the groups in Prim's order

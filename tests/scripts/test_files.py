@@ -41,6 +41,11 @@ def test_a_saved_form_gives_the_clean_points_and_no_note(tmp_path, content):
     assert (data.points.tolist(), notes) == (POINTS, [])
 
 
+def test_every_digit_is_kept(tmp_path):
+    values = np.random.default_rng(0).normal(size=2000) * 1e-5
+    assert (read(tmp_path, "\n".join(map(repr, values.tolist())))[0].points[:, 0] == values).all()
+
+
 def test_an_array_file(tmp_path):
     np.save(tmp_path / "data.npy", POINTS)
     assert load_dataset(str(tmp_path / "data.npy")).points.tolist() == POINTS

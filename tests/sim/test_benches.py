@@ -1,5 +1,6 @@
 """The cocotb benches, on the emitted Verilog."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -19,18 +20,26 @@ def model():
     return HiDUALM(3, **parameters, capacity=replace(ODD_CORE, rule_rows=0, distance_lanes=2)).fit(X)
 
 
-# For each bench, a change of one operator in its Verilog that it must notice.
-FAULTS = {"sampler": (" >= ", " > "), "ids": (" >= ", " > "), "primes": (" == ", " != "), "linkage": (" < ", " > ")}
-FAULTS |= {"cut": (" <= ", " > "), "core": (" * ", " + ")}
+# For each bench, a fault that it must notice: in the modules whose names end so, one operator for another.
+FAULTS = {
+    "sampler": ("core", " >= ", " > "),
+    "ids": ("core", " >= ", " > "),
+    "primes": ("core", " * ", " + "),
+    "linkage": ("core", " < ", " > "),
+    "cut": ("scorer", " <= ", " > "),
+    "core": ("ids", " * ", " + "),
+}
 
 
 @pytest.mark.parametrize("name", BENCHES)
 def test_the_bench_passes_and_fails_on_wrong_verilog(model, name):
     bench = BENCHES[name](model, X)
     assert bench.run().failure is None
-    right, wrong = FAULTS[name]
-    lines = [line.replace(right, wrong) if "assign" in line else line for line in bench.verilog.splitlines()]
-    assert replace(bench, verilog="\n".join(lines)).run().failure
+    module, right, wrong = FAULTS[name]
+    faulty = re.sub(
+        rf"(?ms)^module \w+__{module}\(.*?^endmodule", lambda text: text[0].replace(right, wrong), bench.verilog
+    )
+    assert "the model gives" in replace(bench, verilog=faulty).run().failure
 
 
 def test_one_wrong_expected_label_fails_the_core_bench(model):

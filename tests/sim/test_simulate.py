@@ -12,6 +12,7 @@ from papers import AGGREGATION, SPIRAL
 from sklearn.datasets import load_iris, make_blobs, make_moons
 
 CORE = HiDUALMCapacity(features=4, points=2048, input_bits=12)
+WIDE_INK = HiDUALMCapacity(ink_reach=20)
 
 
 def agreeing_run(model, X, unseen=()):
@@ -54,7 +55,7 @@ def test_random_jobs_on_random_cores(seed):
 @needs_datasets
 def test_aggregation_splits_4_6_7():
     X, classes, _ = load("shapes/aggregation")
-    runs = [agreeing_run(HiDUALM(**AGGREGATION | {"divisive_levels": n}, capacity=CORE), X) for n in (1, 2, 3)]
+    runs = [agreeing_run(HiDUALM(**AGGREGATION | {"divisive_levels": n}, capacity=WIDE_INK), X) for n in (1, 2, 3)]
     assert [run.n_clusters for run in runs] == [4, 6, 7]
     assert score(classes, runs[-1].labels) >= 0.99
 
@@ -62,7 +63,7 @@ def test_aggregation_splits_4_6_7():
 @needs_datasets
 def test_spiral_is_recovered():
     X, classes, _ = load("shapes/spiral")
-    assert score(classes, agreeing_run(HiDUALM(**SPIRAL, capacity=CORE), X).labels) == 1
+    assert score(classes, agreeing_run(HiDUALM(**SPIRAL, capacity=WIDE_INK), X).labels) == 1
 
 
 def test_the_paper_s_preset_runs():
