@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test lint soak route clean
+.PHONY: demo test lint soak route results clean
 
 demo: .venv/.installed
 	$(BIN)/inkcell run example:iris -k 3 -o build/demo
@@ -21,6 +21,9 @@ soak: .venv/.dev
 
 route: .venv/.dev .venv/.fpga
 	$(PYTEST) -m route -rP
+
+results: .venv/.installed
+	$(BIN)/python -m inkcell.scripts.results "$(INKCELL_DATASETS)"
 
 clean:
 	rm -rf .venv build *.egg-info

@@ -20,9 +20,11 @@ def cluster_job(request: Request, source: str, backend: str | None, output: Path
     if output and output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
         raise InputError(f"{output} is an input of this command; choose another file for the labels")
 
-    model = fit(model, data, arithmetic={None: model.arithmetic, "float": "float"}.get(backend, "fixed"))
+    if backend:
+        model.arithmetic = "float" if backend == "float" else "fixed"
     if backend == "rtl":
-        model.core_capacity()  # refuses what no core runs, before any note
+        model.core_for(*data.points.shape)  # refuses what no core runs, before any long work
+    model = fit(model, data)
     for text in remarks(model, data):
         note(text)
     labels = model.labels_

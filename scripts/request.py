@@ -67,7 +67,7 @@ def with_core(model: HiDUALM) -> HiDUALM:
     if model.capacity is None:
         listed = [len(end) for end in model.input_range or () if isinstance(end, list)]
         features = max(listed, default=HiDUALMCapacity.features)
-        model.capacity = HiDUALMCapacity.to_hold(model.checked_settings(), features, HiDUALMCapacity.points, None)
+        model.capacity = model.core_for(HiDUALMCapacity.points, features)
     return model
 
 

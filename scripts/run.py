@@ -9,7 +9,6 @@ from sklearn.metrics import adjusted_rand_score
 
 from ..reference import HiDUALM
 from ..reference.config import dump_config
-from ..reference.hidualm.capacity import core_neighbors
 from ..reference.output import check_folder, write_folder
 from ..rtl.export import DEFAULT_NAME, ip_files, ip_names
 from ..sim import Run, simulate
@@ -23,7 +22,7 @@ _FILES = ["labels.csv", "summary.json", "report.html", "inkcell.toml"]
 
 def run_job(model: HiDUALM, data: Dataset, folder: Path) -> dict[str, Any]:
     """Write the results in `folder`, and return the summary."""
-    core_neighbors(model.checked_settings(), len(data.points))
+    model.core_for(*data.points.shape)
     check_folder(folder, [*_FILES, *(f"ip/{name}" for name in ip_names(DEFAULT_NAME))])
     fixed = fit(model, data)
     config, notes = dump_config(fixed, data.columns if data.named else None), remarks(fixed, data)

@@ -101,25 +101,25 @@ class HiDUALMCapacity:
             )
 
     @classmethod
-    def to_hold(cls, settings: Settings, features: int, frame_points: int, zoom: Zoom | None) -> "HiDUALMCapacity":
-        """The default core, grown until it runs `settings` and holds the cuts of `zoom`."""
-        points = settings.max_points or _next_power_of_two(frame_points)
-        if points > MAX_POINTS:
-            points = _next_power_of_two(settings.stored_points(frame_points))
-        if points > MAX_POINTS:
-            raise InputError(f"max_points={settings.max_points} is for the model only: a core stores {MAX_POINTS}")
-        sizes = {
-            "features": features,
-            "points": max(points, MIN_POINTS),
-            "input_bits": settings.input_bits,
-            "ink_bits": settings.ink_bits,
-            "resolution": max(cls.resolution, _next_power_of_two(settings.resolution)),
-            "ink_reach": max(cls.ink_reach, settings.ink_reach),
-            "levels": max(cls.levels, settings.divisive_levels),
-        }
-        capacity = cls(**sizes)
-        rows = capacity.rows_needed(zoom) if zoom else 0
-        return capacity if rows <= capacity.rule_rows else cls(**sizes, rule_rows=_next_power_of_two(rows))
+    def to_hold(cls, settings: Settings, features: int, frame_points: int) -> "HiDUALMCapacity":
+        """The default core, grown until it runs `settings`. It stores `max_points` if a core can."""
+        features = whole_number("the number of features", features, 1, MAX_FEATURES)
+        levels, stored = max(cls.levels, settings.divisive_levels), settings.stored_points(frame_points)
+        most = min(MAX_POINTS, MAX_TABLE_ENTRIES // (levels * _ceil_div(features, GROUP_FEATURES)))
+        if stored > most:
+            raise InputError(
+                f"max_points={settings.max_points} is for the model only: "
+                f"a core for {features} features stores at most {most} points"
+            )
+        return cls(
+            features=features,
+            points=max(MIN_POINTS, min(settings.max_points or _next_power_of_two(stored), most)),
+            input_bits=settings.input_bits,
+            ink_bits=settings.ink_bits,
+            resolution=max(cls.resolution, _next_power_of_two(settings.resolution)),
+            ink_reach=max(cls.ink_reach, settings.ink_reach),
+            levels=levels,
+        )
 
     def admit(self, settings: Settings, features: int, frame_points: int) -> None:
         """Refuse, by name, a job that is larger than this core."""

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from numbers import Integral
 from typing import Any, Self
@@ -21,11 +22,10 @@ from .grouping import OUTLIER, Labels, translate
 from .ids import grid
 from .merge import Merge
 from .nearest import Nearest
+from .predict import label_points
 from .rules import Rule, bin_edges, readable_rules
 from .settings import MAX_FEATURES, Settings
-from .zoom import UNMATCHED, Zoom
-
-_CHUNK_VALUES = 2**16  # predict works through its input in pieces that stay in the cache
+from .zoom import Zoom
 
 
 class HiDUALM(ClusterMixin, BaseEstimator):
@@ -171,8 +171,7 @@ class HiDUALM(ClusterMixin, BaseEstimator):
         if data.shape[1] > MAX_FEATURES:
             raise InputError(f"the data has {data.shape[1]} features; the limit is {MAX_FEATURES}")
         if self.capacity and settings.fixed:
-            core_neighbors(settings, len(data))
-            self.capacity.admit(settings, data.shape[1], len(data))
+            self.core_for(*data.shape)
 
         self.settings_ = settings
         self.quantiser_ = Quantiser.fit(data, settings.input_bits if settings.fixed else None, self.input_range)
@@ -215,22 +214,26 @@ class HiDUALM(ClusterMixin, BaseEstimator):
         edges = bin_edges(self.quantiser_, self.settings_.resolution)
         return list(islice(readable_rules(self.zoom_, self.stored_bins_, self._assignment, edges, names), most))
 
-    def core_capacity(self) -> HiDUALMCapacity:
-        """`capacity`, or else a core that runs this fit. Settings that no core has are refused."""
-        if self.capacity is None:
-            check_is_fitted(self, msg="Fit the model, or give it a capacity, so that a core can be sized.")
-            core_neighbors(self.settings_, len(self.labels_))
-            return HiDUALMCapacity.to_hold(self.settings_, self.n_features_in_, len(self.labels_), self.zoom_)
-        settings, fitted = self.checked_settings(), hasattr(self, "labels_")
-        frame_points = len(self.labels_) if fitted else self.capacity.points
+    def core_for(self, frame_points: int, features: int) -> HiDUALMCapacity:
+        """`capacity`, or else the default core for data of this shape. What no core runs is refused by name."""
+        settings = self.checked_settings()
         core_neighbors(settings, frame_points)
-        self.capacity.admit(settings, self.n_features_in_ if fitted else 1, frame_points)
-        return self.capacity
+        capacity = self.capacity or HiDUALMCapacity.to_hold(settings, features, frame_points)
+        capacity.admit(settings, features, frame_points)
+        return capacity
+
+    def core_capacity(self) -> HiDUALMCapacity:
+        """`capacity`, or else a core that runs this fit and holds its cuts."""
+        if self.capacity and not hasattr(self, "labels_"):
+            return self.core_for(self.capacity.points, self.capacity.features)
+        check_is_fitted(self, msg="Fit the model, or give it a capacity, so that a core can be sized.")
+        capacity = self.core_for(len(self.labels_), self.n_features_in_)
+        return self.capacity or replace(capacity, rule_rows=max(capacity.rule_rows, capacity.rows_needed(self.zoom_)))
 
     def refitted_for_core(self, X: ArrayLike) -> Self:
         """A copy fitted to X, with the seed that this model drew. What no core runs is refused first."""
+        self.core_for(*check_array(X, ensure_all_finite=False).shape)
         settings = self.checked_settings()
-        core_neighbors(settings, len(check_array(X, ensure_all_finite=False)))
         if not isinstance(self.random_state, Integral):
             settings = getattr(self, "settings_", settings)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -246,29 +249,6 @@ class HiDUALM(ClusterMixin, BaseEstimator):
         return data
 
     def _label(self, data: NDArray[Any]) -> Labels:
-        labels = np.full(len(data), OUTLIER)
         if not self.status_.fitted or self._nearest is None:
-            return labels
-        settings, features = self.settings_, data.shape[1]
-        shape = (settings.resolution,) * features
-        leaf_of_cell = None
-        if features <= 4 and np.prod(shape) <= len(data) // 2:
-            # Rules see only bins, so on a small grid each cell needs walking once.
-            leaf_of_cell = self.zoom_.walk(np.indices(shape, np.int16).reshape(features, -1).T.copy())
-        rows = max(1, _CHUNK_VALUES // features)
-        for first in range(0, len(data), rows):
-            points = self.quantiser_.scale(data[first : first + rows])
-            bins = grid(points, settings.resolution, settings.full_scale)
-            leaves = self.zoom_.walk(bins) if leaf_of_cell is None else leaf_of_cell[_cells(bins, shape[0])]
-            chunk = translate(leaves, self._assignment)
-            unmatched = np.flatnonzero(leaves == UNMATCHED)
-            chunk[unmatched] = self._nearest.clusters_of(points[unmatched])
-            labels[first : first + rows] = chunk
-        return labels
-
-
-def _cells(bins: NDArray[np.int16], resolution: int) -> NDArray[np.int64]:
-    cells = bins[:, 0].astype(np.int64)
-    for column in bins.T[1:]:
-        cells = cells * resolution + column
-    return cells
+            return np.full(len(data), OUTLIER)
+        return label_points(data, self.quantiser_, self.settings_, self.zoom_, self._assignment, self._nearest)

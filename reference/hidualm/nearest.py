@@ -19,18 +19,23 @@ class Nearest:
         off_centre = np.square(clusters.points - (clusters.sums / sizes[:, None])[owner]).sum(axis=1)
         self._central = np.lexsort((off_centre, owner))[clusters.starts[:-1]]
 
-    def clusters_of(self, queries: NDArray[np.float64]) -> Labels:
-        return _search(queries, self._clusters, self._columns, self._central)
+    def fill_in(self, queries: NDArray[np.float64], rows: NDArray[np.int64], labels: Labels) -> None:
+        """Set the labels of these rows of `queries`."""
+        _search(queries, rows, labels, self._clusters, self._columns, self._central)
 
 
 @njit(cache=True, fastmath={"reassoc", "nsz"})
 def _search(
-    queries: NDArray[np.float64], clusters: Clusters, columns: NDArray[np.float64], central: NDArray[np.int64]
-) -> Labels:
+    queries: NDArray[np.float64],
+    rows: NDArray[np.int64],
+    labels: Labels,
+    clusters: Clusters,
+    columns: NDArray[np.float64],
+    central: NDArray[np.int64],
+) -> None:
     points, starts, low, high = clusters.points, clusters.starts, clusters.low, clusters.high
-    labels = np.empty(len(queries), np.int64)
     bounds, distances = np.empty(len(central)), np.empty(len(points))
-    for query in range(len(queries)):
+    for query in rows:
         best = 0
         for cluster in range(len(bounds)):
             bounds[cluster] = box_distance(queries, queries, query, low, high, cluster)
@@ -50,7 +55,6 @@ def _search(
                 if distance < least or (distance == least and cluster < best):
                     least, best = distance, cluster
         labels[query] = best
-    return labels
 
 
 @njit(cache=True, fastmath=True)

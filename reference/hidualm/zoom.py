@@ -21,6 +21,7 @@ class Level(NamedTuple):
     segment_count: NDArray[np.int16]  # [node, feature]; 0 for nodes left whole
     ends: NDArray[np.int16]
     lit: NDArray[np.bool_]
+    root: NDArray[np.int16]  # [feature, bin] → partition, if there is one node: it has the most segments
     table: NDArray[np.int64]
     issued: NDArray[np.int64]  # the number of labels after each group of features
 
@@ -37,7 +38,8 @@ class Zoom:
         for _ in range(settings.divisive_levels):
             order, starts = group_by(labels)
             cuts = _cut_nodes(bins[order].T.copy(), starts, settings.ink, settings.smallest_zoomed)
-            level = Level(*cuts, new_table(groups * len(order)), np.zeros(groups, np.int64))
+            root = _tabulate(*cuts) if len(starts) == 2 else np.empty((0, 0), np.int16)
+            level = Level(*cuts, root, new_table(groups * len(order)), np.zeros(groups, np.int64))
             self._descend(level, bins, labels, learn=True)
             self.levels.append(level)
             self.level_labels.append(labels.copy())
@@ -88,6 +90,16 @@ def _cut_nodes(
 
 
 @njit(cache=True)
+def _tabulate(
+    first_segment: NDArray[np.int64], _: NDArray[np.int16], ends: NDArray[np.int16], lit: NDArray[np.bool_]
+) -> NDArray[np.int16]:
+    partitions = np.empty((first_segment.shape[1], ends[0] + 1), np.int16)
+    for feature, bin_ in np.ndindex(partitions.shape):
+        partitions[feature, bin_] = partition_of(bin_, ends, lit, first_segment[0, feature])
+    return partitions
+
+
+@njit(cache=True)
 def _descend(
     level: Level,
     bins: NDArray[np.int16],
@@ -97,7 +109,7 @@ def _descend(
     learn: bool,
 ) -> None:
     """Move each point from its node to the next level's. `faint_limit` faint features make an outlier."""
-    first_segment, _, ends, lit, table, issued = level
+    first_segment, _, ends, lit, root, table, issued = level
     features = bins.shape[1]
     for point in range(len(bins)):
         node = label = labels[point]
@@ -108,7 +120,10 @@ def _descend(
             product = 1
             for lane in range(min(GROUP_FEATURES, features - group * GROUP_FEATURES)):
                 feature = group * GROUP_FEATURES + lane
-                partition = partition_of(bins[point, feature], ends, lit, first_segment[node, feature])
+                if len(root):
+                    partition = root[feature, bins[point, feature]]
+                else:
+                    partition = partition_of(bins[point, feature], ends, lit, first_segment[node, feature])
                 faint += partition == FAINT
                 product *= primes[lane, partition]
             if 0 < faint_limit <= faint:
@@ -117,6 +132,6 @@ def _descend(
             if label != UNMATCHED:
                 label = look_up(table, issued, group, label, product, learn)
                 label = UNMATCHED if label == UNKNOWN else label
-            elif faint_limit == 0:
+            if label == UNMATCHED and faint_limit == 0:
                 break
         labels[point] = label

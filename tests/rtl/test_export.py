@@ -1,10 +1,13 @@
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 from amaranth.sim import Simulator
-from inkcell.reference import HiDUALM, InputError
+from inkcell.reference import HiDUALM, HiDUALMCapacity, InputError
 from inkcell.rtl import IDSUnit, PrimeLabeller, generate
+from inkcell.rtl.export import register_map
+from inkcell.rtl.hidualm.registers import register_table
 from inkcell.sim.simulators import simulator_folder
 from jobs import ODD_CORE
 
@@ -79,3 +82,8 @@ def test_a_full_prime_labeller_learns_no_more():
     requests = [{"partitions": [part], "lit": 1, "learn": 1} for part in (3, 1, 2, 1)]
     results = exchange(PrimeLabeller(features=1, partitions=4, labels=2), requests, 4)
     assert [(result.found, result.label) for result in results] == [(1, 0), (1, 1), (0, 0), (1, 1)]
+
+
+def test_the_manual_s_register_map_is_the_core_s():
+    manual = Path(__file__).parents[2] / "docs/core.md"
+    assert register_map(register_table(HiDUALMCapacity())) in manual.read_text()

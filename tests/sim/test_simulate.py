@@ -135,6 +135,11 @@ def test_the_model_is_left_unfitted():
     assert not hasattr(model, "labels_")
 
 
+def test_more_points_than_a_core_stores_are_refused_before_any_fit():
+    with pytest.raises(InputError, match=r"max_points=None .* at most 16384"):
+        simulate(HiDUALM(max_points=None), np.random.default_rng(0).uniform(size=(10**6, 8)))
+
+
 def test_a_model_only_setting_is_refused_by_name():
     with pytest.raises(InputError, match="linkage='centroid' is for the model only"):
         simulate(HiDUALM(3, linkage="centroid"), load_iris().data)

@@ -1,0 +1,111 @@
+"""Prints the model's tables of docs/results.md: `python -m inkcell.scripts.results FOLDER`.
+
+FOLDER holds shapes/ and real/, with CSV files whose last column is `label` and whose label 0 is noise.
+"""
+
+import sys
+import time
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.cluster import KMeans
+from sklearn.datasets import make_blobs, make_moons
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import adjusted_rand_score
+
+from ..reference import HiDUALM
+from ..reference.config import load_config
+
+_SEEDS = range(5)
+
+
+class Labelled(NamedTuple):
+    name: str
+    points: NDArray[np.float64]
+    classes: NDArray[np.int64]
+
+    @property
+    def k(self) -> int:
+        return len(np.setdiff1d(self.classes, 0))
+
+    def score(self, labels: NDArray[np.int64]) -> float:
+        return adjusted_rand_score(self.classes[self.classes != 0], labels[self.classes != 0])
+
+
+def _read(folder: Path) -> list[Labelled]:
+    tables = {path.stem: np.loadtxt(path, delimiter=",", skiprows=1) for path in sorted(folder.glob("*.csv"))}
+    return [Labelled(name, table[:, :-1], table[:, -1].astype(np.int64)) for name, table in tables.items()]
+
+
+def _print_table(header: list[str], rows: Iterable[list[Any]]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(f'{cell:.3f}' if isinstance(cell, float) else str(cell) for cell in row)} |")
+    print()
+
+
+def quality(name: str, sets: list[Labelled], given: bool) -> list[Any]:
+    def labels(data: Labelled, **parameters: Any) -> NDArray[np.int64]:
+        return HiDUALM(data.k if given else None, **parameters).fit_predict(data.points)
+
+    by_seed = [np.mean([data.score(labels(data, random_state=seed)) for data in sets]) for seed in _SEEDS]
+    pairs = [(labels(data), labels(data, arithmetic="float")) for data in sets]
+    in_float = np.mean([data.score(exact) for data, (_, exact) in zip(sets, pairs, strict=True)])
+    agreement = np.mean([adjusted_rand_score(*pair) for pair in pairs])
+    spread = f"{min(by_seed):.3f} to {max(by_seed):.3f}"
+    return [f"{name}/", "given" if given else "found", by_seed[0], spread, in_float, agreement]
+
+
+def paper_neighbors(data: Labelled) -> list[Any]:
+    """The preset's K, which covers both clusters, against the paper's K = N/2."""
+    covering = load_config("hidualm-paper").model.fit(data.points)
+    half: Any = clone(covering)
+    half.set_params(n_neighbors=len(covering.stored_indices_) // 2).fit(data.points)
+    counts = (covering.n_clusters_, half.n_clusters_)
+    scores = (data.score(covering.labels_), data.score(half.labels_))
+    return [data.name, adjusted_rand_score(covering.labels_, half.labels_), *counts, *scores]
+
+
+def speed(name: str, points: NDArray[np.float64], classes: NDArray[np.int64]) -> list[Any]:
+    row: list[Any] = [name]
+    for model in (HiDUALM(int(classes.max()) + 1), KMeans(int(classes.max()) + 1, random_state=0)):
+        seconds = []
+        for _ in range(4):  # the first may compile
+            start = time.perf_counter()
+            model.fit(points)
+            seconds.append(time.perf_counter() - start)
+        row += [f"{1000 * min(seconds):.1f}", adjusted_rand_score(classes, model.labels_)]
+    return row
+
+
+def main(folder: Path) -> None:
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    groups = {name: _read(folder / name) for name in ("shapes", "real")}
+    _print_table(
+        ["folder", "k", "fixed point", "seeds 0 to 4", "float", "fixed against float"],
+        [quality(name, sets, given) for name, sets in groups.items() for given in (True, False)],
+    )
+    rows = [paper_neighbors(data) for sets in groups.values() for data in sets]
+    print(f"{sum(row[1] == 1 for row in rows)} of {len(rows)} files get the same labels with both.\n")
+    _print_table(
+        ["file", "one against the other", "clusters, covering", "clusters, N/2", "ARI, covering", "ARI, N/2"],
+        [row for row in rows if row[1] < 1],
+    )
+    made: dict[str, Any] = {
+        "1,000 × 2, moons": make_moons(1000, noise=0.05, random_state=0),
+        "1M × 2, moons": make_moons(10**6, noise=0.05, random_state=0),
+        "1.25M × 4, 5 blobs": make_blobs(1_250_000, 4, centers=5, random_state=0),
+        "1M × 16, 8 blobs": make_blobs(10**6, 16, centers=8, random_state=0),
+        "2,000 × 500, 4 blobs": make_blobs(2000, 500, centers=4, random_state=0),
+    }
+    _print_table(
+        ["data", "ms", "ARI", "KMeans, ms", "KMeans, ARI"], [speed(name, *pair) for name, pair in made.items()]
+    )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
