@@ -75,9 +75,7 @@ def after(m: Module, state: str, clocks: int) -> Iterator[None]:
 
 
 def select(selects: list[Any], values: list[Any]) -> Any:
-    """The value whose select is high, given that at most one is."""
-    if len(values) == 1:
-        return values[0]
+    """The value whose select is high, given that at most one is; or else 0."""
     return reduce(or_, (Mux(chosen, value, 0) for chosen, value in zip(selects, values, strict=True)))
 
 

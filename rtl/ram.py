@@ -57,8 +57,9 @@ class RAM:
 
     def read_by(self, *users: Any) -> None:
         """One more read port, for users that take turns."""
-        port, enables = self.port(), [user.en for user in users]
-        self._m.d.comb += assign(port, en=Cat(enables).any(), addr=select(enables, [user.addr for user in users]))
+        port, enables, addresses = self.port(), [user.en for user in users], [user.addr for user in users]
+        address = select(enables, addresses) if len(users) > 1 else addresses[0]
+        self._m.d.comb += assign(port, en=Cat(enables).any(), addr=address)
         self._m.d.comb += [user.data.eq(port.data) for user in users]
 
     def watch(self, address: Any) -> Any:

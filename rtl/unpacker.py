@@ -46,15 +46,11 @@ class Unpacker(Block):
         m.d.comb += [beats.i.valid.eq(self.i.tvalid & self.open), self.i.tready.eq(beats.i.ready & self.open)]
         words = [self.i.tdata.word_select(index, WORD_BITS) for index in range(bus_words)]
         saturated = Cat(Mux(word[bits:].any(), 2**bits - 1, word[:bits]) for word in words)
-        m.d.comb += assign(beats.i.payload, words=saturated, count=bus_words, last=self.i.tlast)
-        with m.Switch(Cat(keep, self.i.tlast)):
-            with m.Case("-" + "1" * len(keep)):
-                pass
-            for count in range(bus_words):
-                with m.Case(1 << len(keep) | 4**count - 1):
-                    m.d.comb += beats.i.payload.count.eq(count)
-            with m.Default():
-                m.d.comb += beats.i.payload.torn.eq(1)
+        # TKEEP must mark whole words from the lowest up, and all of them unless the beat is the last.
+        kept = keep[::2]
+        torn = (kept != keep[1::2]) | (kept & ~Cat(Const(1), kept)).any() | (~self.i.tlast & ~kept[-1])
+        m.d.comb += assign(beats.i.payload, words=saturated, last=self.i.tlast, torn=torn)
+        m.d.comb += beats.i.payload.count.eq(Mux(self.i.tlast, sum(kept), bus_words))
         return beats.o
 
     def elaborate(self, platform: Any) -> Module:

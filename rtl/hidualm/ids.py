@@ -115,7 +115,8 @@ class IDSUnit(Block):
         m.d.comb += scan.draining.eq(p.busy)
 
         q = Pipeline(m, "threshold", scale)
-        multiply(q, "product", self.threshold, peak)
+        q.step(threshold=self.threshold, peak=peak)
+        multiply(q, "product", q.threshold, q.peak)
         m.d.sync += scaled.eq(q.valid)
         with m.If(q.valid):
             m.d.sync += least_lit.eq((q.product + (2**THRESHOLD_BITS - 1)) >> THRESHOLD_BITS)

@@ -29,7 +29,7 @@ def _hash(key: Value, bits: int) -> Value:
 class PrimeLabeller(Block):
     """Gives each distinct (step, label so far, product of the partitions' primes) a dense label.
 
-    It answers in order, one request per clock; a new key or a hash collision costs six more.
+    It answers in order, one request per clock; a new key or a hash collision costs seven more.
     The table holds whole keys, so two keys never share a label. The model is
     `reference.hidualm.primes.LabelTable`.
 
@@ -112,9 +112,9 @@ class PrimeLabeller(Block):
         m.d.comb += assign(probes.payload, key=p.key, slot=p.slot, learn=p.request.learn, tag=p.request.tag)
 
     def _look_up(self, m: Module, probes: Any, answers: Any) -> None:
-        """Linear probing, in a ring of six stages.
+        """Linear probing, in a ring of seven stages.
 
-        When the oldest probe collides, inserts or cannot leave, the five behind it go round again.
+        When the oldest probe collides, inserts or cannot leave, the six behind it go round again.
         That keeps the answers in order and makes each see every earlier insertion.
         """
         entry = data.StructLayout({"key": self._key, "label": range(self.labels)})  # product 0: empty
@@ -126,6 +126,7 @@ class PrimeLabeller(Block):
         entering, probe = Signal(), register(self._probe, "probe")
         p = Pipeline(m, "ring", entering, probe=probe)
         p.fetch(**{f"bank{number}": (bank.port(), p.probe.slot) for number, bank in enumerate(banks)})
+        p.step()  # the banks lie far apart
         rows = Array(Value.cast(getattr(p, f"bank{number}")) for number in range(len(banks)))
         p.step(entry=entry(Value.cast(rows[p.probe.slot[row_bits:]] if len(banks) > 1 else rows[0])))
         p.step(hit=p.entry.key == p.probe.key, empty=p.entry.key.product == 0, fresh=p.probe.key.step != latest_step)
@@ -137,7 +138,7 @@ class PrimeLabeller(Block):
             label=Mux(p.hit, p.entry.label, Mux(inserts & ~p.fresh, issued, 0)),
         )
 
-        to_replay = Signal(5)  # a one for each stage behind the oldest that must go round
+        to_replay = Signal(6)  # a one for each stage behind the oldest that must go round
         replaying = to_replay[0]
         m.d.comb += answers.valid.eq(p.valid & ~replaying & p.answered)
         m.d.comb += assign(answers.payload, label=p.label, found=p.hit | p.inserts, tag=p.probe.tag)

@@ -44,6 +44,12 @@ def test_the_core_tells_its_sizes(host):
     assert read == [IDENTITY, 7, 45, 6]
 
 
+def test_every_setting_reads_back(host):
+    host.driver.start(host.job)
+    assert all(host.driver.read(name) == value for name, value in host.job.values.items() if isinstance(value, int))
+    host.finish_fit(pack_frame(host.words))
+
+
 def test_predict_before_fit_gives_outliers(host):
     host.driver.write("features", 5)
     assert (host.labels() == -1).all()
