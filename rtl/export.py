@@ -7,6 +7,7 @@ from ..reference import HiDUALM
 from ..reference.output import check_folder, write_folder
 from .hidualm.core import HiDUALMCore
 from .hidualm.job import plan_job
+from .hidualm.registers import register_table
 from .netlist import check_name, to_verilog
 from .registers import Access, Register
 
@@ -22,7 +23,7 @@ def generate(model: HiDUALM, folder: str | Path, name: str = DEFAULT_NAME) -> Pa
     inkcell did not write are never replaced.
     """
     check_folder(Path(folder), ip_names(name))
-    write_folder(Path(folder), ip_files(model, name))
+    write_folder(Path(folder), ip_files(model, name, to_verilog(HiDUALMCore(model.core_capacity()), name)))
     return Path(folder, ip_names(name)[0])
 
 
@@ -31,14 +32,13 @@ def ip_names(name: str) -> list[str]:
     return [f"{name}.v", f"{name}_registers.md"]
 
 
-def ip_files(model: HiDUALM, name: str) -> dict[str, str]:
-    core = HiDUALMCore(model.core_capacity())
-    values = None
+def ip_files(model: HiDUALM, name: str, verilog: str) -> dict[str, str]:
+    """The folder's files, around the Verilog of the model's core."""
+    capacity, values = model.core_capacity(), None
     if hasattr(model, "labels_"):
-        values = plan_job(model.settings_, core.capacity, model.n_features_in_, len(model.labels_)).values
-    verilog = f"// {_NOTICE}\n// {core.capacity}\n\n{to_verilog(core, name)}"
-    manual = f"# Registers of `{name}`\n\n{_NOTICE}\n\n{register_map(core.registers, values)}"
-    return dict(zip(ip_names(name), [verilog, manual], strict=True))
+        values = plan_job(model.settings_, capacity, model.n_features_in_, len(model.labels_)).values
+    manual = f"# Registers of `{name}`\n\n{_NOTICE}\n\n{register_map(register_table(capacity), values)}"
+    return dict(zip(ip_names(name), [f"// {_NOTICE}\n// {capacity}\n\n{verilog}", manual], strict=True))
 
 
 def register_map(table: list[Register], values: Mapping[str, object] | None = None) -> str:

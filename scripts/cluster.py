@@ -24,7 +24,9 @@ def cluster_job(request: Request, source: str, backend: str | None, output: Path
         model.arithmetic = "float" if backend == "float" else "fixed"
     if backend == "rtl":
         model.core_for(*data.points.shape)  # refuses what no core runs, before any long work
-    model = fit(model, data)
+    with progress() as step:
+        step("model", None)
+        model = fit(model, data)
     for text in remarks(model, data):
         note(text)
     labels = model.labels_

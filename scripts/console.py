@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 _STEPS = {
-    "model": "running the model",
-    "compile": "building the simulator (about a minute, once for each core)",
+    "model": "running the model (its first run compiles it)",
+    "compile": "preparing the simulator (a new core takes about a minute)",
     "load": "RTL: loading points",
     "zoom": "RTL: zooming",
     "merge": "RTL: merging",
@@ -29,7 +29,7 @@ def progress() -> Iterator[Callable[[str, float | None], None]]:
     A terminal gets a live bar. A log gets a line for each step.
     """
     if not sys.stderr.isatty():
-        steps: set[str] = set()
+        steps = {"model"}  # it can still refuse the input, and a refusal is the only line
 
         def log(step: str, fraction: float | None) -> None:
             if step not in steps:

@@ -10,8 +10,11 @@ from sklearn.metrics import adjusted_rand_score
 from ..reference import HiDUALM
 from ..reference.config import dump_config
 from ..reference.output import check_folder, write_folder
+from ..rtl import HiDUALMCore
 from ..rtl.export import DEFAULT_NAME, ip_files, ip_names
+from ..rtl.netlist import to_verilog
 from ..sim import Run, simulate
+from ..sim.cache import cached_design
 from .console import note, progress
 from .dataset import Dataset
 from .report import render_report
@@ -24,17 +27,18 @@ def run_job(model: HiDUALM, data: Dataset, folder: Path) -> dict[str, Any]:
     """Write the results in `folder`, and return the summary."""
     model.core_for(*data.points.shape)
     check_folder(folder, [*_FILES, *(f"ip/{name}" for name in ip_names(DEFAULT_NAME))])
-    fixed = fit(model, data)
-    config, notes = dump_config(fixed, data.columns if data.named else None), remarks(fixed, data)
-    for text in notes:
-        note(text)
     with progress() as step:
         step("model", None)
+        fixed = fit(model, data)
+        config, notes = dump_config(fixed, data.columns if data.named else None), remarks(fixed, data)
+        for text in notes:
+            note(text)
         exact = fit(model, data, arithmetic="float")
         run = simulate(fixed, data.points, progress=step)
         summary = summarise(data, fixed, exact, run)
         step("verilog", None)
-        ip = {f"ip/{name}": text for name, text in ip_files(fixed, DEFAULT_NAME).items()}
+        verilog = cached_design("v", run.capacity, lambda: to_verilog(HiDUALMCore(run.capacity), DEFAULT_NAME))
+        ip = {f"ip/{name}": text for name, text in ip_files(fixed, DEFAULT_NAME, verilog).items()}
         step("report", None)
         report = render_report(data, fixed, exact, run, summary, notes)
     contents = ["label\n" + label_lines(run.labels), json.dumps(summary, indent=2) + "\n", report, config]

@@ -60,7 +60,8 @@ def _read_text(path: Path, header: bool | None) -> Table:
     if "\0" in start[0][1]:
         raise InputError("not UTF-8 text; save it as CSV UTF-8")
     lines = [line for _, line in start]
-    unquoted = re.sub(r'"[^"]*"', "", lines[0])
+    lines[0] = lines[0].removeprefix("# ")  # how numpy saves a header
+    unquoted = re.sub(r'"[^"]*"', "", lines[0] + lines[-1])
     separator = next((mark for mark in "\t;," if mark in unquoted), None)
     if separator:
         rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
@@ -73,7 +74,10 @@ def _read_text(path: Path, header: bool | None) -> Table:
     if len(start) == header:
         raise InputError("the file has no rows below its header")
     if len(rows[header]) != len(rows[0]):
-        raise InputError(f"line {start[1][0]} has {len(rows[1])} cells, but line {start[0][0]} has {len(rows[0])}")
+        raise InputError(
+            f"line {start[1][0]} has {len(rows[1])} cells, but line {start[0][0]} has {len(rows[0])}; "
+            "the first line must be the header or a row, not a title"
+        )
 
     first_line = start[header][0]
     cells = pd.read_csv(

@@ -33,6 +33,7 @@ def read(tmp_path, content, **options):
         re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN),
         CLEAN.removeprefix("a,b\n"),
         CLEAN.rstrip(),
+        "# " + CLEAN.replace(",", " "),
         "\n\n" + CLEAN + "\n,\n",
     ],
 )
@@ -81,6 +82,7 @@ def test_labels_and_row_numbers_are_left_out_and_announced(tmp_path):
         ("a,b\n1,2\n3\n", "line 3, column 2 (b): the cell is empty"),
         ("a,b\n1,2\n3,4,5\n", "line 3"),
         ("a,b\n1,2,3\n", "line 2 has 3 cells, but line 1 has 2"),
+        ("Monday's capture\n\n" + CLEAN, "not a title"),
         ("1,oops\n2,3\n", "line 1 could be a header or data ('oops' is text)"),
         ("0,1\n0.5,0.25\n", "line 1 could be a header or data"),
         ("a;b\n1,5;2\n1.234;3\n", "line 3, column 1 (a): '1.234' is not a number"),
