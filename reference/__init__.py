@@ -3,6 +3,8 @@
 from .errors import InputError
 from .hidualm.capacity import HiDUALMCapacity
 from .hidualm.estimator import HiDUALM
+from .sca.capacity import SCACapacity
+from .sca.estimator import SCA
 from .status import Status
 
-__all__ = ["HiDUALM", "HiDUALMCapacity", "InputError", "Status"]
+__all__ = ["SCA", "HiDUALM", "HiDUALMCapacity", "InputError", "SCACapacity", "Status"]

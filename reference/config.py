@@ -8,18 +8,21 @@ from pathlib import Path
 from typing import Any
 
 import tomli_w
+from sklearn.base import clone
 
+from .clusterer import Clusterer
 from .errors import InputError, one_of
-from .hidualm.capacity import HiDUALMCapacity
 from .hidualm.estimator import HiDUALM
 from .quantiser import checked_range
+from .sca.estimator import SCA
 
 FORMAT = 1
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
-ALGORITHMS = ("hidualm",)
+ALGORITHMS = {model.algorithm: model for model in (HiDUALM, SCA)}
 
 # TOML has no None, so each parameter that can be None has a word for it.
 _NONE_WORDS = {"n_clusters": "auto", "n_neighbors": "all", "merge_distance": "none", "max_points": "all"}
+_NONE_WORDS |= {"shape": "auto", "max_steps": "all"}
 _OWN_TABLES = ("capacity", "input_range")
 
 
@@ -27,7 +30,7 @@ _OWN_TABLES = ("capacity", "input_range")
 class Config:
     """An unfitted model, and the names of the columns that its input range was taken from."""
 
-    model: HiDUALM
+    model: Any
     columns: list[str] | None = None
 
 
@@ -50,28 +53,36 @@ def load_config(source: str | Path) -> Config:
         raise InputError(f"{source}: {error}") from None
 
 
-def set_parameters(model: HiDUALM, values: Mapping[str, Any]) -> None:
+def set_parameters(model: Clusterer, values: Mapping[str, Any]) -> None:
     """Apply parameters as a file spells them, and check the result."""
     _check_keys("parameter", values, [name for name in model.get_params() if name not in _OWN_TABLES])
     model.set_params(**{name: None if value == _NONE_WORDS.get(name) else value for name, value in values.items()})
-    model.checked_settings()
+    # A stop may need k, which can still come from the command line.
+    clone(model).set_params(n_clusters=1 if model.n_clusters is None else model.n_clusters).checked_settings()
 
 
-def dump_config(model: HiDUALM, columns: list[str] | None = None) -> str:
+def dump_config(model: Clusterer, columns: list[str] | None = None) -> str:
     """The text of a file that rebuilds this fitted model's core and repeats its fit."""
     parameters = {
         name: _NONE_WORDS[name] if value is None else value for name, value in asdict(model.settings_).items()
     }
+    if isinstance(model, SCA):
+        parameters["shape"] = list(model.counts_.shape)
     ranges = {"low": model.quantiser_.low.tolist(), "high": model.quantiser_.high.tolist()}
-    tables = {"format": FORMAT, "algorithm": "hidualm", "hidualm": parameters, "core": asdict(model.core_capacity())}
+    tables = {
+        "format": FORMAT,
+        "algorithm": model.algorithm,
+        model.algorithm: parameters,
+        "core": asdict(model.core_capacity()),
+    }
     return tomli_w.dumps(tables | {"input": ({"columns": columns} if columns else {}) | ranges})
 
 
 def _from_tables(tables: dict[str, Any]) -> Config:
     if tables.get("format", FORMAT) != FORMAT:
         raise InputError(f"format is {tables['format']!r}, but this inkcell reads format {FORMAT}")
-    algorithm = one_of("algorithm", tables.get("algorithm", ALGORITHMS[0]), ALGORITHMS)
-    model = HiDUALM()
+    algorithm = one_of("algorithm", tables.get("algorithm", "sca" if "sca" in tables else "hidualm"), ALGORITHMS)
+    model = ALGORITHMS[algorithm]()
     for name in tables.keys() & model.get_params().keys():
         raise InputError(f"{name} belongs under [{algorithm}]")
     _check_keys("key", tables, ["format", "algorithm", algorithm, "core", "input"])
@@ -81,9 +92,9 @@ def _from_tables(tables: dict[str, Any]) -> Config:
     set_parameters(model, tables.get(algorithm, {}))
 
     if "core" in tables:
-        _check_keys("[core] key", tables["core"], [field.name for field in fields(HiDUALMCapacity)])
-        word_lengths = {"input_bits": model.input_bits, "ink_bits": model.ink_bits}
-        model.capacity = HiDUALMCapacity(**word_lengths | tables["core"])
+        _check_keys("[core] key", tables["core"], [field.name for field in fields(model.capacity_type)])
+        word_lengths = {name: value for name, value in model.get_params().items() if name.endswith("_bits")}
+        model.capacity = model.capacity_type(**word_lengths | tables["core"])
 
     ranges = tables.get("input", {})
     _check_keys("[input] key", ranges, ["columns", "low", "high"])

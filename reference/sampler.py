@@ -19,6 +19,13 @@ def hash_round(left: Any, right: Any, seed: Any, number: int) -> tuple[Any, Any]
     return left, _rotate_left(right, 2) ^ left
 
 
+def hash_words(left: NDArray[np.int64], right: NDArray[np.int64], seed: int) -> tuple[Any, Any]:
+    """Mix pairs of 16-bit words, with no multiplier."""
+    for number in range(HASH_ROUNDS):
+        left, right = hash_round(left, right, seed, number)
+    return left, right
+
+
 def _rotate_left(word: Any, places: int) -> Any:
     return ((word << places) | (word >> (HASH_BITS - places))) & _MASK
 
@@ -34,7 +41,5 @@ def sample_indices(frame_points: int, store_points: int | None, seed: int) -> ND
     strata = np.arange(store_points + 1, dtype=np.uint64)
     edges = (strata * frame_points // store_points).astype(np.int64)
     numbers = np.arange(store_points)
-    left, right = numbers & _MASK, numbers >> HASH_BITS
-    for number in range(HASH_ROUNDS):
-        left, right = hash_round(left, right, seed, number)
+    left, _ = hash_words(numbers & _MASK, numbers >> HASH_BITS, seed)
     return edges[:-1] + (left * np.diff(edges) >> HASH_BITS)

@@ -12,11 +12,14 @@ class Status(IntEnum):
     FRAME_LONG = 5
     FRAME_TORN = 6
     RULES_FULL = 7
+    STALLED = 8
+    COUNTER_FULL = 9
+    BASINS_FULL = 10
 
     @property
     def fitted(self) -> bool:
         """Whether a fit that ended this way can label points."""
-        return self <= Status.FEWER_CLUSTERS
+        return self in (Status.OK, Status.FEWER_CLUSTERS, Status.STALLED, Status.COUNTER_FULL)
 
     @property
     def meaning(self) -> str:
@@ -32,4 +35,7 @@ _MEANINGS = {
     Status.FRAME_LONG: "TLAST came after the announced number of points",
     Status.FRAME_TORN: "a frame ended inside a point, or had a gap in TKEEP",
     Status.RULES_FULL: "the cuts do not fit the rule memory; raise the core's rule_rows",
+    Status.STALLED: "the heat stopped before it had done its work; raise temperature_bits or max_steps",
+    Status.COUNTER_FULL: "a cell holds more points than its counter can count",
+    Status.BASINS_FULL: "the lattice has more basins than the core's table holds; raise the core's basins",
 }

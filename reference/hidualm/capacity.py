@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..capacity import Capacity, next_power_of_two
 from ..errors import InputError, whole_number
 from ..quantiser import MAX_INPUT_BITS, MIN_INPUT_BITS
 from .primes import GROUP_FEATURES, max_partitions
@@ -28,12 +29,8 @@ def _ceil_div(top: int, bottom: int) -> int:
     return -(-top // bottom)
 
 
-def _next_power_of_two(value: int) -> int:
-    return 1 << (value - 1).bit_length()
-
-
 @dataclass(frozen=True)
-class HiDUALMCapacity:
+class HiDUALMCapacity(Capacity):
     """The most that one core can do. Registers choose anything smaller at run time.
 
     Parameters
@@ -70,28 +67,20 @@ class HiDUALMCapacity:
     rule_rows: int = 0
 
     def __post_init__(self) -> None:
-        def settle(name: str, low: int, high: int, chosen: int | None = None) -> None:
-            value = getattr(self, name)
-            value = chosen if chosen is not None and value == 0 else value
-            object.__setattr__(self, name, whole_number(f"the core's {name}", value, low, high))
-
-        settle("features", 1, MAX_FEATURES)
-        settle("points", MIN_POINTS, MAX_POINTS)
-        settle("input_bits", MIN_INPUT_BITS, MAX_INPUT_BITS)
-        settle("ink_bits", MIN_INK_BITS, MAX_INK_BITS)
-        settle("resolution", 4, MAX_RESOLUTION)
-        settle("ink_reach", 1, MAX_RESOLUTION)
-        settle("levels", 1, MAX_DIVISIVE_LEVELS)
-        settle("distance_lanes", 1, 8)
-        settle("bus_words", 1, 64, min(8, _next_power_of_two(self.features)))
+        self._settle("features", 1, MAX_FEATURES)
+        self._settle("points", MIN_POINTS, MAX_POINTS)
+        self._settle("input_bits", MIN_INPUT_BITS, MAX_INPUT_BITS)
+        self._settle("ink_bits", MIN_INK_BITS, MAX_INK_BITS)
+        self._settle("resolution", 4, MAX_RESOLUTION)
+        self._settle("ink_reach", 1, MAX_RESOLUTION)
+        self._settle("levels", 1, MAX_DIVISIVE_LEVELS)
+        self._settle("distance_lanes", 1, 8, power_of_two=True)
+        self._settle("bus_words", 1, 64, min(8, next_power_of_two(self.features)), power_of_two=True)
         groups_per_row = _ceil_div(self.groups, _ceil_div(self.features, 32))
-        settle("feature_lanes", 1, 64, groups_per_row * self.group_features)
+        self._settle("feature_lanes", 1, 64, groups_per_row * self.group_features)
         rows_per_group = max(self.levels * self.rows_per_rule, (self.levels - 1) * self.points // 2)
-        settle("rule_rows", 2, MAX_TABLE_ENTRIES, min(max(2, self.groups * rows_per_group), MAX_TABLE_ENTRIES))
+        self._settle("rule_rows", 2, MAX_TABLE_ENTRIES, min(max(2, self.groups * rows_per_group), MAX_TABLE_ENTRIES))
 
-        for name in ("distance_lanes", "bus_words"):
-            if getattr(self, name).bit_count() != 1:
-                raise InputError(f"the core's {name} must be a power of two, not {getattr(self, name)}")
         if self.feature_lanes % self.group_features:
             raise InputError(f"the core's feature_lanes must be a multiple of {self.group_features}")
         if self.steps * self.points > MAX_TABLE_ENTRIES:
@@ -113,28 +102,24 @@ class HiDUALMCapacity:
             )
         return cls(
             features=features,
-            points=max(MIN_POINTS, min(settings.max_points or _next_power_of_two(stored), most)),
+            points=max(MIN_POINTS, min(settings.max_points or next_power_of_two(stored), most)),
             input_bits=settings.input_bits,
             ink_bits=settings.ink_bits,
-            resolution=max(cls.resolution, _next_power_of_two(settings.resolution)),
+            resolution=max(cls.resolution, next_power_of_two(settings.resolution)),
             ink_reach=max(cls.ink_reach, settings.ink_reach),
             levels=levels,
         )
 
     def admit(self, settings: Settings, features: int, frame_points: int) -> None:
         """Refuse, by name, a job that is larger than this core."""
-        for name in ("input_bits", "ink_bits"):
-            if getattr(settings, name) != getattr(self, name):
-                raise InputError(f"{name} is {getattr(settings, name)}, but the core's is {getattr(self, name)}")
-        for asked, amount, size in (
+        self._require_equal(settings, "input_bits", "ink_bits")
+        self._require_room(
             ("the data has {} features", features, "features"),
             ("max_points stores {} points", settings.stored_points(frame_points), "points"),
             ("resolution is {}", settings.resolution, "resolution"),
             ("ink_radius is {} bins", settings.ink_reach, "ink_reach"),
             ("divisive_levels is {}", settings.divisive_levels, "levels"),
-        ):
-            if amount > getattr(self, size):
-                raise InputError(f"{asked.format(amount)}, but the core has {size} = {getattr(self, size)}")
+        )
 
     def rows_needed(self, zoom: Zoom) -> int:
         """The rule rows that a fit uses. A group's features share rows, as many as the longest needs."""

@@ -6,14 +6,12 @@ two strays never make a cluster while a better split is left.
 """
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-LOG_FRACTION_BITS = 8
-OCTAVE = 2**LOG_FRACTION_BITS
+from ..logarithm import OCTAVE, logarithm, weighted_drops
 
 # Scores are logarithms: SIZE_WEIGHT · log(size term) + GAP_WEIGHT · log(gap term).
 SIZE_WEIGHT = 4
@@ -26,17 +24,6 @@ FLOOR_SHIFT = 2
 PRIOR_LINKS = 4  # imagined links that steady the typical gap of a short chain
 PRIOR_SHIFT = 10  # their gap: (range / 32)²
 SINGLE_MARGIN = 3  # octaves that the evidence for any split needs beyond log₂(points)
-
-
-def logarithm(values: Any, exact: bool) -> NDArray[np.float64]:
-    """OCTAVE · log₂, straight between powers of two; with `exact`, rounded down.
-
-    >>> logarithm([1, 2, 3], exact=True)
-    array([  0., 256., 384.])
-    """
-    mantissa, exponent = np.frexp(np.asarray(values, np.float64))
-    result = (exponent + 2 * mantissa - 2) * OCTAVE
-    return np.floor(result) if exact else result
 
 
 def cut(
@@ -80,8 +67,7 @@ def _count_clusters(
     typical = total // links if exact else total / links
     floor = SIZE_WEIGHT * (FLOOR_SHIFT + TERM_SHIFT) * OCTAVE + GAP_WEIGHT * typical
     heights = np.append(np.maximum(scores - floor, 0), 0)
-    # Chance spaces high ranks closely, so a drop there weighs more: by the rank's bit length.
-    drops = -np.diff(heights) * np.frexp(np.arange(1, len(heights)))[1]
+    drops = weighted_drops(heights)
     needed = SIZE_WEIGHT * (logarithm(points, exact) + SINGLE_MARGIN * OCTAVE)
     return int(drops.argmax()) + 2 if 2 * heights[0] + drops.max() >= needed else 1
 

@@ -1,18 +1,15 @@
 """HiDUALM as a scikit-learn estimator."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
+from ..clusterer import Clusterer
 from ..errors import InputError
 from ..quantiser import Quantiser
 from ..sampler import sample_indices
@@ -28,7 +25,7 @@ from .settings import MAX_FEATURES, Settings
 from .zoom import Zoom
 
 
-class HiDUALM(ClusterMixin, BaseEstimator):
+class HiDUALM(Clusterer):
     """Hierarchical clustering by ink drops, prime labels and K²-nearest-neighbour merging.
 
     In fixed point, the default, `labels_` and `predict` are what a `HiDUALMCore` gives.
@@ -104,7 +101,8 @@ class HiDUALM(ClusterMixin, BaseEstimator):
     array([0, 0, 0, 1, 1, 1])
     """
 
-    n_features_in_: int
+    algorithm = "hidualm"
+    capacity_type = HiDUALMCapacity
 
     def __init__(
         self,
@@ -157,12 +155,7 @@ class HiDUALM(ClusterMixin, BaseEstimator):
 
     def checked_settings(self) -> Settings:
         """The parameters, or an `InputError` that names the first bad one."""
-        if not isinstance(self.capacity, HiDUALMCapacity | None):
-            raise InputError(f"capacity must be a HiDUALMCapacity or None, not {self.capacity!r}")
-        seed = self.random_state
-        if seed is None or isinstance(seed, np.random.RandomState):
-            seed = (seed or np.random.RandomState()).randint(2**32, dtype=np.int64)
-        return Settings.checked(self.get_params() | {"random_state": seed})
+        return Settings.checked(self._seeded_parameters())
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Cluster the rows of X."""
@@ -182,26 +175,19 @@ class HiDUALM(ClusterMixin, BaseEstimator):
         self.zoom_ = zoom = Zoom(self.stored_bins_, settings)
 
         merge = Merge(points, zoom.leaves, settings)
-        self._assignment, self.n_clusters_ = merge.assignment, merge.count
+        self._assignment = merge.assignment
         self.n_leaves_ = len(merge.assignment)
         self._nearest = Nearest(points, merge.labels) if merge.count else None
         skipped = [zoom.leaves] * (settings.divisive_levels - len(zoom.levels))
         merged = [translate(zoom.leaves, assignment) for assignment in merge.levels]
         self.level_labels_ = np.array(zoom.level_labels + skipped + merged)
 
-        self.status_ = Status.FEWER_CLUSTERS if merge.count < (settings.n_clusters or 0) else Status.OK
+        status = Status.FEWER_CLUSTERS if merge.count < (settings.n_clusters or 0) else Status.OK
         if self.capacity and settings.fixed and self.capacity.rows_needed(zoom) > self.capacity.rule_rows:
-            self.status_, self.n_clusters_ = Status.RULES_FULL, 0
-        if self.status_ != Status.OK:
-            message = f"{self.status_.meaning} ({self.n_clusters_} found)"
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            status = Status.RULES_FULL
+        self._conclude(status, merge.count)
         self.labels_ = self._label(data)
         return self
-
-    def predict(self, X: ArrayLike) -> Labels:
-        """Label each row by the rule that it matches, or else by its nearest stored point."""
-        check_is_fitted(self)
-        return self._label(self._validated(X, reset=False))
 
     @property
     def rules_(self) -> list[Rule]:
@@ -222,31 +208,14 @@ class HiDUALM(ClusterMixin, BaseEstimator):
         capacity.admit(settings, features, frame_points)
         return capacity
 
-    def core_capacity(self) -> HiDUALMCapacity:
-        """`capacity`, or else a core that runs this fit and holds its cuts."""
-        if self.capacity and not hasattr(self, "labels_"):
-            return self.core_for(self.capacity.points, self.capacity.features)
-        check_is_fitted(self, msg="Fit the model, or give it a capacity, so that a core can be sized.")
+    def _fitted_core(self) -> HiDUALMCapacity:
         capacity = self.core_for(len(self.labels_), self.n_features_in_)
         return self.capacity or replace(capacity, rule_rows=max(capacity.rule_rows, capacity.rows_needed(self.zoom_)))
 
-    def refitted_for_core(self, X: ArrayLike) -> Self:
-        """A copy fitted to X, with the seed that this model drew. What no core runs is refused first."""
-        self.core_for(*check_array(X, ensure_all_finite=False).shape)
-        settings = self.checked_settings()
-        if not isinstance(self.random_state, Integral):
-            settings = getattr(self, "settings_", settings)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return type(self)(**self.get_params() | {"random_state": settings.random_state}).fit(X)
-
-    def input_words(self, X: ArrayLike) -> NDArray[np.uint16]:
-        """X as the words that a core takes."""
-        check_is_fitted(self)
-        return self.quantiser_.words(self._validated(X, reset=False))
-
-    def _validated(self, X: Any, reset: bool) -> NDArray[Any]:
-        data: Any = validate_data(self, X, reset=reset, dtype=[np.float64, np.float32])
-        return data
+    @property
+    def readings_(self) -> dict[str, int]:
+        """What a core's registers say of this fit."""
+        return {"clusters": self.n_clusters_, "leaves": self.n_leaves_, "stored": len(self.stored_indices_)}
 
     def _label(self, data: NDArray[Any]) -> Labels:
         if not self.status_.fitted or self._nearest is None:

@@ -1,0 +1,108 @@
+"""State transfer: cells are taken in the order in which they turned hot, and their basins merge."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+SOURCE_KEY = 96  # a cell with one point; fuller cells come before it, and empty ones after
+UNTAKEN = -1
+
+
+class Basins(NamedTuple):
+    """Basins are numbered as they start. Each merge of two unconnected basins is logged as an edge."""
+
+    of_cell: NDArray[np.int64]
+    parent: NDArray[np.int64]  # a union-find in which the older root survives
+    points: NDArray[np.int64]  # at a root: Σ count
+    moments: NDArray[np.int64]  # at a root: Σ count · key
+    edges: NDArray[np.int64]  # rows of (basin, basin, persistence)
+    used: NDArray[np.int64]  # the number of basins, and of edges
+
+    @classmethod
+    def empty(cls, cells: int) -> "Basins":
+        points, moments = np.zeros((2, cells), np.int64)
+        edges = np.zeros((cells, 3), np.int64)
+        return cls(np.full(cells, UNTAKEN), np.arange(cells), points, moments, edges, np.zeros(2, np.int64))
+
+
+def source_keys(counts: NDArray[np.int64]) -> NDArray[np.int64]:
+    """96 − (4·⌊log₂ count⌋ + the next two bits of the count).
+
+    >>> source_keys(np.array([1, 2, 3, 7]))
+    array([96, 92, 90, 85])
+    """
+    mantissa, exponent = np.frexp(counts)
+    return SOURCE_KEY - (4 * (exponent - 1) + (8 * mantissa).astype(np.int64) - 4)
+
+
+@njit(cache=True)
+def enlarge(queue: NDArray[np.int64], around: NDArray[np.int32]) -> NDArray[np.int64]:
+    """The queue, followed by all other cells in the order in which it reaches them."""
+    order, queued = np.empty(len(around), np.int64), np.zeros(len(around), np.bool_)
+    order[: len(queue)], queued[queue] = queue, True
+    length = len(queue)
+    for head in range(len(order)):
+        for neighbour in around[order[head]]:
+            if not queued[neighbour]:
+                order[length], queued[neighbour] = neighbour, True
+                length += 1
+    return order
+
+
+@njit(cache=True)
+def root_of(basin: int, parent: NDArray[np.int64]) -> int:
+    while parent[basin] != basin:
+        parent[basin] = parent[parent[basin]]
+        basin = parent[basin]
+    return basin
+
+
+@njit(cache=True)
+def take(
+    cells: NDArray[np.int64],
+    keys: NDArray[np.int64],
+    counts: NDArray[np.int64],
+    around: NDArray[np.int32],
+    basins: Basins,
+    merging: bool,
+) -> None:
+    """Each cell joins its taken neighbour with the lowest key, or starts a basin; then it merges the others."""
+    of_cell, parent, points, moments, edges, used = basins
+    for cell in cells:
+        key, lowest = keys[cell], cell
+        for neighbour in around[cell]:
+            if of_cell[neighbour] != UNTAKEN and (lowest == cell or keys[neighbour] < keys[lowest]):
+                lowest = neighbour
+        of_cell[cell] = basin = used[0] if lowest == cell else of_cell[lowest]
+        used[0] += lowest == cell
+        if not merging:
+            continue
+        root = root_of(basin, parent)
+        points[root] += counts[cell]
+        moments[root] += counts[cell] * key
+        for neighbour in around[cell]:
+            other = root if of_cell[neighbour] == UNTAKEN else root_of(of_cell[neighbour], parent)
+            if other == root:
+                continue
+            persistence = min(points[root] * key - moments[root], points[other] * key - moments[other])
+            edges[used[1], 0], edges[used[1], 1], edges[used[1], 2] = basin, of_cell[neighbour], persistence
+            used[1] += 1
+            root, younger = min(root, other), max(root, other)
+            parent[younger] = root
+            points[root] += points[younger]
+            moments[root] += moments[younger]
+            points[younger] = 0
+
+
+@njit(cache=True)
+def roots(count: int, edges: NDArray[np.int64]) -> NDArray[np.int64]:
+    """For each of `count` basins, the oldest that these edges connect it to."""
+    parent = np.arange(count)
+    for edge in edges:
+        one, other = root_of(edge[0], parent), root_of(edge[1], parent)
+        parent[max(one, other)] = min(one, other)
+    for basin in range(count):
+        parent[basin] = parent[parent[basin]]
+    return parent

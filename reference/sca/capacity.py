@@ -1,0 +1,109 @@
+"""The sizes that are fixed when an SCA core is generated, and every width that follows from them."""
+
+import math
+from dataclasses import dataclass
+from itertools import count
+
+from ..capacity import Capacity, next_power_of_two
+from ..errors import InputError
+from ..quantiser import MAX_INPUT_BITS, MIN_INPUT_BITS
+from .settings import MAX_CELLS, MAX_COUNT_BITS, MAX_FEATURES, MOST_FOUND, Settings
+
+MAX_CLUSTERS = 2**15 - 1  # a label is a signed 16-bit word
+
+
+def widest_stride(shape: tuple[int, ...]) -> int:
+    """The most cells between two neighbours."""
+    return max((math.prod(shape[axis + 1 :]) for axis, size in enumerate(shape) if size > 1), default=1)
+
+
+@dataclass(frozen=True)
+class SCACapacity(Capacity):
+    """The most that one core can do. Registers choose any lattice that fits at run time.
+
+    Parameters
+    ----------
+    features, cells, clusters
+        The most axes, cells in all, and clusters.
+    input_bits, temperature_bits
+        Word lengths. A model must use the same.
+    count_bits
+        Bits of a cell's counter.
+    basins
+        Rows of the union-find. A lattice can need one for every other cell, but seldom does.
+    stride
+        The most cells between two neighbours, which sizes the line buffers. 0 chooses 4,000 for
+        two axes, and enough for any shape for more.
+    lanes
+        Cells heated per clock, a power of two up to 32.
+    bus_words
+        16-bit words per beat of the input stream, a power of two. 0 chooses a point's worth.
+
+    >>> SCACapacity().reciprocals
+    (17, [43691, 26215])
+    """
+
+    features: int = 2
+    cells: int = 40_000
+    input_bits: int = 12
+    temperature_bits: int = 12
+    count_bits: int = MAX_COUNT_BITS
+    basins: int = 8192
+    clusters: int = 255
+    stride: int = 0
+    lanes: int = 16
+    bus_words: int = 0
+
+    def __post_init__(self) -> None:
+        self._settle("features", 1, MAX_FEATURES)
+        self._settle("cells", 4, MAX_CELLS)
+        self._settle("input_bits", MIN_INPUT_BITS, MAX_INPUT_BITS)
+        self._settle("temperature_bits", 4, 16)
+        self._settle("count_bits", 4, MAX_COUNT_BITS)
+        self._settle("basins", 2, MAX_CELLS)
+        self._settle("clusters", MOST_FOUND, MAX_CLUSTERS)
+        self._settle("stride", 1, MAX_CELLS, min(self.cells // 2, 4000 if self.features <= 2 else MAX_CELLS))
+        self._settle("lanes", 1, 32, power_of_two=True)
+        self._settle("bus_words", 1, 64, next_power_of_two(self.features), power_of_two=True)
+
+    @classmethod
+    def to_hold(cls, settings: Settings, shape: tuple[int, ...]) -> "SCACapacity":
+        """The default core, grown until it runs `settings` on a lattice of this shape."""
+        cells = max(cls.cells, math.prod(shape))
+        return cls(
+            features=len(shape),
+            cells=cells,
+            input_bits=settings.input_bits,
+            temperature_bits=settings.temperature_bits,
+            clusters=min(max(cls.clusters, settings.n_clusters or 0), MAX_CLUSTERS),
+            stride=max(cls(len(shape), cells).stride, widest_stride(shape)),
+        )
+
+    def admit(self, settings: Settings, shape: tuple[int, ...]) -> None:
+        """Refuse, by name, a job that this core cannot run."""
+        for name, allowed in (("arithmetic", ["fixed"]), ("schedule", ["synchronous", "stochastic"])):
+            if (value := getattr(settings, name)) not in allowed:
+                raise InputError(f"{name}={value!r} is for the model only: a core runs {' or '.join(allowed)}")
+        self._require_equal(settings, "input_bits", "temperature_bits")
+        self._require_room(
+            ("the data has {} features", len(shape), "features"),
+            ("shape has {} cells", math.prod(shape), "cells"),
+            ("shape puts {} cells between neighbours", widest_stride(shape), "stride"),
+            ("n_clusters is {}", settings.n_clusters or 0, "clusters"),
+        )
+
+    @property
+    def rows(self) -> int:
+        return max(2, -(-self.cells // self.lanes))
+
+    @property
+    def highest_total(self) -> int:
+        """The most that a cell, its neighbours and the rounding term add up to."""
+        return (2 * self.features + 1) * (2**self.temperature_bits - 1) + self.features
+
+    @property
+    def reciprocals(self) -> tuple[int, list[int]]:
+        """A shift, and for 1, 2 … axes a factor, such that (total · factor) >> shift divides exactly."""
+        divisors = range(3, 2 * self.features + 2, 2)
+        shift = next(n for n in count(1) if all(-(2**n) % d * self.highest_total < 2**n for d in divisors))
+        return shift, [-(-(2**shift) // divisor) for divisor in divisors]

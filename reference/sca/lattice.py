@@ -1,0 +1,95 @@
+"""The lattice: its shape, the cell of each point, and each cell's neighbours."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..quantiser import Quantiser
+from .settings import MAX_CELLS, Settings
+
+DEFAULT_CELLS = 40_000
+CELLS_PER_POINT = 16
+
+_CHUNK_ROWS = 2**14
+
+
+def choose_shape(settings: Settings, data: NDArray[Any], quantiser: Quantiser, most_cells: int) -> tuple[int, ...]:
+    budget = min(DEFAULT_CELLS, most_cells, CELLS_PER_POINT * len(data))
+    return given_shape(settings, data.shape[1]) or _grown_shape(budget, data, quantiser)
+
+
+def given_shape(settings: Settings, features: int) -> tuple[int, ...] | None:
+    shape = settings.shape
+    if shape is None:
+        return None
+    if isinstance(shape, str):
+        shape = math.floor(DEFAULT_CELLS ** (1 / features) + 1e-9)
+    shape = (shape,) * features if isinstance(shape, int) else shape
+    if len(shape) != features:
+        raise InputError(f"shape has {len(shape)} axes, but the data has {features} features")
+    if math.prod(shape) > MAX_CELLS:
+        raise InputError(f"shape has {math.prod(shape):,} cells; the limit is {MAX_CELLS:,}")
+    return shape
+
+
+def _grown_shape(budget: int, data: NDArray[Any], quantiser: Quantiser) -> tuple[int, ...]:
+    """Grow the axes in turn. With more cells than it has values, an axis would cut clusters into slices."""
+    levels: list[NDArray[np.float64]] = [np.empty(0)] * data.shape[1]
+    for points in _scaled_chunks(data, quantiser):
+        levels = [np.union1d(seen, column) for seen, column in zip(levels, points.T, strict=True)]
+        shape = _grow([len(seen) for seen in levels], budget)
+        if all(cells < len(seen) for cells, seen in zip(shape, levels, strict=True)):
+            break  # more values could change nothing
+        levels = [seen[:budget] for seen in levels]
+    return _grow([len(seen) for seen in levels], budget)
+
+
+def _grow(limits: list[int], budget: int) -> tuple[int, ...]:
+    shape = [min(2, limit) for limit in limits]
+    cells, growing = math.prod(shape), True
+    while growing:
+        growing = False
+        for axis, limit in enumerate(limits):
+            if shape[axis] < limit and cells + cells // shape[axis] <= budget:
+                cells, growing = cells + cells // shape[axis], True
+                shape[axis] += 1
+    return tuple(shape)
+
+
+def _scaled_chunks(data: NDArray[Any], quantiser: Quantiser) -> Iterator[NDArray[np.float64]]:
+    return (quantiser.scale(data[first : first + _CHUNK_ROWS]) for first in range(0, len(data), _CHUNK_ROWS))
+
+
+def cells_of(data: NDArray[Any], quantiser: Quantiser, shape: tuple[int, ...]) -> NDArray[np.int32]:
+    """The address of each point's cell. The last axis is the fastest."""
+    sizes, step = np.array(shape), 1.0 if quantiser.bits is None else 2.0**-quantiser.bits
+    return np.concatenate([_addresses(points, sizes, step) for points in _scaled_chunks(data, quantiser)])
+
+
+@njit(cache=True)
+def _addresses(points: NDArray[np.float64], sizes: NDArray[np.int64], step: float) -> NDArray[np.int32]:
+    addresses = np.empty(len(points), np.int32)
+    for point in range(len(points)):
+        address = 0
+        for axis in range(len(sizes)):
+            address = address * sizes[axis] + min(int(points[point, axis] * sizes[axis] * step), sizes[axis] - 1)
+        addresses[point] = address
+    return addresses
+
+
+def neighbours(shape: tuple[int, ...]) -> NDArray[np.int32]:
+    """[cell, direction]: slowest axis first, minus before plus. Beyond a border is the cell itself.
+
+    >>> neighbours((2, 3))[1]
+    array([1, 4, 0, 2], dtype=int32)
+    """
+    addresses = np.arange(math.prod(shape), dtype=np.int32).reshape(shape)
+    sides = [
+        addresses.take(np.arange(size) + side, axis, mode="clip") for axis, size in enumerate(shape) for side in (-1, 1)
+    ]
+    return np.stack(sides, axis=-1).reshape(addresses.size, -1)
