@@ -7,10 +7,9 @@ import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..reference import HiDUALMCapacity
+from ..reference.capacity import Capacity
 from ..reference.errors import ToolError
-from ..rtl import HiDUALMCore
-from ..rtl.netlist import to_verilog
+from ..rtl.export import core_verilog
 
 
 @dataclass(frozen=True)
@@ -23,11 +22,11 @@ class Routed:
     lut_rams: int
 
 
-def route(capacity: HiDUALMCapacity, folder: str | Path, *, mhz: float = 100, seed: int = 1) -> Routed:
+def route(capacity: Capacity, folder: str | Path, *, mhz: float = 100, seed: int = 1) -> Routed:
     """Leaves the Verilog, the netlist and both tools' logs in `folder`. It takes several minutes."""
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "core.v").write_text(to_verilog(HiDUALMCore(capacity), "core"), "utf-8")
+    (folder / "core.v").write_text(core_verilog(capacity, "core"), "utf-8")
     _run("yosys", folder, "-p", "read_verilog core.v; synth_ecp5 -top core -json core.json")
     # The largest package has a pin for every port.
     device = ["--85k", "--speed", "6", "--package", "CABGA756", "--json", "core.json"]
@@ -36,6 +35,8 @@ def route(capacity: HiDUALMCapacity, folder: str | Path, *, mhz: float = 100, se
         str(mhz),
         "--seed",
         str(seed),
+        "--placer",
+        "static",
         "--timing-allow-fail",
         "--report",
         "report.json",

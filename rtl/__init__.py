@@ -4,5 +4,7 @@ from .export import generate
 from .hidualm.core import HiDUALMCore
 from .hidualm.ids import IDSUnit
 from .hidualm.primes import PrimeLabeller
+from .sca.core import SCACore
+from .sca.lattice import CellLattice
 
-__all__ = ["HiDUALMCore", "IDSUnit", "PrimeLabeller", "generate"]
+__all__ = ["CellLattice", "HiDUALMCore", "IDSUnit", "PrimeLabeller", "SCACore", "generate"]

@@ -31,12 +31,25 @@ def times(value: Any, constant: int) -> Any:
     return reduce(add, (value.shift_left(place) for place in range(constant.bit_length()) if constant >> place & 1))
 
 
-def multiply(p: Pipeline, name: str, left: Any, right: Any) -> None:
-    """Add stages to `p` that multiply two unsigned values, with a register after every DSP block."""
-    places = [(i, j) for i in range(0, len(left), _LIMB) for j in range(0, len(right), _LIMB)]
-    p.step(**{name: [left[i : i + _LIMB] * right[j : j + _LIMB] for i, j in places]})
-    add_up(p, **{name: [part.shift_left(i + j) for part, (i, j) in zip(getattr(p, name), places, strict=True)]})
-    p.let(**{name: getattr(p, name)[: len(left) + len(right)]})
+def multiply(p: Pipeline, **products: tuple[Any, Any]) -> None:
+    """Add stages to `p` that multiply each pair of unsigned values, with a register after every DSP block."""
+    places = {
+        name: [(i, j) for i in range(0, len(left), _LIMB) for j in range(0, len(right), _LIMB)]
+        for name, (left, right) in products.items()
+    }
+    p.step(
+        **{name: [a[i : i + _LIMB] * b[j : j + _LIMB] for i, j in places[name]] for name, (a, b) in products.items()}
+    )
+    parts = {name: zip(getattr(p, name), places[name], strict=True) for name in products}
+    add_up(p, **{name: [part.shift_left(i + j) for part, (i, j) in parts[name]] for name in products})
+    p.let(**{name: getattr(p, name)[: len(left) + len(right)] for name, (left, right) in products.items()})
+
+
+def bit_length(value: Any) -> Any:
+    length: Any = 0
+    for place, bit in enumerate(value):
+        length = Mux(bit, place + 1, length)
+    return length
 
 
 def _division_step(work: Any, divisor: Any) -> Any:

@@ -32,9 +32,7 @@ def to_rtlil(component: wiring.Component, name: str) -> str:
     check_name(name)
     top, reset_n = Module(), Signal(name="aresetn")
     top.domains.sync = domain = ClockDomain()
-    booting = Signal(init=1, reset_less=True)  # resets the state machines even if `aresetn` is tied high
-    top.d.sync += booting.eq(0)
-    top.d.comb += domain.rst.eq(~reset_n | booting)
+    top.d.comb += domain.rst.eq(~reset_n)
     top.submodules.core = component
     ports: dict[str, Any] = {"aclk": (domain.clk, PortDirection.Input), "aresetn": (reset_n, PortDirection.Input)}
     for path, member, value in component.signature.flatten(component):
@@ -74,7 +72,9 @@ def to_verilog(component: wiring.Component, name: str) -> str:
     attributes = "-remove generator -remove top -remove src -remove amaranth.hierarchy"
     # Synthesis tools recode a state machine to one-hot only if its register has no initial value.
     design = re.sub(
-        r"  attribute \\init .*\n(?=(?:  attribute .*\n)*  wire .*\\fsm_state\n)", "", to_rtlil(component, name)
+        r"  attribute \\init .*\n(?=(?:  attribute .*\n)*  wire .*\\fsm_state(?:\$\d+)?\n)",
+        "",
+        to_rtlil(component, name),
     )
     return run_yosys(
         design,

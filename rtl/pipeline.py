@@ -72,7 +72,13 @@ class Pipeline:
         for port, address in reads.values():
             self._m.d.comb += [port.en.eq(self.moving), port.addr.eq(address)]
         self.step()
-        self.step(**{name: port.data for name, (port, _) in reads.items()})
+        if self._advance is not None:
+            self.step(**{name: port.data for name, (port, _) in reads.items()})
+            return
+        # Registers with no enable can share any tile, so they find room beside the RAM.
+        self.step()
+        for name, (port, _) in reads.items():
+            self._values[name] = self._registered(f"{self._name}{len(self._valids)}_{name}", port.data)
 
     def _registered(self, name: str, value: Any) -> Any:
         if isinstance(value, list):

@@ -7,8 +7,8 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
-from .block import assign, register, select
-from .pipeline import Pipeline
+from .block import assign, net, register, select
+from .pipeline import Pipeline, Skid
 
 
 def reads(depth: int, shape: Any) -> wiring.Signature:
@@ -97,3 +97,28 @@ class RAM:
             self.write(p.address, new)
         p.let(updated=new)
         return p.old
+
+
+def queue(m: Module, valid: Any, item: Any, depth: int, out: Any) -> Any:
+    """Let items that cannot stall wait for the stream `out`. The caller keeps them to `depth`, a power of two.
+
+    Returns whether any is still in the memory.
+    """
+    shape = out.payload.shape()
+    queue = RAM(m, "queue", shape, depth)
+    head, tail = Signal(range(2 * depth)), Signal(range(2 * depth))
+    with m.If(valid):
+        queue.write(tail, item)
+        m.d.sync += tail.eq(tail + 1)
+    landed = Signal.like(tail)
+    m.d.sync += landed.eq(tail)
+    waiting = net(m, "waiting", head != landed)
+
+    m.submodules.results = results = Skid(shape, steady=True)
+    m.d.comb += [*assign(out, valid=results.o.valid, payload=results.o.payload), results.o.ready.eq(out.ready)]
+    p = Pipeline(m, "output", waiting, advance=results.i.ready)
+    with m.If(p.moving):
+        m.d.sync += head.eq(head + 1)
+    p.fetch(result=(queue.port(), head))
+    m.d.comb += assign(results.i, valid=p.valid, payload=p.result)
+    return waiting

@@ -56,6 +56,18 @@ class Register:
         return Out(data.ArrayLayout(bits, self.length), init=[self.reset] * self.length)
 
 
+def constant(address: int, name: str, doc: str, value: int) -> Register:
+    return Register(address, name, Access.CONSTANT, doc, reset=value)
+
+
+def reading(address: int, name: str, doc: str, high: int, words: int = 1) -> Register:
+    return Register(address, name, Access.READING, doc, high=high, words=words)
+
+
+def setting(address: int, name: str, doc: str, low: int, high: int, **more: int) -> Register:
+    return Register(address, name, Access.SETTING, doc, low, high, **({"reset": low} | more))
+
+
 def signature_of(table: list[Register], access: Access) -> wiring.Signature:
     return wiring.Signature({entry.name: entry.port for entry in table if entry.access == access})
 

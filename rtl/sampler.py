@@ -66,7 +66,7 @@ class Sampler(Block):
             left, right = hash_round(p.left, p.right, self.seed, number)
             p.step(left=left[:HASH_BITS], right=right[:HASH_BITS])
         p.step(length=(divider.quotient + p.longer)[:32])
-        multiply(p, "scaled", p.left, p.length)
+        multiply(p, scaled=(p.left, p.length))
         m.d.comb += strata.i.valid.eq(p.valid)
         m.d.comb += assign(strata.i.payload, length=p.length, offset=p.scaled[HASH_BITS:], last=p.last)
 

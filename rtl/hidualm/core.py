@@ -3,20 +3,19 @@
 from dataclasses import replace
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Module, Mux
 from amaranth.lib import wiring
-from amaranth.lib.wiring import In, Out
 
 from ...reference.hidualm.capacity import HiDUALMCapacity
 from ...reference.status import Status
-from ..axi import axi_lite, axi_stream
-from ..block import Block, assign, call, share_job
+from ..block import Block, assign, share_job
+from ..control import Stage, core_ports, run_jobs
 from ..registers import RegisterFile
 from ..unpacker import Unpacker
 from .grouping import Grouping
 from .merge import Merge
 from .predict import Predict
-from .registers import TIMED_PHASES, register_table
+from .registers import PHASES, register_table
 from .shapes import Shapes
 from .store import Loader, PointStore
 from .zoom import Zoom
@@ -37,9 +36,7 @@ class HiDUALMCore(Block):
     def __init__(self, capacity: HiDUALMCapacity | None = None, **sizes: int) -> None:
         self.capacity = replace(capacity, **sizes) if capacity else HiDUALMCapacity(**sizes)
         self.registers = register_table(self.capacity)
-        super().__init__(
-            {"s_axi": In(axi_lite()), "s_axis": In(axi_stream(self.capacity.bus_words)), "m_axis": Out(axi_stream(1))}
-        )
+        super().__init__(core_ports(self.capacity.bus_words))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -84,7 +81,7 @@ class HiDUALMCore(Block):
         share_job(m, grouping.job, zoom.regroup, merge.regroup)
         for reader in (loader, predict):
             m.d.comb += assign(reader.rows, valid=unpacker.o.valid, payload=unpacker.o.payload)
-        m.d.comb += assign(unpacker, features=registers.settings.features)
+        m.d.sync += unpacker.features.eq(registers.settings.features)
         m.d.comb += unpacker.o.ready.eq(loader.rows.ready | predict.rows.ready)
         m.d.comb += [
             store.rewind.eq(registers.commands.start),
@@ -96,66 +93,15 @@ class HiDUALMCore(Block):
             merge.leaves.eq(zoom.leaves),
             predict.last_level.eq(zoom.last_level),
         ]
-        self._control(m, registers, unpacker, loader, zoom, merge, predict)
+
+        stale, settings = registers.stale, registers.settings
+        stages = [
+            Stage(loader.job, stale | (loader.status != Status.OK), Mux(stale, Status.BAD_SETTING, loader.status)),
+            Stage(zoom.job, zoom.full, Status.RULES_FULL),
+            Stage(merge.job),
+        ]
+        fewer = ~settings.automatic & (merge.clusters < settings.wanted_clusters)
+        counts = {"clusters": merge.clusters, "leaves": zoom.leaves, "stored": loader.stored}
+        outcome = Mux(fewer, Status.FEWER_CLUSTERS, Status.OK)
+        run_jobs(m, registers, unpacker, PHASES, stages, outcome, counts, loader.open, predict)
         return m
-
-    def _control(
-        self,
-        m: Module,
-        registers: RegisterFile,
-        unpacker: Unpacker,
-        loader: Loader,
-        zoom: Zoom,
-        merge: Merge,
-        predict: Predict,
-    ) -> None:
-        readings, start = registers.readings, registers.commands.start
-        status, fitted = Signal(range(len(Status)), init=Status.NOT_FITTED), Signal()
-        torn = Signal()
-        m.d.sync += predict.usable.eq(fitted & (merge.clusters != 0))
-        m.d.comb += readings.status.eq(Mux(torn, Status.FRAME_TORN, status))
-        for name, count in (("clusters", merge.clusters), ("leaves", zoom.leaves), ("stored", loader.stored)):
-            m.d.comb += getattr(readings, name).eq(Mux(fitted, count, 0))
-
-        with m.If(registers.changed | start):
-            m.d.sync += [status.eq(Status.NOT_FITTED), fitted.eq(0), torn.eq(0)]
-
-        with m.FSM() as fsm:
-            with m.State("IDLE"):
-                with m.If(start):
-                    m.next = "LOAD"
-                with m.Elif(unpacker.holding):
-                    m.next = "PREDICT"
-            with call(m, "LOAD", loader.job):
-                m.next = "ZOOM"
-                with m.If(registers.stale | (loader.status != Status.OK)):
-                    m.d.sync += status.eq(Mux(registers.stale, Status.BAD_SETTING, loader.status))
-                    m.next = "IDLE"
-            with call(m, "ZOOM", zoom.job):
-                m.next = "MERGE"
-                with m.If(zoom.full):
-                    m.d.sync += status.eq(Status.RULES_FULL)
-                    m.next = "IDLE"
-            with call(m, "MERGE", merge.job):
-                fewer = ~registers.settings.automatic & (merge.clusters < registers.settings.wanted_clusters)
-                m.d.sync += [status.eq(Mux(fewer, Status.FEWER_CLUSTERS, Status.OK)), fitted.eq(1)]
-                m.next = "IDLE"
-            with call(m, "PREDICT", predict.job):
-                m.d.sync += torn.eq(predict.torn)
-                m.next = "IDLE"
-
-        idle = fsm.ongoing("IDLE")
-        m.d.comb += registers.locked.eq(~idle | unpacker.holding)
-        # A write in progress goes first, so that a frame never starts under changing settings.
-        m.d.sync += unpacker.open.eq((idle & ~registers.writing) | loader.open | fsm.ongoing("PREDICT"))
-
-        arrived = Signal()  # the load is timed from its first word
-        m.d.sync += arrived.eq(~idle & (arrived | unpacker.holding))
-        for phase in TIMED_PHASES:
-            cycles = getattr(readings, f"{phase.name.lower()}_cycles")
-            with m.If(start):
-                m.d.sync += cycles.eq(0)
-            with m.Elif(fsm.ongoing(phase.name) & (arrived | unpacker.holding)):
-                m.d.sync += cycles.eq(cycles + 1)
-            with m.If(fsm.ongoing(phase.name)):
-                m.d.comb += readings.phase.eq(phase)

@@ -14,8 +14,8 @@ from .shapes import Key, Shapes
 class Grouping(Block):
     """Fills `order` with the points that are not outliers, and `spans` with each group's run in it.
 
-    It takes two clocks per point and two per group. The `…_readers` list, for each read port of
-    that memory, the interfaces that take turns on it.
+    It takes two clocks per point and two per group. `order_readers` lists, for each read port, the
+    interfaces that take turns on it; each of `span_readers` has its own.
     """
 
     def __init__(self, shapes: Shapes) -> None:
@@ -37,7 +37,8 @@ class Grouping(Block):
         order, spans = RAM(m, "order", shapes.index, points), RAM(m, "spans", shapes.span, points)
         for users in self.order_readers:
             order.read_by(*users)
-        spans.read_by(*self.span_readers)
+        for user in self.span_readers:
+            spans.read_by(user)
         m.submodules.scan = scan = Scan(points)
         per_point, summing, placing = Signal(), Signal(), Signal()
         total = register(shapes.count, "total")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
 from ...reference.errors import whole_number
@@ -11,8 +11,8 @@ from ...reference.hidualm.ids import THRESHOLD_BITS
 from ...reference.hidualm.settings import MAX_INK_BITS, MAX_RESOLUTION, MIN_INK_BITS
 from ..arithmetic import multiply, times
 from ..block import Block, assign, call, notice, register
-from ..pipeline import Pipeline, Scan, Skid
-from ..ram import RAM
+from ..pipeline import Pipeline, Scan
+from ..ram import RAM, queue
 
 
 def segment_layout(resolution: int) -> data.StructLayout:
@@ -111,12 +111,15 @@ class IDSUnit(Block):
         p.keep(cutting)
         m.d.comb += assign(self.darkness, valid=p.valid, bin=p.bin, value=p.value)
         p.step(lit=p.value >= least_lit)
-        self._queue(m, self._find_segments(m, p, least_lit, closing), queued)
+        # A sweep cannot stall, so its segments wait in a queue that holds the most there can be.
+        found = self._find_segments(m, p, least_lit, closing)
+        segment = Cat(found.end[: len(self.last_bin)], found.lit, found.last)
+        m.d.comb += queued.eq(queue(m, found.valid, segment, depth, self.o))
         m.d.comb += scan.draining.eq(p.busy)
 
         q = Pipeline(m, "threshold", scale)
         q.step(threshold=self.threshold, peak=peak)
-        multiply(q, "product", q.threshold, q.peak)
+        multiply(q, product=(q.threshold, q.peak))
         m.d.sync += scaled.eq(q.valid)
         with m.If(q.valid):
             m.d.sync += least_lit.eq((q.product + (2**THRESHOLD_BITS - 1)) >> THRESHOLD_BITS)
@@ -190,23 +193,3 @@ class IDSUnit(Block):
         end = Mux(closing, self.last_bin, Mux(edge, p.before, (floor_start + p.before) >> 1))
         found.step(end=end, lit=was_lit, last=closing)
         return found
-
-    def _queue(self, m: Module, found: Pipeline, queued: Any) -> None:
-        """A sweep cannot stall, so its segments wait in a queue that holds the most there can be."""
-        depth = 1 << len(self.last_bin)
-        queue = RAM(m, "queue", self._result, depth)
-        head, tail = Signal(range(2 * depth)), Signal(range(2 * depth))
-        with m.If(found.valid):
-            queue.write_fields(tail, segment=Cat(found.end[: len(self.last_bin)], found.lit), last=found.last)
-            m.d.sync += tail.eq(tail + 1)
-        landed = Signal.like(tail)
-        m.d.sync += landed.eq(tail)
-        m.d.comb += queued.eq(head != landed)
-
-        m.submodules.results = results = Skid(self._result, steady=True)
-        wiring.connect(m, results.o, wiring.flipped(self.o))
-        p = Pipeline(m, "output", queued, advance=results.i.ready)
-        with m.If(p.moving):
-            m.d.sync += head.eq(head + 1)
-        p.fetch(result=(queue.port(), head))
-        m.d.comb += assign(results.i, valid=p.valid, payload=p.result)

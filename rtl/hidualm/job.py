@@ -1,14 +1,15 @@
 """What the driver needs in order to run a model's settings on a HiDUALM core."""
 
+from ...reference import HiDUALM
 from ...reference.hidualm.capacity import HiDUALMCapacity, core_neighbors
-from ...reference.hidualm.settings import Settings
 from ..driver import Job
 
 _OVERHEAD = 400  # clocks: more than any pipeline's drain, or any walk of the heap
 
 
-def plan_job(settings: Settings, capacity: HiDUALMCapacity, features: int, frame_points: int) -> Job:
-    """The job that fits a frame of this shape. Settings that the core cannot run are refused."""
+def plan_job(model: HiDUALM, capacity: HiDUALMCapacity) -> Job:
+    """The job that repeats a model's fit. Settings that the core cannot run are refused."""
+    settings, features, frame_points = model.settings_, model.n_features_in_, len(model.labels_)
     capacity.admit(settings, features, frame_points)
     centre, *flank = (int(darkness) for darkness in settings.ink_table)
     beyond = capacity.points + 1  # any count above the store acts alike

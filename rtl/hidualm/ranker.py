@@ -9,14 +9,13 @@ from amaranth.lib.wiring import In, Out
 from ...reference.hidualm.cut import (
     FLOOR_SHIFT,
     GAP_WEIGHT,
-    LOG_FRACTION_BITS,
-    OCTAVE,
     PRIOR_LINKS,
     PRIOR_SHIFT,
     SINGLE_MARGIN,
     SIZE_WEIGHT,
     TERM_SHIFT,
 )
+from ...reference.logarithm import LOG_FRACTION_BITS, OCTAVE
 from ..arithmetic import Divider, logarithm, times
 from ..block import Block, after, assign, call, finish, job, notice, register
 from ..heap import Heap

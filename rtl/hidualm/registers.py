@@ -1,59 +1,27 @@
 """The HiDUALM core's register table."""
 
-from enum import IntEnum
-
 from ...reference.hidualm.capacity import MAX_NEIGHBORS, HiDUALMCapacity
 from ...reference.hidualm.ids import THRESHOLD_BITS
 from ...reference.hidualm.settings import MAX_MERGE_LEVELS
 from ...reference.status import Status
-from ..registers import Access, Register
+from ..control import common_registers
+from ..registers import Register, constant, reading, setting
 
-IDENTITY = int.from_bytes(b"HiD1", "big")
-CYCLE_BITS = 48
-
-
-class Phase(IntEnum):
-    IDLE = 0
-    LOAD = 1
-    ZOOM = 2
-    MERGE = 3
-    PREDICT = 4
-
-
-TIMED_PHASES = [phase for phase in Phase if phase != Phase.IDLE]
+IDENTITY = "HiD1"
+PHASES = ("load", "zoom", "merge", "predict")
+STATUSES = range(Status.RULES_FULL + 1)  # the later ones are SCA's
 
 
 def register_table(capacity: HiDUALMCapacity) -> list[Register]:
     """Addresses are the same in every core; limits follow its capacity."""
     points = capacity.points
-
-    def constant(address: int, name: str, doc: str, value: int) -> Register:
-        return Register(address, name, Access.CONSTANT, doc, reset=value)
-
-    def reading(address: int, name: str, doc: str, high: int, words: int = 1) -> Register:
-        return Register(address, name, Access.READING, doc, high=high, words=words)
-
-    def setting(address: int, name: str, doc: str, low: int, high: int, **more: int) -> Register:
-        return Register(address, name, Access.SETTING, doc, low, high, **({"reset": low} | more))
-
-    return [
-        constant(0x00, "identity", '"HiD1" in ASCII', IDENTITY),
-        Register(0x04, "start", Access.COMMAND, "write 1: the next frame is a fit", low=1, high=1),
-        reading(0x08, "phase", ", ".join(f"{phase:d} {phase.name.lower()}" for phase in Phase), max(Phase)),
-        reading(0x0C, "status", "how the last job ended", max(Status)),
+    counts = [
         reading(0x10, "clusters", "clusters found", points),
         reading(0x14, "leaves", "clusters after the divisive phase", points),
         reading(0x18, "stored", "points that the fit used", points),
-        *(
-            reading(
-                0x18 + 8 * phase,
-                f"{phase.name.lower()}_cycles",
-                "clocks in this phase since `start`",
-                2**CYCLE_BITS - 1,
-                2,
-            )
-            for phase in TIMED_PHASES
-        ),
+    ]
+    return [
+        *common_registers(IDENTITY, PHASES, max(STATUSES), counts),
         constant(0x40, "max_features", "capacity `features`", capacity.features),
         constant(0x44, "max_points", "capacity `points`", points),
         constant(0x48, "input_bits", "capacity `input_bits`", capacity.input_bits),

@@ -6,7 +6,8 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
-from ...reference.hidualm.cut import GAP_WEIGHT, LOG_FRACTION_BITS, OCTAVE, SIZE_WEIGHT, STRAY_POINTS, TERM_SHIFT
+from ...reference.hidualm.cut import GAP_WEIGHT, SIZE_WEIGHT, STRAY_POINTS, TERM_SHIFT
+from ...reference.logarithm import LOG_FRACTION_BITS, OCTAVE
 from ..arithmetic import logarithm, times
 from ..block import Block, after, assign, finish, job, notice, register
 from ..pipeline import Pipeline

@@ -10,6 +10,7 @@ from ..block import Block, assign, finish, job
 from ..pipeline import Pipeline
 from ..ram import RAM, writes
 from ..sampler import Sampler
+from .registers import STATUSES
 from .shapes import Shapes
 
 
@@ -70,7 +71,7 @@ class Loader(Block):
                 "open": Out(1),
                 "put": Out(shapes.put),
                 "stored": Out(shapes.count),
-                "status": Out(range(len(Status))),
+                "status": Out(STATUSES),
             }
         )
 

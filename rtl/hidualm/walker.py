@@ -58,8 +58,8 @@ class Walker(Block):
             {"bins": bins, "rule": shapes.rule, "progress": shapes.progress, "last": 1}
         )
 
-        progress, own_port = RAM(m, "progress", shapes.progress, capacity.points), shapes.progress_reads.create()
-        progress.read_by(own_port, *self._readers)
+        progress = RAM(m, "progress", shapes.progress, capacity.points)
+        progress.read_by(*self._readers)
         cursor = GroupCursor(m, shapes, self.settings.features)
         step = register(labeller.i.payload.step.shape(), "step")
         first_rule, nodes = register(range(shapes.rule_depth), "first_rule"), register(shapes.count, "level_nodes")
@@ -68,7 +68,7 @@ class Walker(Block):
         m.d.comb += [scan.draining.eq(~passed), labeller.i.payload.step.eq(step)]
 
         front = scan.pipeline(m, "locate", advance=located.i.ready)
-        self._locate(m, front, cursor, own_port, at_root, first_rule, located.i)
+        self._locate(m, front, cursor, progress.port(), at_root, first_rule, located.i)
         self._classify(m, located.o, cursor, labeller.i)
 
         answer = labeller.o.payload
@@ -112,6 +112,7 @@ class Walker(Block):
         shapes = self._shapes
         address_rows(p, shapes.capacity.point_rows, cursor.row, address=p.index)
         p.fetch(stored=(self.stored, p.address), batch=(self.batch, p.address), before=(progress, p.index))
+        p.step()  # lets the registers behind the memories lie beside them
         before, now = shapes.progress(Mux(at_root, 0, p.before)), Signal(shapes.progress)
         m.d.comb += now.eq(before)
         with m.If(cursor.first):
@@ -139,6 +140,7 @@ class Walker(Block):
 
         p = Pipeline(m, "classify", active, requests.ready, item=item, first_row=first_row, last_row=last_row)
         p.fetch(**{f"row{lane}": (port, item.rule.first) for lane, port in enumerate(self.rule_rows)})
+        p.step()
         rows = [getattr(p, f"row{lane}") for lane in range(len(self.rule_rows))]
         p.step(
             passed=[Cat(segment.end < bin_ for segment in row) for row, bin_ in zip(rows, p.item.bins, strict=True)],

@@ -1,0 +1,85 @@
+"""A memory that spans many block RAMs, with the choice among them pipelined."""
+
+from typing import Any
+
+from amaranth import Array, Cat, Module, Value
+from amaranth.lib.wiring import In
+
+from .block import Block, assign, select
+from .pipeline import Pipeline
+from .ram import RAM, reads, writes
+
+_CHUNK_BITS = 11  # the depth at which a block RAM wastes none of its bits
+_MOST_CHUNK_BITS = 5
+
+
+def choose(p: Pipeline, options: list[Any], index: Any) -> None:
+    """Add stages to `p` that give `chosen`, one of `options`: a four-way choice per stage, and at least one stage."""
+    p.let(options=[Value.cast(option) for option in options], choice=index)
+    while True:
+        fours = [p.options[first : first + 4] for first in range(0, len(p.options), 4)]
+        p.step(
+            options=[Value.cast(Array(four)[p.choice[:2]]) if len(four) > 1 else four[0] for four in fours],
+            choice=Cat(p.choice[2:], 0),
+        )
+        if len(fours) == 1:
+            p.let(chosen=p.options[0])
+            return
+
+
+def choice_latency(options: int) -> int:
+    return max(1, -(-(options - 1).bit_length() // 2))
+
+
+def look_up(p: Pipeline, m: Module, port: Any, latency: int, address: Any) -> Any:
+    """Read through a port of fixed `latency`, with as many stages added to `p`, which must not stall."""
+    m.d.comb += assign(port, en=p.valid, addr=address)
+    for _ in range(latency):
+        p.step()
+    return port.data
+
+
+def share_reads(m: Module, port: Any, *users: Any) -> None:
+    enables = [user.en for user in users]
+    m.d.comb += assign(port, en=Cat(enables).any(), addr=select(enables, [user.addr for user in users]))
+    m.d.comb += [user.data.eq(port.data) for user in users]
+
+
+def share_writes(m: Module, port: Any, *users: Any) -> None:
+    enables = [user.en for user in users]
+    m.d.comb += port.en.eq(Cat(enables).any())
+    for field in ("addr", "data"):
+        m.d.comb += getattr(port, field).eq(select(enables, [getattr(user, field) for user in users]))
+
+
+def _row_bits(depth: int) -> int:
+    return max(_CHUNK_BITS, (depth - 1).bit_length() - _MOST_CHUNK_BITS)
+
+
+class DeepRAM(Block):
+    """`read.data` follows `read.en` by `latency_of(depth)` clocks, and then holds. A read sees every earlier write."""
+
+    def __init__(self, shape: Any, depth: int) -> None:
+        self._shape, self._depth = shape, depth
+        super().__init__({"read": In(reads(depth, shape)), "write": In(writes(depth, shape))})
+
+    @staticmethod
+    def latency_of(depth: int) -> int:
+        return 3 + choice_latency(-(-depth // 2 ** _row_bits(depth)))
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        row_bits = _row_bits(self._depth)
+        rows = 2**row_bits
+        depths = [max(2, min(rows, self._depth - first)) for first in range(0, self._depth, rows)]
+        chunks = [RAM(m, f"chunk{number}", self._shape, depth) for number, depth in enumerate(depths)]
+        with m.If(self.write.en):
+            for number, chunk in enumerate(chunks):
+                chunk.write(self.write.addr, self.write.data, when=self.write.addr >> row_bits == number)
+
+        p = Pipeline(m, "read", self.read.en)
+        p.step(address=self.read.addr)
+        p.fetch(**{f"chunk{number}": (chunk.port(), p.address) for number, chunk in enumerate(chunks)})
+        choose(p, [getattr(p, f"chunk{number}") for number in range(len(chunks))], Cat(p.address[row_bits:], 0))
+        m.d.comb += self.read.data.eq(p.chosen)
+        return m

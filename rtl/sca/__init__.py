@@ -1,0 +1,1 @@
+"""The SCA core and its blocks."""

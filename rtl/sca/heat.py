@@ -1,0 +1,216 @@
+"""The heat stencil: a row of cells per clock, for a lattice whose shape is set at run time."""
+
+from typing import Any
+
+from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import data
+from amaranth.lib.wiring import In, Out
+
+from ...reference.sampler import HASH_BITS, HASH_ROUNDS, hash_round
+from ...reference.sca.heat import HASH_CELLS
+from ...reference.sca.settings import hot_above
+from ..arithmetic import multiply
+from ..block import Block, after, assign, call, finish, job, net, notice, register
+from ..deep_ram import look_up
+from ..pipeline import Pipeline, Scan
+from ..ram import RAM, reads
+from .shapes import COLD, STEP_BITS, Shapes, empty_cell
+
+
+class Heat(Block):
+    """Runs steps until every cell is hot, `max_steps` have run, or nothing can change (`stalled`).
+
+    A step takes a clock per row, one more per row of the strides, and about 50.
+    The model is `reference.sca.heat.temperatures`.
+    """
+
+    def __init__(self, shapes: Shapes) -> None:
+        self._shapes, capacity = shapes, shapes.capacity
+        row = data.ArrayLayout(shapes.cell, capacity.lanes)
+        super().__init__(
+            {
+                "job": In(job()),
+                "geometry": In(shapes.geometry),
+                "axes": In(range(capacity.features + 1)),
+                "stochastic": In(1),
+                "seed": In(32),
+                "max_steps": In(STEP_BITS),
+                "read_row": Out(reads(capacity.rows, row)),
+                "write_row": Out(notice(row=range(capacity.rows), lanes=capacity.lanes, cells=row)),
+                "steps": Out(STEP_BITS),
+                "stalled": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        shapes, capacity = self._shapes, self._shapes.capacity
+        lanes, lane_bits = range(capacity.lanes), capacity.lanes.bit_length() - 1
+        hottest = 2**capacity.temperature_bits - 1
+        # The last axis always has the stride 1.
+        strides: list[Any] = [*list(self.geometry.strides)[:-1], 1]
+        longest_lag = capacity.features * ((capacity.stride >> lane_bits) + 1)
+        m.submodules.scan = scan = Scan(capacity.rows + longest_lag + 1)
+        rows, lag, length = (register(scan.job.count.shape(), name) for name in ("rows", "lag", "length"))
+        step = register(STEP_BITS, "step")
+        m.d.sync += [rows.eq((self.geometry.cells + lanes[-1]) >> lane_bits), length.eq(rows + lag)]
+        m.d.sync += [lag.eq(sum((stride >> lane_bits) + 1 for stride in strides)), step.eq(self.steps + 1)]
+
+        # The row that leaves the stencil is `lag` behind the one that enters.
+        p = scan.pipeline(m, "heat")
+        p.step(row=(p.index - lag)[: len(lag) + 1], inside=p.index < rows)
+        self._fire(p, step)
+        stored = look_up(p, m, self.read_row, shapes.row_latency, p.index)
+        cells = [stored[lane] for lane in lanes]
+        heat = [Mux(cell.source, hottest, cell.body.empty.heat) for cell in cells]
+        p.step(
+            heat=heat,
+            first=[Mux(p.inside, cell.first, 2**capacity.features - 1) for cell in cells],
+            state=[Cat(cell.body.empty.step, cell.source) for cell in cells],
+        )
+        for axis, stride in enumerate(strides):
+            self._add_axis(m, p, axis, stride)
+
+        shift, factors = capacity.reciprocals
+        # The DSP blocks lie far apart, so each pair has its own copy of the factor, passed along a chain.
+        copies = [register(range(factors[0] + 1), f"factor{pair}") for pair in range(-(-capacity.lanes // 2))]
+        m.d.sync += Cat(copies).eq(Cat(Value.cast(Array([0, *factors])[self.axes]), *copies))
+        p.keep(~p.row[-1])
+        p.step(total=[total + self.axes for total in p.total])
+        p.let(total=[total[: capacity.highest_total.bit_length()] for total in p.total])
+        multiply(p, **{f"mean{lane}": (p.total[lane], copies[lane // 2]) for lane in lanes})
+        p.step(mean=[getattr(p, f"mean{lane}")[shift:][: capacity.temperature_bits] for lane in lanes])
+        p.step(
+            empty=Cat(~state[-1] for state in p.state),
+            cold=Cat(state[:-1] == COLD for state in p.state),
+            hot=Cat(mean > hot_above(hottest) for mean in p.mean),
+            differs=Cat(mean != heat for mean, heat in zip(p.mean, p.heat, strict=True)),
+        )
+        m.d.comb += assign(self.write_row, valid=p.valid, row=p.row, lanes=p.empty & p.fires)
+        for lane in lanes:
+            turned = Mux(p.cold[lane] & p.hot[lane], step, p.state[lane][:-1])
+            m.d.comb += self.write_row.cells[lane].eq(empty_cell(p.first[lane], turned, p.mean[lane]))
+        p.step(changing=(p.empty & p.differs).any(), waiting=(p.empty & p.cold & ~(p.hot & p.fires)).any())
+        moving, waiting, spent = Signal(), Signal(), Signal()
+        with m.If(p.valid):
+            m.d.sync += [moving.eq(moving | p.changing), waiting.eq(waiting | p.waiting)]
+        m.d.sync += [scan.draining.eq(p.busy | scan.valid), spent.eq(self.steps == self.max_steps)]
+
+        with m.FSM():
+            with m.State("Idle"), m.If(self.job.go):
+                m.d.sync += [self.steps.eq(0), self.stalled.eq(0)]
+                m.next = "Start"
+            with after(m, "Start", 1):
+                m.d.sync += [moving.eq(0), waiting.eq(0)]
+                m.next = "Step"
+                with m.If(spent):
+                    m.next = "Done"
+            with call(m, "Step", scan.job, count=length):
+                m.d.sync += [self.steps.eq(self.steps + moving), self.stalled.eq(waiting & ~moving)]
+                m.next = "Done"
+                with m.If(moving & waiting):
+                    m.next = "Start"
+            finish(m, self.job)
+        return m
+
+    def _fire(self, p: Pipeline, step: Any) -> None:
+        """Continue `p` to `fires`, a bit for each lane of `row`."""
+        lanes = self._shapes.capacity.lanes
+        part_bits = (HASH_CELLS // lanes).bit_length() - 1
+        p.let(
+            left=Cat(p.row[part_bits:-1], Const(0, HASH_BITS))[:HASH_BITS],
+            right=Cat(step, Const(0, HASH_BITS))[:HASH_BITS],
+        )
+        for number in range(HASH_ROUNDS):
+            left, right = hash_round(p.left, p.right, self.seed, number)
+            p.step(left=left[:HASH_BITS], right=right[:HASH_BITS])
+        bits = Cat(p.left, p.right)
+        part = bits.word_select(p.row[:-1][:part_bits], lanes) if part_bits else bits
+        p.step(fires=Mux(self.stochastic, part, 2**lanes - 1))
+
+    def _add_axis(self, m: Module, p: Pipeline, axis: int, stride: Any) -> None:
+        """Add one axis's two neighbours to `total`. The rows come out whole, one more behind than the stride spans.
+
+        So the upper neighbours are in the two newest rows, and the lower ones in two much older rows.
+        """
+        capacity = self._shapes.capacity
+        lane_bits = capacity.lanes.bit_length() - 1
+        whole, part = stride >> lane_bits, stride & (capacity.lanes - 1)
+        carried = ["heat", "first", "state", *(["total"] if axis else [])]
+        p.let(above=[Cat(heat, first[axis]) for heat, first in zip(p.heat, p.first, strict=True)], below=p.heat)
+        self._delay(m, p, f"axis{axis}", whole, carried)
+        self._slide(m, p, part)
+
+        counts = self.axes > axis
+        p.step(
+            above=[Mux(counts, Mux(a[-1], heat, a[:-1]), 0) for a, heat in zip(p.above, p.heat, strict=True)],
+            below=[
+                Mux(counts, Mux(first[axis], heat, below), 0)
+                for below, first, heat in zip(p.below, p.first, p.heat, strict=True)
+            ],
+        )
+        totals, bits = p.total if axis else p.heat, capacity.highest_total.bit_length()
+        p.step(total=[(total + a + b)[:bits] for total, a, b in zip(totals, p.above, p.below, strict=True)])
+
+    def _delay(self, m: Module, p: Pipeline, name: str, whole: Any, carried: list[str]) -> None:
+        """Replace the `carried` values by those of `whole` + 1 rows ago, and `below` by that of 2 · `whole` + 1."""
+        capacity = self._shapes.capacity
+        lines = {"centre": (carried, whole + 1, 1), "below": (["below"], 2 * whole + 1, 2)}
+        packed = {line: Cat(getattr(p, field) for field in fields) for line, (fields, *_) in lines.items()}
+        if isinstance(whole, int):
+            for line, (_, rows, _) in lines.items():
+                for row in range(rows):
+                    packed[line] = _previous(m, p, f"{name}_{line}{row}", packed[line])
+        else:
+            ports = {}
+            for line, (_, rows, span) in lines.items():
+                depth = 1 << (span * (capacity.stride // capacity.lanes) + 3).bit_length()
+                buffer = RAM(m, f"{name}_{line}", len(packed[line]), depth)
+                head, tail = (
+                    Signal(range(depth), name=f"{name}_{line}_head"),
+                    register(range(depth), f"{name}_{line}_tail"),
+                )
+                back = register(range(depth), f"{name}_{line}_back")
+                m.d.sync += back.eq(rows)
+                with m.If(p.valid):
+                    buffer.write(head, packed[line])
+                    m.d.sync += [head.eq(head + 1), tail.eq(head - back)]
+                ports[line] = (buffer.port(), tail)
+            p.step()
+            p.fetch(**ports)
+            packed = {line: getattr(p, line) for line in lines}
+        widths = {field: len(getattr(p, field)[0]) for field in carried} | {"below": capacity.temperature_bits}
+        for line, (fields, *_) in lines.items():
+            bits = packed[line]
+            for field in fields:
+                p.let(**{field: [bits.word_select(lane, widths[field]) for lane in range(capacity.lanes)]})
+                bits = bits[widths[field] * capacity.lanes :]
+
+    def _slide(self, m: Module, p: Pipeline, part: Any) -> None:
+        """Line `above` and `below` up with the lanes, out of this row and the last: `part` cells up and down."""
+        lanes = self._shapes.capacity.lanes
+        before = {
+            side: [_previous(m, p, f"{side}_before", value) for value in getattr(p, side)]
+            for side in ("above", "below")
+        }
+        p.let(above=[*before["above"], *p.above], below=[*before["below"], *p.below][1:])
+        if isinstance(part, int):
+            p.let(above=p.above[part:], below=p.below[lanes - 1 - part :])
+        else:
+            for place in reversed(range(lanes.bit_length() - 1)):
+                by, kept = 2**place, range(lanes + 2**place - 1)
+                p.let(
+                    above=[net(m, "above", Mux(part[place], p.above[n + by], p.above[n])) for n in kept],
+                    below=[net(m, "below", Mux(part[place], p.below[n], p.below[n + by])) for n in kept],
+                )
+                if place % 2 == 0:
+                    p.step()
+        p.let(above=p.above[:lanes], below=p.below[:lanes])
+
+
+def _previous(m: Module, p: Pipeline, name: str, value: Any) -> Any:
+    """What `value` was for the row before, at the newest stage of `p`."""
+    held = register(len(value), name)
+    with m.If(p.valid):
+        m.d.sync += held.eq(value)
+    return held
