@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test lint soak route results clean
+.PHONY: demo test lint soak route results tables clean
 
 demo: .venv/.installed
 	$(BIN)/inkcell run example:iris -k 3 -o build/demo
@@ -24,6 +24,9 @@ route: .venv/.dev .venv/.fpga
 
 results: .venv/.installed
 	$(BIN)/python -m inkcell.scripts.results "$(INKCELL_DATASETS)"
+
+tables: .venv/.installed
+	$(BIN)/python -m inkcell.scripts.sca_tables "$(INKCELL_DATASETS)"
 
 clean:
 	rm -rf .venv build *.egg-info

@@ -19,11 +19,13 @@ app = typer.Typer(
 )
 
 _DATA = "A CSV, TSV or .npy file, or example:iris, example:wine, example:wdbc or example:digits."
-_CONFIG = "An inkcell.toml, or the preset hidualm-paper."
+_CONFIG = "An inkcell.toml, or a preset: hidualm-paper, sca-paper."
 Data = Annotated[str, typer.Argument(metavar="DATA", help=_DATA)]
 ConfigArgument = Annotated[str, typer.Argument(metavar="CONFIG", help=_CONFIG)]
 ConfigOption = Annotated[str | None, typer.Option("--config", metavar="CONFIG", help=_CONFIG)]
-Algorithm = Annotated[str | None, typer.Option("-a", "--algorithm", metavar="NAME", help="hidualm, the default.")]
+Algorithm = Annotated[
+    str | None, typer.Option("-a", "--algorithm", metavar="NAME", help="hidualm (the default) or sca.")
+]
 Clusters = Annotated[int | None, typer.Option("-k", "--clusters", metavar="K", help="How many clusters to make.")]
 Assignments = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Set a parameter.")]
 Truth = Annotated[str | None, typer.Option("--truth", metavar="COLUMN", help="Known classes; never clustered.")]
@@ -43,6 +45,7 @@ def run(
     assignments: Assignments = None,
     columns: Columns = None,
     header: Header = None,
+    animate: Annotated[bool, typer.Option("--animate", help="With sca, also write run.gif.")] = False,
 ) -> int:
     """Cluster in float, in fixed point and on the RTL; write labels, Verilog and a report."""
     from .request import Request
@@ -51,8 +54,9 @@ def run(
 
     from .run import run_job
 
-    summary = run_job(model, dataset, output)
-    print(f"{summary['n_points']:,} points ({summary['n_stored']:,} stored), {summary['n_clusters']} clusters")
+    summary = run_job(model, dataset, output, animate)
+    stored = f" ({summary['n_stored']:,} stored)" if "n_stored" in summary else ""
+    print(f"{summary['n_points']:,} points{stored}, {summary['n_clusters']} clusters")
     print(f"RTL against fixed point:   {summary['n_differing']:,} labels differ, in {summary['cycles']:,} cycles")
     print(f"fixed point against float: ARI {summary['ari_fixed_vs_float']:.3f}")
     if "ari_fixed_vs_truth" in summary:
@@ -88,7 +92,7 @@ def cluster(
 def generate(
     config: ConfigArgument,
     output: Folder,
-    name: Annotated[str, typer.Option(metavar="NAME", help="The top module's name.")] = "inkcell_hidualm",
+    name: Annotated[str | None, typer.Option(metavar="NAME", help="The top module's name.")] = None,
 ) -> int:
     """Write a core's Verilog and its register map."""
     from .. import rtl

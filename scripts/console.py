@@ -10,6 +10,8 @@ _STEPS = {
     "load": "RTL: loading points",
     "zoom": "RTL: zooming",
     "merge": "RTL: merging",
+    "heat": "RTL: spreading heat",
+    "flood": "RTL: joining cells",
     "predict": "RTL: labelling",
     "verilog": "writing Verilog",
     "report": "drawing the report",

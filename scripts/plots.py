@@ -11,7 +11,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from ..reference import HiDUALM
+from ..reference.clusterer import Clusterer
 from .dataset import Dataset
 
 MOST_POINTS = 20_000
@@ -24,6 +24,10 @@ def colours(labels: NDArray[np.int64]) -> NDArray[np.str_]:
     return np.where(labels < 0, _OUTLIER, _PALETTE[labels % len(_PALETTE)])
 
 
+def embedded(png: bytes) -> str:
+    return "data:image/png;base64," + base64.b64encode(png).decode()
+
+
 @dataclass(frozen=True)
 class Plane:
     """Two coordinates for every point, as the core sees it."""
@@ -32,7 +36,7 @@ class Plane:
     axes: tuple[str, str]
 
     @classmethod
-    def of(cls, data: Dataset, model: HiDUALM, rows: NDArray[np.int64]) -> "Plane":
+    def of(cls, data: Dataset, model: Clusterer, rows: NDArray[np.int64]) -> "Plane":
         quantiser = model.quantiser_
         points = data.points[rows]
         if len(data.columns) <= 2:
@@ -42,9 +46,9 @@ class Plane:
             return cls(
                 np.column_stack([xy, rows.astype(np.float64)])[:, :2], (data.columns[0], [*data.columns, "row"][1])
             )
-        stored = quantiser.scale(data.points[model.stored_indices_][:2048]) / quantiser.full_scale
-        centre = stored.mean(axis=0)
-        directions = np.linalg.svd(np.vstack([stored - centre, 0 * centre]), full_matrices=False).Vh[:2]
+        spread = quantiser.scale(data.points[:: 1 + len(data.points) // 2048]) / quantiser.full_scale
+        centre = spread.mean(axis=0)
+        directions = np.linalg.svd(np.vstack([spread - centre, 0 * centre]), full_matrices=False).Vh[:2]
         xy = (quantiser.scale(points) / quantiser.full_scale - centre) @ directions.T
         return cls(xy, ("first principal component", "second principal component"))
 
@@ -66,4 +70,4 @@ class Plane:
         image = io.BytesIO()
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # a name's glyph may be missing
             figure.savefig(image, format="png", metadata={"Software": None})
-        return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
+        return embedded(image.getvalue())

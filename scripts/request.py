@@ -10,11 +10,14 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from ..reference import HiDUALM, HiDUALMCapacity, InputError, Status
+from ..reference import HiDUALMCapacity, InputError, Status
+from ..reference.clusterer import Clusterer
 from ..reference.config import ALGORITHMS, Config, load_config, set_parameters
 from ..reference.errors import one_of
 from .console import note
 from .dataset import Dataset, load_dataset
+
+BLOBS = 4  # in the data that `verify` makes up
 
 
 @dataclass(frozen=True)
@@ -31,13 +34,15 @@ class Request:
 
     def configured(self) -> Config:
         """The file or preset, with the command line's parameters on top."""
-        one_of("-a", self.algorithm or ALGORITHMS[0], ALGORITHMS)
-        config = load_config(self.config) if self.config else Config(HiDUALM())
+        kind = ALGORITHMS[one_of("-a", self.algorithm or "hidualm", ALGORITHMS)]
+        config = load_config(self.config) if self.config else Config(kind())
+        if self.algorithm and not isinstance(config.model, kind):
+            raise InputError(f"-a is {self.algorithm}, but {self.config} is for {config.model.algorithm}")
         values = dict(_parse(assignment) for assignment in self.assignments or [])
         set_parameters(config.model, values | ({} if self.k is None else {"n_clusters": self.k}))
         return config
 
-    def load(self, source: str) -> tuple[HiDUALM, Dataset]:
+    def load(self, source: str) -> tuple[Clusterer, Dataset]:
         config = self.configured()
         columns = [name.strip() for name in self.columns.split(",")] if self.columns else None
         data = load_dataset(source, truth=self.truth, columns=columns, header=self.header, note=note)
@@ -62,29 +67,33 @@ def _parse(assignment: str) -> tuple[str, Any]:
         return name, text  # a word needs no quotes here
 
 
-def with_core(model: HiDUALM) -> HiDUALM:
+def with_core(model: Clusterer) -> Clusterer:
     """Give a model that has no data, and no [core] table, the default core for its parameters."""
+    if getattr(model, "stop", None) == "coverage" and model.n_clusters is None:
+        model.n_clusters = BLOBS  # a core's sizes do not depend on it
     if model.capacity is None:
         listed = [len(end) for end in model.input_range or () if isinstance(end, list)]
-        features = max(listed, default=HiDUALMCapacity.features)
+        shape = getattr(model, "shape", None)
+        listed += [len(shape)] if isinstance(shape, list) else []
+        features = max(listed, default=model.capacity_type.features)
         model.capacity = model.core_for(HiDUALMCapacity.points, features)
     return model
 
 
-def fit(model: HiDUALM, data: Dataset, **parameters: Any) -> HiDUALM:
+def fit(model: Clusterer, data: Dataset, **parameters: Any) -> Clusterer:
     """A fitted copy. Its status is for `remarks` to tell."""
     copy: Any = clone(model)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return copy.set_params(**parameters).fit(data.points)
 
 
-def remarks(model: HiDUALM, data: Dataset) -> list[str]:
+def remarks(model: Clusterer, data: Dataset) -> list[str]:
     """What the user should know about a fit. A fit that can label nothing is refused."""
     if not model.status_.fitted:
         raise InputError(model.status_.meaning)
     texts = []
     if model.status_ != Status.OK:
-        texts.append(f"{model.status_.meaning}: {model.n_clusters_} of {model.n_clusters}")
+        texts.append(f"{model.status_.meaning} ({model.n_clusters_} found)")
     if saturated := int(model.n_saturated_.sum()):
         worst = data.columns[int(np.argmax(model.n_saturated_))]
         texts.append(f"{saturated} value(s) lie outside the input range and saturate, most in column {worst}")

@@ -18,8 +18,9 @@ from sklearn.datasets import make_blobs, make_moons
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
-from ..reference import HiDUALM
+from ..reference import SCA, HiDUALM
 from ..reference.config import load_config
+from ..reference.sca.settings import MAX_FEATURES
 
 _SEEDS = range(5)
 
@@ -37,27 +38,27 @@ class Labelled(NamedTuple):
         return adjusted_rand_score(self.classes[self.classes != 0], labels[self.classes != 0])
 
 
-def _read(folder: Path) -> list[Labelled]:
+def read_folder(folder: Path) -> list[Labelled]:
     tables = {path.stem: np.loadtxt(path, delimiter=",", skiprows=1) for path in sorted(folder.glob("*.csv"))}
     return [Labelled(name, table[:, :-1], table[:, -1].astype(np.int64)) for name, table in tables.items()]
 
 
-def _print_table(header: list[str], rows: Iterable[list[Any]]) -> None:
+def print_table(header: list[str], rows: Iterable[list[Any]]) -> None:
     for row in (header, ["---"] * len(header), *rows):
         print(f"| {' | '.join(f'{cell:.3f}' if isinstance(cell, float) else str(cell) for cell in row)} |")
     print()
 
 
-def quality(name: str, sets: list[Labelled], given: bool) -> list[Any]:
+def quality(kind: Any, name: str, sets: list[Labelled], given: bool) -> list[Any]:
     def labels(data: Labelled, **parameters: Any) -> NDArray[np.int64]:
-        return HiDUALM(data.k if given else None, **parameters).fit_predict(data.points)
+        return kind(data.k if given else None, **parameters).fit_predict(data.points)
 
     by_seed = [np.mean([data.score(labels(data, random_state=seed)) for data in sets]) for seed in _SEEDS]
     pairs = [(labels(data), labels(data, arithmetic="float")) for data in sets]
     in_float = np.mean([data.score(exact) for data, (_, exact) in zip(sets, pairs, strict=True)])
     agreement = np.mean([adjusted_rand_score(*pair) for pair in pairs])
     spread = f"{min(by_seed):.3f} to {max(by_seed):.3f}"
-    return [f"{name}/", "given" if given else "found", by_seed[0], spread, in_float, agreement]
+    return [kind.__name__, f"{name}/", "given" if given else "found", by_seed[0], spread, in_float, agreement]
 
 
 def paper_neighbors(data: Labelled) -> list[Any]:
@@ -71,27 +72,35 @@ def paper_neighbors(data: Labelled) -> list[Any]:
 
 
 def speed(name: str, points: NDArray[np.float64], classes: NDArray[np.int64]) -> list[Any]:
-    row: list[Any] = [name]
-    for model in (HiDUALM(int(classes.max()) + 1), KMeans(int(classes.max()) + 1, random_state=0)):
+    """Each model's milliseconds, and its ARI."""
+    row, k = [name], int(classes.max()) + 1
+    for model in (HiDUALM(k), SCA(k), KMeans(k, random_state=0)):
+        if isinstance(model, SCA) and points.shape[1] > MAX_FEATURES:
+            row.append("")
+            continue
         seconds = []
         for _ in range(4):  # the first may compile
             start = time.perf_counter()
             model.fit(points)
             seconds.append(time.perf_counter() - start)
-        row += [f"{1000 * min(seconds):.1f}", adjusted_rand_score(classes, model.labels_)]
+        row.append(f"{1000 * min(seconds):.1f} ms ({adjusted_rand_score(classes, model.labels_):.2f})")
     return row
 
 
 def main(folder: Path) -> None:
     warnings.simplefilter("ignore", ConvergenceWarning)
-    groups = {name: _read(folder / name) for name in ("shapes", "real")}
-    _print_table(
-        ["folder", "k", "fixed point", "seeds 0 to 4", "float", "fixed against float"],
-        [quality(name, sets, given) for name, sets in groups.items() for given in (True, False)],
+    groups = {name: read_folder(folder / name) for name in ("shapes", "real")}
+    print_table(
+        ["model", "folder", "k", "fixed point", "seeds 0 to 4", "float", "fixed against float"],
+        [
+            quality(kind, name, groups[name], given)
+            for kind, name in ((HiDUALM, "shapes"), (HiDUALM, "real"), (SCA, "shapes"))
+            for given in (True, False)
+        ],
     )
     rows = [paper_neighbors(data) for sets in groups.values() for data in sets]
     print(f"{sum(row[1] == 1 for row in rows)} of {len(rows)} files get the same labels with both.\n")
-    _print_table(
+    print_table(
         ["file", "one against the other", "clusters, covering", "clusters, N/2", "ARI, covering", "ARI, N/2"],
         [row for row in rows if row[1] < 1],
     )
@@ -102,9 +111,7 @@ def main(folder: Path) -> None:
         "1M × 16, 8 blobs": make_blobs(10**6, 16, centers=8, random_state=0),
         "2,000 × 500, 4 blobs": make_blobs(2000, 500, centers=4, random_state=0),
     }
-    _print_table(
-        ["data", "ms", "ARI", "KMeans, ms", "KMeans, ARI"], [speed(name, *pair) for name, pair in made.items()]
-    )
+    print_table(["data", "HiDUALM", "SCA", "KMeans"], [speed(name, *pair) for name, pair in made.items()])
 
 
 if __name__ == "__main__":

@@ -7,26 +7,30 @@ from typing import Any
 
 from sklearn.metrics import adjusted_rand_score
 
-from ..reference import HiDUALM
+from ..reference import SCA, InputError
+from ..reference.clusterer import Clusterer
 from ..reference.config import dump_config
 from ..reference.output import check_folder, write_folder
-from ..rtl import HiDUALMCore
-from ..rtl.export import DEFAULT_NAME, ip_files, ip_names
-from ..rtl.netlist import to_verilog
+from ..rtl.export import core_verilog, default_name, ip_files, ip_names
 from ..sim import Run, simulate
 from ..sim.cache import cached_design
 from .console import note, progress
 from .dataset import Dataset
 from .report import render_report
+from .report_sca import animation
 from .request import fit, label_lines, remarks
 
 _FILES = ["labels.csv", "summary.json", "report.html", "inkcell.toml"]
+_ANIMATION = "run.gif"
 
 
-def run_job(model: HiDUALM, data: Dataset, folder: Path) -> dict[str, Any]:
+def run_job(model: Clusterer, data: Dataset, folder: Path, animate: bool = False) -> dict[str, Any]:
     """Write the results in `folder`, and return the summary."""
     model.core_for(*data.points.shape)
-    check_folder(folder, [*_FILES, *(f"ip/{name}" for name in ip_names(DEFAULT_NAME))])
+    if animate and not isinstance(model, SCA):
+        raise InputError("--animate shows a lattice, so it needs -a sca")
+    name = default_name(model)
+    check_folder(folder, [*_FILES, *[_ANIMATION] * animate, *(f"ip/{file}" for file in ip_names(name))])
     with progress() as step:
         step("model", None)
         fixed = fit(model, data)
@@ -37,26 +41,26 @@ def run_job(model: HiDUALM, data: Dataset, folder: Path) -> dict[str, Any]:
         run = simulate(fixed, data.points, progress=step)
         summary = summarise(data, fixed, exact, run)
         step("verilog", None)
-        verilog = cached_design("v", run.capacity, lambda: to_verilog(HiDUALMCore(run.capacity), DEFAULT_NAME))
-        ip = {f"ip/{name}": text for name, text in ip_files(fixed, DEFAULT_NAME, verilog).items()}
+        verilog = cached_design("v", run.capacity, lambda: core_verilog(run.capacity, name))
+        more: dict[str, Any] = {f"ip/{file}": text for file, text in ip_files(fixed, name, verilog).items()}
         step("report", None)
         report = render_report(data, fixed, exact, run, summary, notes)
+        if animate and isinstance(fixed, SCA):
+            more[_ANIMATION] = animation(fixed)
     contents = ["label\n" + label_lines(run.labels), json.dumps(summary, indent=2) + "\n", report, config]
-    write_folder(folder, dict(zip(_FILES, contents, strict=True)) | ip)
+    write_folder(folder, dict(zip(_FILES, contents, strict=True)) | more)
     return summary
 
 
-def summarise(data: Dataset, fixed: HiDUALM, exact: HiDUALM, run: Run) -> dict[str, Any]:
+def summarise(data: Dataset, fixed: Clusterer, exact: Clusterer, run: Run) -> dict[str, Any]:
     differing = int((run.labels != fixed.labels_).sum())
-    same_state = (run.status, run.n_clusters, run.n_leaves) == (fixed.status_, fixed.n_clusters_, fixed.n_leaves_)
+    same_state = (run.status, run.readings) == (fixed.status_, fixed.readings_)
     summary = {
         "data": data.name,
-        "algorithm": "hidualm",
+        "algorithm": fixed.algorithm,
         "n_points": len(data.points),
         "n_features": len(data.columns),
-        "n_stored": run.n_stored,
-        "n_leaves": run.n_leaves,
-        "n_clusters": run.n_clusters,
+        **{f"n_{name}": count for name, count in run.readings.items()},
         "n_outliers": int((run.labels < 0).sum()),
         "n_saturated": int(fixed.n_saturated_.sum()),
         "status": run.status.name.lower(),

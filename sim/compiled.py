@@ -10,10 +10,10 @@ import weakref
 from collections.abc import Callable
 from pathlib import Path
 
-from ..reference import HiDUALMCapacity
+from ..reference.capacity import Capacity
 from ..reference.errors import ToolError
-from ..rtl import HiDUALMCore
 from ..rtl.axi import OKAY
+from ..rtl.cores import kind_of
 from ..rtl.driver import CoreError
 from .cache import cached, cached_design
 from .translate import cxxrtl_headers, to_cxx
@@ -45,9 +45,9 @@ class _Transfer(ctypes.Structure):
     ]
 
 
-def build(capacity: HiDUALMCapacity) -> Path:
+def build(capacity: Capacity) -> Path:
     """The shared library for a core. Both the C++ and the library are cached by content."""
-    design = cached_design("cpp", capacity, lambda: to_cxx(HiDUALMCore(capacity)))
+    design = cached_design("cpp", capacity, lambda: to_cxx(kind_of(capacity).component(capacity)))
 
     def compile_design(folder: Path) -> Path:
         compiler = shlex.split(os.environ.get("CXX") or "c++")
@@ -66,7 +66,7 @@ def build(capacity: HiDUALMCapacity) -> Path:
 class CompiledLink:
     """One freshly reset core. `on_stream` hears the fraction of a frame that is done."""
 
-    def __init__(self, capacity: HiDUALMCapacity, on_stream: Callable[[float], None] | None = None) -> None:
+    def __init__(self, capacity: Capacity, on_stream: Callable[[float], None] | None = None) -> None:
         self._on_stream = on_stream
         self._library = library = ctypes.CDLL(str(build(capacity)))
         library.core_create.restype = ctypes.c_void_p

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..reference import HiDUALM, HiDUALMCapacity, Status
+from ..reference import Status
+from ..reference.clusterer import Clusterer
+from ..rtl.cores import kind_of
 from ..rtl.driver import Driver
-from ..rtl.hidualm.job import plan_job
-from ..rtl.hidualm.registers import TIMED_PHASES, Phase, register_table
 from .compiled import CompiledLink
 
 Progress = Callable[[str, float | None], None]
@@ -23,11 +23,13 @@ class Run:
     labels: NDArray[np.int64]
     phase_cycles: dict[str, int]
     status: Status
-    n_clusters: int
-    n_leaves: int
-    n_stored: int
+    readings: dict[str, int]  # the number of clusters, and the core's other counts
     predictions: list[NDArray[np.int64]]
-    capacity: HiDUALMCapacity
+    capacity: Any
+
+    @property
+    def n_clusters(self) -> int:
+        return self.readings["clusters"]
 
     @property
     def cycles(self) -> int:
@@ -37,11 +39,11 @@ class Run:
     @property
     def fit_cycles(self) -> int:
         """From the fit frame's last word to the end of the fit."""
-        return self.phase_cycles["zoom"] + self.phase_cycles["merge"]
+        return self.cycles - self.phase_cycles["load"] - self.phase_cycles["predict"]
 
 
 def simulate(
-    model: HiDUALM, X: ArrayLike, *, predict: Iterable[ArrayLike] = (), progress: Progress | None = None
+    model: Clusterer, X: ArrayLike, *, predict: Iterable[ArrayLike] = (), progress: Progress | None = None
 ) -> Run:
     """Fit and label X on the RTL, with the model's parameters. The model itself is left as it is.
 
@@ -49,6 +51,7 @@ def simulate(
     Each array in `predict` is then labelled as one more frame. `progress` hears the name of the
     current step and, where it is known, the fraction done.
 
+    >>> from inkcell.reference import HiDUALM
     >>> X = [[0, 0, 0, 0], [0, 1, 0, 0], [9, 9, 9, 9], [9, 8, 9, 9]]
     >>> simulate(HiDUALM(n_clusters=2), X).labels
     array([0, 0, 1, 1])
@@ -57,21 +60,20 @@ def simulate(
     model = model.refitted_for_core(X)
     capacity, words = model.core_capacity(), model.input_words(X)
     frames = [model.input_words(frame) for frame in predict]
-    job = plan_job(model.settings_, capacity, words.shape[1], len(words))
+    kind = kind_of(capacity)
+    job = kind.plan_job(model, capacity)
 
     report(step := "compile", None)
     link = CompiledLink(capacity, on_stream=lambda fraction: report(step, fraction))
-    driver = Driver(link, register_table(capacity), on_wait=lambda phase: report(Phase(phase).name.lower(), None))
+    driver = Driver(link, kind.register_table(capacity), on_wait=lambda phase: report(kind.phases[phase - 1], None))
     report(step := "load", 0.0)
     status = driver.fit(job, words)
     report(step := "predict", 0.0)
     return Run(
         labels=driver.predict(job, words),
-        phase_cycles={phase.name.lower(): driver.read(f"{phase.name.lower()}_cycles") for phase in TIMED_PHASES},
+        phase_cycles={phase: driver.read(f"{phase}_cycles") for phase in kind.phases},
         status=status,
-        n_clusters=driver.read("clusters"),
-        n_leaves=driver.read("leaves"),
-        n_stored=driver.read("stored"),
+        readings={name: driver.read(name) for name in model.readings_},
         predictions=[driver.predict(job, frame) for frame in frames],
         capacity=capacity,
     )

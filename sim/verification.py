@@ -1,36 +1,46 @@
 """Runs the cocotb benches on a model's own core and data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..reference import HiDUALM
+from ..reference.clusterer import Clusterer
 from ..reference.errors import one_of
-from .benches import blocks, core
-from .benches.bench import Outcome
+from .benches import core, hidualm, sca
+from .benches.bench import Bench, Outcome
 
-BENCHES = {
-    "sampler": blocks.sampler_bench,
-    "ids": blocks.ids_bench,
-    "primes": blocks.primes_bench,
-    "linkage": blocks.linkage_bench,
-    "cut": blocks.cut_bench,
-    "core": core.core_bench,
+BENCHES: dict[str, dict[str, Callable[[Any, Any], Bench]]] = {
+    "hidualm": {
+        "sampler": hidualm.sampler_bench,
+        "ids": hidualm.ids_bench,
+        "primes": hidualm.primes_bench,
+        "linkage": hidualm.linkage_bench,
+        "cut": hidualm.cut_bench,
+        "core": core.core_bench,
+    },
+    "sca": {
+        "binner": sca.binner_bench,
+        "lattice": sca.lattice_bench,
+        "chooser": sca.chooser_bench,
+        "core": core.core_bench,
+    },
 }
 
 
 def verify(
-    model: HiDUALM,
+    model: Clusterer,
     X: ArrayLike,
     *,
     simulator: str = "icarus",
-    benches: Iterable[str] = BENCHES,
+    benches: Iterable[str] | None = None,
     seed: int = 0,
     waves: bool = False,
 ) -> Iterator[Outcome]:
     """Check the emitted Verilog against the model, bench by bench. `seed` decides the stalls."""
-    builders = [BENCHES[one_of("bench", name, BENCHES)] for name in benches]
+    known = BENCHES[model.algorithm]
+    builders = [known[one_of("bench", name, known)] for name in benches or known]
     data = np.asarray(X, np.float64)
     model = model.refitted_for_core(data)
     return (build(model, data).run(simulator, seed, waves) for build in builders)

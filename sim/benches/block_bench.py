@@ -1,4 +1,4 @@
-"""The bench for any stream block. `blocks.py` says what a case holds."""
+"""The bench for any stream block. `cases.py` says what a case holds."""
 
 from typing import Any
 
@@ -51,6 +51,12 @@ async def _run_job(dut: Any, job: str) -> None:
     dut[f"{job}_go"].value = 0
 
 
+async def _send_all(dut: Any, case: dict[str, Any]) -> None:
+    await gather(*(_send(dut, stream, payloads) for stream, payloads in case["send"].items()))
+    for job in case["jobs_after_sending"]:
+        await _run_job(dut, job)
+
+
 @cocotb.test()
 async def matches_the_model(dut: Any) -> None:
     start_clock(dut)
@@ -64,7 +70,7 @@ async def matches_the_model(dut: Any) -> None:
             await ClockCycles(dut.aclk, 1)
             dut[signal].value = 0
         memories = [cocotb.start_soon(_serve(dut, port, words)) for port, words in case["memories"].items()]
-        work = [_send(dut, stream, payloads) for stream, payloads in case["send"].items()]
+        work = [_send_all(dut, case)]
         work += [_expect(dut, **output) for output in case["expect"]] + [_run_job(dut, job) for job in case["jobs"]]
         await with_timeout(gather(*work), case["clock_limit"] * PERIOD_NS, "ns")
         for memory in memories:

@@ -6,17 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...reference import HiDUALM, HiDUALMCapacity
-from ...rtl import HiDUALMCore
-from ...rtl.hidualm.job import plan_job
-from ...rtl.netlist import to_verilog
+from ...reference.clusterer import Clusterer
+from ...rtl.cores import kind_of
+from ...rtl.export import core_verilog
 from .bench import TOP, Bench
 
 _SMALL_JOB = 24  # points
 
 
 def core_case(
-    model: HiDUALM, capacity: HiDUALMCapacity, X: NDArray[Any], *, stalling: bool = True, reset_after: int = 0
+    model: Clusterer, capacity: Any, X: NDArray[Any], *, stalling: bool = True, reset_after: int = 0
 ) -> dict[str, Any]:
     """Fit X, label X, then label points between and beyond those of X.
 
@@ -24,14 +23,14 @@ def core_case(
     """
     model = model.refitted_for_core(X)
     unseen = np.vstack([X[:8] / 2 + X[::-1][:8] / 2, X.min(axis=0), X.max(axis=0)])
-    counts = {"clusters": model.n_clusters_, "leaves": model.n_leaves_, "stored": len(model.stored_indices_)}
     return {
+        "algorithm": model.algorithm,
         "capacity": asdict(capacity),
-        "job": asdict(plan_job(model.settings_, capacity, X.shape[1], len(X))),
+        "job": asdict(kind_of(capacity).plan_job(model, capacity)),
         "words": model.input_words(X).tolist(),
         "stalling": stalling,
         "reset_after": reset_after,
-        "readings": {"status": model.status_} | (counts if model.status_.fitted else {}),
+        "readings": {"status": model.status_} | (model.readings_ if model.status_.fitted else {}),
         "frames": [
             {"words": model.input_words(frame).tolist(), "labels": model.predict(frame).tolist()}
             for frame in (X, unseen)
@@ -39,8 +38,8 @@ def core_case(
     }
 
 
-def core_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
+def core_bench(model: Clusterer, X: NDArray[Any]) -> Bench:
     """X with random stalls; then, with no reset between, a small job at full speed."""
     capacity = model.core_capacity()
     cases = [core_case(model, capacity, X), core_case(model, capacity, X[::-1][:_SMALL_JOB], stalling=False)]
-    return Bench("core", to_verilog(HiDUALMCore(capacity), TOP), "core_bench", cases)
+    return Bench("core", core_verilog(capacity, TOP), "core_bench", cases)

@@ -9,9 +9,9 @@ from cocotb.task import bridge, resume
 from cocotb.triggers import RisingEdge, Timer, with_timeout
 from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiResp, AxiStreamBus, AxiStreamSink, AxiStreamSource
 
-from ...reference import HiDUALMCapacity
+from ...reference.config import ALGORITHMS
+from ...rtl.cores import kind_of
 from ...rtl.driver import CoreError, Driver, Job, pack_frame
-from ...rtl.hidualm.registers import register_table
 from .common import PERIOD_NS, cases, reset, stalls, start_clock
 
 _ACCESS_LIMIT_NS = 2000 * PERIOD_NS
@@ -71,7 +71,8 @@ class AxiLink:
 
 
 def _run_case(link: Any, case: dict[str, Any]) -> None:
-    driver = Driver(link, register_table(HiDUALMCapacity(**case["capacity"])))
+    capacity = ALGORITHMS[case["algorithm"]].capacity_type(**case["capacity"])
+    driver = Driver(link, kind_of(capacity).register_table(capacity))
     job, words = Job(**case["job"]), np.array(case["words"], np.uint16)
     link.stalling = case["stalling"]
     if case["reset_after"]:

@@ -1,12 +1,10 @@
-"""Cases for `block_bench`: what each block meets in a fitted model's job, and what the model gives there."""
+"""Cases for `block_bench`: what each HiDUALM block meets in a fitted model's job, and what the model gives there."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
 import numpy as np
-from amaranth import Value
-from amaranth.lib import wiring
 from numpy.typing import NDArray
 
 from ...reference import HiDUALM
@@ -21,49 +19,12 @@ from ...rtl import IDSUnit, PrimeLabeller
 from ...rtl.hidualm.cut import Cut
 from ...rtl.hidualm.linkage import METRIC, Linkage
 from ...rtl.hidualm.shapes import Shapes
-from ...rtl.netlist import to_verilog
 from ...rtl.sampler import Sampler
-from .bench import TOP, Bench
+from .bench import Bench
+from .cases import Case, bits_of, block_bench, notices, stream
 
 _MOST_FEATURES = 8  # the core's own bench covers them all
 _MOST_GROUPS = 8
-
-
-@dataclass
-class Case:
-    """Ports are named as in the Verilog. Cases follow each other with no reset, unless one asks."""
-
-    clock_limit: int
-    hold: dict[str, int] = field(default_factory=dict)  # inputs; they keep their values for later cases
-    reset: bool = False
-    pulse: list[str] = field(default_factory=list)
-    jobs: list[str] = field(default_factory=list)
-    memories: dict[str, list[int]] = field(default_factory=dict)  # read ports that the bench serves
-    send: dict[str, list[int]] = field(default_factory=dict)
-    expect: list[dict[str, Any]] = field(default_factory=list)
-
-
-def _bits(signal: Any, items: list[Any]) -> list[int]:
-    return [signal.shape().const(item).as_bits() for item in items]
-
-
-def _stream(name: str, payloads: list[int]) -> dict[str, Any]:
-    items = [[payload] for payload in payloads]
-    return {"valid": f"{name}_valid", "ready": f"{name}_ready", "signals": [f"{name}_payload"], "items": items}
-
-
-def _notices(valid: str, signals: list[str], items: Any) -> dict[str, Any]:
-    return {"valid": valid, "ready": None, "signals": signals, "items": [list(map(int, item)) for item in items]}
-
-
-def _bench(name: str, block: wiring.Component, cases: list[Case]) -> Bench:
-    inputs = {
-        "_".join(map(str, path)): Value.cast(value).init
-        for path, member, value in block.signature.flatten(block)
-        if member.flow == wiring.In
-    }
-    cases[0].hold = inputs | cases[0].hold
-    return Bench(name, to_verilog(block, TOP), "block_bench", [asdict(case) for case in cases])
 
 
 def sampler_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
@@ -73,8 +34,10 @@ def sampler_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
         kept = np.isin(np.arange(frame), sample_indices(frame, store, seed))
         verdicts = [{"keep": int(keep), "last": int(index == frame - 1)} for index, keep in enumerate(kept)]
         hold = {"frame_points": frame, "store_points": store, "seed": seed}
-        cases.append(Case(40 * frame + 2000, hold, reset=True, expect=[_stream("o", _bits(block.o.payload, verdicts))]))
-    return _bench("sampler", block, cases)
+        cases.append(
+            Case(40 * frame + 2000, hold, reset=True, expect=[stream("o", bits_of(block.o.payload, verdicts))])
+        )
+    return block_bench("sampler", block, cases)
 
 
 def ids_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
@@ -93,18 +56,18 @@ def ids_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
             results = [{"segment": part._asdict(), "last": part is segments[-1]} for part in segments]
             swept = range(max(0, frame.min() - block.reach), min(len(vector), frame.max() + block.reach + 2))
             items = [{"bin": int(bin_), "last": index == len(frame) - 1} for index, bin_ in enumerate(frame)]
-            (ink,) = _bits(block.ink, [[int(darkness) for darkness in tried.ink_table]])
+            (ink,) = bits_of(block.ink, [[int(darkness) for darkness in tried.ink_table]])
             case = Case(
                 40 * (len(frame) + 4 * block.resolution + 4 * block.reach) + 2000,
                 hold={"last_bin": tried.resolution - 1, "threshold": tried.threshold_word, "ink": ink},
-                send={"i": _bits(block.i.payload, items)},
+                send={"i": bits_of(block.i.payload, items)},
                 expect=[
-                    _stream("o", _bits(block.o.payload, results)),
-                    _notices("darkness_valid", ["darkness_bin", "darkness_value"], [(x, vector[x]) for x in swept]),
+                    stream("o", bits_of(block.o.payload, results)),
+                    notices("darkness_valid", ["darkness_bin", "darkness_value"], [(x, vector[x]) for x in swept]),
                 ],
             )
             cases.append(case)
-    return _bench("ids", block, cases)
+    return block_bench("ids", block, cases)
 
 
 def primes_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
@@ -131,10 +94,10 @@ def primes_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
                     label = table.label(step, labels[point], group, learn)
                     labels[point] = max(label, 0)
                     answers.append({"label": labels[point], "found": label != UNKNOWN, "tag": point})
-        case = Case(200 * len(requests) + 2000, pulse=["clear"], send={"i": _bits(block.i.payload, requests)})
-        case.expect.append(_stream("o", _bits(block.o.payload, answers)))
+        case = Case(200 * len(requests) + 2000, pulse=["clear"], send={"i": bits_of(block.i.payload, requests)})
+        case.expect.append(stream("o", bits_of(block.o.payload, answers)))
         cases.append(case)
-    return _bench("primes", block, cases)
+    return block_bench("primes", block, cases)
 
 
 def linkage_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
@@ -150,7 +113,7 @@ def linkage_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
     requests = [{"inner": spans[a], "outer": spans[b], "tag": tag} for tag, (a, b) in enumerate(pairs)]
 
     padded = np.pad(words, ((0, 0), (0, capacity.point_rows * capacity.feature_lanes - words.shape[1])))
-    rows = _bits(block.batch.data, padded.reshape(-1, capacity.feature_lanes).tolist())
+    rows = bits_of(block.batch.data, padded.reshape(-1, capacity.feature_lanes).tolist())
     memories = {"order_0": order.tolist(), "order_1": order.tolist(), "stored_0": rows, "stored_1": rows}
     cases = []
     for neighbors in range(MAX_NEIGHBORS + 1):
@@ -159,10 +122,10 @@ def linkage_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
         hold = {"metric": METRIC.const({"neighbors": neighbors}).as_bits()}
         hold["last_row"] = (words.shape[1] - 1) // capacity.feature_lanes
         case = Case(len(words) ** 2 * capacity.point_rows + 4000, hold, memories=memories)
-        case.send["i"] = _bits(block.i.payload, requests)
-        case.expect.append(_notices("o_valid", ["o_tag", "o_distance"], enumerate(distances)))
+        case.send["i"] = bits_of(block.i.payload, requests)
+        case.expect.append(notices("o_valid", ["o_tag", "o_distance"], enumerate(distances)))
         cases.append(case)
-    return _bench("linkage", block, cases)
+    return block_bench("linkage", block, cases)
 
 
 def cut_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
@@ -182,8 +145,8 @@ def cut_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
         stands_for, in_kernel = cut(sizes, gaps, wanted, capacity.input_bits)
         fates = [{"name": int(name), "kernel": int(flag)} for name, flag in zip(stands_for, in_kernel, strict=True)]
         hold = {"settings_automatic": int(wanted is None), "settings_wanted_clusters": wanted or 0}
-        case = Case(400 * len(order) + 2000, hold, jobs=["job"], send={"links": _bits(block.links.payload, links)})
-        written = zip(order, _bits(block.fates.data, fates), strict=True)
-        case.expect.append(_notices("fates_en", ["fates_addr", "fates_data"], written))
+        case = Case(400 * len(order) + 2000, hold, jobs=["job"], send={"links": bits_of(block.links.payload, links)})
+        written = zip(order, bits_of(block.fates.data, fates), strict=True)
+        case.expect.append(notices("fates_en", ["fates_addr", "fates_data"], written))
         cases.append(case)
-    return _bench("cut", block, cases)
+    return block_bench("cut", block, cases)

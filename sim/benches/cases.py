@@ -1,0 +1,48 @@
+"""A case for `block_bench`, and what builds one."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from amaranth import Value
+from amaranth.lib import wiring
+
+from ...rtl.netlist import to_verilog
+from .bench import TOP, Bench
+
+
+@dataclass
+class Case:
+    """Ports are named as in the Verilog. Cases follow each other with no reset, unless one asks."""
+
+    clock_limit: int
+    hold: dict[str, int] = field(default_factory=dict)  # inputs; they keep their values for later cases
+    reset: bool = False
+    pulse: list[str] = field(default_factory=list)
+    jobs: list[str] = field(default_factory=list)
+    jobs_after_sending: list[str] = field(default_factory=list)
+    memories: dict[str, list[int]] = field(default_factory=dict)  # read ports that the bench serves
+    send: dict[str, list[int]] = field(default_factory=dict)
+    expect: list[dict[str, Any]] = field(default_factory=list)
+
+
+def bits_of(signal: Any, items: list[Any]) -> list[int]:
+    return [signal.shape().const(item).as_bits() for item in items]
+
+
+def stream(name: str, payloads: list[int]) -> dict[str, Any]:
+    items = [[payload] for payload in payloads]
+    return {"valid": f"{name}_valid", "ready": f"{name}_ready", "signals": [f"{name}_payload"], "items": items}
+
+
+def notices(valid: str, signals: list[str], items: Any) -> dict[str, Any]:
+    return {"valid": valid, "ready": None, "signals": signals, "items": [list(map(int, item)) for item in items]}
+
+
+def block_bench(name: str, block: wiring.Component, cases: list[Case]) -> Bench:
+    inputs = {
+        "_".join(map(str, path)): Value.cast(value).init
+        for path, member, value in block.signature.flatten(block)
+        if member.flow == wiring.In
+    }
+    cases[0].hold = inputs | cases[0].hold
+    return Bench(name, to_verilog(block, TOP), "block_bench", [asdict(case) for case in cases])

@@ -1,0 +1,97 @@
+"""Cases for `block_bench`: what each SCA block meets in a fitted model's job, and what the model gives there."""
+
+import math
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...reference import SCA
+from ...reference.sca.heat import firing, spread_heat, temperatures
+from ...reference.sca.lattice import cells_of, neighbours
+from ...reference.sca.stops import count_clusters
+from ...rtl import CellLattice
+from ...rtl.sca.chooser import Chooser
+from ...rtl.sca.points import Binner
+from ...rtl.sca.shapes import Shapes
+from .bench import Bench
+from .cases import Case, bits_of, block_bench, notices, stream
+
+_SMALL_LATTICE = 150  # cells
+_SMALL_STEPS = 24
+
+
+def binner_bench(model: SCA, X: NDArray[Any]) -> Bench:
+    """The cell of every point."""
+    shape, block = model.counts_.shape, Binner(Shapes(model.core_capacity()))
+    padding = [1] * (len(block.sizes) - len(shape))
+    strides = [math.prod(shape[axis + 1 :]) if size > 1 else 1 for axis, size in enumerate(shape)]
+    geometry = {"cells": math.prod(shape), "strides": strides + padding}
+    hold = {"sizes": bits_of(block.sizes, [[*shape, *padding]])[0], "geometry": bits_of(block.geometry, [geometry])[0]}
+    rows = bits_of(block.i.payload, [{"words": words} for words in model.input_words(X).tolist()])
+    addresses = cells_of(X, model.quantiser_, shape)[:, None]
+    case = Case(40 * len(X) + 2000, hold, send={"i": rows}, expect=[notices("o_valid", ["o_address"], addresses)])
+    return block_bench("binner", block, [case])
+
+
+def lattice_bench(model: SCA, X: NDArray[Any]) -> Bench:
+    """Every cell's temperature after every step, under both schedules, on small lattices of the data."""
+    capacity, features = model.core_capacity(), X.shape[1]
+    side = math.floor(_SMALL_LATTICE ** (1 / features))
+    block = CellLattice(
+        features=capacity.features,
+        cells=4 * _SMALL_LATTICE,
+        temperature_bits=capacity.temperature_bits,
+        lanes=capacity.lanes,
+    )
+    cases, lanes = [], capacity.lanes
+    uneven = tuple(max(1, side + 1 - axis) for axis in range(features))
+    for shape, schedule, points in (((side,) * features, "synchronous", X), (uneven, "stochastic", X[:3])):
+        settings = replace(model.settings_, schedule=schedule, max_steps=_SMALL_STEPS)
+        occupied = np.bincount(cells_of(points, model.quantiser_, shape), minlength=math.prod(shape)) > 0
+        hot_step, final, steps, stalled = spread_heat(occupied, neighbours(shape), settings)
+        heats = list(islice(temperatures(occupied, neighbours(shape), settings), steps))
+        if stalled or occupied.all():
+            heats.append(final)  # the step that finds nothing left to change
+
+        written = []
+        for step, heat in enumerate(heats, 1):
+            fires = ~occupied & (schedule == "synchronous" or firing(len(heat), step, settings.random_state))
+            fires, heat = (np.pad(values, (0, -len(heat) % lanes)).reshape(-1, lanes) for values in (fires, heat))
+            rows = bits_of(block.written.heat, (heat * fires).astype(int).tolist())
+            written += zip(range(len(rows)), fires @ (1 << np.arange(lanes)), rows, strict=True)
+        results = [
+            {"heat": int(heat), "step": int(step), "last": cell == len(final) - 1}
+            for cell, (heat, step) in enumerate(zip(final, hot_step, strict=True))
+        ]
+        hold = {"features": features, "shape": bits_of(block.shape, [list(shape)])[0], "max_steps": _SMALL_STEPS}
+        hold |= {"stochastic": int(schedule == "stochastic"), "seed": settings.random_state}
+        expect = [
+            stream("o", bits_of(block.o.payload, results)),
+            notices("written_valid", ["written_row", "written_lanes", "written_heat"], written),
+        ]
+        cases.append(Case(200 * len(final) + 20_000, hold, send={"i": occupied.astype(int).tolist()}, expect=expect))
+    return block_bench("lattice", block, cases)
+
+
+def chooser_bench(model: SCA, X: NDArray[Any]) -> Bench:
+    """The merges that are undone, for a given k and automatically."""
+    shapes = Shapes(model.core_capacity())
+    block, cases = Chooser(shapes), []
+    persistent = SCA(
+        **model.get_params() | {"stop": "persistence", "max_steps": None, "capacity": None, "n_clusters": None}
+    )
+    scores = np.random.default_rng(0).permutation(persistent.fit(X).scores_[: min(200, shapes.capacity.basins - 1)])
+    ranked = np.argsort(-scores, kind="stable")
+    offers = [
+        {"basin": n + 1, "precedence": shapes.capacity.basins - 1 - n, "score": int(s)} for n, s in enumerate(scores)
+    ]
+    for limit, automatic in ((64, 1), (3, 0), (0, 0)):
+        chosen = ranked[: count_clusters(scores[ranked], len(X)) - 1 if automatic else limit]
+        case = Case(400 * len(offers) + 20_000, {"limit": limit, "job_automatic": automatic, "points": len(X)})
+        case.send["offers"], case.jobs_after_sending = bits_of(block.offers.payload, offers), ["job"]
+        case.expect.append(notices("write_en", ["write_addr"], chosen[::-1, None] + 1))
+        cases.append(case)
+    return block_bench("chooser", block, cases)
