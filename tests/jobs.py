@@ -1,8 +1,11 @@
 """Seeded random cores, parameters and awkward data."""
 
+import math
 import warnings
 
-from inkcell.reference import HiDUALM, HiDUALMCapacity
+import numpy as np
+from inkcell.reference import SCA, HiDUALM, HiDUALMCapacity, SCACapacity
+from inkcell.sim import simulate
 from sklearn.exceptions import ConvergenceWarning
 
 # Few sizes are powers of two, points span two rows, and a beat holds less than a row.
@@ -92,3 +95,73 @@ def random_core(random):
 def fit_quietly(model, points):
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return model.fit(points)
+
+
+# A narrow counter, a small table and coarse heat, so that every status can be reached.
+ODD_LATTICE = SCACapacity(
+    features=3, cells=211, input_bits=7, temperature_bits=6, count_bits=5, basins=30, clusters=64, lanes=4, bus_words=2
+)
+
+
+def random_lattice_job(random, capacity, most_cells=300):
+    """An SCA model that `capacity` can run, and data for it."""
+    features = pick(random, capacity.features, int(random.integers(1, capacity.features + 1)))
+    cells, shape = min(capacity.cells, most_cells), [1] * features
+    for axis in random.permutation(features):
+        room = cells // math.prod(shape)
+        shape[axis] = pick(random, 1, min(2, room), room, *random.integers(1, 2 + int(room**0.5), size=5).clip(1, room))
+    stop = pick(random, "persistence", "persistence", "coverage")
+    model = SCA(
+        n_clusters=pick(random, *[None] * 3 * (stop == "persistence"), 1, 2, 3, 5, 17, 64),
+        input_bits=capacity.input_bits,
+        temperature_bits=capacity.temperature_bits,
+        shape=[int(size) for size in shape],
+        schedule=pick(random, "synchronous", "stochastic"),
+        stop=stop,
+        max_steps=pick(random, 0, 1, 7, 40, 255),
+        capacity=capacity,
+        random_state=int(random.integers(2**32)),
+    )
+    return model, random_points(random, int(pick(random, 1, 2, *random.integers(3, 200, size=8))), features)
+
+
+def random_lattice_core(random):
+    return SCACapacity(
+        features=int(random.integers(1, 7)),
+        cells=pick(random, 17, 64, 300, 5000),
+        input_bits=pick(random, 4, 12, 16),
+        temperature_bits=pick(random, 4, 8, 14, 16),
+        count_bits=pick(random, 4, 24),
+        basins=pick(random, 16, 100, 3000),
+        clusters=pick(random, 64, 127),
+        lanes=pick(random, 1, 2, 8, 32),
+        bus_words=pick(random, 0, 1, 8),
+    )
+
+
+def any_job(random, capacity, **limits):
+    return (random_lattice_job if isinstance(capacity, SCACapacity) else random_job)(random, capacity, **limits)
+
+
+def agreeing_run(model, X, unseen=()):
+    """Run the RTL, and require all that it gives to equal the model's."""
+    run = simulate(model, X, predict=unseen)
+    fit_quietly(model, X)
+    assert run.status == model.status_
+    assert run.labels.tolist() == model.labels_.tolist()
+    assert [labels.tolist() for labels in run.predictions] == [model.predict(frame).tolist() for frame in unseen]
+    if run.status.fitted:
+        assert run.readings == model.readings_
+    return run
+
+
+def random_runs(capacity, seed, count):
+    """The statuses that `count` agreeing random jobs ended with."""
+    statuses = set()
+    for job in range(count):
+        random = np.random.default_rng([seed, job])
+        model, X = any_job(random, capacity)
+        unseen = random.uniform(X.min() - 0.1, X.max() + 0.1, (int(random.integers(1, 70)), X.shape[1]))
+        print(job, end=" ")  # names the job that fails
+        statuses.add(agreeing_run(model, X, [unseen]).status)
+    return statuses

@@ -54,11 +54,46 @@ high = [1.0, 2.5]
 """
 
 
-def test_format_1_opens_whole(tmp_path):
-    (tmp_path / "inkcell.toml").write_text(FORMAT_1)
+FORMAT_1_SCA = """
+format = 1
+algorithm = "sca"
+
+[sca]
+n_clusters = 2
+arithmetic = "fixed"
+input_bits = 10
+shape = [12, 20]
+temperature_bits = 14
+schedule = "stochastic"
+stop = "coverage"
+max_steps = 500
+random_state = 7
+
+[core]
+features = 2
+cells = 256
+input_bits = 10
+temperature_bits = 14
+count_bits = 16
+basins = 128
+clusters = 64
+stride = 32
+lanes = 2
+bus_words = 4
+
+[input]
+low = [0.0, -1.5]
+high = [1.0, 2.5]
+"""
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("text", [FORMAT_1, FORMAT_1_SCA], ids=["hidualm", "sca"])
+def test_format_1_opens_whole(tmp_path, text):
+    (tmp_path / "inkcell.toml").write_text(text)
     config = load_config(tmp_path / "inkcell.toml")
     model = config.model.fit(np.random.default_rng(0).uniform(size=(300, 2)))
-    assert tomllib.loads(dump_config(model, config.columns)) == tomllib.loads(FORMAT_1)
+    assert tomllib.loads(dump_config(model, config.columns)) == tomllib.loads(text)
 
 
 def test_a_saved_model_repeats_its_fit(tmp_path):

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 from amaranth.sim import Simulator
-from inkcell.reference import HiDUALM, HiDUALMCapacity, InputError
+from inkcell.reference import HiDUALM, HiDUALMCapacity, InputError, SCACapacity
 from inkcell.rtl import IDSUnit, PrimeLabeller, generate
+from inkcell.rtl.cores import kind_of
 from inkcell.rtl.export import register_map
-from inkcell.rtl.hidualm.registers import register_table
 from inkcell.sim.simulators import simulator_folder
 from jobs import ODD_CORE
 
@@ -84,6 +84,7 @@ def test_a_full_prime_labeller_learns_no_more():
     assert [(result.found, result.label) for result in results] == [(1, 0), (1, 1), (0, 0), (1, 1)]
 
 
-def test_the_manual_s_register_map_is_the_core_s():
-    manual = Path(__file__).parents[2] / "docs/core.md"
-    assert register_map(register_table(HiDUALMCapacity())) in manual.read_text()
+@pytest.mark.parametrize(("page", "capacity"), [("hidualm-core.md", HiDUALMCapacity()), ("sca-core.md", SCACapacity())])
+def test_the_manual_s_register_map_is_the_core_s(page, capacity):
+    manual = Path(__file__).parents[2] / "docs" / page
+    assert register_map(kind_of(capacity).register_table(capacity)) in manual.read_text()

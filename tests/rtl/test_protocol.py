@@ -1,26 +1,35 @@
 """What the core does when its host misbehaves. After each mistake, the next job must be right."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from inkcell.reference import HiDUALM, Status
+from inkcell.reference import SCA, HiDUALM, Status
+from inkcell.rtl.cores import kind_of
 from inkcell.rtl.driver import CoreError, Driver, pack_frame, unpack_labels
-from inkcell.rtl.hidualm.job import plan_job
-from inkcell.rtl.hidualm.registers import IDENTITY, register_table
+from inkcell.sim import compiled
 from inkcell.sim.compiled import CompiledLink
-from jobs import ODD_CORE, fit_quietly, random_job
+from jobs import ODD_CORE, ODD_LATTICE, any_job, fit_quietly
 from sklearn.datasets import make_blobs
 
 LIMIT = 10**6
 X = make_blobs(60, 5, centers=3, random_state=0)[0]
+MODELS = {
+    "hidualm": (
+        HiDUALM(3, input_bits=6, ink_bits=5, resolution=20, ink_radius=0.15, max_points=40, capacity=ODD_CORE),
+        X,
+    ),
+    "sca": (SCA(3, input_bits=7, temperature_bits=6, shape=(6, 5, 4), max_steps=5, capacity=ODD_LATTICE), X[:, :3]),
+}
 
 
 class Host:
-    def __init__(self):
-        self.model = HiDUALM(3, input_bits=6, ink_bits=5, resolution=20, ink_radius=0.15, max_points=40).fit(X)
-        self.words = self.model.input_words(X)
-        self.job = plan_job(self.model.settings_, ODD_CORE, X.shape[1], len(X))
-        self.link = CompiledLink(ODD_CORE)
-        self.driver = Driver(self.link, register_table(ODD_CORE))
+    def __init__(self, model, points):
+        self.model, self.words = model.fit(points), model.input_words(points)
+        self.point_bytes, self.kind = 2 * points.shape[1], kind_of(model.capacity)
+        self.job = self.kind.plan_job(model, model.capacity)
+        self.link = CompiledLink(model.capacity)
+        self.driver = Driver(self.link, self.kind.register_table(model.capacity))
 
     def labels(self, words=None):
         return self.driver.predict(self.job, self.words if words is None else words)
@@ -31,17 +40,18 @@ class Host:
         return self.driver.status
 
 
-@pytest.fixture
-def host():
-    host = Host()
+@pytest.fixture(params=MODELS)
+def host(request):
+    host = Host(*MODELS[request.param])
     yield host
     assert host.driver.fit(host.job, host.words) == Status.OK
     assert (host.labels() == host.model.labels_).all()
 
 
 def test_the_core_tells_its_sizes(host):
-    read = [host.driver.read(name) for name in ("identity", "max_features", "max_points", "input_bits")]
-    assert read == [IDENTITY, 7, 45, 6]
+    read = [host.driver.read(name) for name in ("identity", "max_features", "input_bits")]
+    identity = {"hidualm": b"HiD1", "sca": b"SCA1"}[host.model.algorithm]
+    assert read == [int.from_bytes(identity), host.model.capacity.features, host.model.input_bits]
 
 
 def test_every_setting_reads_back(host):
@@ -51,31 +61,31 @@ def test_every_setting_reads_back(host):
 
 
 def test_predict_before_fit_gives_outliers(host):
-    host.driver.write("features", 5)
+    host.driver.write("features", host.words.shape[1])
     assert (host.labels() == -1).all()
     assert host.driver.status == Status.NOT_FITTED
 
 
 @pytest.mark.parametrize(
-    ("extra_bytes", "status"),
+    ("points", "bytes_", "status"),
     [
-        (-10, Status.FRAME_SHORT),
-        (-590, Status.FRAME_SHORT),
-        (10, Status.FRAME_LONG),
-        (400, Status.FRAME_LONG),
-        (-1, Status.FRAME_TORN),
-        (-2, Status.FRAME_TORN),
-        (-8, Status.FRAME_TORN),
+        (59, 0, Status.FRAME_SHORT),
+        (1, 0, Status.FRAME_SHORT),
+        (61, 0, Status.FRAME_LONG),
+        (100, 0, Status.FRAME_LONG),
+        (60, -1, Status.FRAME_TORN),
+        (60, -2, Status.FRAME_TORN),
+        (59, 2, Status.FRAME_TORN),
     ],
 )
-def test_a_fit_frame_of_the_wrong_length_is_reported(host, extra_bytes, status):
+def test_a_fit_frame_of_the_wrong_length_is_reported(host, points, bytes_, status):
     frame = pack_frame(host.words)
     host.driver.start(host.job)
-    assert host.finish_fit((frame * 2)[: len(frame) + extra_bytes]) == status
+    assert host.finish_fit((frame * 2)[: points * host.point_bytes + bytes_]) == status
     assert (host.labels() == -1).all()
 
 
-@pytest.mark.parametrize("missing_bytes", [1, 2, 8])
+@pytest.mark.parametrize("missing_bytes", [1, 2, 4])
 def test_a_torn_point_is_an_outlier_and_the_fit_stands(host, missing_bytes):
     host.driver.fit(host.job, host.words)
     labels = unpack_labels(host.link.send(pack_frame(host.words)[:-missing_bytes], 2 * len(X), LIMIT))
@@ -88,7 +98,7 @@ def test_a_torn_point_is_an_outlier_and_the_fit_stands(host, missing_bytes):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("features", 0), ("features", 8), ("neighbors", 5), ("ink_centre", 0), ("merge_distance", 2**32)],
+    [("features", 0), ("features", 8), ("frame_points", 0), ("wanted_clusters", 2**31)],
 )
 def test_a_value_out_of_range_fails_the_fit_until_it_is_rewritten(host, name, value):
     host.driver.fit(host.job, host.words)
@@ -111,7 +121,7 @@ def test_writes_are_refused_while_the_core_works(host):
 
 def test_changing_a_setting_ends_the_fit(host):
     host.driver.fit(host.job, host.words)
-    host.driver.write("last_bin", 9)
+    host.driver.write("seed", 9)
     assert host.driver.status == Status.NOT_FITTED
     assert (host.labels() == -1).all()
 
@@ -126,13 +136,38 @@ def test_unknown_and_read_only_addresses_are_refused(host):
 def test_words_above_full_scale_saturate(host):
     host.driver.fit(host.job, host.words)
     high = host.words > 30
-    assert (host.labels(np.where(high, 0x4000, host.words)) == host.labels(np.where(high, 63, host.words))).all()
+    assert (
+        host.labels(np.where(high, 0x4000, host.words))
+        == host.labels(np.where(high, 2**host.model.input_bits - 1, host.words))
+    ).all()
 
 
 def test_jobs_back_to_back_leave_nothing_behind(host):
     for seed in range(60):
-        model, points = random_job(np.random.default_rng(seed), ODD_CORE)
+        model, points = any_job(np.random.default_rng(seed), host.model.capacity)
         words = fit_quietly(model, points).input_words(points)
-        job = plan_job(model.settings_, ODD_CORE, points.shape[1], len(points))
+        job = host.kind.plan_job(model, model.capacity)
         assert host.driver.fit(job, words) == model.status_
         assert (host.driver.predict(job, words) == model.labels_).all()
+
+
+@pytest.mark.parametrize("host", ["sca"], indirect=True)
+@pytest.mark.parametrize(
+    "values",
+    [{"shape": [211, 211, 211]}, {"shape": [2, 106, 1]}, {"max_steps": 256}, {"coverage": 1, "wanted_clusters": 0}],
+)
+def test_lattice_settings_that_clash_fail_the_fit(host, values):
+    host.driver.start(replace(host.job, values=host.job.values | values))
+    assert host.finish_fit(pack_frame(host.words)) == Status.BAD_SETTING
+
+
+def test_the_cycle_counters_add_up_to_the_clocks_from_first_word_to_last_label(host, monkeypatch):
+    host.driver.start(host.job)
+    host.link.wait(1000)  # until the core is ready for the frame
+    clocks = []
+    monkeypatch.setattr(compiled, "_SLICE", 1)
+    monkeypatch.setattr(host.link, "_on_stream", clocks.append)
+    host.link.send(pack_frame(host.words), 0, LIMIT)
+    assert (host.labels() == host.model.labels_).all()
+    counted = sum(host.driver.read(f"{phase}_cycles") for phase in host.kind.phases)
+    assert abs(counted - (len(clocks) + 2)) <= 2

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from inkcell.reference import HiDUALM
+from inkcell.reference import SCA, HiDUALM
 from inkcell.scripts import run
 from inkcell.scripts.cli import main
+from PIL import Image
 from sklearn.datasets import load_iris
 
 IRIS = load_iris().data
@@ -65,6 +66,17 @@ def test_run_fails_if_one_label_differs_and_may_replace_its_own_files(monkeypatc
     assert json.loads(Path("out/summary.json").read_text())["bit_exact"] is False
 
 
+def test_run_with_the_lattice_and_an_animation(capsys):
+    assert inkcell("run iris.csv -a sca -k 3 --columns a,d --animate -o out") == 0
+    labels = SCA(3).fit_predict(IRIS[:, [0, 3]]).tolist()
+    assert np.loadtxt("out/labels.csv", skiprows=1).tolist() == labels
+    assert Image.open("out/run.gif").n_frames > 5
+    assert "Persistence" in Path("out/report.html").read_text()
+    capsys.readouterr()
+    assert inkcell("cluster iris.csv --config out/inkcell.toml") == 0
+    assert list(map(int, capsys.readouterr().out.split())) == labels
+
+
 def test_cluster_in_float_to_a_file():
     assert inkcell("cluster iris.csv -k 3 --backend float --set linkage=complete -o labels.txt") == 0
     wanted = HiDUALM(3, arithmetic="float", linkage="complete").fit_predict(IRIS)
@@ -92,6 +104,11 @@ def test_verify_saves_waveforms(capsys):
         ("run iris.csv --set treshold=0 -o out", "did you mean threshold?"),
         ("run iris.csv --set linkage=complete -o out", "linkage='complete' is for the model only"),
         ("run iris.csv -o iris.csv", "is not a folder"),
+        ("run example:wine -a sca -o out", "use HiDUALM"),
+        ("run iris.csv --config sca-paper -o out", "n_clusters must be given"),
+        ("run iris.csv --config sca-paper -a hidualm -o out", "is for sca"),
+        ("run iris.csv -a sca --set schedule=sequential -o out", "schedule='sequential' is for the model only"),
+        ("run iris.csv --animate -o out", "needs -a sca"),
         ("cluster iris.csv -o iris.csv", "is an input"),
         ("cluster iris.csv --backend gpu", "--backend must be"),
         ("verify hidualm-paper --simulator vcs", "simulator must be"),

@@ -7,35 +7,12 @@ from datasets import load, needs_datasets, score
 from inkcell.reference import HiDUALM, HiDUALMCapacity, InputError, Status
 from inkcell.reference.config import load_config
 from inkcell.sim import simulate
-from jobs import ODD_CORE, fit_quietly, random_core, random_job
+from jobs import ODD_CORE, agreeing_run, random_core, random_runs
 from papers import AGGREGATION, SPIRAL
 from sklearn.datasets import load_iris, make_blobs, make_moons
 
 CORE = HiDUALMCapacity(features=4, points=2048, input_bits=12)
 WIDE_INK = HiDUALMCapacity(ink_reach=20)
-
-
-def agreeing_run(model, X, unseen=()):
-    run = simulate(model, X, predict=unseen)
-    fit_quietly(model, X)
-    assert run.status == model.status_
-    assert run.labels.tolist() == model.labels_.tolist()
-    assert [labels.tolist() for labels in run.predictions] == [model.predict(frame).tolist() for frame in unseen]
-    if run.status.fitted:
-        counts = (model.n_clusters_, model.n_leaves_, len(model.stored_indices_))
-        assert (run.n_clusters, run.n_leaves, run.n_stored) == counts
-    return run
-
-
-def random_runs(capacity, seed, count):
-    statuses = set()
-    for job in range(count):
-        random = np.random.default_rng([seed, job])
-        model, X = random_job(random, capacity)
-        unseen = random.uniform(X.min() - 0.1, X.max() + 0.1, (int(random.integers(1, 70)), X.shape[1]))
-        print(job, end=" ")  # names the job that fails
-        statuses.add(agreeing_run(model, X, [unseen]).status)
-    return statuses
 
 
 def test_random_jobs_on_the_default_core():
@@ -91,7 +68,7 @@ def test_1024_features():
     X[1::4, -1] += 3
     run = agreeing_run(HiDUALM(3, max_points=32), X)
     assert run.n_clusters == 3
-    assert 20 < run.n_leaves < 32
+    assert 20 < run.readings["leaves"] < 32
 
 
 @pytest.mark.soak
@@ -119,7 +96,7 @@ def hard_fits():
 def test_intake_rate_and_fit_cycles(X, k):
     run = agreeing_run(HiDUALM(k, divisive_levels=3, ink_radius=0.01, capacity=CORE), X)
     print(run.phase_cycles)
-    assert run.n_leaves >= 2040
+    assert run.readings["leaves"] >= 2040
     assert run.phase_cycles["load"] <= len(X) + 8
     assert run.fit_cycles <= 3_000_000
 

@@ -1,5 +1,5 @@
+import hidualm_oracle as oracle
 import numpy as np
-import oracle
 import pytest
 from inkcell.reference import HiDUALM, HiDUALMCapacity
 from inkcell.reference.hidualm import ids, linkage

@@ -1,0 +1,131 @@
+import datasets
+import numpy as np
+import pytest
+from datasets import load, needs_datasets, score
+from inkcell.reference import SCA, InputError, SCACapacity, Status
+from inkcell.reference.sca.heat import firing
+from inkcell.scripts.sca_tables import TABLE_1, gaussians, success_rate
+from jobs import fit_quietly, pick, random_lattice_job
+from sca_oracle import Oracle
+from sklearn.datasets import make_blobs
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+BLOBS = make_blobs(3000, centers=[[0, 0], [8, 0], [4, 9]], random_state=0)[0]
+TOO_WIDE = dict.fromkeys(["check_dtype_object", "check_fit2d_1sample"], "its data has ten features")
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@parametrize_with_checks(
+    [SCA(), SCA(3, arithmetic="float")], expected_failed_checks=lambda _: TOO_WIDE, xfail_strict=True
+)
+def test_scikit_learn_contract(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("seed", range(200))
+def test_every_cell_s_label_equals_the_literal_reading(seed):
+    random = np.random.default_rng(seed)
+    sizes = SCACapacity(features=pick(random, 2, 2, 3, 6), temperature_bits=pick(random, 5, 8, 12, 16))
+    model, X = random_lattice_job(random, sizes, most_cells=120)
+    fit_quietly(model, X)
+    literal = Oracle(model.settings_, model.counts_.shape, model.input_words(X))
+    assert (model.cell_labels_.ravel().tolist(), model.n_steps_) == (literal.labels, literal.steps)
+    assert (model.labels_ == model.predict(X)).all()
+
+
+def test_cells_fire_independently_half_the_time():
+    fires = np.array([firing(4096, step, seed=0) for step in range(1, 200)])
+    for pairs in (fires, fires[1:] == fires[:-1], fires[:, 1:] == fires[:, :-1], fires[:, 32:] == fires[:, :-32]):
+        assert abs(pairs.mean() - 0.5) < 0.005
+    assert np.abs(fires.mean(axis=0) - 0.5).max() < 0.17
+
+
+def test_chunks_give_what_the_whole_gives():
+    whole = SCA(3, shape=(60, 70), input_range=(-4, 13)).fit(BLOBS)
+    streamed = SCA(3, shape=(60, 70), input_range=(-4, 13))
+    for chunk in np.array_split(BLOBS[np.argsort(BLOBS[:, 0])], 7):
+        streamed.partial_fit(chunk)
+    assert (streamed.cell_labels_ == whole.cell_labels_).all()
+
+
+def test_an_axis_gets_no_more_cells_than_its_column_has_values():
+    assert SCA().fit(np.column_stack([BLOBS[:, 0].round(), BLOBS[:, 1], np.ones(3000)])).counts_.shape[::2] == (16, 1)
+
+
+@pytest.mark.parametrize("arithmetic", ["fixed", "float"])
+def test_degenerate_data_is_ordinary(arithmetic):
+    model = SCA(arithmetic=arithmetic)
+    assert model.fit_predict([[3.0, 4.0]]).tolist() == [0]
+    assert not model.fit_predict(np.ones((50, 3))).any()
+    assert model.set_params(n_clusters=2).fit_predict([[0, 1]] * 10 + [[5, 4]] * 10).tolist() == [0] * 10 + [1] * 10
+
+
+@pytest.mark.parametrize(
+    ("parameters", "status"),
+    [
+        ({"temperature_bits": 4}, Status.STALLED),
+        ({"shape": 1}, Status.FEWER_CLUSTERS),
+        ({"shape": 9, "capacity": SCACapacity(count_bits=4)}, Status.COUNTER_FULL),
+        ({"capacity": SCACapacity(basins=8)}, Status.BASINS_FULL),
+    ],
+)
+def test_each_limit_has_its_status_and_a_warning(parameters, status):
+    with pytest.warns(match=status.meaning):
+        model = SCA(3, **parameters).fit(BLOBS)
+    assert model.status_ == status
+    assert (model.labels_ >= 0).all() == status.fitted
+
+
+@pytest.mark.parametrize(
+    ("parameters", "cause"),
+    [
+        ({"shape": (3, 3, 3)}, "shape has 3 axes"),
+        ({"shape": 10**5}, "the limit is"),
+        ({"shape": (0, 3)}, "shape must"),
+        ({"stop": "coverage"}, "n_clusters must be given"),
+        ({"max_steps": 256}, "max_steps must"),
+        ({"schedule": "often"}, "schedule must"),
+        ({"schedule": "sequential", "capacity": SCACapacity()}, "schedule='sequential' is for the model only"),
+        ({"shape": 300, "capacity": SCACapacity()}, "cells = 40000"),
+        ({"shape": (2, 5000), "capacity": SCACapacity()}, "stride = 4000"),
+    ],
+)
+def test_a_bad_parameter_is_named(parameters, cause):
+    with pytest.raises(InputError, match=cause):
+        SCA(**parameters).fit(BLOBS)
+
+
+def test_seven_features_are_sent_to_hidualm():
+    with pytest.raises(InputError, match="use HiDUALM"):
+        SCA().fit(np.zeros((5, 7)))
+
+
+@needs_datasets
+@pytest.mark.parametrize(("given", "least"), [(True, 0.85), (False, 0.70)])
+def test_mean_score_of_the_defaults(given, least):
+    sets = map(load, datasets.names("shapes"))
+    assert np.mean([score(classes, SCA(k if given else None).fit_predict(X)) for X, classes, k in sets]) >= least
+
+
+@needs_datasets
+@pytest.mark.parametrize("schedule", ["synchronous", "stochastic", "sequential"])
+@pytest.mark.parametrize("name", TABLE_1)
+def test_the_paper_s_settings_come_within_two_points_of_its_table_1(name, schedule):
+    X, classes, k = load(f"shapes/{name}")
+    seeds = range({"synchronous": 1, "stochastic": 3, "sequential": 20}[schedule])
+    models = (SCA(k, shape="paper", stop="coverage", schedule=schedule, random_state=seed) for seed in seeds)
+    assert np.mean([success_rate(classes, model.fit_predict(X)) for model in models]) >= TABLE_1[name][1] - 2
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+@pytest.mark.parametrize("features", range(2, 7))
+def test_separated_gaussians_are_found_even_in_noise(features, noise):
+    X, classes = gaussians(100_000, features, 5, seed=features)
+    scattered = np.random.default_rng(0).uniform(X.min(axis=0), X.max(axis=0), (int(noise * len(X)), features))
+    assert score(classes + 1, SCA(5).fit_predict(np.vstack([X, scattered]))[: len(X)]) >= 0.99
+
+
+@pytest.mark.parametrize("features", [2, 3, 6])
+@pytest.mark.parametrize("points", [500, 100_000])
+def test_one_blob_is_one_cluster(features, points):
+    assert SCA().fit(np.random.default_rng(0).normal(size=(points, features))).n_clusters_ == 1

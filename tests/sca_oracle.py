@@ -1,0 +1,111 @@
+"""SCA's parallel schedules read literally, with coordinates, sets and Python integers."""
+
+import itertools
+from collections import Counter
+
+from hidualm_oracle import log
+from inkcell.reference.sca.heat import firing
+
+
+class Oracle:
+    """A fixed-point fit of `words` on a lattice of `shape`."""
+
+    def __init__(self, settings, shape, words):
+        self.settings, self.shape, self.points = settings, shape, len(words)
+        self.cells = list(itertools.product(*map(range, shape)))
+        self.counts = Counter(self.cell_of(point) for point in words.tolist())
+        self.hottest = 2**settings.temperature_bits - 1
+        self.heat = {cell: self.hottest if cell in self.counts else 0 for cell in self.cells}
+        self.steps, self.basin, self.edges = 0, {}, []
+        self.members = []  # per basin: the cells of its cluster; merged basins share one list
+        states = self._by_coverage() if settings.stop == "coverage" else self._by_persistence()
+        order = sorted(set(states.values()))
+        self.labels = [order.index(states[cell]) for cell in self.cells]
+
+    def cell_of(self, point):
+        return tuple(word * size >> self.settings.input_bits for word, size in zip(point, self.shape, strict=True))
+
+    def around(self, cell):
+        for axis, side in itertools.product(range(len(cell)), (-1, 1)):
+            if 0 <= cell[axis] + side < self.shape[axis]:
+                yield (*cell[:axis], cell[axis] + side, *cell[axis + 1 :])
+
+    def _warm(self):
+        """One step, unless none is allowed or none could change anything."""
+        axes, following = len(self.shape), {}
+        for cell in set(self.cells) - set(self.counts):
+            near = [self.heat[other] for other in self.around(cell)]
+            following[cell] = (sum(near) + (2 * axes + 1 - len(near)) * self.heat[cell] + axes) // (2 * axes + 1)
+        if self.steps == self.settings.max_steps or all(self.heat[cell] == new for cell, new in following.items()):
+            return False
+        self.steps += 1
+        for cell, fires in zip(
+            self.cells, firing(len(self.cells), self.steps, self.settings.random_state), strict=True
+        ):
+            if cell in following and (fires or self.settings.schedule == "synchronous"):
+                self.heat[cell] = following[cell]
+        return True
+
+    def _hot(self):
+        return [cell for cell in self.cells if self.heat[cell] > 0.8 * self.hottest]
+
+    def _enlarged(self, queue):
+        for cell in queue:
+            queue += [other for other in self.around(cell) if other not in queue]
+        return queue
+
+    def _take(self, cell, keys):
+        taken = [other for other in self.around(cell) if other in self.basin]
+        basin = self.basin[cell] = self.basin[min(taken, key=keys.get)] if taken else len(self.members)
+        if not taken:
+            self.members.append([])
+        self.members[basin].append(cell)
+        for other in taken:
+            sides = self.members[basin], self.members[self.basin[other]]
+            if sides[0] is not sides[1]:
+                lasted = [sum(self.counts[member] * (keys[cell] - keys[member]) for member in side) for side in sides]
+                self.edges.append((basin, self.basin[other], min(lasted)))
+                sides[0].extend(sides[1])
+                self.members = [sides[0] if members is sides[1] else members for members in self.members]
+
+    def _by_persistence(self):
+        keys = {cell: 96 - log(count) // 64 for cell, count in self.counts.items()}
+        while len(keys) < len(self.cells) and self._warm():
+            keys = dict.fromkeys(self._hot(), 96 + self.steps) | keys
+        queue = self._enlarged(sorted(keys, key=lambda cell: (keys[cell], cell)))
+        keys = dict.fromkeys(self.cells, 352) | keys
+        for cell in queue:
+            self._take(cell, keys)
+        ranked = sorted(self.edges, key=lambda edge: -edge[2])
+        wanted = self.settings.n_clusters or self._count([score for *_, score in ranked])
+        oldest = list(range(len(self.members)))
+        for one, other, _ in ranked[wanted - 1 :]:
+            pair = {oldest[one], oldest[other]}
+            oldest = [min(pair) if name in pair else name for name in oldest]
+        return {cell: oldest[basin] for cell, basin in self.basin.items()}
+
+    def _count(self, scores):
+        scores, root = [*scores, 0][:64], 2 ** (self.points.bit_length() // 2)
+        logs = [log(score + 2 * root) for score in scores]
+        drops = [(logs[rank - 1] - logs[rank]) * rank.bit_length() for rank in range(1, len(logs))]
+        return drops.index(max(drops)) + 2 if scores[0] >= 64 * root else 1
+
+    def _by_coverage(self):
+        keys = dict.fromkeys(self.cells, 0)
+
+        def points(cells):
+            return sum(self.counts[cell] for cell in cells)
+
+        while True:
+            for cell in self._hot():
+                if cell not in self.basin:
+                    self._take(cell, keys)
+            clusters = list({id(members): members for members in self.members}.values())  # oldest first
+            largest = sorted(clusters, key=points, reverse=True)[: self.settings.n_clusters]
+            if 5 * sum(map(points, largest)) >= 4 * self.points or not self._warm():
+                break
+        states = {cell: clusters.index(members) for members in largest for cell in members}
+        for cell in self._enlarged(sorted(states)):
+            if cell not in states:
+                states[cell] = next(states[other] for other in self.around(cell) if other in states)
+        return states

@@ -1,0 +1,64 @@
+"""The compiled SCA core against the model."""
+
+import datasets
+import numpy as np
+import pytest
+from datasets import load, needs_datasets
+from inkcell.reference import SCA, SCACapacity, Status
+from inkcell.reference.config import load_config
+from inkcell.scripts.sca_tables import gaussians
+from jobs import ODD_LATTICE, agreeing_run, random_lattice_core, random_runs
+
+
+def test_random_jobs_on_the_default_core():
+    assert random_runs(SCACapacity(), 0, 60) >= {Status.OK, Status.FEWER_CLUSTERS, Status.STALLED}
+
+
+def test_random_jobs_on_an_odd_core_reach_every_status():
+    limits = {Status.FEWER_CLUSTERS, Status.STALLED, Status.COUNTER_FULL, Status.BASINS_FULL}
+    assert random_runs(ODD_LATTICE, 1, 300) == {Status.OK, *limits}
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("seed", range(6))
+def test_random_jobs_on_random_cores(seed):
+    assert Status.OK in random_runs(random_lattice_core(np.random.default_rng(seed)), seed, 100)
+
+
+def test_a_checkerboard_fills_the_table_to_its_limit_and_one_past():
+    board = np.argwhere(np.indices((8, 8)).sum(axis=0) % 2 == 0)
+    model = SCA(2, input_bits=7, temperature_bits=6, shape=8, input_range=(0, 7), capacity=ODD_LATTICE)
+    assert [agreeing_run(model, board[:count]).status.fitted for count in (30, 31)] == [True, False]
+
+
+@needs_datasets
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.soak] * ("spiral" not in name)) for name in datasets.names("shapes")]
+)
+def test_every_shape(name):
+    X, _, k = load(name)
+    agreeing_run(SCA(k), X)
+
+
+@needs_datasets
+@pytest.mark.soak
+def test_the_paper_s_preset_runs():
+    X, _, k = load("shapes/aggregation")
+    assert agreeing_run(load_config("sca-paper").model.set_params(n_clusters=k), X).status == Status.OK
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize(("points", "features"), [(400_000, 3), (1_250_000, 4), (170_000, 5), (100_000, 6)])
+def test_large_gaussian_sets(points, features):
+    assert agreeing_run(SCA(5), gaussians(points, features, 5, seed=0)[0]).n_clusters == 5
+
+
+@pytest.mark.parametrize("noise", [0, *(pytest.param(noise, marks=pytest.mark.soak) for noise in (0.002, 0.1))])
+def test_a_million_points_take_one_clock_each_way_and_four_million_in_all(noise):
+    X = gaussians(1_000_000, 2, 4, seed=0)[0]
+    scattered = int(noise * len(X))
+    X[:scattered] = np.random.default_rng(0).uniform(X.min(axis=0), X.max(axis=0), (scattered, 2))
+    run = agreeing_run(SCA(4, capacity=SCACapacity(features=2, cells=40_000)), X)
+    print(run.phase_cycles, run.cycles, run.readings)
+    assert max(run.phase_cycles["load"], run.phase_cycles["predict"]) <= len(X) + 64
+    assert run.cycles <= 4_000_000
