@@ -50,7 +50,9 @@ def _frames(model: SCA, most: int) -> list[tuple[str, Image.Image]]:
     shape, settings = model.counts_.shape, model.settings_
     counts, around = model.counts_.ravel(), neighbours(shape)
     steps = set(np.rint(np.geomspace(1, model.n_steps_ + 1, most) - 1).astype(int).tolist())
-    heats = chain([(counts > 0) * float(settings.source_temperature)], temperatures(counts > 0, around, settings))
+    heats = chain(
+        [(counts > 0).astype(np.float64) * settings.source_temperature], temperatures(counts > 0, around, settings)
+    )
     frames = []
     for step, heat in enumerate(islice(heats, model.n_steps_ + 1)):
         if step in steps:

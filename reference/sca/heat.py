@@ -27,7 +27,7 @@ def temperatures(
     occupied: NDArray[np.bool_], around: NDArray[np.int32], settings: Settings
 ) -> Iterator[NDArray[np.float64]]:
     """The temperatures after step 1, 2, … It ends when a step could change nothing: a stall."""
-    heat = occupied * float(settings.source_temperature)
+    heat = occupied.astype(np.float64) * settings.source_temperature
     everywhere, random = np.ones(len(heat), bool), np.random.default_rng(settings.random_state)
     for step in count(1):
         fires = firing(len(heat), step, settings.random_state) if settings.schedule == "stochastic" else everywhere
@@ -51,7 +51,7 @@ class Heated(NamedTuple):
 def spread_heat(occupied: NDArray[np.bool_], around: NDArray[np.int32], settings: Settings) -> Heated:
     """Run until every cell is hot, `max_steps` are over, or the heat stalls: what `CellLattice` gives."""
     hot_step, cold = np.where(occupied, 0, NEVER), ~occupied
-    steps, heat = 0, occupied * float(settings.source_temperature)
+    steps, heat = 0, occupied.astype(np.float64) * settings.source_temperature
     for heat in islice(temperatures(occupied, around, settings), settings.max_steps):
         steps += 1
         turned = np.flatnonzero(cold & (heat > settings.hot_above))
