@@ -1,6 +1,6 @@
 """State transfer: cells are taken in the order in which they turned hot, and their basins merge."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -52,7 +52,7 @@ def enlarge(queue: NDArray[np.int64], around: NDArray[np.int32]) -> NDArray[np.i
 
 
 @njit(cache=True)
-def root_of(basin: int, parent: NDArray[np.int64]) -> int:
+def root_of(basin: Any, parent: NDArray[np.int64]) -> int:
     while parent[basin] != basin:
         parent[basin] = parent[parent[basin]]
         basin = parent[basin]
