@@ -30,20 +30,9 @@ def route(capacity: Capacity, folder: str | Path, *, mhz: float = 100, seed: int
     _run("yosys", folder, "-p", "read_verilog core.v; synth_ecp5 -top core -json core.json")
     # The largest package has a pin for every port.
     device = ["--85k", "--speed", "6", "--package", "CABGA756", "--json", "core.json"]
-    goal = [
-        "--freq",
-        str(mhz),
-        "--seed",
-        str(seed),
-        "--placer",
-        "static",
-        "--timing-allow-fail",
-        "--report",
-        "report.json",
-        "--sdf",
-        "core.sdf",
-    ]
-    _run("nextpnr-ecp5", folder, *device, *goal)
+    # The static placer keeps registers nearer to their block RAMs than the default one does.
+    goal = ["--freq", str(mhz), "--seed", str(seed), "--placer", "static", "--timing-allow-fail"]
+    _run("nextpnr-ecp5", folder, *device, *goal, "--report", "report.json")
     report = json.loads((folder / "report.json").read_text("utf-8"))
     used = {cell: counts["used"] for cell, counts in report["utilization"].items()}
     return Routed(

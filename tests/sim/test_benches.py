@@ -24,7 +24,7 @@ FAULTS = {
     ("hidualm", "ids"): ("core", " >= ", " > "),
     ("hidualm", "primes"): ("core", " * ", " + "),
     ("hidualm", "linkage"): ("core", " < ", " > "),
-    ("hidualm", "cut"): ("scorer", " <= ", " > "),
+    ("hidualm", "cut"): ("scorer", " < ", " > "),
     ("hidualm", "core"): ("ids", " * ", " + "),
     ("sca", "binner"): ("core", " * ", " + "),
     ("sca", "lattice"): ("heat", " > ", " <= "),

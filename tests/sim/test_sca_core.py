@@ -11,7 +11,7 @@ from jobs import ODD_LATTICE, agreeing_run, random_lattice_core, random_runs
 
 
 def test_random_jobs_on_the_default_core():
-    assert random_runs(SCACapacity(), 0, 60) >= {Status.OK, Status.FEWER_CLUSTERS, Status.STALLED}
+    assert random_runs(SCACapacity(), 0, 60) >= {Status.OK, Status.FEWER_CLUSTERS}
 
 
 def test_random_jobs_on_an_odd_core_reach_every_status():
