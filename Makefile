@@ -3,13 +3,16 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test lint soak route results tables clean
+.PHONY: demo test test-tools lint soak route results tables quality sensitivity noise clean
 
 demo: .venv/.installed
 	$(BIN)/inkcell run example:iris -k 3 -o build/demo
 
 test: .venv/.dev
 	$(PYTEST)
+
+test-tools: .venv/.dev .venv/.fpga
+	$(PYTEST) -m tools
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -27,6 +30,9 @@ results: .venv/.installed
 
 tables: .venv/.installed
 	$(BIN)/python -m inkcell.scripts.sca_tables "$(INKCELL_DATASETS)"
+
+quality sensitivity noise: .venv/.installed
+	$(BIN)/python -m inkcell.scripts.hidualm_studies "$(INKCELL_DATASETS)" $@
 
 clean:
 	rm -rf .venv build *.egg-info

@@ -1,5 +1,9 @@
-"""Synthesis and routing with the open-source tools. They come with the `fpga` extra."""
+"""Bitstreams for boards, and the serial link to them."""
 
-from .route import Routed, route
+from .boards import BOARDS, Target
+from .flow import Build, build
+from .host import Board
+from .synthesis import synthesise
+from .virtual import VirtualBoard
 
-__all__ = ["Routed", "route"]
+__all__ = ["BOARDS", "Board", "Build", "Target", "VirtualBoard", "build", "synthesise"]

@@ -1,14 +1,48 @@
 """What the capacities of both cores share."""
 
-from .errors import InputError, whole_number
+from dataclasses import dataclass
+
+from . import front_end
+from .errors import InputError, one_of, whole_number
+from .settings import CommonSettings
+
+ARCHITECTURES = ("pipelined", "serial")
+MAX_USER_BITS = 64
 
 
 def next_power_of_two(value: int) -> int:
     return 1 << (value - 1).bit_length()
 
 
+@dataclass(frozen=True, kw_only=True)
 class Capacity:
-    """The base of a frozen dataclass of sizes."""
+    """The choices that both cores have, beside their sizes.
+
+    Parameters
+    ----------
+    architecture
+        "pipelined" is fast. "serial" gives the same labels from one ALU and one RAM, for small FPGAs.
+    front_end
+        Whether the core can scale raw 16-bit samples itself.
+    user_bits
+        The width of TUSER, which passes from each point to its label. 0 leaves the ports out.
+    """
+
+    architecture: str = "pipelined"
+    front_end: bool = False
+    user_bits: int = 0
+
+    @property
+    def serial(self) -> bool:
+        return self.architecture == "serial"
+
+    def _settle_options(self, features: int) -> None:
+        one_of("the core's architecture", self.architecture, ARCHITECTURES)
+        self._settle("user_bits", 0, MAX_USER_BITS)
+        if not isinstance(self.front_end, bool):
+            raise InputError(f"the core's front_end must be true or false, not {self.front_end!r}")
+        if self.front_end and features > front_end.MAX_FEATURES:
+            raise InputError(f"a front end serves at most {front_end.MAX_FEATURES} features, not {features}")
 
     def _settle(self, name: str, low: int, high: int, chosen: int | None = None, power_of_two: bool = False) -> None:
         """Check a size. If it is 0 and there is a `chosen` one, take that."""
@@ -18,10 +52,16 @@ class Capacity:
             raise InputError(f"the core's {name} must be a power of two, not {value}")
         object.__setattr__(self, name, value)
 
-    def _require_equal(self, settings: object, *names: str) -> None:
+    def _require_words(self, settings: CommonSettings, *names: str) -> None:
         for name in names:
             if getattr(settings, name) != getattr(self, name):
                 raise InputError(f"{name} is {getattr(settings, name)}, but the core's is {getattr(self, name)}")
+        if settings.samples and not self.front_end:
+            raise InputError(f"samples={settings.samples!r} needs a core with a front_end")
+
+    def _require_pipelined(self, mode: str) -> None:
+        if self.serial:
+            raise InputError(f"{mode} needs the pipelined architecture, but the core is serial")
 
     def _require_room(self, *demands: tuple[str, int, str]) -> None:
         """Each demand is (how to say it, the amount, the size that must hold it)."""

@@ -12,13 +12,16 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from .errors import InputError
+from .front_end import FrontEnd
 from .quantiser import Quantiser
+from .settings import CommonSettings
 from .status import Status
 
 
 class Clusterer(ClusterMixin, BaseEstimator, ABC):
     algorithm: ClassVar[str]
     capacity_type: ClassVar[Any]
+    word_lengths: ClassVar[dict[str, range]]  # the parameters that a core fixes, and what each can be
     capacity: Any
     n_clusters: int | None
     input_range: Any
@@ -43,6 +46,10 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     def core_for(self, frame_points: int, features: int) -> Any: ...
 
     @abstractmethod
+    def core_without_data(self) -> Any:
+        """`capacity`, or else the default core for these parameters."""
+
+    @abstractmethod
     def _fitted_core(self) -> Any: ...
 
     @abstractmethod
@@ -54,28 +61,59 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         return self._label(self._validated(X, reset=False))
 
     def input_words(self, X: ArrayLike) -> NDArray[np.uint16]:
-        """X as the words that a core takes."""
+        """X as the words that a core takes: scaled, or with `samples` as they are."""
         check_is_fitted(self)
-        return self.quantiser_.words(self._validated(X, reset=False))
+        return self.quantiser_.frame(self._validated(X, reset=False))
 
     def core_capacity(self) -> Any:
         """`capacity`, or else a core that runs this fit and holds all its tables."""
         if self.capacity and not hasattr(self, "labels_"):
-            return self.core_for(getattr(self.capacity, "points", 1), self.capacity.features)
+            return self.core_without_data()
         check_is_fitted(self, msg="Fit the model, or give it a capacity, so that a core can be sized.")
         return self._fitted_core()
 
-    def refitted_for_core(self, X: ArrayLike) -> Self:
-        """A copy fitted to X, with the seed that this model drew. What no core runs is refused first."""
-        self.core_for(*check_array(X, ensure_all_finite=False).shape)
-        settings = self.checked_settings()
-        if not isinstance(self.random_state, Integral):
-            settings = getattr(self, "settings_", settings)
+    def refitted_for_core(self, X: ArrayLike, capacity: Any = None) -> Self:
+        """A copy fitted to X, with the seed that this model drew. What the core cannot run is refused first."""
+        copy = self.with_parameters(random_state=self.repeatable_seed, capacity=capacity or self.capacity)
+        copy.core_for(*check_array(X, ensure_all_finite=False).shape)
+        return copy.fit_quietly(X)
+
+    @property
+    def repeatable_seed(self) -> int:
+        """`random_state` if that is a seed; else the one that the last fit drew, or a new one."""
+        if isinstance(self.random_state, Integral) or not hasattr(self, "settings_"):
+            return self._seeded_parameters()["random_state"]
+        return self.settings_.random_state
+
+    def pinned(self) -> Self:
+        """An unfitted copy that holds all that a fit takes from its data or from chance, as a board would."""
+        ranges = (self.quantiser_.low, self.quantiser_.high) if hasattr(self, "quantiser_") else self.input_range
+        return self.with_parameters(
+            capacity=self.core_capacity(), input_range=ranges, random_state=self.repeatable_seed
+        )
+
+    def planned_features(self) -> int:
+        """The columns that the parameters list; else as many as the core has."""
+        ends = () if self.input_range is None else self.input_range
+        return max((len(end) for end in ends if np.ndim(end)), default=(self.capacity or self.capacity_type).features)
+
+    def with_parameters(self, **changes: Any) -> Self:
+        """An unfitted copy."""
+        return type(self)(**self.get_params() | changes)
+
+    def fit_quietly(self, X: ArrayLike) -> Self:
+        """`fit`, for a caller that looks at `status_` itself."""
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return type(self)(**self.get_params() | {"random_state": settings.random_state}).fit(X)
+            return self.fit(X)
 
     def _validated(self, X: Any, reset: bool) -> NDArray[Any]:
         return validate_data(self, X, reset=reset, dtype=[np.float64, np.float32])
+
+    def _fitted_quantiser(self, data: NDArray[Any], settings: CommonSettings) -> Quantiser:
+        ranges = Quantiser.fit(
+            data, settings.input_bits if settings.fixed else None, self.input_range, settings.truncates
+        )
+        return FrontEnd.covering(ranges, settings.samples) if settings.samples and settings.fixed else ranges
 
     def _seeded_parameters(self) -> dict[str, Any]:
         """The parameters, with a seed drawn where `random_state` is not one."""
@@ -86,7 +124,8 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
             seed = (seed or np.random.RandomState()).randint(2**32, dtype=np.int64)
         return self.get_params() | {"random_state": seed}
 
-    def _conclude(self, status: Status, clusters: int) -> None:
-        self.status_, self.n_clusters_ = status, clusters if status.fitted else 0
+    def _conclude(self, status: Status, sizes: NDArray[np.int64]) -> None:
+        self.status_, self.cluster_sizes_ = status, sizes if status.fitted else sizes[:0]
+        self.n_clusters_ = len(self.cluster_sizes_)
         if status != Status.OK:
             warnings.warn(f"{status.meaning} ({self.n_clusters_} found)", ConvergenceWarning, stacklevel=3)

@@ -16,13 +16,13 @@ from .hidualm.estimator import HiDUALM
 from .quantiser import checked_range
 from .sca.estimator import SCA
 
-FORMAT = 1
+FORMAT = 2
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
 ALGORITHMS = {model.algorithm: model for model in (HiDUALM, SCA)}
 
 # TOML has no None, so each parameter that can be None has a word for it.
 _NONE_WORDS = {"n_clusters": "auto", "n_neighbors": "all", "merge_distance": "none", "max_points": "all"}
-_NONE_WORDS |= {"shape": "auto", "max_steps": "all"}
+_NONE_WORDS |= {"shape": "auto", "max_steps": "all", "samples": "none"}
 _OWN_TABLES = ("capacity", "input_range")
 
 
@@ -61,11 +61,14 @@ def set_parameters(model: Clusterer, values: Mapping[str, Any]) -> None:
     clone(model).set_params(n_clusters=1 if model.n_clusters is None else model.n_clusters).checked_settings()
 
 
+def spelt(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Parameters as a file spells them."""
+    return {name: _NONE_WORDS[name] if value is None else value for name, value in parameters.items()}
+
+
 def dump_config(model: Clusterer, columns: list[str] | None = None) -> str:
     """The text of a file that rebuilds this fitted model's core and repeats its fit."""
-    parameters = {
-        name: _NONE_WORDS[name] if value is None else value for name, value in asdict(model.settings_).items()
-    }
+    parameters = spelt(asdict(model.settings_))
     if isinstance(model, SCA):
         parameters["shape"] = list(model.counts_.shape)
     ranges = {"low": model.quantiser_.low.tolist(), "high": model.quantiser_.high.tolist()}
@@ -79,8 +82,9 @@ def dump_config(model: Clusterer, columns: list[str] | None = None) -> str:
 
 
 def _from_tables(tables: dict[str, Any]) -> Config:
-    if tables.get("format", FORMAT) != FORMAT:
-        raise InputError(f"format is {tables['format']!r}, but this inkcell reads format {FORMAT}")
+    version = tables.get("format", FORMAT)
+    if version not in range(1, FORMAT + 1):
+        raise InputError(f"format is {version!r}, but this inkcell reads formats 1 to {FORMAT}")
     algorithm = one_of("algorithm", tables.get("algorithm", "sca" if "sca" in tables else "hidualm"), ALGORITHMS)
     model = ALGORITHMS[algorithm]()
     for name in tables.keys() & model.get_params().keys():
@@ -89,12 +93,14 @@ def _from_tables(tables: dict[str, Any]) -> Config:
     for name in (algorithm, "core", "input"):
         if not isinstance(tables.get(name, {}), dict):
             raise InputError(f"{name} must be a table, [{name}]")
-    set_parameters(model, tables.get(algorithm, {}))
+    defaults = {"input_bits": 12} if version == 1 else {}
+    of_core = {name: bits for name, bits in tables.get("core", {}).items() if name in model.word_lengths}
+    set_parameters(model, defaults | of_core | tables.get(algorithm, {}))
 
     if "core" in tables:
         _check_keys("[core] key", tables["core"], [field.name for field in fields(model.capacity_type)])
-        word_lengths = {name: value for name, value in model.get_params().items() if name.endswith("_bits")}
-        model.capacity = model.capacity_type(**word_lengths | tables["core"])
+        word_lengths = {name: getattr(model, name) for name in model.word_lengths}
+        model.capacity = model.capacity_type(**word_lengths | {"front_end": bool(model.samples)} | tables["core"])
 
     ranges = tables.get("input", {})
     _check_keys("[input] key", ranges, ["columns", "low", "high"])

@@ -11,6 +11,8 @@ from .errors import InputError
 
 MIN_INPUT_BITS = 4
 MAX_INPUT_BITS = 16
+INPUT_BITS = range(MIN_INPUT_BITS, MAX_INPUT_BITS + 1)
+ROUNDINGS = ("nearest", "truncate")
 
 _FENCE_FROM_ROWS = 32
 _LARGEST = float(np.finfo(np.float64).max)
@@ -30,12 +32,13 @@ class Quantiser:
     low: NDArray[np.float64]
     high: NDArray[np.float64]
     bits: int | None
+    truncates: bool = False
 
-    @classmethod
-    def fit(cls, X: NDArray[Any], bits: int | None, input_range: Any = None) -> "Quantiser":
+    @staticmethod
+    def fit(X: NDArray[Any], bits: int | None, input_range: Any = None, truncates: bool = False) -> "Quantiser":
         """Take the range from `input_range`, a (low, high) pair, or else from the data."""
         low, high = fenced_range(X) if input_range is None else checked_range(input_range, X.shape[1])
-        return cls(low, high, bits)
+        return Quantiser(low, high, bits, truncates)
 
     @property
     def full_scale(self) -> int:
@@ -47,10 +50,21 @@ class Quantiser:
         shrink = np.where(self.high / 2 - self.low / 2 > _LARGEST / 4, 0.5, 1.0)
         span = self.high * shrink - self.low * shrink
         span[span == 0] = 1
-        return _scale(X, self.low, self.high, shrink, span, float(self.full_scale), self.bits is not None)
+        rounded = self.bits is not None
+        return _scale(X, self.low, self.high, shrink, span, float(self.full_scale), rounded, self.truncates)
 
     def words(self, X: NDArray[Any]) -> NDArray[np.uint16]:
         return self.scale(X).astype(np.uint16)
+
+    def frame(self, X: NDArray[Any]) -> NDArray[np.uint16]:
+        """What goes on the core's bus."""
+        return self.words(X)
+
+    def lowest_readings(self, scaled: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The reading of each [value, column] from which the scaled value is reached."""
+        if self.bits is not None:
+            scaled = np.maximum(np.ceil(scaled) - (0 if self.truncates else 0.5), 0)
+        return self.unscale(scaled[:, None])
 
     def unscale(self, scaled: NDArray[Any], column: int | slice = slice(None)) -> NDArray[np.float64]:
         """The readings that scaled values stand for."""
@@ -131,13 +145,14 @@ def _scale(
     span: NDArray[np.float64],
     full_scale: float,
     rounded: bool,
+    truncates: bool,
 ) -> NDArray[np.float64]:
     scaled = np.empty(X.shape)
     for row in range(X.shape[0]):
         for column in range(X.shape[1]):
             value = min(max(np.float64(X[row, column]), low[column]), high[column])
             value = (value * shrink[column] - low[column] * shrink[column]) / span[column] * full_scale
-            scaled[row, column] = np.rint(value) if rounded else value
+            scaled[row, column] = (np.floor(value) if truncates else np.rint(value)) if rounded else value
     return scaled
 
 

@@ -19,8 +19,8 @@ def hash_round(left: Any, right: Any, seed: Any, number: int) -> tuple[Any, Any]
     return left, _rotate_left(right, 2) ^ left
 
 
-def hash_words(left: NDArray[np.int64], right: NDArray[np.int64], seed: int) -> tuple[Any, Any]:
-    """Mix pairs of 16-bit words, with no multiplier."""
+def hash_words(left: Any, right: Any, seed: int) -> tuple[Any, Any]:
+    """Mix pairs of 16-bit words, with no multiplier. It runs on numpy arrays and in microprograms alike."""
     for number in range(HASH_ROUNDS):
         left, right = hash_round(left, right, seed, number)
     return left, right

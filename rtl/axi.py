@@ -9,7 +9,7 @@ OKAY = 0
 SLVERR = 2
 
 
-def axi_stream(words: int) -> wiring.Signature:
+def axi_stream(words: int, user_bits: int = 0) -> wiring.Signature:
     return wiring.Signature(
         {
             "tdata": Out(WORD_BITS * words),
@@ -18,6 +18,7 @@ def axi_stream(words: int) -> wiring.Signature:
             "tvalid": Out(1),
             "tready": In(1),
         }
+        | ({"tuser": Out(user_bits)} if user_bits else {})
     )
 
 

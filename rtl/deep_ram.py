@@ -56,6 +56,11 @@ def _row_bits(depth: int) -> int:
     return max(_CHUNK_BITS, (depth - 1).bit_length() - _MOST_CHUNK_BITS)
 
 
+def chunk_depths(depth: int) -> list[int]:
+    rows = 2 ** _row_bits(depth)
+    return [max(2, min(rows, depth - first)) for first in range(0, depth, rows)]
+
+
 class DeepRAM(Block):
     """`read.data` follows `read.en` by `latency_of(depth)` clocks, and then holds. A read sees every earlier write."""
 
@@ -65,13 +70,12 @@ class DeepRAM(Block):
 
     @staticmethod
     def latency_of(depth: int) -> int:
-        return 3 + choice_latency(-(-depth // 2 ** _row_bits(depth)))
+        return 3 + choice_latency(len(chunk_depths(depth)))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         row_bits = _row_bits(self._depth)
-        rows = 2**row_bits
-        depths = [max(2, min(rows, self._depth - first)) for first in range(0, self._depth, rows)]
+        depths = chunk_depths(self._depth)
         chunks = [RAM(m, f"chunk{number}", self._shape, depth) for number, depth in enumerate(depths)]
         with m.If(self.write.en):
             for number, chunk in enumerate(chunks):

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..reference.status import Status
-from .registers import WORD_MASK, Register
+from .cost import Bounds
+from .registers import Register
+
+_STALLS = 64  # clocks per word that a link may keep the core waiting
 
 
 class CoreError(RuntimeError):
@@ -16,6 +19,8 @@ class CoreError(RuntimeError):
 
 
 class Link(Protocol):
+    on_stream: Callable[[float], None] | None  # hears the fraction of a frame that is done
+
     def write(self, address: int, value: int) -> bool:
         """Write a register. False is SLVERR."""
         ...
@@ -35,7 +40,14 @@ class Job:
 
     values: Mapping[str, int | list[int]]
     fit_limit: int
-    label_limit: int  # per point
+    label_limit: int  # per point, and once more per frame
+
+    @staticmethod
+    def within(values: dict[str, Any], bounds: Bounds) -> "Job":
+        stalls = _STALLS * values["features"]
+        return Job(
+            values, bounds.fit + values["frame_points"] * (bounds.load + stalls), bounds.label + bounds.latency + stalls
+        )
 
 
 class Driver:
@@ -50,11 +62,19 @@ class Driver:
         return sum(self._link.read(address) << 32 * word for word, address in enumerate(addresses))
 
     def write(self, name: str, value: int | list[int]) -> None:
-        addresses = self._registers[name].addresses
-        words = value if isinstance(value, list) else [value >> 32 * n & WORD_MASK for n in range(len(addresses))]
-        for address, word in zip(addresses, words, strict=True):
+        for address, word in self._registers[name].split(value):
             if not self._link.write(address, word):
                 raise CoreError(f"the core refused {name} = {value}")
+
+    def read_list(self, name: str) -> list[int]:
+        return [self._link.read(address) for address in self._registers[name].addresses]
+
+    def cluster_sizes(self) -> list[int]:
+        sizes = []
+        for cluster in range(self.read("clusters")):
+            self.write("cluster", cluster)
+            sizes.append(self.read("cluster_size"))
+        return sizes
 
     @property
     def status(self) -> Status:

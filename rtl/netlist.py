@@ -12,13 +12,25 @@ from amaranth.lib import wiring
 
 from ..reference.errors import InputError
 
+# Of SystemVerilog too, since many tools read a .v file as that.
 _KEYWORDS = """
-    always and assign automatic begin bit buf byte case casex casez cell class config const default defparam
-    design disable do edge else end endcase endmodule enum event final for force forever fork function
-    generate genvar if import include initial inout input instance int integer interface join large library
-    localparam logic medium module nand negedge new nor not null or output package parameter posedge primitive
-    program real reg release repeat return signed small specify static string struct table task time tri type
-    union unsigned use var void wait while wire xnor xor
+    accept_on alias always always_comb always_ff always_latch and assert assign assume automatic before begin bind bins
+    binsof bit bool break buf bufif0 bufif1 byte case casex casez cell chandle checker class clocking cmos config const
+    constraint context continue cover covergroup coverpoint cross deassign default defparam design disable dist do edge
+    else end endcase endchecker endclass endclocking endconfig endfunction endgenerate endgroup endinterface endmodule
+    endpackage endprimitive endprogram endproperty endsequence endspecify endtable endtask enum event eventually expect
+    export extends extern final first_match for force foreach forever fork forkjoin function generate genvar global
+    highz0 highz1 if iff ifnone ignore_bins illegal_bins implements implies import incdir include initial inout input
+    inside instance int integer interconnect interface intersect join join_any join_none large let liblist library local
+    localparam logic longint macromodule matches medium modport module nand negedge nettype new nexttime nmos nor
+    noshowcancelled not notif0 notif1 null or output package packed parameter pmos posedge primitive priority program
+    property protected pull0 pull1 pulldown pullup pulsestyle_ondetect pulsestyle_onevent pure rand randc randcase
+    randsequence rcmos real realtime ref reg reject_on release repeat restrict return rnmos rpmos rtran rtranif0
+    rtranif1 s_always s_eventually s_nexttime s_until s_until_with scalared sequence shortint shortreal showcancelled
+    signed small soft solve specify specparam static string strong strong0 strong1 struct super supply0 supply1
+    sync_accept_on sync_reject_on table tagged task this throughout time timeprecision timeunit tran tranif0 tranif1 tri
+    tri0 tri1 triand trior trireg type typedef union unique unique0 unsigned until until_with untyped use uwire var
+    vectored virtual void wait wait_order wand weak weak0 weak1 while wildcard wire with within wor xnor xor
 """
 
 
@@ -43,15 +55,17 @@ def to_rtlil(component: wiring.Component, name: str) -> str:
     _drop_initial_contents(fragment)
     text, _ = rtlil.convert_fragment(fragment, ports, name, emit_src=False)
     text = re.sub(r"  cell \$meminit_v2 \S+\n(?:    .*\n)*?    connect \\DATA \{ *\}\n(?:    .*\n)*  end\n", "", text)
+    # Yosys names bit 0 of `x` "x[0]" too, and stops at the clash with an array's element.
+    text = re.sub(r"\\\S+\]\S*", lambda name: name[0].replace("[", "__").replace("]", ""), text)
     return re.sub(rf"(?m)^( *(?:module|cell) \\)({name}\.\S+)", lambda hit: hit[1] + hit[2].replace(".", "__"), text)
 
 
 def _drop_initial_contents(fragment: Any) -> None:
     """Amaranth gives every memory initial contents, bit by bit. For a large RAM that takes minutes.
 
-    No RAM here needs them, and without them a read of an unwritten word shows as X in simulation.
+    Only tables of constants need them, and without them a read of an unwritten word shows as X in simulation.
     """
-    if isinstance(fragment, MemoryInstance) and "no_rw_check" in fragment._attrs:
+    if isinstance(fragment, MemoryInstance) and not any(fragment._data.init._raw):
         fragment._data.init._raw = []
     for child, *_ in fragment.subfragments:
         _drop_initial_contents(child)

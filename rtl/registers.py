@@ -12,12 +12,13 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from .axi import ADDRESS_BITS, OKAY, SLVERR, axi_lite
-from .block import Block, register, select
+from .block import Block, after, register, select
 from .pipeline import Pipeline
 
 WORD_MASK = 2**32 - 1
 
 _BANK = 8  # registers that one stage of the read path chooses among
+_SETTLING = 4  # clocks before a write is answered, in which the readings follow it
 
 
 class Access(Enum):
@@ -31,7 +32,8 @@ class Access(Enum):
 class Register:
     """`words` of 32 bits, lowest first; or, with `length`, that many one-word values.
 
-    `reset` is a constant's value. A write outside `low` … `high` is refused.
+    `reset` is a constant's value. A write outside `low` … `high` is refused. With `anytime`, a write
+    is taken while the core is busy, and does not end a fit. `size` names the capacity's field that a constant tells.
     """
 
     address: int
@@ -43,10 +45,17 @@ class Register:
     reset: int = 0
     words: int = 1
     length: int | None = None
+    anytime: bool = False
+    size: str | None = None
 
     @property
     def addresses(self) -> range:
         return range(self.address, self.address + 4 * (self.length or self.words), 4)
+
+    def split(self, value: int | list[int]) -> list[tuple[int, int]]:
+        """The (address, word) pairs that hold a value."""
+        words = value if isinstance(value, list) else [value >> 32 * n & WORD_MASK for n in range(self.words)]
+        return list(zip(self.addresses, words, strict=True))
 
     @property
     def port(self) -> wiring.Member:
@@ -60,12 +69,12 @@ def constant(address: int, name: str, doc: str, value: int) -> Register:
     return Register(address, name, Access.CONSTANT, doc, reset=value)
 
 
-def reading(address: int, name: str, doc: str, high: int, words: int = 1) -> Register:
-    return Register(address, name, Access.READING, doc, high=high, words=words)
+def reading(address: int, name: str, doc: str, high: int, **more: Any) -> Register:
+    return Register(address, name, Access.READING, doc, high=high, **more)
 
 
-def setting(address: int, name: str, doc: str, low: int, high: int, **more: int) -> Register:
-    return Register(address, name, Access.SETTING, doc, low, high, **({"reset": low} | more))
+def setting(address: int, name: str, doc: str, low: int, high: int, **more: Any) -> Register:
+    return Register(address, name, Access.SETTING, doc, low, high, **dict[str, Any]({"reset": low} | more))
 
 
 def signature_of(table: list[Register], access: Access) -> wiring.Signature:
@@ -120,11 +129,12 @@ class RegisterFile(Block):
         address, value = register(ADDRESS_BITS - 2, "write_address"), register(32, "write_value")
         chosen, low, high = register(len(words), "write_chosen"), register(32, "low"), register(32, "high")
         allowed, attempt, commit, refused = Signal(), Signal(), Signal(), Signal(len(words))
+        anytime = Signal()
         m.d.sync += [attempt.eq(0), commit.eq(0), self.changed.eq(0), self.stale.eq(refused.any())]
         for number, (entry, _, bits, _) in enumerate(words):
             if entry.access == Access.COMMAND:
                 m.d.sync += bits.eq(0)
-            else:
+            elif not entry.anytime:
                 with m.If(attempt & chosen[number]):
                     m.d.sync += [self.changed.eq(1), refused[number].eq(~commit)]
             with m.If(commit & chosen[number]):
@@ -145,12 +155,17 @@ class RegisterFile(Block):
                 m.next = "Check"
             with m.State("Check"):
                 m.d.sync += allowed.eq(allowed & chosen.any() & (low <= value) & (value <= high))
+                m.d.sync += anytime.eq(
+                    Cat(bit for bit, (entry, *_) in zip(chosen, words, strict=True) if entry.anytime).any()
+                )
                 m.next = "Decide"
             with m.State("Decide"):
-                m.d.sync += [attempt.eq(~self.locked), commit.eq(allowed & ~self.locked)]
+                m.d.sync += [attempt.eq(~self.locked), commit.eq(allowed & (anytime | ~self.locked))]
                 m.next = "Write"
             with m.State("Write"):
                 m.d.sync += bus.bresp.eq(Mux(commit, OKAY, SLVERR))
+                m.next = "Settle"
+            with after(m, "Settle", _SETTLING - 1):
                 m.next = "Respond"
             with m.State("Respond"):
                 m.d.comb += bus.bvalid.eq(1)

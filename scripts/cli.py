@@ -19,7 +19,7 @@ app = typer.Typer(
 )
 
 _DATA = "A CSV, TSV or .npy file, or example:iris, example:wine, example:wdbc or example:digits."
-_CONFIG = "An inkcell.toml, or a preset: hidualm-paper, sca-paper."
+_CONFIG = "An inkcell.toml, or a preset: hidualm-paper, sca-paper, or ALGORITHM-BOARD."
 Data = Annotated[str, typer.Argument(metavar="DATA", help=_DATA)]
 ConfigArgument = Annotated[str, typer.Argument(metavar="CONFIG", help=_CONFIG)]
 ConfigOption = Annotated[str | None, typer.Option("--config", metavar="CONFIG", help=_CONFIG)]
@@ -32,6 +32,13 @@ Truth = Annotated[str | None, typer.Option("--truth", metavar="COLUMN", help="Kn
 Columns = Annotated[str | None, typer.Option("--columns", metavar="A,B,…", help="Cluster only these columns.")]
 Header = Annotated[bool | None, typer.Option("--header/--no-header", help="Whether the first row holds names.")]
 Folder = Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The folder for the results.")]
+Jobs = Annotated[
+    int | None, typer.Option("-j", "--jobs", min=1, metavar="N", help="Processes; one per core by default.")
+]
+Lengths = Annotated[str | None, typer.Option(metavar="N,M-P", help="Sweep only these word lengths.")]
+Baud = Annotated[int, typer.Option(min=1, metavar="N", help="The serial line's bits per second.")]
+
+_BAUD = 1_000_000
 
 
 @app.command()
@@ -70,7 +77,11 @@ def run(
 @app.command()
 def cluster(
     data: Data,
-    backend: Annotated[str | None, typer.Option(metavar="NAME", help="fixed (the default), float or rtl.")] = None,
+    backend: Annotated[
+        str | None, typer.Option(metavar="NAME", help="fixed (the default), float, rtl or board.")
+    ] = None,
+    port: Annotated[str | None, typer.Option(metavar="PORT", help="The board's serial port.")] = None,
+    baud: Baud = _BAUD,
     output: Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write here.")] = None,
     algorithm: Algorithm = None,
     k: Clusters = None,
@@ -84,7 +95,88 @@ def cluster(
     from .cluster import cluster_job
     from .request import Request
 
-    cluster_job(Request(algorithm, config, k, assignments, truth, columns, header), data, backend, output)
+    cluster_job(Request(algorithm, config, k, assignments, truth, columns, header), data, backend, output, port, baud)
+    return 0
+
+
+@app.command()
+def quantise(
+    data: Data,
+    output: Folder,
+    target_ari: Annotated[
+        float | None, typer.Option(metavar="ARI", help="Fail unless some words agree with float this well.")
+    ] = None,
+    input_bits: Lengths = None,
+    ink_bits: Lengths = None,
+    temperature_bits: Lengths = None,
+    rounding: Annotated[str | None, typer.Option(metavar="MODE", help="Sweep only nearest, or truncate.")] = None,
+    jobs: Jobs = None,
+    algorithm: Algorithm = None,
+    k: Clusters = None,
+    truth: Truth = None,
+    config: ConfigOption = None,
+    assignments: Assignments = None,
+    columns: Columns = None,
+    header: Header = None,
+) -> int:
+    """Measure fixed point against float, by stage and by word length, and recommend the cheapest words."""
+    from .quantise import quantise_job
+    from .request import Request
+
+    request = Request(algorithm, config, k, assignments, truth, columns, header)
+    lengths = {"input_bits": input_bits, "ink_bits": ink_bits, "temperature_bits": temperature_bits}
+    met = quantise_job(request, data, output, target_ari, lengths, rounding, jobs)
+    return 0 if met or target_ari is None else CHECK_FAILED
+
+
+@app.command()
+def tune(
+    data: Data,
+    output: Folder,
+    truth: Truth = None,
+    trials: Annotated[int, typer.Option(min=1, metavar="N", help="Sets of parameters in a search.")] = 1000,
+    held_out: Annotated[float, typer.Option(metavar="SHARE", help="Of the rows, for the rehearsal.")] = 0.25,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Seeds the search.")] = 0,
+    jobs: Jobs = None,
+    algorithm: Algorithm = None,
+    k: Clusters = None,
+    config: ConfigOption = None,
+    assignments: Assignments = None,
+    columns: Columns = None,
+    header: Header = None,
+) -> int:
+    """Search for the parameters that best give a truth column. Those set with -k or --set are kept."""
+    from .request import Request
+    from .tune import tune_job
+
+    request = Request(algorithm, config, k, assignments, truth, columns, header)
+    tune_job(request, data, output, trials=trials, held_out=held_out, seed=seed, n_jobs=jobs or -1)
+    return 0
+
+
+@app.command()
+def build(
+    config: ConfigArgument,
+    output: Folder,
+    board: Annotated[str, typer.Option(metavar="BOARD", help="ulx3s-85f, icebreaker, tangnano9k or arty-a7.")],
+    mhz: Annotated[float | None, typer.Option(min=1, metavar="F", help="Another clock than the board's usual.")] = None,
+    baud: Baud = _BAUD,
+    seed: Annotated[int, typer.Option(min=1, metavar="N", help="The first placement seed to try.")] = 1,
+    program: Annotated[bool, typer.Option("--program", help="Load the bitstream with openFPGALoader.")] = False,
+) -> int:
+    """Make a bitstream that holds a core and the serial bridge."""
+    from .board import build_job
+
+    build_job(config, output, board, mhz, baud=baud, seed=seed, program=program)
+    return 0
+
+
+@app.command("virtual-board")
+def virtual_board(config: ConfigArgument) -> int:
+    """Simulate a board behind a pseudo-terminal until Ctrl-C, and print its port."""
+    from .board import serve_job
+
+    serve_job(config)
     return 0
 
 
@@ -93,12 +185,13 @@ def generate(
     config: ConfigArgument,
     output: Folder,
     name: Annotated[str | None, typer.Option(metavar="NAME", help="The top module's name.")] = None,
+    block: Annotated[str | None, typer.Option(metavar="BLOCK", help="ids, primes or lattice, on its own.")] = None,
 ) -> int:
-    """Write a core's Verilog and its register map."""
+    """Write an IP folder: Verilog, a C driver, a datasheet and a testbench."""
     from .. import rtl
     from .request import Request, with_core
 
-    print(rtl.generate(with_core(Request(config=config).configured().model), output, name))
+    print(rtl.generate(with_core(Request(config=config).configured().model), output, name, block=block))
     return 0
 
 

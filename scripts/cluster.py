@@ -3,16 +3,24 @@
 import sys
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
 from sklearn.metrics import adjusted_rand_score
 
+from ..reference.clusterer import Clusterer
 from ..reference.errors import InputError, one_of
 from ..reference.output import write_files
 from .console import note, progress
+from .dataset import Dataset
 from .request import Request, fit, label_lines, remarks
 
 
-def cluster_job(request: Request, source: str, backend: str | None, output: Path | None) -> None:
-    one_of("--backend", backend or "fixed", ("fixed", "float", "rtl"))
+def cluster_job(
+    request: Request, source: str, backend: str | None, output: Path | None, port: str | None, baud: int
+) -> None:
+    one_of("--backend", backend or "fixed", ("fixed", "float", "rtl", "board"))
+    if (backend == "board") != (port is not None):
+        raise InputError("--backend board and --port go together")
     model, data = request.load(source)
     if output and output.is_dir():
         raise InputError(f"{output} is a folder; -o takes a file")
@@ -22,19 +30,12 @@ def cluster_job(request: Request, source: str, backend: str | None, output: Path
 
     if backend:
         model.arithmetic = "float" if backend == "float" else "fixed"
-    if backend == "rtl":
-        model.core_for(*data.points.shape)  # refuses what no core runs, before any long work
-    with progress() as step:
-        step("model", None)
-        model = fit(model, data)
-    for text in remarks(model, data):
-        note(text)
-    labels = model.labels_
-    if backend == "rtl":
-        from ..sim import simulate
+    if port is None:
+        labels = _local_labels(model, data, backend == "rtl")
+    else:
+        from .board import board_labels
 
-        with progress() as step:
-            labels = simulate(model, data.points, progress=step).labels
+        labels = board_labels(request, model, data, port, baud)
     if request.truth and data.truth is not None:
         note(f"ARI against {request.truth}: {adjusted_rand_score(data.truth, labels):.3f}")
 
@@ -44,3 +45,17 @@ def cluster_job(request: Request, source: str, backend: str | None, output: Path
         output.write_text(label_lines(labels))
     else:
         write_files({output.resolve(): label_lines(labels)})
+
+
+def _local_labels(model: Clusterer, data: Dataset, on_rtl: bool) -> NDArray[np.int64]:
+    with progress() as step:
+        step("model", None)
+        model = model.refitted_for_core(data.points) if on_rtl else fit(model, data)
+    for text in remarks(model, data):
+        note(text)
+    if not on_rtl:
+        return model.labels_
+    from ..sim import simulate
+
+    with progress() as step:
+        return simulate(model, data.points, progress=step).labels

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 _STEPS = {
     "model": "running the model (its first run compiles it)",
@@ -15,6 +16,10 @@ _STEPS = {
     "predict": "RTL: labelling",
     "verilog": "writing Verilog",
     "report": "drawing the report",
+    "stages": "comparing the stages",
+    "sweep": "sweeping the word lengths",
+    "search": "searching the parameters",
+    "synthesis": "synthesising (the tools' first run takes a minute more)",
 }
 
 
@@ -22,6 +27,27 @@ def note(text: str) -> None:
     """One line, whatever the text holds."""
     line = "".join(mark if mark.isprintable() else " " for mark in text)
     print(f"inkcell: {line}", file=sys.stderr)
+
+
+class Listing(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[object]]
+
+
+def print_table(title: str, header: list[str], rows: list[list[object]]) -> None:
+    """On standard output. Cells are shown as they are, whatever markup they resemble."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(*header, title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(str, row))
+    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 160)
+    with console.capture() as text:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in text.get().splitlines()))
 
 
 @contextmanager

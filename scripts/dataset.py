@@ -27,6 +27,10 @@ class Dataset:
     named: bool  # whether the file gave the columns their names
     truth: NDArray[np.int64] | None
 
+    @property
+    def given_names(self) -> list[str] | None:
+        return self.columns if self.named else None
+
 
 def load_dataset(
     source: str,

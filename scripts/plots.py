@@ -4,9 +4,10 @@ import base64
 import io
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
+from matplotlib import colormaps, rc_context
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
@@ -18,14 +19,43 @@ MOST_POINTS = 20_000
 
 _PALETTE = np.array([to_hex(colormaps["tab20"](index)) for index in (*range(0, 20, 2), *range(1, 20, 2))])
 _OUTLIER = "#000000"
+_MEDIA = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}
+_STAMPS = {"png": "Software", "svg": "Date", "pdf": "CreationDate"}
 
 
 def colours(labels: NDArray[np.int64]) -> NDArray[np.str_]:
     return np.where(labels < 0, _OUTLIER, _PALETTE[labels % len(_PALETTE)])
 
 
-def embedded(png: bytes) -> str:
-    return "data:image/png;base64," + base64.b64encode(png).decode()
+def embedded(content: bytes, kind: str = "png") -> str:
+    return f"data:{_MEDIA[kind]};base64," + base64.b64encode(content).decode()
+
+
+def saved(figure: Figure, kind: str) -> str:
+    """The address of the figure as an embedded file, with no date in it."""
+    image = io.BytesIO()
+    # A name's glyph may be missing.
+    with warnings.catch_warnings(action="ignore", category=UserWarning), rc_context({"svg.hashsalt": "inkcell"}):
+        figure.savefig(image, format=kind, metadata={_STAMPS[kind]: None})
+    return embedded(image.getvalue(), kind)
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A figure that a page shows, and offers to save."""
+
+    name: str
+    caption: str
+    svg: str
+    pdf: str
+
+    @staticmethod
+    def of(name: str, caption: str, figure: Figure) -> "Plot":
+        for axes in figure.axes:
+            axes.spines[["top", "right"]].set_visible(False)
+        svg = saved(figure, "svg")
+        figure.set_layout_engine("none")  # the slow part, and it is done
+        return Plot(name, caption, svg, saved(figure, "pdf"))
 
 
 @dataclass(frozen=True)
@@ -52,13 +82,8 @@ class Plane:
         xy = (quantiser.scale(points) / quantiser.full_scale - centre) @ directions.T
         return cls(xy, ("first principal component", "second principal component"))
 
-    def picture(
-        self, labels: NDArray[np.int64], size: tuple[float, float], ringed: NDArray[np.bool_] | None = None
-    ) -> str:
-        """A scatter plot, as the address of an embedded image."""
-        figure = Figure(figsize=size, dpi=150, layout="constrained")
-        axes = figure.subplots()
-        area = float(np.clip(1500 * size[0] / len(labels), 1.5, 16))
+    def draw(self, axes: Any, labels: NDArray[np.int64], inches: float, ringed: NDArray[np.bool_] | None) -> None:
+        area = float(np.clip(1500 * inches / len(labels), 1.5, 16))
         for colour in np.unique(painted := colours(labels)):
             axes.scatter(*self.xy[painted == colour].T, s=area, color=colour, linewidths=0)
         if ringed is not None:
@@ -67,7 +92,11 @@ class Plane:
             label(name[:60], parse_math=False, fontsize=8)
         axes.tick_params(labelsize=7)
         axes.spines[["top", "right"]].set_visible(False)
-        image = io.BytesIO()
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # a name's glyph may be missing
-            figure.savefig(image, format="png", metadata={"Software": None})
-        return embedded(image.getvalue())
+
+    def picture(
+        self, labels: NDArray[np.int64], size: tuple[float, float], ringed: NDArray[np.bool_] | None = None
+    ) -> str:
+        """A scatter plot, as the address of an embedded image."""
+        figure = Figure(figsize=size, dpi=150, layout="constrained")
+        self.draw(figure.subplots(), labels, size[0], ringed)
+        return saved(figure, "png")

@@ -1,23 +1,18 @@
 """What a command line asks for: a model and its data."""
 
 import tomllib
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning
 
-from ..reference import HiDUALMCapacity, InputError, Status
+from ..reference import InputError, Status
 from ..reference.clusterer import Clusterer
 from ..reference.config import ALGORITHMS, Config, load_config, set_parameters
 from ..reference.errors import one_of
 from .console import note
 from .dataset import Dataset, load_dataset
-
-BLOBS = 4  # in the data that `verify` makes up
 
 
 @dataclass(frozen=True)
@@ -32,14 +27,19 @@ class Request:
     columns: str | None = None
     header: bool | None = None
 
+    @property
+    def given(self) -> dict[str, Any]:
+        """The parameters that the command line itself sets."""
+        values = dict(_parse(assignment) for assignment in self.assignments or [])
+        return values | ({} if self.k is None else {"n_clusters": self.k})
+
     def configured(self) -> Config:
         """The file or preset, with the command line's parameters on top."""
         kind = ALGORITHMS[one_of("-a", self.algorithm or "hidualm", ALGORITHMS)]
         config = load_config(self.config) if self.config else Config(kind())
         if self.algorithm and not isinstance(config.model, kind):
             raise InputError(f"-a is {self.algorithm}, but {self.config} is for {config.model.algorithm}")
-        values = dict(_parse(assignment) for assignment in self.assignments or [])
-        set_parameters(config.model, values | ({} if self.k is None else {"n_clusters": self.k}))
+        set_parameters(config.model, self.given)
         return config
 
     def load(self, source: str) -> tuple[Clusterer, Dataset]:
@@ -69,22 +69,13 @@ def _parse(assignment: str) -> tuple[str, Any]:
 
 def with_core(model: Clusterer) -> Clusterer:
     """Give a model that has no data, and no [core] table, the default core for its parameters."""
-    if getattr(model, "stop", None) == "coverage" and model.n_clusters is None:
-        model.n_clusters = BLOBS  # a core's sizes do not depend on it
-    if model.capacity is None:
-        listed = [len(end) for end in model.input_range or () if isinstance(end, list)]
-        shape = getattr(model, "shape", None)
-        listed += [len(shape)] if isinstance(shape, list) else []
-        features = max(listed, default=model.capacity_type.features)
-        model.capacity = model.core_for(HiDUALMCapacity.points, features)
+    model.capacity = model.core_without_data()
     return model
 
 
 def fit(model: Clusterer, data: Dataset, **parameters: Any) -> Clusterer:
     """A fitted copy. Its status is for `remarks` to tell."""
-    copy: Any = clone(model)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return copy.set_params(**parameters).fit(data.points)
+    return model.with_parameters(**parameters).fit_quietly(data.points)
 
 
 def remarks(model: Clusterer, data: Dataset) -> list[str]:

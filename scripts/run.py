@@ -11,7 +11,8 @@ from ..reference import SCA, InputError
 from ..reference.clusterer import Clusterer
 from ..reference.config import dump_config
 from ..reference.output import check_folder, write_folder
-from ..rtl.export import core_verilog, default_name, ip_files, ip_names
+from ..rtl.ip.folder import default_name, ip_files, ip_names
+from ..rtl.netlist import to_verilog
 from ..sim import Run, simulate
 from ..sim.cache import cached_design
 from .console import note, progress
@@ -34,15 +35,15 @@ def run_job(model: Clusterer, data: Dataset, folder: Path, animate: bool = False
     with progress() as step:
         step("model", None)
         fixed = fit(model, data)
-        config, notes = dump_config(fixed, data.columns if data.named else None), remarks(fixed, data)
+        config, notes = dump_config(fixed, data.given_names), remarks(fixed, data)
         for text in notes:
             note(text)
         exact = fit(model, data, arithmetic="float")
         run = simulate(fixed, data.points, progress=step)
         summary = summarise(data, fixed, exact, run)
         step("verilog", None)
-        verilog = cached_design("v", run.capacity, lambda: core_verilog(run.capacity, name))
-        more: dict[str, Any] = {f"ip/{file}": text for file, text in ip_files(fixed, name, verilog).items()}
+        files = ip_files(fixed, name, verilog_of=_cached_verilog)
+        more: dict[str, Any] = {f"ip/{file}": text for file, text in files.items()}
         step("report", None)
         report = render_report(data, fixed, exact, run, summary, notes)
         if animate and isinstance(fixed, SCA):
@@ -52,9 +53,11 @@ def run_job(model: Clusterer, data: Dataset, folder: Path, animate: bool = False
     return summary
 
 
+def _cached_verilog(core: Any, name: str) -> str:
+    return cached_design(f"{name}.v", core.capacity, lambda: to_verilog(core, name))
+
+
 def summarise(data: Dataset, fixed: Clusterer, exact: Clusterer, run: Run) -> dict[str, Any]:
-    differing = int((run.labels != fixed.labels_).sum())
-    same_state = (run.status, run.readings) == (fixed.status_, fixed.readings_)
     summary = {
         "data": data.name,
         "algorithm": fixed.algorithm,
@@ -64,8 +67,8 @@ def summarise(data: Dataset, fixed: Clusterer, exact: Clusterer, run: Run) -> di
         "n_outliers": int((run.labels < 0).sum()),
         "n_saturated": int(fixed.n_saturated_.sum()),
         "status": run.status.name.lower(),
-        "bit_exact": differing == 0 and same_state,
-        "n_differing": differing,
+        "bit_exact": run.matches(fixed),
+        "n_differing": int((run.labels != fixed.labels_).sum()),
         "cycles": run.cycles,
         "phase_cycles": run.phase_cycles,
         "ari_fixed_vs_float": adjusted_rand_score(exact.labels_, fixed.labels_),

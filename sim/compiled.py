@@ -29,6 +29,7 @@ _FLAGS = [
     "-DCXXRTL_NDEBUG",
     "-w",
 ]
+_HARNESS = Path(__file__).with_name("harness.h")
 _SHIM = Path(__file__).with_name("shim.cpp")
 _SLICE = 2**16  # clocks between returns to Python, for progress and Ctrl-C
 
@@ -46,28 +47,44 @@ class _Transfer(ctypes.Structure):
 
 
 def build(capacity: Capacity) -> Path:
-    """The shared library for a core. Both the C++ and the library are cached by content."""
-    design = cached_design("cpp", capacity, lambda: to_cxx(kind_of(capacity).component(capacity)))
+    """The shared library for a core."""
+    return compile_library(cached_design("cpp", capacity, lambda: to_cxx(kind_of(capacity).component(capacity))), _SHIM)
+
+
+def compile_library(design: str, shim: Path) -> Path:
+    """The design's C++ with a shim that drives it, cached by content."""
 
     def compile_design(folder: Path) -> Path:
         compiler = shlex.split(os.environ.get("CXX") or "c++")
         if not shutil.which(compiler[0]):
             raise ToolError(f"simulating needs a C++ compiler, and {compiler[0]} was not found: install one or set CXX")
         (folder / "design.cpp").write_text(design, "utf-8")
-        command = [*compiler, *_FLAGS, "-I.", "-I", cxxrtl_headers(), str(_SHIM), "-o", "core.so"]
+        command = [
+            *compiler,
+            *_FLAGS,
+            "-I.",
+            "-I",
+            cxxrtl_headers(),
+            "-I",
+            str(_HARNESS.parent),
+            str(shim),
+            "-o",
+            "core.so",
+        ]
         result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         if result.returncode:
             raise ToolError(f"{compiler[0]} could not build the simulator:\n{result.stderr[-2000:]}")
         return folder / "core.so"
 
-    return cached("so", [design, _SHIM.read_text("utf-8"), *_FLAGS, platform.machine()], compile_design)
+    sources = [path.read_text("utf-8") for path in (_HARNESS, shim)]
+    return cached("so", [design, *sources, *_FLAGS, platform.machine()], compile_design)
 
 
 class CompiledLink:
-    """One freshly reset core. `on_stream` hears the fraction of a frame that is done."""
+    """One freshly reset core."""
 
-    def __init__(self, capacity: Capacity, on_stream: Callable[[float], None] | None = None) -> None:
-        self._on_stream = on_stream
+    def __init__(self, capacity: Capacity) -> None:
+        self.on_stream: Callable[[float], None] | None = None
         self._library = library = ctypes.CDLL(str(build(capacity)))
         library.core_create.restype = ctypes.c_void_p
         library.core_write.restype = library.core_read.restype = ctypes.c_int64
@@ -93,6 +110,6 @@ class CompiledLink:
         for _ in range(0, clock_limit, _SLICE):
             if self._library.core_stream(self._core, ctypes.byref(transfer), ctypes.c_uint64(_SLICE)):
                 return reply.raw[: transfer.received].ljust(transfer.received)
-            if self._on_stream:
-                self._on_stream(transfer.received / reply_bytes if reply_bytes else transfer.sent / len(frame))
+            if self.on_stream:
+                self.on_stream(transfer.received / reply_bytes if reply_bytes else transfer.sent / len(frame))
         raise CoreError(f"the core took {transfer.sent} of {len(frame)} bytes and hung")

@@ -1,44 +1,8 @@
-// Clocks a CXXRTL model of a core and drives its buses, so that Python is called per transfer.
-#include <algorithm>
-#include <cstring>
-
-#include <cxxrtl/cxxrtl.h>
-
-namespace {
-
-using namespace cxxrtl_yosys;
-
-// CXXRTL's memory queues a write on every clock, enabled or not. These have one write port.
-template <size_t Bits> struct memory : cxxrtl::memory<Bits> {
-    using cxxrtl::memory<Bits>::memory;
-    value<Bits> *target = nullptr, written;
-
-    void update(size_t index, const value<Bits> &word, const value<Bits> &mask, int) {
-        if (mask.is_zero()) return;
-        target = &this->data[index];
-        written = target->update(word, mask);
-    }
-    void commit() {
-        if (target) *target = written;
-        target = nullptr;
-    }
-};
-
-#include "design.cpp"
-
-template <size_t Bits> uint32_t peek(const value<Bits> &port) { return port.data[0]; }
-
-// One rising edge. `sample` sees the ports as the edge does.
-template <class Sample> void tick(Core &core, Sample sample) {
-    core.evaluate();
-    sample();
-    core.commit();
-}
+// Drives the buses of a core, so that Python is called per transfer.
+#include "harness.h"
 
 // A handshake on AXI4-Lite takes a few clocks; one that takes this many has hung.
 constexpr int kPatience = 64;
-
-}  // namespace
 
 extern "C" {
 
@@ -49,10 +13,6 @@ struct Transfer {
     uint64_t reply_bytes, received, ended;
 };
 
-void core_wait(Core *core, uint64_t clocks) {
-    while (clocks--) tick(*core, [] {});
-}
-
 Core *core_create() {
     auto *core = new Core;
     core_wait(core, 2);
@@ -62,8 +22,6 @@ Core *core_create() {
     core->p_s__axi__wstrb.set(15u);
     return core;
 }
-
-void core_destroy(Core *core) { delete core; }
 
 // Returns BRESP, or -1 after a hang.
 int64_t core_write(Core *core, uint32_t address, uint32_t value) {

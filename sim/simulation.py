@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..reference import Status
 from ..reference.clusterer import Clusterer
 from ..rtl.cores import kind_of
-from ..rtl.driver import Driver
+from ..rtl.driver import Driver, Link
 from .compiled import CompiledLink
 
 Progress = Callable[[str, float | None], None]
@@ -24,8 +24,19 @@ class Run:
     phase_cycles: dict[str, int]
     status: Status
     readings: dict[str, int]  # the number of clusters, and the core's other counts
+    cluster_sizes: list[int]
+    saturated: list[int] | None  # per feature, if the core's front end scaled the samples
     predictions: list[NDArray[np.int64]]
     capacity: Any
+
+    def matches(self, model: Clusterer) -> bool:
+        """Whether all of this is what the fitted model predicts."""
+        return (
+            np.array_equal(self.labels, model.labels_)
+            and (self.status, self.cluster_sizes) == (model.status_, model.cluster_sizes_.tolist())
+            and (self.readings == model.readings_ or not self.status.fitted)
+            and self.saturated in (None, model.n_saturated_.tolist())
+        )
 
     @property
     def n_clusters(self) -> int:
@@ -56,24 +67,33 @@ def simulate(
     >>> simulate(HiDUALM(n_clusters=2), X).labels
     array([0, 0, 1, 1])
     """
-    report: Any = progress or (lambda step, fraction: None)
     model = model.refitted_for_core(X)
-    capacity, words = model.core_capacity(), model.input_words(X)
-    frames = [model.input_words(frame) for frame in predict]
-    kind = kind_of(capacity)
-    job = kind.plan_job(model, capacity)
+    capacity, frames = model.core_capacity(), [model.input_words(frame) for frame in (X, *predict)]
+    if progress:
+        progress("compile", None)
+    return run_on(CompiledLink(capacity), capacity, model, frames, progress)
 
-    report(step := "compile", None)
-    link = CompiledLink(capacity, on_stream=lambda fraction: report(step, fraction))
+
+def run_on(
+    link: Link, capacity: Any, model: Clusterer, frames: list[NDArray[np.uint16]], progress: Progress | None = None
+) -> Run:
+    """Repeat a model's fit of the first frame on the core behind `link`, and label every frame."""
+    report: Any = progress or (lambda step, fraction: None)
+    kind, (words, *others) = kind_of(capacity), frames
+    job = kind.plan_job(model, capacity)
+    link.on_stream = lambda fraction: report(step, fraction)
     driver = Driver(link, kind.register_table(capacity), on_wait=lambda phase: report(kind.phases[phase - 1], None))
     report(step := "load", 0.0)
     status = driver.fit(job, words)
+    sizes = driver.cluster_sizes()
     report(step := "predict", 0.0)
     return Run(
         labels=driver.predict(job, words),
         phase_cycles={phase: driver.read(f"{phase}_cycles") for phase in kind.phases},
         status=status,
         readings={name: driver.read(name) for name in model.readings_},
-        predictions=[driver.predict(job, frame) for frame in frames],
+        cluster_sizes=sizes,
+        saturated=driver.read_list("saturated")[: words.shape[1]] if model.settings_.samples else None,
+        predictions=[driver.predict(job, frame) for frame in others],
         capacity=capacity,
     )

@@ -1,12 +1,13 @@
 """Seeded random cores, parameters and awkward data."""
 
 import math
-import warnings
+from dataclasses import replace
 
 import numpy as np
 from inkcell.reference import SCA, HiDUALM, HiDUALMCapacity, SCACapacity
+from inkcell.reference.front_end import SAMPLE_RANGES
+from inkcell.rtl.cores import kind_of
 from inkcell.sim import simulate
-from sklearn.exceptions import ConvergenceWarning
 
 # Few sizes are powers of two, points span two rows, and a beat holds less than a row.
 ODD_CORE = HiDUALMCapacity(
@@ -21,7 +22,10 @@ ODD_CORE = HiDUALMCapacity(
     distance_lanes=1,
     bus_words=2,
     rule_rows=21,
+    front_end=True,
+    user_bits=5,
 )
+SERIAL_CORE = HiDUALMCapacity(features=3, points=45, resolution=40, ink_reach=4, architecture="serial", user_bits=3)
 
 
 def pick(random, *choices):
@@ -47,6 +51,22 @@ def random_points(random, count, features):
     return points
 
 
+def word_formats(random, capacity):
+    return {
+        "input_bits": capacity.input_bits,
+        "rounding": pick(random, "nearest", "nearest", "truncate"),
+        "samples": pick(random, None, "signed", "unsigned") if capacity.front_end else None,
+    }
+
+
+def as_samples(model, points):
+    """Whole numbers in the model's format, if it has one. Strays reach the ends of that."""
+    if not model.samples:
+        return points
+    low, high = SAMPLE_RANGES[model.samples]
+    return np.clip(np.rint(points * (3 + model.random_state % 30_000) + low // 3), low, high)
+
+
 def random_job(random, capacity, most_points=120):
     """A model that `capacity` can run, and data for it."""
     features = pick(random, capacity.features, int(random.integers(1, capacity.features + 1)))
@@ -55,12 +75,12 @@ def random_job(random, capacity, most_points=120):
     resolution = pick(random, capacity.resolution, int(random.integers(2, capacity.resolution + 1)))
     model = HiDUALM(
         n_clusters=pick(random, None, None, 1, 2, 3, 5, 17, 1000),
-        input_bits=capacity.input_bits,
+        **word_formats(random, capacity),
         ink_bits=capacity.ink_bits,
         resolution=resolution,
         ink_radius=int(random.integers(min(capacity.ink_reach, resolution // 3) + 1)) / resolution,
         ink_shape=pick(random, "gaussian", "triangular", "trapezoidal"),
-        threshold=pick(random, 0, 0, 0, 1e-9, 0.25, 0.5, 1, random.uniform()),
+        threshold=0 if capacity.serial else pick(random, 0, 0, 0, 1e-9, 0.25, 0.5, 1, random.uniform()),
         outlier_rule=pick(random, "every", "any"),
         divisive_levels=int(random.integers(1, capacity.levels + 1)),
         small_stops_zoom=pick(random, False, True),
@@ -73,6 +93,10 @@ def random_job(random, capacity, most_points=120):
         random_state=int(random.integers(2**32)),
     )
     return model, random_points(random, int(count), features)
+
+
+def random_options(random):
+    return {"architecture": pick(random, "pipelined", "pipelined", "serial"), "front_end": pick(random, False, True)}
 
 
 def random_core(random):
@@ -89,18 +113,24 @@ def random_core(random):
         distance_lanes=pick(random, 1, 1, 2, 4),
         bus_words=pick(random, 0, 1, 2, 16),
         rule_rows=pick(random, 0, 0, 37),
+        **random_options(random),
     )
-
-
-def fit_quietly(model, points):
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return model.fit(points)
 
 
 # A narrow counter, a small table and coarse heat, so that every status can be reached.
 ODD_LATTICE = SCACapacity(
-    features=3, cells=211, input_bits=7, temperature_bits=6, count_bits=5, basins=30, clusters=64, lanes=4, bus_words=2
+    features=3,
+    cells=211,
+    input_bits=7,
+    temperature_bits=6,
+    count_bits=5,
+    basins=30,
+    clusters=64,
+    lanes=4,
+    bus_words=2,
+    user_bits=2,
 )
+SERIAL_LATTICE = replace(ODD_LATTICE, architecture="serial", front_end=True)
 
 
 def random_lattice_job(random, capacity, most_cells=300):
@@ -110,10 +140,10 @@ def random_lattice_job(random, capacity, most_cells=300):
     for axis in random.permutation(features):
         room = cells // math.prod(shape)
         shape[axis] = pick(random, 1, min(2, room), room, *random.integers(1, 2 + int(room**0.5), size=5).clip(1, room))
-    stop = pick(random, "persistence", "persistence", "coverage")
+    stop = "persistence" if capacity.serial else pick(random, "persistence", "persistence", "coverage")
     model = SCA(
         n_clusters=pick(random, *[None] * 3 * (stop == "persistence"), 1, 2, 3, 5, 17, 64),
-        input_bits=capacity.input_bits,
+        **word_formats(random, capacity),
         temperature_bits=capacity.temperature_bits,
         shape=[int(size) for size in shape],
         schedule=pick(random, "synchronous", "stochastic"),
@@ -136,22 +166,29 @@ def random_lattice_core(random):
         clusters=pick(random, 64, 127),
         lanes=pick(random, 1, 2, 8, 32),
         bus_words=pick(random, 0, 1, 8),
+        **random_options(random),
     )
 
 
 def any_job(random, capacity, **limits):
-    return (random_lattice_job if isinstance(capacity, SCACapacity) else random_job)(random, capacity, **limits)
+    model, points = (random_lattice_job if isinstance(capacity, SCACapacity) else random_job)(
+        random, capacity, **limits
+    )
+    return model, as_samples(model, points)
 
 
 def agreeing_run(model, X, unseen=()):
     """Run the RTL, and require all that it gives to equal the model's."""
     run = simulate(model, X, predict=unseen)
-    fit_quietly(model, X)
+    model.fit_quietly(X)
     assert run.status == model.status_
     assert run.labels.tolist() == model.labels_.tolist()
     assert [labels.tolist() for labels in run.predictions] == [model.predict(frame).tolist() for frame in unseen]
-    if run.status.fitted:
-        assert run.readings == model.readings_
+    assert run.cluster_sizes == model.cluster_sizes_.tolist()
+    assert run.matches(model)
+    bounds = kind_of(run.capacity).cost.bounds(model.settings_, run.capacity)
+    assert run.cycles - run.phase_cycles["predict"] <= bounds.fit + len(X) * bounds.load
+    assert run.phase_cycles["predict"] <= bounds.latency + len(X) * bounds.label
     return run
 
 
@@ -162,6 +199,8 @@ def random_runs(capacity, seed, count):
         random = np.random.default_rng([seed, job])
         model, X = any_job(random, capacity)
         unseen = random.uniform(X.min() - 0.1, X.max() + 0.1, (int(random.integers(1, 70)), X.shape[1]))
+        if model.samples:
+            unseen = np.clip(np.rint(unseen), *SAMPLE_RANGES[model.samples])
         print(job, end=" ")  # names the job that fails
         statuses.add(agreeing_run(model, X, [unseen]).status)
     return statuses

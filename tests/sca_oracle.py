@@ -35,7 +35,8 @@ class Oracle:
         axes, following = len(self.shape), {}
         for cell in set(self.cells) - set(self.counts):
             near = [self.heat[other] for other in self.around(cell)]
-            following[cell] = (sum(near) + (2 * axes + 1 - len(near)) * self.heat[cell] + axes) // (2 * axes + 1)
+            half = axes if self.settings.rounding == "nearest" else 0
+            following[cell] = (sum(near) + (2 * axes + 1 - len(near)) * self.heat[cell] + half) // (2 * axes + 1)
         if self.steps == self.settings.max_steps or all(self.heat[cell] == new for cell, new in following.items()):
             return False
         self.steps += 1

@@ -49,14 +49,16 @@ class HiDUALMCapacity(Capacity):
         16-bit words per beat of the input stream, a power of two. 0 chooses up to 8.
     rule_rows
         Rows of the memory that holds the cuts. 0 chooses one for every cluster that can be zoomed.
+    architecture, front_end, user_bits
+        See `Capacity`. A serial core has no lanes and no rule rows, and runs no threshold.
 
-    >>> HiDUALMCapacity(features=4).distance_bits
+    >>> HiDUALMCapacity(features=4, input_bits=12).distance_bits
     26
     """
 
     features: int = 4
     points: int = 2048
-    input_bits: int = 12
+    input_bits: int = 16
     ink_bits: int = 12
     resolution: int = 128
     ink_reach: int = 8
@@ -68,6 +70,7 @@ class HiDUALMCapacity(Capacity):
 
     def __post_init__(self) -> None:
         self._settle("features", 1, MAX_FEATURES)
+        self._settle_options(self.features)
         self._settle("points", MIN_POINTS, MAX_POINTS)
         self._settle("input_bits", MIN_INPUT_BITS, MAX_INPUT_BITS)
         self._settle("ink_bits", MIN_INK_BITS, MAX_INK_BITS)
@@ -108,11 +111,14 @@ class HiDUALMCapacity(Capacity):
             resolution=max(cls.resolution, next_power_of_two(settings.resolution)),
             ink_reach=max(cls.ink_reach, settings.ink_reach),
             levels=levels,
+            front_end=settings.samples is not None,
         )
 
     def admit(self, settings: Settings, features: int, frame_points: int) -> None:
         """Refuse, by name, a job that is larger than this core."""
-        self._require_equal(settings, "input_bits", "ink_bits")
+        self._require_words(settings, "input_bits", "ink_bits")
+        if settings.threshold:
+            self._require_pipelined("a threshold")
         self._require_room(
             ("the data has {} features", features, "features"),
             ("max_points stores {} points", settings.stored_points(frame_points), "points"),
@@ -124,7 +130,7 @@ class HiDUALMCapacity(Capacity):
     def rows_needed(self, zoom: Zoom) -> int:
         """The rule rows that a fit uses. A group's features share rows, as many as the longest needs."""
         total = 0
-        for level in zoom.levels:
+        for level in [] if self.serial else zoom.levels:
             group_starts = np.arange(0, level.segment_count.shape[1], self.group_features)
             longest = np.maximum.reduceat(level.segment_count, group_starts, axis=1)
             total += int((-(-longest // ROW_SEGMENTS)).sum())

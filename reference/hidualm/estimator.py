@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..clusterer import Clusterer
 from ..errors import InputError
-from ..quantiser import Quantiser
+from ..quantiser import INPUT_BITS
 from ..sampler import sample_indices
 from ..status import Status
 from .capacity import HiDUALMCapacity, core_neighbors
@@ -21,7 +21,7 @@ from .merge import Merge
 from .nearest import Nearest
 from .predict import label_points
 from .rules import Rule, bin_edges, readable_rules
-from .settings import MAX_FEATURES, Settings
+from .settings import MAX_FEATURES, MAX_INK_BITS, MIN_INK_BITS, Settings
 from .zoom import Zoom
 
 
@@ -39,6 +39,10 @@ class HiDUALM(Clusterer):
         "fixed" or "float".
     input_bits
         Bits of an input word, 4 to 16.
+    rounding
+        "nearest" or "truncate", for the input words and the ink table.
+    samples
+        "signed" or "unsigned": X holds raw 16-bit samples, which the core's front end scales. None: the host does.
     input_range
         (low, high), each a number or one per column. None takes a fenced range from the data.
     resolution
@@ -84,8 +88,8 @@ class HiDUALM(Clusterer):
         `predict(X)`. Clusters are numbered by their first stored point; −1 is an outlier.
     n_clusters_, n_leaves_, status_
         How many clusters there are, how many there were before merging, and a core's `Status`.
-    stored_indices_
-        The rows of X that the fit used.
+    stored_indices_, cluster_sizes_
+        The rows of X that the fit used, and how many of them each cluster holds.
     level_labels_
         The stored points' labels after each divisive level, then after each merge level that ran.
     rules_
@@ -103,13 +107,16 @@ class HiDUALM(Clusterer):
 
     algorithm = "hidualm"
     capacity_type = HiDUALMCapacity
+    word_lengths: ClassVar = {"input_bits": INPUT_BITS, "ink_bits": range(MIN_INK_BITS, MAX_INK_BITS + 1)}
 
     def __init__(
         self,
         n_clusters: int | None = None,
         *,
         arithmetic: str = "fixed",
-        input_bits: int = 12,
+        input_bits: int = 16,
+        rounding: str = "nearest",
+        samples: str | None = None,
         input_range: tuple[ArrayLike, ArrayLike] | None = None,
         resolution: int = 128,
         ink_radius: float = 0.025,
@@ -133,6 +140,8 @@ class HiDUALM(Clusterer):
         self.n_clusters = n_clusters
         self.arithmetic = arithmetic
         self.input_bits = input_bits
+        self.rounding = rounding
+        self.samples = samples
         self.input_range = input_range
         self.resolution = resolution
         self.ink_radius = ink_radius
@@ -167,7 +176,7 @@ class HiDUALM(Clusterer):
             self.core_for(*data.shape)
 
         self.settings_ = settings
-        self.quantiser_ = Quantiser.fit(data, settings.input_bits if settings.fixed else None, self.input_range)
+        self.quantiser_ = self._fitted_quantiser(data, settings)
         self.n_saturated_ = self.quantiser_.count_saturated(data)
         self.stored_indices_ = sample_indices(len(data), settings.max_points, settings.random_state)
         points = self.quantiser_.scale(data[self.stored_indices_])
@@ -185,7 +194,7 @@ class HiDUALM(Clusterer):
         status = Status.FEWER_CLUSTERS if merge.count < (settings.n_clusters or 0) else Status.OK
         if self.capacity and settings.fixed and self.capacity.rows_needed(zoom) > self.capacity.rule_rows:
             status = Status.RULES_FULL
-        self._conclude(status, merge.count)
+        self._conclude(status, merge.sizes)
         self.labels_ = self._label(data)
         return self
 
@@ -207,6 +216,9 @@ class HiDUALM(Clusterer):
         capacity = self.capacity or HiDUALMCapacity.to_hold(settings, features, frame_points)
         capacity.admit(settings, features, frame_points)
         return capacity
+
+    def core_without_data(self) -> HiDUALMCapacity:
+        return self.core_for((self.capacity or HiDUALMCapacity).points, self.planned_features())
 
     def _fitted_core(self) -> HiDUALMCapacity:
         capacity = self.core_for(len(self.labels_), self.n_features_in_)

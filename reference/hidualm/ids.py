@@ -33,22 +33,22 @@ class Segment(NamedTuple):
     lit: bool
 
 
-def ink_table(shape: str, reach: int, bits: int | None) -> NDArray[np.float64]:
+def ink_table(shape: str, reach: int, bits: int | None, truncates: bool = False) -> NDArray[np.float64]:
     """A drop's darkness at 0 … `reach` bins: fractions, or whole numbers of `bits` bits.
 
     >>> ink_table("triangular", 2, bits=4)
     array([15., 10.,  5.])
     """
-    offsets = np.arange(reach + 1)
+    offsets, rounded = np.arange(reach + 1), np.floor if truncates else np.rint
     if shape == "gaussian":
         table = np.exp(-0.5 * (3 * offsets / max(reach, 1)) ** 2)
-        return table if bits is None else np.rint(table * (2**bits - 1))
+        return table if bits is None else rounded(table * (2**bits - 1))
     steps = reach + 1 - (reach // 2 if shape == "trapezoidal" else 0)
-    table = np.minimum(reach + 1 - offsets, steps) / steps
+    heights = np.minimum(reach + 1 - offsets, steps)
     if bits is None:
-        return table
+        return heights / steps
     # A slope of whole steps stays straight; a rounded one would ripple into false minima.
-    return np.rint(table * ((2**bits - 1) // steps * steps or 2**bits - 1))
+    return rounded(heights * ((2**bits - 1) // steps * steps or 2**bits - 1) / steps)
 
 
 @njit(cache=True)

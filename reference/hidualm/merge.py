@@ -44,7 +44,8 @@ class Merge:
         """The cluster of each stored point."""
         return translate(self._leaves, self.assignment)
 
-    def _sizes(self) -> NDArray[np.int64]:
+    @property
+    def sizes(self) -> NDArray[np.int64]:
         return np.bincount(self.labels + 1)[1:]
 
     def _arrange(self, linkage: str | None = None) -> Clusters:
@@ -65,7 +66,7 @@ class Merge:
         settings = self._settings
         order, gaps = chain(self._arrange())
         input_bits = settings.input_bits if settings.fixed else None
-        stands_for, in_kernel = cut(self._sizes()[order], gaps, settings.n_clusters, input_bits)
+        stands_for, in_kernel = cut(self.sizes[order], gaps, settings.n_clusters, input_bits)
         leaf_in_kernel = np.isin(self.assignment, order[in_kernel])
         self._unite(order, stands_for)
         kernels, rest = np.unique(self.assignment[leaf_in_kernel]), np.unique(self.assignment[~leaf_in_kernel])
@@ -77,6 +78,6 @@ class Merge:
             self._unite(rest, np.where(adjacent, by_linkage, by_average))
 
     def _absorb_small(self) -> None:
-        is_large = self._sizes() >= self._settings.min_cluster_size
+        is_large = self.sizes >= self._settings.min_cluster_size
         large, small = np.flatnonzero(is_large), np.flatnonzero(~is_large)
         self._unite(small, nearest_anchors(self._arrange(), large, small)[1])

@@ -52,10 +52,8 @@ class Rule:
 def bin_edges(quantiser: Quantiser, resolution: int) -> NDArray[np.float64]:
     """The reading at which each [bin, feature] starts, with one more row for the end."""
     starts = np.arange(resolution + 1) * quantiser.full_scale / (resolution - 1)
-    if quantiser.bits is not None:
-        starts = np.ceil(starts) - 0.5  # where rounding first gives the bin's lowest word
     starts[-1] = 0
-    edges = quantiser.unscale(np.maximum(starts, 0)[:, None])
+    edges = quantiser.lowest_readings(starts)
     edges[:, quantiser.low == quantiser.high] = math.inf  # a constant column is all in bin 0
     edges[0], edges[-1] = -math.inf, math.inf
     return edges

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError, one_of, real_number, whole_number
-from ..quantiser import MAX_INPUT_BITS, MIN_INPUT_BITS
 from ..sampler import MAX_FRAME_POINTS
+from ..settings import CommonSettings
 from .ids import AGGREGATIONS, INK_SHAPES, THRESHOLD_BITS, Ink, ink_table
 from .linkage import LINKAGES
 
@@ -22,12 +22,9 @@ MAX_MERGE_LEVELS = 255
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(CommonSettings):
     """The fields are `HiDUALM`'s parameters, which documents them."""
 
-    n_clusters: int | None
-    arithmetic: str
-    input_bits: int
     resolution: int
     ink_radius: float
     ink_shape: str
@@ -44,7 +41,6 @@ class Settings:
     merge_levels: int
     min_cluster_size: int
     max_points: int | None
-    random_state: int
 
     @classmethod
     def checked(cls, given: dict[str, Any]) -> "Settings":
@@ -58,9 +54,7 @@ class Settings:
             raise InputError(f"small_stops_zoom must be true or false, not {given['small_stops_zoom']!r}")
         distance = given["merge_distance"]
         return cls(
-            n_clusters=count_or_none("n_clusters"),
-            arithmetic=one_of("arithmetic", given["arithmetic"], ("fixed", "float")),
-            input_bits=whole("input_bits", MIN_INPUT_BITS, MAX_INPUT_BITS),
+            **cls._checked_fields(given, MAX_FRAME_POINTS),
             resolution=whole("resolution", 2, MAX_RESOLUTION),
             ink_radius=real_number("ink_radius", given["ink_radius"], 0, 1),
             ink_shape=one_of("ink_shape", given["ink_shape"], INK_SHAPES),
@@ -77,12 +71,7 @@ class Settings:
             merge_levels=whole("merge_levels", 0, MAX_MERGE_LEVELS),
             min_cluster_size=whole("min_cluster_size", 0),
             max_points=count_or_none("max_points"),
-            random_state=whole("random_state", 0, 2**32 - 1),
         )
-
-    @property
-    def fixed(self) -> bool:
-        return self.arithmetic == "fixed"
 
     @property
     def full_scale(self) -> int:
@@ -96,7 +85,7 @@ class Settings:
 
     @property
     def ink_table(self) -> NDArray[np.float64]:
-        return ink_table(self.ink_shape, self.ink_reach, self.ink_bits if self.fixed else None)
+        return ink_table(self.ink_shape, self.ink_reach, self.ink_bits if self.fixed else None, self.truncates)
 
     @property
     def threshold_word(self) -> int:

@@ -7,7 +7,15 @@ from itertools import count
 from ..capacity import Capacity, next_power_of_two
 from ..errors import InputError
 from ..quantiser import MAX_INPUT_BITS, MIN_INPUT_BITS
-from .settings import MAX_CELLS, MAX_COUNT_BITS, MAX_FEATURES, MOST_FOUND, Settings
+from .settings import (
+    MAX_CELLS,
+    MAX_COUNT_BITS,
+    MAX_FEATURES,
+    MAX_TEMPERATURE_BITS,
+    MIN_TEMPERATURE_BITS,
+    MOST_FOUND,
+    Settings,
+)
 
 MAX_CLUSTERS = 2**15 - 1  # a label is a signed 16-bit word
 
@@ -38,6 +46,8 @@ class SCACapacity(Capacity):
         Cells heated per clock, a power of two up to 32.
     bus_words
         16-bit words per beat of the input stream, a power of two. 0 chooses a point's worth.
+    architecture, front_end, user_bits
+        See `Capacity`. A serial core has no lanes and no line buffers, and stops only by persistence.
 
     >>> SCACapacity().reciprocals
     (17, [43691, 26215])
@@ -45,7 +55,7 @@ class SCACapacity(Capacity):
 
     features: int = 2
     cells: int = 40_000
-    input_bits: int = 12
+    input_bits: int = 16
     temperature_bits: int = 12
     count_bits: int = MAX_COUNT_BITS
     basins: int = 8192
@@ -56,9 +66,10 @@ class SCACapacity(Capacity):
 
     def __post_init__(self) -> None:
         self._settle("features", 1, MAX_FEATURES)
+        self._settle_options(self.features)
         self._settle("cells", 4, MAX_CELLS)
         self._settle("input_bits", MIN_INPUT_BITS, MAX_INPUT_BITS)
-        self._settle("temperature_bits", 4, 16)
+        self._settle("temperature_bits", MIN_TEMPERATURE_BITS, MAX_TEMPERATURE_BITS)
         self._settle("count_bits", 4, MAX_COUNT_BITS)
         self._settle("basins", 2, MAX_CELLS)
         self._settle("clusters", MOST_FOUND, MAX_CLUSTERS)
@@ -77,6 +88,7 @@ class SCACapacity(Capacity):
             temperature_bits=settings.temperature_bits,
             clusters=min(max(cls.clusters, settings.n_clusters or 0), MAX_CLUSTERS),
             stride=max(cls(len(shape), cells).stride, widest_stride(shape)),
+            front_end=settings.samples is not None,
         )
 
     def admit(self, settings: Settings, shape: tuple[int, ...]) -> None:
@@ -84,7 +96,9 @@ class SCACapacity(Capacity):
         for name, allowed in (("arithmetic", ["fixed"]), ("schedule", ["synchronous", "stochastic"])):
             if (value := getattr(settings, name)) not in allowed:
                 raise InputError(f"{name}={value!r} is for the model only: a core runs {' or '.join(allowed)}")
-        self._require_equal(settings, "input_bits", "temperature_bits")
+        self._require_words(settings, "input_bits", "temperature_bits")
+        if settings.stop == "coverage":
+            self._require_pipelined("stop='coverage'")
         self._require_room(
             ("the data has {} features", len(shape), "features"),
             ("shape has {} cells", math.prod(shape), "cells"),

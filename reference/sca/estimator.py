@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 from ..capacity import next_power_of_two
 from ..clusterer import Clusterer
 from ..errors import InputError
-from ..quantiser import Quantiser
+from ..quantiser import INPUT_BITS
 from ..status import Status
 from .capacity import SCACapacity
-from .lattice import DEFAULT_CELLS, cells_of, choose_shape, given_shape, neighbours
+from .lattice import DEFAULT_CELLS, cells_of, choose_shape, given_shape, grow, neighbours
 from .sequential import as_published
-from .settings import MAX_COUNT_BITS, MAX_FEATURES, Settings
+from .settings import MAX_CELLS, MAX_COUNT_BITS, MAX_FEATURES, MAX_TEMPERATURE_BITS, MIN_TEMPERATURE_BITS, Settings
 from .stops import Clustering, by_coverage, by_persistence
 
 
@@ -38,6 +38,10 @@ class SCA(Clusterer):
         "fixed" or "float".
     input_bits
         Bits of an input word, 4 to 16.
+    rounding
+        "nearest" or "truncate", for the input words and the temperatures.
+    samples
+        "signed" or "unsigned": X holds raw 16-bit samples, which the core's front end scales. None: the host does.
     input_range
         (low, high), each a number or one per column. None takes a fenced range from the data.
     shape
@@ -64,6 +68,8 @@ class SCA(Clusterer):
         `predict(X)`. Clusters are numbered in the order of their oldest basins.
     n_clusters_, status_
         How many clusters there are, and how the fit ended.
+    cluster_sizes_
+        The points in each cluster. With the coverage stop: those that it held at the stop, before the enlargement.
     counts_, cell_labels_
         The points in each cell, and each cell's cluster, in the lattice's shape.
     n_steps_, n_basins_, scores_
@@ -79,13 +85,19 @@ class SCA(Clusterer):
 
     algorithm = "sca"
     capacity_type = SCACapacity
+    word_lengths: ClassVar = {
+        "input_bits": INPUT_BITS,
+        "temperature_bits": range(MIN_TEMPERATURE_BITS, MAX_TEMPERATURE_BITS + 1),
+    }
 
     def __init__(
         self,
         n_clusters: int | None = None,
         *,
         arithmetic: str = "fixed",
-        input_bits: int = 12,
+        input_bits: int = 16,
+        rounding: str = "nearest",
+        samples: str | None = None,
         input_range: tuple[ArrayLike, ArrayLike] | None = None,
         shape: Sequence[int] | int | str | None = None,
         temperature_bits: int = 12,
@@ -98,6 +110,8 @@ class SCA(Clusterer):
         self.n_clusters = n_clusters
         self.arithmetic = arithmetic
         self.input_bits = input_bits
+        self.rounding = rounding
+        self.samples = samples
         self.input_range = input_range
         self.shape = shape
         self.temperature_bits = temperature_bits
@@ -116,7 +130,7 @@ class SCA(Clusterer):
         settings = self.checked_settings()
         data = self._validated(X, reset=True)
         _check_features(data.shape[1])
-        quantiser = Quantiser.fit(data, settings.input_bits if settings.fixed else None, self.input_range)
+        quantiser = self._fitted_quantiser(data, settings)
         shape = choose_shape(settings, data, quantiser, self.capacity.cells if self.capacity else DEFAULT_CELLS)
         if self.capacity and settings.fixed:
             self.capacity.admit(settings, shape)
@@ -141,7 +155,7 @@ class SCA(Clusterer):
         capacity = self.capacity if settings.fixed else None
         most = 2 ** (capacity.count_bits if capacity else MAX_COUNT_BITS) - 1
         counts = np.minimum(self.counts_.ravel(), most)
-        states, self.n_steps_, cut_short, self.n_basins_, self.scores_ = self._cluster(counts, neighbours(shape))
+        states, self.n_steps_, cut_short, self.n_basins_, self.scores_, held = self._cluster(counts, neighbours(shape))
 
         # Only the sequential schedule can leave a state with no point; its cells go to cluster 0.
         found, label_of = np.unique(states[counts > 0]), np.zeros(states.max() + 1, np.int64)
@@ -152,9 +166,9 @@ class SCA(Clusterer):
         if self.counts_.max() > most:
             status = Status.COUNTER_FULL
         if capacity and self.n_basins_ > capacity.basins:
-            status, label_of[:] = Status.BASINS_FULL, -1
-        self._conclude(status, len(found))
-        self.cell_labels_ = label_of[states].reshape(shape)
+            status = Status.BASINS_FULL
+        self._conclude(status, np.bincount(label_of[states], counts * held, len(found)).astype(np.int64))
+        self.cell_labels_ = (label_of[states] if status.fitted else np.full(len(states), -1)).reshape(shape)
         self.labels_ = self.cell_labels_.ravel()[cells]
         return self
 
@@ -172,6 +186,22 @@ class SCA(Clusterer):
         capacity.admit(settings, shape)
         return capacity
 
+    def core_without_data(self) -> SCACapacity:
+        # The coverage stop needs k, but a core's sizes do not.
+        return self.with_parameters(n_clusters=self.n_clusters or 1).core_for(1, self.planned_features())
+
+    def planned_features(self) -> int:
+        return len(self.shape) if isinstance(self.shape, list | tuple) else super().planned_features()
+
+    def pinned(self) -> Self:
+        """With no fit and no shape, the lattice is the largest that data could grow."""
+        copy = super().pinned()
+        if hasattr(self, "counts_"):
+            copy.shape = self.counts_.shape
+        elif self.shape is None:
+            copy.shape = grow([MAX_CELLS] * self.planned_features(), min(DEFAULT_CELLS, copy.capacity.cells))
+        return copy
+
     def _fitted_core(self) -> SCACapacity:
         capacity = self.capacity or SCACapacity.to_hold(self.settings_, self.counts_.shape)
         capacity.admit(self.checked_settings(), self.counts_.shape)
@@ -183,8 +213,8 @@ class SCA(Clusterer):
             return by_persistence(counts, around, settings, int(self.counts_.sum()))
         if settings.schedule != "sequential":
             return by_coverage(counts, around, settings)
-        states, steps, reached = as_published(counts, around, settings)
-        return Clustering(states, steps, not reached, int(np.count_nonzero(counts)), np.empty(0, np.int64))
+        states, steps, reached, held = as_published(counts, around, settings)
+        return Clustering(states, steps, not reached, int(np.count_nonzero(counts)), np.empty(0, np.int64), held)
 
     def _label(self, data: NDArray[Any]) -> NDArray[np.int64]:
         return self.cell_labels_.ravel()[cells_of(data, self.quantiser_, self.counts_.shape)]

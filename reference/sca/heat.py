@@ -31,12 +31,12 @@ def temperatures(
     everywhere, random = np.ones(len(heat), bool), np.random.default_rng(settings.random_state)
     for step in count(1):
         fires = firing(len(heat), step, settings.random_state) if settings.schedule == "stochastic" else everywhere
-        following, moving = _step(heat, occupied, around, fires, settings.fixed)
+        following, moving = _step(heat, occupied, around, fires, settings.heat_bias)
         if not moving:
             return
         if settings.schedule == "sequential":
             following = heat.copy()
-            warm_cells(random.integers(len(heat), size=len(heat)), following, occupied, around, settings.fixed)
+            warm_cells(random.integers(len(heat), size=len(heat)), following, occupied, around, settings.heat_bias)
         heat = following
         yield heat
 
@@ -67,7 +67,7 @@ def _step(
     occupied: NDArray[np.bool_],
     around: NDArray[np.int32],
     fires: NDArray[np.bool_],
-    rounded: bool,
+    bias: float,
 ) -> tuple[NDArray[np.float64], bool]:
     """Each firing empty cell takes the mean of itself and its neighbours. Also: whether any would change."""
     following, moving = np.empty_like(heat), False
@@ -76,7 +76,8 @@ def _step(
         total = heat[cell]
         for side in range(around.shape[1]):
             total += heat[np.uint32(around[cell, side])]
-        mean = np.rint(total * share) if rounded else total * share  # an odd divisor leaves no tie
+        # The added quarter keeps a product with the rounded reciprocal on the right side.
+        mean = total * share if np.isnan(bias) else np.floor((total + 0.25) * share + bias)
         mean = heat[cell] if occupied[cell] else mean
         moving |= mean != heat[cell]
         following[cell] = mean if fires[cell] else heat[cell]

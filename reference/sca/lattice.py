@@ -42,14 +42,14 @@ def _grown_shape(budget: int, data: NDArray[Any], quantiser: Quantiser) -> tuple
     levels: list[NDArray[np.float64]] = [np.empty(0)] * data.shape[1]
     for points in _scaled_chunks(data, quantiser):
         levels = [np.union1d(seen, column) for seen, column in zip(levels, points.T, strict=True)]
-        shape = _grow([len(seen) for seen in levels], budget)
+        shape = grow([len(seen) for seen in levels], budget)
         if all(cells < len(seen) for cells, seen in zip(shape, levels, strict=True)):
             break  # more values could change nothing
         levels = [seen[:budget] for seen in levels]
-    return _grow([len(seen) for seen in levels], budget)
+    return grow([len(seen) for seen in levels], budget)
 
 
-def _grow(limits: list[int], budget: int) -> tuple[int, ...]:
+def grow(limits: list[int], budget: int) -> tuple[int, ...]:
     shape = [min(2, limit) for limit in limits]
     cells, growing = math.prod(shape), True
     while growing:

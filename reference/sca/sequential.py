@@ -23,14 +23,14 @@ def largest_states(points: NDArray[np.int64], wanted: int) -> NDArray[np.int64]:
 
 @njit(cache=True, inline="always")
 def _warm(
-    cell: int, heat: NDArray[np.float64], occupied: NDArray[np.bool_], around: NDArray[np.int32], rounded: bool
+    cell: int, heat: NDArray[np.float64], occupied: NDArray[np.bool_], around: NDArray[np.int32], bias: float
 ) -> None:
     """The cell and its neighbours all take their mean, except the sources."""
     total, members = heat[cell], 1
     for side in range(around.shape[1]):
         if around[cell, side] != cell:
             total, members = total + heat[around[cell, side]], members + 1
-    mean = np.floor(total / members + 0.5) if rounded else total / members
+    mean = total / members if np.isnan(bias) else np.floor(total / members + bias)
     if not occupied[cell]:
         heat[cell] = mean
     for side in range(around.shape[1]):
@@ -44,16 +44,19 @@ def warm_cells(
     heat: NDArray[np.float64],
     occupied: NDArray[np.bool_],
     around: NDArray[np.int32],
-    rounded: bool,
+    bias: float,
 ) -> None:
     for cell in cells:
-        _warm(cell, heat, occupied, around, rounded)
+        _warm(cell, heat, occupied, around, bias)
 
 
 def as_published(
     counts: NDArray[np.int64], around: NDArray[np.int32], settings: Settings
-) -> tuple[NDArray[np.int64], int, bool]:
-    """Each cell's state, the steps taken, and whether 80% was reached. A step is one iteration per cell."""
+) -> tuple[NDArray[np.int64], int, bool, NDArray[np.bool_]]:
+    """Each cell's state, the steps taken, whether 80% was reached, and the cells that were kept then.
+
+    A step is one iteration per cell.
+    """
     random, wanted, occupied = np.random.default_rng(settings.random_state), settings.n_clusters or 1, counts > 0
     heat = occupied.astype(np.float64) * settings.source_temperature
     states, points = np.where(occupied, np.cumsum(occupied) - 1, _NO_STATE), counts[occupied]
@@ -61,11 +64,12 @@ def as_published(
     while not reached and steps < settings.max_steps:
         steps += 1
         picks = random.integers(len(counts), size=(len(counts), 2))
-        reached = _iterate(picks, heat, states, points, counts, around, settings.hot_above, settings.fixed, wanted)
-    states[~np.isin(states, largest_states(points, wanted))] = _NO_STATE
+        reached = _iterate(picks, heat, states, points, counts, around, settings.hot_above, settings.heat_bias, wanted)
+    kept = np.isin(states, largest_states(points, wanted))
+    states[~kept] = _NO_STATE
     while len(waiting := np.flatnonzero(states == _NO_STATE)):
         _annex(random.choice(waiting, len(waiting)), states, around)
-    return states, steps, reached
+    return states, steps, reached, kept
 
 
 @njit(cache=True)
@@ -77,13 +81,13 @@ def _iterate(
     counts: NDArray[np.int64],
     around: NDArray[np.int32],
     hot_above: float,
-    rounded: bool,
+    bias: float,
     wanted: int,
 ) -> bool:
     """Run the paper's main loop on pairs of random cells, until the coverage is reached."""
     occupied, stack, moved = counts > 0, np.empty(len(states), np.int64), False
     for iteration in range(len(picks)):
-        _warm(picks[iteration, 0], heat, occupied, around, rounded)
+        _warm(picks[iteration, 0], heat, occupied, around, bias)
         stack[0] = start = picks[iteration, 1]
         state, height = states[start], 1 if heat[start] > hot_above and states[start] != _NO_STATE else 0
         while height:  # the paper's recursion, with a stack that cannot overflow

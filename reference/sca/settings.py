@@ -1,34 +1,33 @@
 """SCA's parameters once checked."""
 
+import math
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
 from ..errors import InputError, one_of, whole_number
-from ..quantiser import MAX_INPUT_BITS, MIN_INPUT_BITS
+from ..settings import CommonSettings
 
 MAX_FEATURES = 6
 MAX_CELLS = 2**21
 PERSISTENCE_STEPS = 255
 COVERAGE_STEPS = 1950  # with the sources' keys below them, every key fits eleven bits
 MAX_COUNT_BITS = 24
+MIN_TEMPERATURE_BITS = 4
+MAX_TEMPERATURE_BITS = 16
 MOST_FOUND = 64  # clusters, without n_clusters
 SCHEDULES = ("synchronous", "stochastic", "sequential")
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(CommonSettings):
     """The fields are `SCA`'s parameters, which documents them."""
 
-    n_clusters: int | None
-    arithmetic: str
-    input_bits: int
     shape: tuple[int, ...] | int | str | None
     temperature_bits: int
     schedule: str
     stop: str
     max_steps: int
-    random_state: int
 
     @classmethod
     def checked(cls, given: dict[str, Any]) -> "Settings":
@@ -40,20 +39,18 @@ class Settings:
             raise InputError("n_clusters must be given with stop='coverage' (-k)")
         most_steps = COVERAGE_STEPS if stop == "coverage" else PERSISTENCE_STEPS
         return cls(
-            n_clusters=None if given["n_clusters"] is None else whole("n_clusters", 1, MAX_CELLS),
-            arithmetic=one_of("arithmetic", given["arithmetic"], ("fixed", "float")),
-            input_bits=whole("input_bits", MIN_INPUT_BITS, MAX_INPUT_BITS),
+            **cls._checked_fields(given, MAX_CELLS),
             shape=_checked_shape(given["shape"]),
-            temperature_bits=whole("temperature_bits", 4, 16),
+            temperature_bits=whole("temperature_bits", MIN_TEMPERATURE_BITS, MAX_TEMPERATURE_BITS),
             schedule=one_of("schedule", given["schedule"], SCHEDULES),
             stop=stop,
             max_steps=most_steps if given["max_steps"] is None else whole("max_steps", 0, most_steps),
-            random_state=whole("random_state", 0, 2**32 - 1),
         )
 
     @property
-    def fixed(self) -> bool:
-        return self.arithmetic == "fixed"
+    def heat_bias(self) -> float:
+        """What is added to a mean temperature before its fraction is dropped. In float, NaN: nothing is."""
+        return (0.0 if self.truncates else 0.5) if self.fixed else math.nan
 
     @property
     def source_temperature(self) -> int:

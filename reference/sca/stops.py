@@ -23,6 +23,7 @@ class Clustering(NamedTuple):
     cut_short: bool  # the heat stalled, or ran out of steps, before the stop was reached
     basins: int
     scores: NDArray[np.int64]
+    held: NDArray[np.bool_] | bool = True  # the cells whose points count towards the clusters' sizes
 
 
 def by_persistence(counts: NDArray[np.int64], around: NDArray[np.int32], settings: Settings, points: int) -> Clustering:
@@ -68,7 +69,7 @@ def by_coverage(counts: NDArray[np.int64], around: NDArray[np.int32], settings: 
     kept = np.isin(states, largest_states(basins.points[: basins.used[0]], wanted))
     basins.of_cell[:] = np.where(kept, states, UNTAKEN)
     take(enlarge(np.flatnonzero(kept), around)[np.count_nonzero(kept) :], keys, counts, around, basins, False)
-    return Clustering(basins.of_cell, steps, not reached, int(basins.used[0]), np.empty(0, np.int64))
+    return Clustering(basins.of_cell, steps, not reached, int(basins.used[0]), np.empty(0, np.int64), kept)
 
 
 def hot_regions(hot: NDArray[np.bool_], counts: NDArray[np.int64], around: NDArray[np.int32]) -> NDArray[np.int64]:

@@ -9,12 +9,12 @@ from amaranth.lib import wiring
 from ...reference.hidualm.capacity import HiDUALMCapacity
 from ...reference.status import Status
 from ..block import Block, assign, share_job
-from ..control import Stage, core_ports, run_jobs
-from ..registers import RegisterFile
-from ..unpacker import Unpacker
+from ..serial.core import build_serial
+from ..shell import Shell, Stage, core_ports
 from .grouping import Grouping
 from .merge import Merge
 from .predict import Predict
+from .program import HiDUALMProgram
 from .registers import PHASES, register_table
 from .shapes import Shapes
 from .store import Loader, PointStore
@@ -33,21 +33,17 @@ class HiDUALMCore(Block):
     64
     """
 
-    def __init__(self, capacity: HiDUALMCapacity | None = None, **sizes: int) -> None:
+    def __init__(self, capacity: HiDUALMCapacity | None = None, **sizes: Any) -> None:
         self.capacity = replace(capacity, **sizes) if capacity else HiDUALMCapacity(**sizes)
         self.registers = register_table(self.capacity)
-        super().__init__(core_ports(self.capacity.bus_words))
+        super().__init__(core_ports(self.capacity))
 
     def elaborate(self, platform: Any) -> Module:
+        if self.capacity.serial:
+            return build_serial(self, HiDUALMProgram(self.capacity), PHASES)
         m = Module()
         capacity, shapes = self.capacity, Shapes(self.capacity)
-        m.submodules.registers = registers = RegisterFile(self.registers)
-        m.submodules.unpacker = unpacker = Unpacker(
-            bus_words=capacity.bus_words,
-            lanes=capacity.feature_lanes,
-            bits=capacity.input_bits,
-            features=capacity.features,
-        )
+        shell = Shell(m, self, capacity.feature_lanes)
         m.submodules.loader = loader = Loader(shapes)
         m.submodules.grouping = grouping = Grouping(shapes)
         m.submodules.predict = predict = Predict(shapes)
@@ -62,12 +58,13 @@ class HiDUALMCore(Block):
         m.submodules.store = store = PointStore(shapes, capacity.points, stored_readers)
         m.submodules.batch = batch = PointStore(shapes, capacity.batch, batch_readers)
         grouping.order_readers = [[cutter.order], *([port] for lane in lanes for port in lane.order)]
-        grouping.span_readers = [cutter.spans, linker.spans]
+        sizes = shapes.span_reads.create()
+        grouping.span_readers = [[cutter.spans, sizes], [linker.spans]]
 
-        wiring.connect(m, wiring.flipped(self.s_axi), registers.bus)
-        wiring.connect(m, wiring.flipped(self.s_axis), unpacker.i)
-        wiring.connect(m, predict.labels, wiring.flipped(self.m_axis))
-        wiring.connect(m, registers.settings, loader.settings, zoom.settings, merge.settings)
+        m.d.sync += [*assign(sizes, en=~zoom.job.go, addr=shell.cluster), shell.cluster_size.eq(sizes.data.size)]
+        shell.feed(loader.rows, predict.rows)
+        shell.answer(predict, most_under_way=4 * capacity.batch)
+        wiring.connect(m, shell.settings, loader.settings, zoom.settings, merge.settings)
         for source, sink in (
             (loader.put, store.put),
             (predict.put, batch.put),
@@ -79,13 +76,9 @@ class HiDUALMCore(Block):
         ):
             wiring.connect(m, source, sink)
         share_job(m, grouping.job, zoom.regroup, merge.regroup)
-        for reader in (loader, predict):
-            m.d.comb += assign(reader.rows, valid=unpacker.o.valid, payload=unpacker.o.payload)
-        m.d.sync += unpacker.features.eq(registers.settings.features)
-        m.d.comb += unpacker.o.ready.eq(loader.rows.ready | predict.rows.ready)
         m.d.comb += [
-            store.rewind.eq(registers.commands.start),
-            walker.forget.eq(registers.commands.start),
+            store.rewind.eq(shell.start),
+            walker.forget.eq(shell.start),
             batch.rewind.eq(predict.rewind),
             linker.frontier.last_row.eq(store.last_row),
             grouping.stored.eq(loader.stored),
@@ -94,14 +87,9 @@ class HiDUALMCore(Block):
             predict.last_level.eq(zoom.last_level),
         ]
 
-        stale, settings = registers.stale, registers.settings
-        stages = [
-            Stage(loader.job, stale | (loader.status != Status.OK), Mux(stale, Status.BAD_SETTING, loader.status)),
-            Stage(zoom.job, zoom.full, Status.RULES_FULL),
-            Stage(merge.job),
-        ]
-        fewer = ~settings.automatic & (merge.clusters < settings.wanted_clusters)
+        stages = [shell.load_stage(loader.job), Stage(zoom.job, zoom.full, Status.RULES_FULL), Stage(merge.job)]
+        fewer = ~shell.settings.automatic & (merge.clusters < shell.settings.wanted_clusters)
         counts = {"clusters": merge.clusters, "leaves": zoom.leaves, "stored": loader.stored}
         outcome = Mux(fewer, Status.FEWER_CLUSTERS, Status.OK)
-        run_jobs(m, registers, unpacker, PHASES, stages, outcome, counts, loader.open, predict)
+        shell.run_jobs(PHASES, stages, outcome, counts, loader.open, predict)
         return m

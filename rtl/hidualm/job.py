@@ -2,9 +2,9 @@
 
 from ...reference import HiDUALM
 from ...reference.hidualm.capacity import HiDUALMCapacity, core_neighbors
+from ..common_registers import front_end_values
 from ..driver import Job
-
-_OVERHEAD = 400  # clocks: more than any pipeline's drain, or any walk of the heap
+from .cost import bounds
 
 
 def plan_job(model: HiDUALM, capacity: HiDUALMCapacity) -> Job:
@@ -31,13 +31,6 @@ def plan_job(model: HiDUALM, capacity: HiDUALMCapacity) -> Job:
         "min_cluster_size": min(settings.min_cluster_size, beyond),
         "ink_centre": centre,
         "ink_flank": flank + [0] * (capacity.ink_reach - len(flank)),
+        **front_end_values(model.quantiser_, capacity),
     }
-
-    # Generous bounds, with room for stalled streams. They only tell a hang from a long job.
-    stored = settings.stored_points(frame_points)
-    search = stored * (capacity.point_rows + _OVERHEAD)
-    sweeps = settings.divisive_levels * features * (3 * capacity.resolution + 4 * capacity.ink_reach + _OVERHEAD)
-    links = (settings.distance_levels + 3) * (stored * capacity.point_rows + 2 * _OVERHEAD)
-    intake = 16 * frame_points * features + 4 * capacity.steps * capacity.points + 100 * _OVERHEAD
-    walk = capacity.steps * (capacity.rows_per_rule + _OVERHEAD)
-    return Job(values, fit_limit=intake + stored * (sweeps + links), label_limit=16 * features + walk + search)
+    return Job.within(values, bounds(settings, capacity))

@@ -26,6 +26,14 @@ def _hash(key: Value, bits: int) -> Value:
     return Cat((key & Const(int.from_bytes(digest), len(key))).xor() for digest in digests)
 
 
+def table_shape(entries: int) -> tuple[int, int]:
+    """The table's banks, and the address bits of each."""
+    slot_bits = (-(-4 * entries // 3) - 1).bit_length()  # at most three quarters full, so that every probe ends soon
+    # A deep memory needs a multiplexer behind its blocks. With banks, that gets a stage of its own.
+    row_bits = max(min(slot_bits, _BANK_ROW_BITS), slot_bits - 2)
+    return 2 ** (slot_bits - row_bits), row_bits
+
+
 class PrimeLabeller(Block):
     """Gives each distinct (step, label so far, product of the partitions' primes) a dense label.
 
@@ -67,8 +75,8 @@ class PrimeLabeller(Block):
         self.steps = whole_number("steps", steps, 1, MAX_TABLE_ENTRIES // labels)
         self._primes = prime_table(features, partitions)[:, :partitions].tolist()
         self.product_bits = math.prod(primes[-1] for primes in self._primes).bit_length()
-        # At most three quarters full, so that every probe ends, and soon.
-        self._slot_bits = (-(-4 * steps * labels // 3) - 1).bit_length()
+        self._banks, self._row_bits = table_shape(steps * labels)
+        self._slot_bits = self._row_bits + self._banks.bit_length() - 1
 
         step, label = range(max(2, steps)), range(labels)
         self._key = data.StructLayout({"step": step, "label": label, "product": self.product_bits})
@@ -118,9 +126,8 @@ class PrimeLabeller(Block):
         That keeps the answers in order and makes each see every earlier insertion.
         """
         entry = data.StructLayout({"key": self._key, "label": range(self.labels)})  # product 0: empty
-        # A deep memory needs a multiplexer behind its blocks. With banks, that gets a stage of its own.
-        row_bits = max(min(self._slot_bits, _BANK_ROW_BITS), self._slot_bits - 2)
-        banks = [RAM(m, f"table{bank}", entry, 2**row_bits) for bank in range(2 ** (self._slot_bits - row_bits))]
+        row_bits = self._row_bits
+        banks = [RAM(m, f"table{bank}", entry, 2**row_bits) for bank in range(self._banks)]
         issued, latest_step = Signal(range(self.labels + 1)), Signal.like(probes.payload.key.step)
 
         entering, probe = Signal(), register(self._probe, "probe")

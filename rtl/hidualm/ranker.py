@@ -16,7 +16,7 @@ from ...reference.hidualm.cut import (
     TERM_SHIFT,
 )
 from ...reference.logarithm import LOG_FRACTION_BITS, OCTAVE
-from ..arithmetic import Divider, logarithm, times
+from ..arithmetic import Divider, bit_length, logarithm, times
 from ..block import Block, after, assign, call, finish, job, notice, register
 from ..heap import Heap
 from ..pipeline import Pipeline
@@ -76,7 +76,7 @@ class Ranker(Block):
 
         with m.FSM():
             with m.State("Idle"), m.If(self.job.go):
-                m.d.sync += [rank.eq(0), weight.eq(0), steepest.eq(0), self.cuts.eq(0), previous.eq(0)]
+                m.d.sync += [rank.eq(0), steepest.eq(0), self.cuts.eq(0), previous.eq(0)]
                 m.next = "Given"
                 with m.If(settings.automatic):
                     m.next = "Typical"
@@ -98,10 +98,7 @@ class Ranker(Block):
                 m.d.sync += height.eq(Mux(heap.o.valid & (score > floor), score - floor, 0))
                 m.next = "Fall"
             with m.State("Fall"):
-                m.d.sync += [fall.eq(previous - height), previous.eq(height)]
-                for bit, is_set in enumerate(rank):
-                    with m.If(is_set):
-                        m.d.sync += weight.eq(bit + 1)
+                m.d.sync += [fall.eq(previous - height), previous.eq(height), weight.eq(bit_length(rank))]
                 with m.If(rank == 0):
                     m.d.sync += highest.eq(height)
                 m.next = "Weigh"

@@ -6,6 +6,7 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
+from ...reference.hidualm.capacity import HiDUALMCapacity
 from ...reference.hidualm.cut import GAP_WEIGHT, SIZE_WEIGHT, STRAY_POINTS, TERM_SHIFT
 from ...reference.logarithm import LOG_FRACTION_BITS, OCTAVE
 from ..arithmetic import logarithm, times
@@ -13,6 +14,16 @@ from ..block import Block, after, assign, finish, job, notice, register
 from ..pipeline import Pipeline
 from ..ram import RAM
 from .shapes import Shapes
+
+
+def _log_limit(bits: int) -> int:
+    return (bits + TERM_SHIFT) * OCTAVE
+
+
+def score_shape(capacity: HiDUALMCapacity) -> range:
+    return range(
+        SIZE_WEIGHT * _log_limit(capacity.points.bit_length()) + GAP_WEIGHT * _log_limit(capacity.distance_bits)
+    )
 
 
 class Scorer(Block):
@@ -24,11 +35,9 @@ class Scorer(Block):
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes
-        gap_log = (shapes.distance + TERM_SHIFT) * OCTAVE
-        size_log = (shapes.capacity.points.bit_length() + TERM_SHIFT) * OCTAVE
         self.sides = data.StructLayout({"first": shapes.count, "stop": shapes.count})
-        scored = {"position": shapes.index, "sides": self.sides, "gap_log": range(gap_log)}
-        scored |= {"score": range(SIZE_WEIGHT * size_log + GAP_WEIGHT * gap_log)}
+        scored = {"position": shapes.index, "sides": self.sides, "gap_log": range(_log_limit(shapes.distance))}
+        scored |= {"score": score_shape(shapes.capacity)}
         super().__init__(
             {
                 "job": In(job()),

@@ -41,7 +41,7 @@ class Shapes:
         self.distance = capacity.distance_bits
         self.settings = signature_of(register_table(capacity), Access.SETTING)
 
-        self.rows = stream.Signature(row_layout(capacity.feature_lanes, capacity.input_bits))
+        self.rows = stream.Signature(row_layout(capacity.feature_lanes, capacity.input_bits, capacity.user_bits))
         self.words = data.ArrayLayout(capacity.input_bits, capacity.feature_lanes)
         self.stored_reads = reads(points * capacity.point_rows, self.words)
         self.batch_reads = reads(capacity.batch * capacity.point_rows, self.words)

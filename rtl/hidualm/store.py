@@ -5,12 +5,10 @@ from typing import Any
 from amaranth import Module, ResetInserter, Signal
 from amaranth.lib.wiring import In, Out
 
-from ...reference.status import Status
 from ..block import Block, assign, finish, job
 from ..pipeline import Pipeline
 from ..ram import RAM, writes
 from ..sampler import Sampler
-from .registers import STATUSES
 from .shapes import Shapes
 
 
@@ -57,8 +55,7 @@ class PointStore(Block):
 class Loader(Block):
     """Takes a fit frame at one row per clock and passes on the sampled points.
 
-    It always reads up to TLAST, and `status` says whether that came where it should.
-    `open` is high once it is ready for the first row.
+    It always reads up to TLAST. `open` is high once it is ready for the first row.
     """
 
     def __init__(self, shapes: Shapes) -> None:
@@ -71,7 +68,6 @@ class Loader(Block):
                 "open": Out(1),
                 "put": Out(shapes.put),
                 "stored": Out(shapes.count),
-                "status": Out(STATUSES),
             }
         )
 
@@ -96,18 +92,15 @@ class Loader(Block):
                 with m.If(self.rows.valid & sampler.o.valid):
                     m.d.comb += self.put.valid.eq(verdict.keep)
                     with m.If(row.last):
-                        m.d.sync += [self.status.eq(Status.OK), self.open.eq(0)]
-                        with m.If(row.torn):
-                            m.d.sync += self.status.eq(Status.FRAME_TORN)
-                        with m.Elif(~verdict.last):
-                            m.d.sync += self.status.eq(Status.FRAME_SHORT)
-                        m.next = "Done"
+                        m.next = "Close"
                     with m.Elif(row.end & verdict.last):
                         m.next = "Discard"
             with m.State("Discard"):
                 m.d.comb += self.rows.ready.eq(1)
                 with m.If(self.rows.valid & row.last):
-                    m.d.sync += [self.status.eq(Status.FRAME_LONG), self.open.eq(0)]
-                    m.next = "Done"
+                    m.next = "Close"
+            with m.State("Close"):
+                m.d.sync += self.open.eq(0)
+                m.next = "Done"
             finish(m, self.job)
         return m

@@ -18,9 +18,9 @@ from .sorter import source_key
 class Flooder(Block):
     """About 16 clocks per cell on two axes. The model is `take` and `enlarge` in `reference.sca.basins`.
 
-    `arrivals` tells the merger of each cell that brings points or touches another basin. While
-    covering, `check` runs after each step's cells; `reached` and `step` then say where that ended.
-    `full` says that the basins ran out.
+    `arrivals` tells the merger of each cell that brings points or touches another basin, and `taken`
+    tells the tally. While covering, `check` runs after each step's cells; `reached` and `step` then say
+    where that ended. `full` says that the basins ran out.
     """
 
     def __init__(self, shapes: Shapes) -> None:
@@ -34,6 +34,7 @@ class Flooder(Block):
                 "queue_read": Out(shapes.queue_reads),
                 "queue_write": Out(shapes.queue_writes),
                 "arrivals": Out(stream.Signature(shapes.arrival)),
+                "taken": Out(shapes.taken),
                 "check": Out(job()),
                 "reached": In(1),
                 "step": Out(STEP_BITS),
@@ -109,6 +110,9 @@ class Flooder(Block):
             m.d.sync += assign(
                 self.arrivals.payload, basin=basin, fresh=~joined, count=count, key=key, others=others, meets=meets
             )
+        arrival = self.arrivals.payload
+        m.d.comb += assign(self.taken, basin=arrival.basin, count=arrival.count, fresh=arrival.fresh)
+        m.d.sync += self.taken.valid.eq(0)
 
         with m.FSM():
             with m.State("Idle"), m.If(self.job.go):
@@ -131,7 +135,7 @@ class Flooder(Block):
                     m.d.sync += self.full.eq(1)
                     m.next = "Stop"
                 with m.Elif(~is_taken(centre)):
-                    m.d.sync += self.write.en.eq(1)
+                    m.d.sync += [self.write.en.eq(1), self.taken.valid.eq(persisting | covering)]
                     m.d.sync += [self.arrivals.valid.eq(persisting | covering), self.basins.eq(self.basins + ~joined)]
             with call(m, "Check", self.check):
                 m.next = "Stop"

@@ -7,6 +7,7 @@ from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
 from ...reference.sampler import HASH_BITS, HASH_ROUNDS, hash_round
+from ...reference.sca.capacity import SCACapacity
 from ...reference.sca.heat import HASH_CELLS
 from ...reference.sca.settings import hot_above
 from ..arithmetic import multiply
@@ -15,6 +16,11 @@ from ..deep_ram import look_up
 from ..pipeline import Pipeline, Scan
 from ..ram import RAM, reads
 from .shapes import COLD, STEP_BITS, Shapes, empty_cell
+
+
+def line_depth(capacity: SCACapacity, strides: int) -> int:
+    """The rows of a buffer that delays by this many of the widest stride."""
+    return 1 << (strides * (capacity.stride // capacity.lanes) + 3).bit_length()
 
 
 class Heat(Block):
@@ -33,6 +39,7 @@ class Heat(Block):
                 "geometry": In(shapes.geometry),
                 "axes": In(range(capacity.features + 1)),
                 "stochastic": In(1),
+                "truncate": In(1),
                 "seed": In(32),
                 "max_steps": In(STEP_BITS),
                 "read_row": Out(reads(capacity.rows, row)),
@@ -76,7 +83,9 @@ class Heat(Block):
         copies = [register(range(factors[0] + 1), f"factor{pair}") for pair in range(-(-capacity.lanes // 2))]
         m.d.sync += Cat(copies).eq(Cat(Value.cast(Array([0, *factors])[self.axes]), *copies))
         p.keep(~p.row[-1])
-        p.step(total=[total + self.axes for total in p.total])
+        bias = register(self.axes.shape(), "bias")
+        m.d.sync += bias.eq(Mux(self.truncate, 0, self.axes))
+        p.step(total=[total + bias for total in p.total])
         p.let(total=[total[: capacity.highest_total.bit_length()] for total in p.total])
         multiply(p, **{f"mean{lane}": (p.total[lane], copies[lane // 2]) for lane in lanes})
         p.step(mean=[getattr(p, f"mean{lane}")[shift:][: capacity.temperature_bits] for lane in lanes])
@@ -164,7 +173,7 @@ class Heat(Block):
         else:
             ports = {}
             for line, (_, rows, span) in lines.items():
-                depth = 1 << (span * (capacity.stride // capacity.lanes) + 3).bit_length()
+                depth = line_depth(capacity, span)
                 buffer = RAM(m, f"{name}_{line}", len(packed[line]), depth)
                 head, tail = (
                     Signal(range(depth), name=f"{name}_{line}_head"),

@@ -28,7 +28,7 @@ def build_lattice(m: Module, shapes: Shapes, settings: Any) -> tuple[CellStore, 
     for axis, size in enumerate(settings.shape):
         m.d.sync += layout.sizes[axis].eq(Mux(settings.features > axis, size, 1))
     m.d.sync += assign(heat, geometry=layout.geometry, axes=settings.features, seed=settings.seed)
-    m.d.sync += assign(heat, stochastic=settings.stochastic, max_steps=settings.max_steps)
+    m.d.sync += assign(heat, stochastic=settings.stochastic, truncate=settings.truncate, max_steps=settings.max_steps)
     return store, layout, heat
 
 
@@ -48,7 +48,7 @@ class CellLattice(Block):
     i : stream of bits, one for each cell
     o : stream of (heat, step, last)
         `step` is that at which the cell turned hot: 0 for an occupied one, and 2047 for never.
-    features, shape, stochastic, seed, max_steps
+    features, shape, stochastic, truncate, seed, max_steps
         Hold these from the first cell in to the last cell out. The shape must fit.
     steps, stalled
         How the heat ended.
@@ -76,6 +76,7 @@ class CellLattice(Block):
                 "features": In(range(features + 1)),
                 "shape": In(data.ArrayLayout(range(cells + 1), features)),
                 "stochastic": In(1),
+                "truncate": In(1),
                 "seed": In(32),
                 "max_steps": In(STEP_BITS),
                 "steps": Out(STEP_BITS),

@@ -71,6 +71,7 @@ class Namer(Block):
                 "write": Out(shapes.parent_writes),
                 "records": Out(shapes.record_reads),
                 "clusters": Out(range(shapes.capacity.clusters + 1)),
+                "named": Out(shapes.named),
             }
         )
 
@@ -85,6 +86,9 @@ class Namer(Block):
         past_end, is_root, named, older = Signal(), Signal(), Signal(), Signal()
         m.d.sync += [self.write.en.eq(0), past_end.eq(basin == self.basins), older.eq(one < other)]
         m.d.comb += self.records.addr.eq(basin)
+        labelled = Signal()
+        m.d.sync += [labelled.eq(0), self.named.valid.eq(labelled & ~self.write.data.all())]
+        m.d.sync += assign(self.named, basin=self.write.addr, label=self.write.data, fresh=is_root)
 
         def set_parent(child: Any, parent: Any, then: str) -> None:
             m.d.sync += [*assign(self.write, en=1, addr=child, data=parent), basin.eq(basin + 1)]
@@ -133,6 +137,6 @@ class Namer(Block):
                 m.next = "Label"
             with after(m, "Label", latency - 1):
                 set_parent(basin, Mux(is_root, Mux(named, self.clusters, -1), self.parents.data), "Name")
-                m.d.sync += self.clusters.eq(self.clusters + (is_root & named))
+                m.d.sync += [self.clusters.eq(self.clusters + (is_root & named)), labelled.eq(1)]
             finish(m, self.job)
         return m

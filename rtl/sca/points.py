@@ -6,7 +6,6 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
-from ...reference.status import Status
 from ..arithmetic import add_up, multiply
 from ..axi import WORD_BITS, axi_stream
 from ..block import Block, assign, call, finish, job, notice, register
@@ -15,7 +14,7 @@ from ..pipeline import Pipeline
 from ..ram import queue
 from .shapes import Shapes
 
-_QUEUE_DEPTH = 64
+LABELS_UNDER_WAY = 64
 
 
 def _located(shapes: Shapes) -> Any:
@@ -56,7 +55,7 @@ class Binner(Block):
 class Counter(Block):
     """Lays the lattice out, then counts a fit frame into it. It always reads up to TLAST.
 
-    `status` says whether that came where it should, and `full` whether a counter saturated.
+    `full` says whether a counter saturated.
     """
 
     def __init__(self, shapes: Shapes) -> None:
@@ -64,41 +63,33 @@ class Counter(Block):
         super().__init__(
             {
                 "job": In(job()),
-                "frame_points": In(32),
                 "lay": Out(job()),
                 "rows": In(shapes.rows),
                 "open": Out(1),
                 "located": In(_located(shapes)),
                 "read": Out(shapes.cell_reads),
                 "write": Out(shapes.cell_writes),
-                "status": Out(range(len(Status))),
                 "full": Out(1),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        counting, expected, short, over = Signal(), register(32, "expected"), Signal(), Signal()
+        counting = Signal()
         busy = self._count(m, self.located.valid & counting)
         with m.If(self.rows.valid & self.rows.ready & self.rows.payload.last):
             m.d.sync += [self.rows.ready.eq(0), self.open.eq(0)]
 
         with m.FSM():
             with m.State("Idle"), m.If(self.job.go):
-                m.d.sync += [expected.eq(self.frame_points), short.eq(self.frame_points != 1), over.eq(0)]
                 m.d.sync += self.full.eq(0)
                 m.next = "Lay"
             with call(m, "Lay", self.lay):
                 m.d.sync += [self.rows.ready.eq(1), self.open.eq(1), counting.eq(1)]
                 m.next = "Count"
-            with m.State("Count"), m.If(self.located.valid):
-                # `short` says that more points are due after this one, and `over` that this one was not.
-                m.d.sync += [expected.eq(expected - 1), short.eq(expected != 2), over.eq(over | ~short)]
-                with m.If(self.located.last):
-                    length = Mux(over, Status.FRAME_LONG, Mux(short, Status.FRAME_SHORT, Status.OK))
-                    m.d.sync += self.status.eq(Mux(self.located.torn & ~over, Status.FRAME_TORN, length))
-                    m.d.sync += counting.eq(0)
-                    m.next = "Drain"
+            with m.State("Count"), m.If(self.located.valid & self.located.last):
+                m.d.sync += counting.eq(0)
+                m.next = "Drain"
             with m.State("Drain"), m.If(~busy):
                 m.next = "Done"
             finish(m, self.job)
@@ -167,15 +158,15 @@ class Labeller(Block):
 
         # The look-ups cannot stall, so a point is taken only while the queue has room for all on their way.
         out = stream.Signature(WORD_BITS + 1).create()
-        queue(m, p.valid, Cat(p.label, p.last), _QUEUE_DEPTH, out)
+        queue(m, p.valid, Cat(p.label, p.last), LABELS_UNDER_WAY, out)
         m.d.comb += assign(self.labels, tvalid=out.valid, tdata=out.payload[:-1], tlast=out.payload[-1], tkeep=-1)
         m.d.comb += out.ready.eq(self.labels.tready)
         taken, given = self.rows.valid & self.rows.ready, Signal()
         closing, finished = taken & self.rows.payload.last, Signal()
-        under_way = Signal(range(_QUEUE_DEPTH + 1))
+        under_way = Signal(range(LABELS_UNDER_WAY + 1))
         m.d.sync += [given.eq(out.valid & out.ready), finished.eq(out.valid & out.ready & out.payload[-1])]
         m.d.sync += under_way.eq(under_way + taken - given)
-        m.d.sync += self.rows.ready.eq(taking & ~closing & (under_way < _QUEUE_DEPTH - 2))
+        m.d.sync += self.rows.ready.eq(taking & ~closing & (under_way < LABELS_UNDER_WAY - 2))
         with m.If(closing):
             m.d.sync += [taking.eq(0), self.torn.eq(self.rows.payload.torn)]
 

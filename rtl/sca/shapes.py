@@ -9,7 +9,7 @@ from amaranth.lib import data, stream
 from ...reference.sca.capacity import SCACapacity
 from ...reference.sca.settings import COVERAGE_STEPS
 from ...reference.sca.stops import COLD_KEY
-from ..block import job
+from ..block import job, notice
 from ..deep_ram import DeepRAM, choice_latency
 from ..ram import reads, writes
 from ..registers import Access, signature_of
@@ -45,7 +45,7 @@ class Shapes:
         self.capacity = capacity
         axes = capacity.features
         self.settings = signature_of(register_table(capacity), Access.SETTING)
-        self.rows = stream.Signature(row_layout(axes, capacity.input_bits))
+        self.rows = stream.Signature(row_layout(axes, capacity.input_bits, capacity.user_bits))
         self.places = capacity.rows * capacity.lanes  # the cells, and the padding of their last row
         self.address, self.cells = range(self.places), range(self.places + 1)
         self.basin, self.basins = range(capacity.basins), range(capacity.basins + 1)
@@ -76,6 +76,9 @@ class Shapes:
         )
         self.basin_latency = DeepRAM.latency_of(capacity.basins)
         self.find = job(basin=self.basin)
+        self.label = range(capacity.clusters)
+        self.taken = notice(basin=self.basin, count=capacity.count_bits, fresh=1)
+        self.named = notice(basin=self.basin, label=self.label, fresh=1)
 
         others = data.ArrayLayout(self.basin, 2 * axes)
         arrival = {"basin": self.basin, "fresh": 1, "count": capacity.count_bits, "key": self.key}

@@ -7,10 +7,10 @@ from amaranth.lib.wiring import In, Out
 
 from ...reference.sca.basins import SOURCE_KEY
 from ..arithmetic import logarithm
-from ..block import Block, assign, call, finish, job, register
+from ..block import Block, assign, finish, job, register
 from ..deep_ram import look_up
 from ..pipeline import Pipeline, Scan
-from ..ram import RAM
+from ..sorting import CountingSort
 from .shapes import COLD, STEP_BITS, Shapes, empty_cell, is_taken
 
 _KEYS = 2**STEP_BITS
@@ -47,7 +47,8 @@ class Sorter(Block):
         m = Module()
         shapes = self._shapes
         m.submodules.scan = scan = Scan(max(shapes.places, _KEYS))
-        per_cell, summing, placing, keeping = Signal(), Signal(), Signal(), Signal()
+        sort, keeping = CountingSort(m, shapes.cells), Signal()
+        m.d.comb += self.length.eq(sort.total)
         keys = register(range(_KEYS + 1), "keys")
         m.d.sync += [keys.eq(self.steps + SOURCE_KEY + 1), self.queue.en.eq(0), self.write.en.eq(0)]
 
@@ -60,40 +61,27 @@ class Sorter(Block):
         with m.If(k.valid):
             m.d.sync += [
                 *assign(self.queue, en=k.kept, addr=self.length, data=k.index),
-                self.length.eq(self.length + k.kept),
+                sort.total.eq(sort.total + k.kept),
             ]
             m.d.sync += assign(self.write, en=~k.kept, addr=k.index, data=empty_cell(k.first, COLD))
 
         step = p.cell.body.empty.step
-        p.keep(~keeping & (~per_cell | p.cell.source | (step != COLD)))
+        p.keep(~keeping & (~sort.per_item | p.cell.source | (step != COLD)))
         p.let(source=p.cell.source, by_step=(Mux(p.cell.source, 0, step) + SOURCE_KEY)[:STEP_BITS])
         by_count = source_key(p, p.cell.body.count)
-        p.step(key=Mux(per_cell, Mux(p.source & ~self.coverage, by_count, p.by_step), p.index[:STEP_BITS]))
-        # A key's counter is first its number of cells, and then its next free place.
-        counters = RAM(m, "counters", shapes.cells, _KEYS)
-        old = counters.update(p, p.key, lambda old: Mux(per_cell, old + 1, self.length))
-        with m.If(p.valid & summing):
-            m.d.sync += self.length.eq(self.length + old)
-        with m.If(p.valid & placing):
-            m.d.sync += assign(self.queue, en=1, addr=old, data=p.index)
+        p.step(key=Mux(sort.per_item, Mux(p.source & ~self.coverage, by_count, p.by_step), p.index[:STEP_BITS]))
+        place = sort.count(p, p.key, _KEYS)
+        with m.If(p.valid & sort.placing):
+            m.d.sync += assign(self.queue, en=1, addr=place, data=p.index)
         m.d.sync += scan.draining.eq(scan.valid | p.busy | k.busy)
 
         with m.FSM():
             with m.State("Idle"), m.If(self.job.go):
-                m.d.sync += [self.length.eq(0), per_cell.eq(0), placing.eq(0), keeping.eq(self.job.keep)]
+                sort.rewind()
+                m.d.sync += keeping.eq(self.job.keep)
                 m.next = "Clear"
                 with m.If(self.job.keep):
                     m.next = "Place"
-            with call(m, "Clear", scan.job, count=keys):
-                m.d.sync += per_cell.eq(1)
-                m.next = "Count"
-            with call(m, "Count", scan.job, count=self.cells):
-                m.d.sync += [per_cell.eq(0), summing.eq(1)]
-                m.next = "Sum"
-            with call(m, "Sum", scan.job, count=keys):
-                m.d.sync += [per_cell.eq(1), summing.eq(0), placing.eq(1)]
-                m.next = "Place"
-            with call(m, "Place", scan.job, count=self.cells):
-                m.next = "Done"
+            sort.states(scan, keys=keys, items=self.cells)
             finish(m, self.job)
         return m

@@ -16,6 +16,7 @@ from .forest import Finder, Merger
 from .namer import Census, Namer
 from .shapes import STEP_BITS, Flood, Shapes
 from .sorter import Sorter
+from .tally import Tally
 
 
 class States(Block):
@@ -41,6 +42,8 @@ class States(Block):
                 "full": Out(1),
                 "reached": Out(1),
                 "step": Out(STEP_BITS),
+                "cluster": In(shapes.label),
+                "size": Out(32),
             }
         )
 
@@ -57,6 +60,7 @@ class States(Block):
         m.submodules.chooser = chooser = Chooser(shapes)
         m.submodules.census = census = Census(shapes)
         m.submodules.namer = namer = Namer(shapes)
+        m.submodules.tally = tally = Tally(shapes)
 
         share_reads(m, self.read, sorter.read, flooder.read)
         share_writes(m, self.write, sorter.write, flooder.write)
@@ -68,6 +72,9 @@ class States(Block):
         share_writes(m, records.write, merger.write, chooser.write)
         share_job(m, finder.job, merger.find, namer.find)
         wiring.connect(m, flooder.arrivals, merger.arrivals)
+        wiring.connect(m, flooder.taken, tally.taken)
+        wiring.connect(m, namer.named, tally.named)
+        m.d.comb += [tally.cluster.eq(self.cluster), self.size.eq(tally.size)]
 
         coverage, automatic = Signal(), Signal()
         m.d.sync += [coverage.eq(self.settings.coverage), automatic.eq(wanted == 0)]

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...reference.clusterer import Clusterer
-from ...rtl.cores import kind_of
-from ...rtl.export import core_verilog
+from ...rtl.cores import core_verilog, kind_of
 from .bench import TOP, Bench
 
 _SMALL_JOB = 24  # points
@@ -23,6 +22,7 @@ def core_case(
     """
     model = model.refitted_for_core(X)
     unseen = np.vstack([X[:8] / 2 + X[::-1][:8] / 2, X.min(axis=0), X.max(axis=0)])
+    unseen = np.rint(unseen) if model.settings_.samples else unseen
     return {
         "algorithm": model.algorithm,
         "capacity": asdict(capacity),
@@ -31,6 +31,7 @@ def core_case(
         "stalling": stalling,
         "reset_after": reset_after,
         "readings": {"status": model.status_} | (model.readings_ if model.status_.fitted else {}),
+        "sizes": model.cluster_sizes_.tolist(),
         "frames": [
             {"words": model.input_words(frame).tolist(), "labels": model.predict(frame).tolist()}
             for frame in (X, unseen)

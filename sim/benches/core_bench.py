@@ -7,7 +7,15 @@ import cocotb
 import numpy as np
 from cocotb.task import bridge, resume
 from cocotb.triggers import RisingEdge, Timer, with_timeout
-from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiResp, AxiStreamBus, AxiStreamSink, AxiStreamSource
+from cocotbext.axi import (
+    AxiLiteBus,
+    AxiLiteMaster,
+    AxiResp,
+    AxiStreamBus,
+    AxiStreamFrame,
+    AxiStreamSink,
+    AxiStreamSource,
+)
 
 from ...reference.config import ALGORITHMS
 from ...rtl.cores import kind_of
@@ -55,9 +63,14 @@ class AxiLink:
 
     @resume
     async def send(self, frame: bytes, reply_bytes: int, clock_limit: int) -> bytes:
-        await self._source.send(frame)
-        transfer = self._sink.recv() if reply_bytes else self._source.wait()
+        # Where there is a TUSER, each beat has its number there.
+        lanes, users = self._source.byte_lanes, 2 ** len(getattr(self._dut, "s_axis_tuser", ""))
+        tags = [place // lanes % users for place in range(len(frame))]
+        await self._source.send(AxiStreamFrame(frame, tuser=tags))
+        transfer = self._sink.recv(compact=False) if reply_bytes else self._source.wait()
         reply = await self._stalled([self._source, self._sink], transfer, clock_limit * PERIOD_NS)
+        if reply and users > 1:
+            assert reply.tuser[::2] == tags[:: 2 * len(frame) // reply_bytes], "TUSER is not that of the model's points"
         return bytes(reply.tdata) if reply else b""
 
     @resume
@@ -83,6 +96,8 @@ def _run_case(link: Any, case: dict[str, Any]) -> None:
     driver.fit(job, words)
     for name, wanted in case["readings"].items():
         assert (got := driver.read(name)) == wanted, f"{name} is {got}, but the model gives {wanted}"
+    sizes = driver.cluster_sizes()
+    assert sizes == case["sizes"], f"the clusters hold {sizes}, but the model gives {case['sizes']}"
     for frame in case["frames"]:
         labels = driver.predict(job, np.array(frame["words"], np.uint16))
         wrong = np.flatnonzero(labels != frame["labels"])

@@ -103,7 +103,7 @@ def primes_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
 def linkage_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
     """Every pair among a few groups of different sizes, for every K."""
     capacity = model.core_capacity()
-    block, words = Linkage(Shapes(capacity), tag=8), model.input_words(X)[model.stored_indices_][:36]
+    block, words = Linkage(Shapes(capacity), tag=8), model.quantiser_.words(X)[model.stored_indices_][:36]
     labels = np.repeat(np.arange(_MOST_GROUPS), np.arange(1, _MOST_GROUPS + 1))[: len(words)][::-1]
     if labels.max() == 0:
         words, labels = words[[0, 0]], np.arange(2)
@@ -131,7 +131,7 @@ def linkage_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
 def cut_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
     """The chain of the model's leaves, cut automatically and to several k."""
     capacity, settings = model.core_capacity(), model.settings_
-    shapes, points = Shapes(capacity), model.input_words(X)[model.stored_indices_].astype(float)
+    shapes, points = Shapes(capacity), model.quantiser_.words(X)[model.stored_indices_].astype(float)
     leaves = model.zoom_.leaves if model.n_leaves_ else np.arange(len(points))
     clusters = arrange(points, leaves, "k2nn", settings.n_neighbors, exact=True)
     order, gaps = chain(clusters)

@@ -30,7 +30,7 @@ def binner_bench(model: SCA, X: NDArray[Any]) -> Bench:
     strides = [math.prod(shape[axis + 1 :]) if size > 1 else 1 for axis, size in enumerate(shape)]
     geometry = {"cells": math.prod(shape), "strides": strides + padding}
     hold = {"sizes": bits_of(block.sizes, [[*shape, *padding]])[0], "geometry": bits_of(block.geometry, [geometry])[0]}
-    rows = bits_of(block.i.payload, [{"words": words} for words in model.input_words(X).tolist()])
+    rows = bits_of(block.i.payload, [{"words": words} for words in model.quantiser_.words(X).tolist()])
     addresses = cells_of(X, model.quantiser_, shape)[:, None]
     case = Case(40 * len(X) + 2000, hold, send={"i": rows}, expect=[notices("o_valid", ["o_address"], addresses)])
     return block_bench("binner", block, [case])
@@ -68,6 +68,7 @@ def lattice_bench(model: SCA, X: NDArray[Any]) -> Bench:
         ]
         hold = {"features": features, "shape": bits_of(block.shape, [list(shape)])[0], "max_steps": _SMALL_STEPS}
         hold |= {"stochastic": int(schedule == "stochastic"), "seed": settings.random_state}
+        hold["truncate"] = int(settings.truncates)
         expect = [
             stream("o", bits_of(block.o.payload, results)),
             notices("written_valid", ["written_row", "written_lanes", "written_heat"], written),

@@ -93,7 +93,33 @@ def test_format_1_opens_whole(tmp_path, text):
     (tmp_path / "inkcell.toml").write_text(text)
     config = load_config(tmp_path / "inkcell.toml")
     model = config.model.fit(np.random.default_rng(0).uniform(size=(300, 2)))
-    assert tomllib.loads(dump_config(model, config.columns)) == tomllib.loads(text)
+    stored, now = tomllib.loads(text), tomllib.loads(dump_config(model, config.columns))
+    stored[model.algorithm] |= {"rounding": "nearest", "samples": "none"}
+    stored["core"] |= {"architecture": "pipelined", "front_end": False, "user_bits": 0}
+    assert now == stored | {"format": 2}
+
+
+@pytest.mark.parametrize(("first_line", "bits"), [("format = 1", 12), ("format = 2", 16), ("", 16)])
+def test_format_1_keeps_its_12_bit_default(tmp_path, first_line, bits):
+    (tmp_path / "inkcell.toml").write_text(f"{first_line}\n[core]\nfeatures = 2\n")
+    model = load_config(tmp_path / "inkcell.toml").model
+    assert model.input_bits == model.capacity.input_bits == bits
+
+
+def test_the_core_s_word_lengths_are_the_model_s_unless_it_has_its_own(tmp_path):
+    (tmp_path / "inkcell.toml").write_text("[core]\ninput_bits = 12\n")
+    assert load_config(tmp_path / "inkcell.toml").model.input_bits == 12
+
+
+def test_format_2_opens_whole(tmp_path):
+    text = (
+        FORMAT_1_SCA.replace("format = 1", "format = 2").replace("[0.0, -1.5]", "[0.0, -2.0]").replace("2.5]", "9.0]")
+    )
+    text = text.replace("[sca]", '[sca]\nrounding = "truncate"\nsamples = "signed"')
+    text = text.replace("[core]", '[core]\narchitecture = "pipelined"\nfront_end = true\nuser_bits = 8')
+    (tmp_path / "inkcell.toml").write_text(text)
+    model = load_config(tmp_path / "inkcell.toml").model.fit_quietly([[0, 1], [1, 8]])
+    assert tomllib.loads(dump_config(model)) == tomllib.loads(text)
 
 
 def test_a_saved_model_repeats_its_fit(tmp_path):
@@ -106,7 +132,7 @@ def test_a_saved_model_repeats_its_fit(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("format = 2", "format is 2"),
+        ("format = 3", "format is 3"),
         ("[hidualm]\nink_radious = 0.1", "'ink_radious'; did you mean ink_radius?"),
         ("[hidualm]\nresolution = 1", "resolution must be"),
         ("[core]\nfeature = 3", "did you mean features?"),

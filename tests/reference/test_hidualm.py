@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from inkcell.reference import HiDUALM, HiDUALMCapacity, InputError, Status
-from jobs import fit_quietly, random_job
+from jobs import random_job
 from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -84,7 +84,7 @@ def test_a_rule_matches_exactly_the_points_of_its_leaf(seed, arithmetic):
     random = np.random.default_rng(seed)
     model, X = random_job(random, HiDUALMCapacity(features=3, input_bits=8), most_points=60)
     X = X + random.normal(0, 1e-3, X.shape)  # keeps points off the edges of bins
-    fit_quietly(model.set_params(arithmetic=arithmetic), X)
+    model.set_params(arithmetic=arithmetic).fit_quietly(X)
     assert len(model.rules_) == model.n_leaves_
     stored = X[model.stored_indices_]
     for rule in model.rules_:
@@ -96,8 +96,8 @@ def test_a_rule_matches_exactly_the_points_of_its_leaf(seed, arithmetic):
 def test_rules_read_in_the_data_s_names_and_units():
     frame = pd.DataFrame({"width": [0.0] * 5 + [100.0] * 4, "height": 1.0})
     assert list(map(str, HiDUALM(2).fit(frame).rules_)) == [
-        "if width < 50.3907 then cluster 0",
-        "if 50.3907 ≤ width then cluster 1",
+        "if width < 50.3937 then cluster 0",
+        "if 50.3937 ≤ width then cluster 1",
     ]
 
 

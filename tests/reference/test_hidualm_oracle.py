@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from inkcell.reference import HiDUALM, HiDUALMCapacity
 from inkcell.reference.hidualm import ids, linkage
-from jobs import fit_quietly, pick, random_job
+from jobs import pick, random_job
 
 
 @pytest.mark.parametrize("seed", range(300))
@@ -23,7 +23,7 @@ def test_every_level_and_prediction_equals_the_literal_reading(seed):
         aggregation=pick(random, "sum", *ids.AGGREGATIONS),
         saturation=pick(random, 1, 2.5),
     )
-    fit_quietly(model, X)
+    model.fit_quietly(X)
     literal = oracle.Oracle(model.settings_, model.input_words(X)[model.stored_indices_])
     assert model.level_labels_.tolist() == literal.history
     both = np.vstack([X, random.uniform(X.min() - 0.1, X.max() + 0.1, (30, X.shape[1]))])
@@ -35,7 +35,7 @@ def test_every_level_and_prediction_equals_the_literal_reading(seed):
 def test_labels_stay_exact_where_the_product_takes_thousands_of_bits():
     X = np.tile(np.random.default_rng(0).uniform(size=(5, 700)), (3, 1))
     X[10:, -1] += 5  # the last five differ from their twins in the last feature alone
-    model = fit_quietly(HiDUALM(), X)
+    model = HiDUALM().fit_quietly(X)
     assert model.level_labels_[0].tolist() == [0, 1, 2, 3, 4, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 
 

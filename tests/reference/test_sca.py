@@ -5,7 +5,7 @@ from datasets import load, needs_datasets, score
 from inkcell.reference import SCA, InputError, SCACapacity, Status
 from inkcell.reference.sca.heat import firing
 from inkcell.scripts.sca_tables import TABLE_1, gaussians, success_rate
-from jobs import fit_quietly, pick, random_lattice_job
+from jobs import pick, random_lattice_job
 from sca_oracle import Oracle
 from sklearn.datasets import make_blobs
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -27,7 +27,7 @@ def test_every_cell_s_label_equals_the_literal_reading(seed):
     random = np.random.default_rng(seed)
     sizes = SCACapacity(features=pick(random, 2, 2, 3, 6), temperature_bits=pick(random, 5, 8, 12, 16))
     model, X = random_lattice_job(random, sizes, most_cells=120)
-    fit_quietly(model, X)
+    model.fit_quietly(X)
     literal = Oracle(model.settings_, model.counts_.shape, model.input_words(X))
     assert (model.cell_labels_.ravel().tolist(), model.n_steps_) == (literal.labels, literal.steps)
     assert (model.labels_ == model.predict(X)).all()
@@ -110,9 +110,7 @@ def test_mean_score_of_the_defaults(given, least):
 @needs_datasets
 @pytest.mark.parametrize("schedule", ["synchronous", "stochastic", "sequential"])
 @pytest.mark.parametrize("name", TABLE_1)
-def test_the_paper_s_settings_come_within_two_points_of_its_table_1(name, schedule, request):
-    if (name, schedule) == ("chainlink", "sequential"):
-        request.applymarker(pytest.mark.xfail(reason="the stop can come while one ring is in pieces", strict=True))
+def test_the_paper_s_settings_come_within_two_points_of_its_table_1(name, schedule):
     X, classes, k = load(f"shapes/{name}")
     seeds = range({"synchronous": 1, "stochastic": 3, "sequential": 20}[schedule])
     models = (SCA(k, shape="paper", stop="coverage", schedule=schedule, random_state=seed) for seed in seeds)

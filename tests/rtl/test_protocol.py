@@ -5,14 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from inkcell.reference import SCA, HiDUALM, Status
-from inkcell.rtl.cores import kind_of
+from inkcell.rtl.common_registers import Event
+from inkcell.rtl.cores import kind_of, read_capacity
 from inkcell.rtl.driver import CoreError, Driver, pack_frame, unpack_labels
 from inkcell.sim import compiled
 from inkcell.sim.compiled import CompiledLink
-from jobs import ODD_CORE, ODD_LATTICE, any_job, fit_quietly
+from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, SERIAL_LATTICE, any_job
 from sklearn.datasets import make_blobs
 
-LIMIT = 10**6
+LIMIT = 10**7
 X = make_blobs(60, 5, centers=3, random_state=0)[0]
 MODELS = {
     "hidualm": (
@@ -20,6 +21,11 @@ MODELS = {
         X,
     ),
     "sca": (SCA(3, input_bits=7, temperature_bits=6, shape=(6, 5, 4), max_steps=5, capacity=ODD_LATTICE), X[:, :3]),
+    "serial hidualm": (HiDUALM(3, resolution=20, ink_radius=0.15, max_points=9, capacity=SERIAL_CORE), X[:, :3]),
+    "serial sca": (
+        SCA(3, input_bits=7, temperature_bits=6, shape=(4, 3, 2), max_steps=2, capacity=SERIAL_LATTICE),
+        X[:, :3],
+    ),
 }
 
 
@@ -51,6 +57,7 @@ def host(request):
 def test_the_core_tells_its_sizes(host):
     read = [host.driver.read(name) for name in ("identity", "max_features", "input_bits")]
     identity = {"hidualm": b"HiD1", "sca": b"SCA1"}[host.model.algorithm]
+    assert read_capacity(host.link) == host.model.capacity
     assert read == [int.from_bytes(identity), host.model.capacity.features, host.model.input_bits]
 
 
@@ -119,6 +126,39 @@ def test_writes_are_refused_while_the_core_works(host):
     assert (host.labels() == host.model.labels_).all()
 
 
+def test_events_tell_how_each_job_ended_until_they_are_cleared(host):
+    def events():
+        happened = host.driver.read("events")
+        host.driver.write("clear_events", happened)
+        assert host.driver.read("events") == 0
+        return happened
+
+    host.driver.fit(host.job, host.words)
+    assert events() == Event.FITTED
+    host.labels()
+    assert events() == Event.LABELLED
+    host.driver.start(host.job)
+    host.driver.write("interrupt_enable", Event.FAILED)  # allowed while the core is busy
+    host.finish_fit(pack_frame(host.words[1:]))
+    assert events() == Event.FAILED
+    host.labels()
+    assert events() == Event.LABELLED | Event.FAILED
+
+
+def test_sizes_can_be_read_in_any_order_and_the_fit_stands(host):
+    host.driver.fit(host.job, host.words)
+    for cluster in (2, 0, 5, 1):
+        host.driver.write("cluster", cluster)
+        assert host.driver.read("cluster_size") == [*host.model.cluster_sizes_, *[0] * 6][cluster]
+    assert (host.labels() == host.model.labels_).all()
+
+
+def test_a_serial_core_refuses_a_lattice_that_is_too_large():
+    host = Host(*MODELS["serial sca"])
+    host.driver.start(replace(host.job, values=host.job.values | {"shape": [2, 106, 1]}))
+    assert host.finish_fit(pack_frame(host.words)) == Status.BAD_SETTING
+
+
 def test_changing_a_setting_ends_the_fit(host):
     host.driver.fit(host.job, host.words)
     host.driver.write("seed", 9)
@@ -133,6 +173,7 @@ def test_unknown_and_read_only_addresses_are_refused(host):
         host.link.read(0x1FFC)
 
 
+@pytest.mark.parametrize("host", ["hidualm", "sca", "serial sca"], indirect=True)
 def test_words_above_full_scale_saturate(host):
     host.driver.fit(host.job, host.words)
     high = host.words > 30
@@ -143,9 +184,9 @@ def test_words_above_full_scale_saturate(host):
 
 
 def test_jobs_back_to_back_leave_nothing_behind(host):
-    for seed in range(60):
+    for seed in range(6 if host.model.capacity.serial else 60):
         model, points = any_job(np.random.default_rng(seed), host.model.capacity)
-        words = fit_quietly(model, points).input_words(points)
+        words = model.fit_quietly(points).input_words(points)
         job = host.kind.plan_job(model, model.capacity)
         assert host.driver.fit(job, words) == model.status_
         assert (host.driver.predict(job, words) == model.labels_).all()
@@ -161,12 +202,13 @@ def test_lattice_settings_that_clash_fail_the_fit(host, values):
     assert host.finish_fit(pack_frame(host.words)) == Status.BAD_SETTING
 
 
+@pytest.mark.parametrize("host", ["hidualm", "sca"], indirect=True)
 def test_the_cycle_counters_add_up_to_the_clocks_from_first_word_to_last_label(host, monkeypatch):
     host.driver.start(host.job)
     host.link.wait(1000)  # until the core is ready for the frame
     clocks = []
     monkeypatch.setattr(compiled, "_SLICE", 1)
-    monkeypatch.setattr(host.link, "_on_stream", clocks.append)
+    monkeypatch.setattr(host.link, "on_stream", clocks.append)
     host.link.send(pack_frame(host.words), 0, LIMIT)
     assert (host.labels() == host.model.labels_).all()
     counted = sum(host.driver.read(f"{phase}_cycles") for phase in host.kind.phases)

@@ -6,13 +6,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 from inkcell.reference import SCA, HiDUALM
+from inkcell.reference.config import load_config
+from inkcell.rtl.ip.folder import ip_names
 from inkcell.scripts import run
 from inkcell.scripts.cli import main
 from PIL import Image
 from sklearn.datasets import load_iris
+from sklearn.metrics import adjusted_rand_score
 
 IRIS = load_iris().data
-RESULTS = ["inkcell.toml", "ip/inkcell_hidualm.v", "ip/inkcell_hidualm_registers.md"]
+RESULTS = ["inkcell.toml", *sorted(f"ip/{name}" for name in ip_names("inkcell_hidualm"))]
 RESULTS += ["labels.csv", "report.html", "summary.json"]
 
 
@@ -51,7 +54,7 @@ def test_run_leaves_results_that_repeat_the_run(capsys):
     assert inkcell("cluster mirrored.csv --config out/inkcell.toml --backend rtl") == 0
     assert list(map(int, capsys.readouterr().out.split())) == labels
     assert inkcell("generate out/inkcell.toml -o again") == 0
-    assert Path("again/inkcell_hidualm.v").read_bytes() == Path("out/ip/inkcell_hidualm.v").read_bytes()
+    assert all(Path("again", name).read_bytes() == Path("out/ip", name).read_bytes() for name in visible_files("again"))
 
 
 def test_run_fails_if_one_label_differs_and_may_replace_its_own_files(monkeypatch):
@@ -81,6 +84,36 @@ def test_cluster_in_float_to_a_file():
     assert inkcell("cluster iris.csv -k 3 --backend float --set linkage=complete -o labels.txt") == 0
     wanted = HiDUALM(3, arithmetic="float", linkage="complete").fit_predict(IRIS)
     assert np.loadtxt("labels.txt").tolist() == wanted.tolist()
+
+
+@pytest.mark.parametrize(("options", "second"), [("", "ink_bits"), ("-a sca --columns a,d", "temperature_bits")])
+def test_quantise_recommends_words_that_meet_the_target(capsys, options, second):
+    sweep = f"--input-bits 4,15-16 --{second.replace('_', '-')} 4,12 --jobs 1"
+    assert inkcell(f"quantise iris.csv -k 3 {options} {sweep} --target-ari 0.9 -o out") == 0
+    results = json.loads(Path("out/quantise.json").read_text())
+    assert len(results["sweep"]) == 12
+    assert f"Build input_bits = {results['recommended']['input_bits']}" in capsys.readouterr().out
+    model = load_config("out/inkcell.toml").model
+    assert getattr(model, second) == getattr(model.capacity, second) == results["recommended"][second]
+    points = IRIS[:, [0, 3]] if options else IRIS
+    exact = model.with_parameters(arithmetic="float").fit_predict(points)
+    assert adjusted_rand_score(exact, model.fit_quietly(points).labels_) >= 0.9
+    page = Path("out/quantise.html").read_text()
+    assert page.count('.pdf" href="data:application/pdf') == page.count('.svg" href="data:image/svg+xml') == 5
+
+
+def test_quantise_fails_if_nothing_meets_the_target(capsys):
+    assert inkcell("quantise iris.csv -k 9 --input-bits 4 --ink-bits 2 -j 1 --target-ari 0.99 -o out") == 1
+    assert "No word lengths meet ARI 0.99" in capsys.readouterr().out
+    assert visible_files("out") == ["quantise.html", "quantise.json"]
+
+
+def test_tune_writes_parameters_that_give_its_score(capsys):
+    assert inkcell("tune example:iris --set resolution=50 --trials 40 -j 1 -o out") == 0
+    results, model = json.loads(Path("out/tune.json").read_text()), load_config("out/inkcell.toml").model
+    assert f"{results['tuned_ari']:.3f} tuned, {results['held_out_ari']:.3f} on unseen" in capsys.readouterr().out
+    assert adjusted_rand_score(load_iris().target, model.fit_predict(IRIS)) == pytest.approx(results["tuned_ari"])
+    assert model.resolution == 50
 
 
 def test_verify_saves_waveforms(capsys):
@@ -113,6 +146,20 @@ def test_verify_saves_waveforms(capsys):
         ("cluster iris.csv --backend gpu", "--backend must be"),
         ("verify hidualm-paper --simulator vcs", "simulator must be"),
         ("verify hidualm-paper --bench all", "bench must be"),
+        ("quantise iris.csv --target-ari 2 -o out", "--target-ari must be"),
+        ("quantise iris.csv --input-bits 8-17 -o out", "lengths from 4 to 16"),
+        ("quantise iris.csv --temperature-bits 8 -o out", "is not for hidualm"),
+        ("quantise iris.csv --set linkage=complete -o out", "is for the model only"),
+        ("tune iris.csv -o out", "--truth"),
+        ("cluster iris.csv --set samples=signed", "takes whole numbers"),
+        ("cluster iris.csv --backend board", "--port"),
+        ("cluster iris.csv --backend board --port missing", "cannot open missing"),
+        ("cluster iris.csv --config hidualm-icebreaker --set threshold=0.1", "needs the pipelined architecture"),
+        ("build sca-paper --board pynq -o out", "--board must be"),
+        ("build hidualm-paper --board icebreaker -o out", "LUTs, but the device has 5,280: lower distance_lanes"),
+        ("build sca-icebreaker --board icebreaker --baud 2300000 -o out", "cannot make 2300000 baud"),
+        ("build sca-arty-a7 --board arty-a7 --program -o out", "openFPGALoader"),
+        ("generate hidualm-paper --block lattice -o out", "is part of sca"),
         ("generate hidualm-paper --name 3 -o out", "identifier"),
     ],
 )

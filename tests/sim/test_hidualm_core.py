@@ -7,11 +7,11 @@ from datasets import load, needs_datasets, score
 from inkcell.reference import HiDUALM, HiDUALMCapacity, InputError, Status
 from inkcell.reference.config import load_config
 from inkcell.sim import simulate
-from jobs import ODD_CORE, agreeing_run, random_core, random_runs
+from jobs import ODD_CORE, SERIAL_CORE, agreeing_run, random_core, random_runs
 from papers import AGGREGATION, SPIRAL
 from sklearn.datasets import load_iris, make_blobs, make_moons
 
-CORE = HiDUALMCapacity(features=4, points=2048, input_bits=12)
+CORE = HiDUALMCapacity(features=4, points=2048)
 WIDE_INK = HiDUALMCapacity(ink_reach=20)
 
 
@@ -21,6 +21,10 @@ def test_random_jobs_on_the_default_core():
 
 def test_random_jobs_on_an_odd_core():
     assert random_runs(ODD_CORE, 1, 400) == {Status.OK, Status.FEWER_CLUSTERS, Status.RULES_FULL}
+
+
+def test_random_jobs_on_a_serial_core():
+    assert random_runs(SERIAL_CORE, 2, 40) == {Status.OK, Status.FEWER_CLUSTERS}
 
 
 @pytest.mark.soak

@@ -7,16 +7,17 @@ from datasets import load, needs_datasets
 from inkcell.reference import SCA, SCACapacity, Status
 from inkcell.reference.config import load_config
 from inkcell.scripts.sca_tables import gaussians
-from jobs import ODD_LATTICE, agreeing_run, random_lattice_core, random_runs
+from jobs import ODD_LATTICE, SERIAL_LATTICE, agreeing_run, random_lattice_core, random_runs
 
 
 def test_random_jobs_on_the_default_core():
     assert random_runs(SCACapacity(), 0, 60) >= {Status.OK, Status.FEWER_CLUSTERS}
 
 
-def test_random_jobs_on_an_odd_core_reach_every_status():
+@pytest.mark.parametrize(("capacity", "jobs"), [(ODD_LATTICE, 300), (SERIAL_LATTICE, 30)], ids=["pipelined", "serial"])
+def test_random_jobs_on_an_odd_core_reach_every_status(capacity, jobs):
     limits = {Status.FEWER_CLUSTERS, Status.STALLED, Status.COUNTER_FULL, Status.BASINS_FULL}
-    assert random_runs(ODD_LATTICE, 1, 300) == {Status.OK, *limits}
+    assert random_runs(capacity, 1, jobs) == {Status.OK, *limits}
 
 
 @pytest.mark.soak

@@ -1,0 +1,158 @@
+"""Carries out a host's packets on a core's buses."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, ResetInserter, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..rtl.axi import WORD_BITS, axi_lite, axi_stream
+from ..rtl.block import Block, after, assign, call, finish, register
+from ..rtl.ram import RAM
+from .framing import Deframer, Framer
+from .protocol import BUDGET_SHIFT, BUFFER_WORDS, MOST_WORDS, Reply, Request
+from .uart import Receiver, Transmitter
+
+_RESET_CLOCKS = 8
+
+
+class Packer(Block):
+    """Gathers words into beats."""
+
+    def __init__(self, bus_words: int) -> None:
+        self._bus_words = bus_words
+        word = data.StructLayout({"word": WORD_BITS, "last": 1})
+        super().__init__({"i": In(stream.Signature(word)), "o": Out(axi_stream(bus_words))})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        place, item = Signal(self._bus_words, init=1), self.i.payload
+        m.d.comb += self.i.ready.eq(~self.o.tvalid)
+        with m.If(self.i.valid & self.i.ready):
+            for number, chosen in enumerate(place):
+                with m.If(chosen):
+                    m.d.sync += self.o.tdata.word_select(number, WORD_BITS).eq(item.word)
+            m.d.sync += [place.eq(place << 1), self.o.tkeep.eq(Cat(1, 1, self.o.tkeep))]
+            m.d.sync += assign(self.o, tvalid=place[-1] | item.last, tlast=item.last)
+        with m.If(self.o.tvalid & self.o.tready):
+            m.d.sync += [place.eq(1), *assign(self.o, tvalid=0, tkeep=0)]
+        return m
+
+
+class Bridge(Block):
+    """Answers each sound packet with one. A repeated sequence number gets the last answer again, and does nothing.
+
+    So the host can always ask again, and it never sends more than the buffer holds.
+    """
+
+    def __init__(self, bus_words: int, clocks_per_bit: int) -> None:
+        self._bus_words, self._clocks_per_bit = bus_words, clocks_per_bit
+        super().__init__(
+            {
+                "rx": In(1, init=1),
+                "tx": Out(1, init=1),
+                "bus": Out(axi_lite()),
+                "points": Out(axi_stream(bus_words)),
+                "labels": In(axi_stream(1)),
+                "core_reset": Out(1, init=1),
+                "busy": Out(1),
+                "damaged": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.receiver = receiver = Receiver(self._clocks_per_bit)
+        m.submodules.transmitter = transmitter = Transmitter(self._clocks_per_bit)
+        m.submodules.deframer = deframer = Deframer()
+        m.submodules.framer = framer = Framer()
+        packer = Packer(self._bus_words)
+        m.submodules.packer = ResetInserter(self.core_reset)(packer)
+        wiring.connect(m, receiver.o, deframer.i)
+        wiring.connect(m, framer.o, transmitter.i)
+        wiring.connect(m, packer.o, wiring.flipped(self.points))
+        request, reply, bus = deframer.packet, framer.packet, self.bus
+        m.d.comb += [receiver.line.eq(self.rx), *assign(self, tx=transmitter.line, damaged=deframer.damaged)]
+        m.d.sync += [self.busy.eq(request.go | ~transmitter.i.ready), self.core_reset.eq(0)]
+
+        # The request's body is in the lower half, and the reply's in the upper.
+        buffer, place = RAM(m, "buffer", WORD_BITS, 2 * BUFFER_WORDS), slice(BUFFER_WORDS.bit_length() - 1)
+        taken, given = reply.argument[place], reply.length[place]
+        word = buffer.watch(Cat(Mux(reply.go, framer.address, taken), reply.go))
+        buffer.written_by(deframer.body)
+        m.d.comb += framer.word.eq(word)
+
+        def asked(flag: Request) -> Any:
+            return request.flags[flag.bit_length() - 1]
+
+        def answer_with(value: Any) -> None:
+            buffer.write(Cat(given, 1), value)
+            m.d.sync += given.eq(given + 1)
+
+        budget = register(WORD_BITS + BUDGET_SHIFT + 1, "budget")  # it ends by going below zero
+        repeated, all_taken, final, full = (Signal(name=name) for name in ("repeated", "all_taken", "final", "full"))
+        m.d.sync += [repeated.eq(request.sequence == reply.sequence), full.eq(given == MOST_WORDS)]
+        m.d.sync += [all_taken.eq(taken == request.length), final.eq(taken + 1 == request.length)]
+        m.d.sync += budget.eq(budget - ~budget[-1])
+        m.d.comb += assign(bus, awaddr=request.argument, araddr=request.argument, wstrb=-1, bready=1)
+        m.d.comb += assign(packer.i.payload, word=word, last=final & asked(Request.LAST))
+        for channel in ("aw", "w", "ar"):
+            with m.If(getattr(bus, f"{channel}ready")):
+                m.d.sync += getattr(bus, f"{channel}valid").eq(0)
+
+        with m.FSM():
+            with m.State("Idle"), m.If(request.go):
+                m.next = "Reply"
+                with m.If(asked(Request.RESET) | ~repeated):
+                    m.d.sync += [*assign(reply, sequence=request.sequence, flags=0), taken.eq(0), given.eq(0)]
+                    m.d.sync += budget.eq(request.argument << BUDGET_SHIFT)
+                    m.next = "Begin"
+            with after(m, "Begin", 2):
+                with m.If(asked(Request.RESET)):
+                    m.d.sync += self.core_reset.eq(1)
+                    m.next = "Reset"
+                with m.Elif(asked(Request.WRITE)):
+                    m.d.sync += [bus.wdata[:WORD_BITS].eq(word), taken.eq(1)]
+                    m.next = "Write"
+                with m.Elif(asked(Request.READ)):
+                    m.d.sync += bus.arvalid.eq(1)
+                    m.next = "Read"
+                with m.Else():
+                    m.next = "Stream"
+            with after(m, "Reset", _RESET_CLOCKS):
+                m.next = "Reply"
+
+            with after(m, "Write", 2):
+                m.d.sync += [bus.wdata[WORD_BITS:].eq(word), *assign(bus, awvalid=1, wvalid=1)]
+                m.next = "Written"
+            with m.State("Written"), m.If(bus.bvalid):
+                m.d.sync += reply.flags.eq(Mux(bus.bresp.any(), Reply.REFUSED, 0))
+                m.next = "Reply"
+            with m.State("Read"), m.If(bus.rvalid):
+                answer_with(bus.rdata[:WORD_BITS])
+                m.next = "Read high"
+            with m.State("Read high"):
+                answer_with(bus.rdata[WORD_BITS:])
+                m.d.comb += bus.rready.eq(1)
+                m.d.sync += reply.flags.eq(Mux(bus.rresp.any(), Reply.REFUSED, 0))
+                m.next = "Reply"
+
+            with after(m, "Stream", 2):
+                m.d.comb += packer.i.valid.eq(~all_taken)
+                m.d.sync += taken.eq(taken + (~all_taken & packer.i.ready))
+                m.d.sync += self.labels.tready.eq(asked(Request.COLLECT) & ~full)
+                m.next = "Collect"
+            with m.State("Collect"):
+                m.d.sync += self.labels.tready.eq(0)
+                m.next = "Stream"
+                with m.If(budget[-1] | full | (all_taken & ~asked(Request.PATIENT))):
+                    m.next = "Reply"
+                with m.If(self.labels.tvalid & self.labels.tready):
+                    answer_with(self.labels.tdata)
+                    with m.If(self.labels.tlast):
+                        m.d.sync += reply.flags.eq(Reply.ENDED)
+                        m.next = "Reply"
+            with call(m, "Reply", reply):
+                m.next = "Done"
+            finish(m, request)
+        return m

@@ -1,0 +1,139 @@
+"""The FPGA families that the open tools serve: how each is synthesised, counted, clocked, routed and packed."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from amaranth.vendor import GowinPlatform, LatticePlatform, SiliconBluePlatform, XilinxPlatform
+
+from ..reference.errors import InputError
+
+Command = list[str]
+
+
+@dataclass(frozen=True)
+class Resources:
+    """Block RAMs are of the family's own size: 4 kbit on an iCE40, and 18 kbit on the others."""
+
+    luts: int = 0
+    flip_flops: int = 0
+    brams: int = 0
+    dsps: int = 0
+    sprams: int = 0
+
+
+@dataclass(frozen=True)
+class Pll:
+    """A tool that writes pll.v, the pattern of the frequency that it reports, and the module's two clock ports."""
+
+    command: Callable[[bool], Command]  # from whether the clock enters at the PLL's own pin
+    achieved: str
+    ports: tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Family:
+    """`cells` maps a pattern of cell types to the resource that one takes, and how much. Commands get the platform."""
+
+    synthesis: Callable[[Any], str]
+    cells: Mapping[str, tuple[str, int]]
+    route: Callable[[Any], Command] | None = None
+    routed_option: str = ""
+    pack: Callable[[Any], Command] | None = None
+    suffix: str = ""
+    pll: Pll | None = None
+
+
+ECP5 = Family(
+    synthesis=lambda platform: "synth_ecp5",
+    cells={
+        "LUT4": ("luts", 1),
+        "CCU2C": ("luts", 2),
+        "TRELLIS_DPR16X4": ("luts", 6),
+        "TRELLIS_FF": ("flip_flops", 1),
+        "DP16KD|PDPW16KD": ("brams", 1),
+        "MULT18X18D": ("dsps", 1),
+    },
+    route=lambda platform: [
+        "nextpnr-ecp5",
+        platform._nextpnr_device_options[platform.device],
+        *("--package", platform._nextpnr_package_options[platform.package].upper(), "--speed", platform.speed),
+        # The static placer keeps registers nearer to their block RAMs than the default one does.
+        *("--placer", "static", "--lpf", "top.lpf"),
+    ],
+    routed_option="--textcfg",
+    pack=lambda platform: ["ecppack", "--compress", "top.routed", "top.bit"],
+    suffix="bit",
+    pll=Pll(
+        lambda on_pad: ["ecppll", "-f", "pll.v"],
+        r"clkout0 frequency: ([\d.]+)",
+        ("clkin", "clkout0"),
+    ),
+)
+
+ICE40 = Family(
+    synthesis=lambda platform: "synth_ice40" + " -device u -dsp -spram" * platform.device.startswith("iCE40UP"),
+    cells={
+        "SB_LUT4": ("luts", 1),
+        r"SB_DFF\w*": ("flip_flops", 1),
+        r"SB_RAM40_4K\w*": ("brams", 1),
+        "SB_SPRAM256KA": ("sprams", 1),
+        "SB_MAC16": ("dsps", 1),
+    },
+    route=lambda platform: [
+        "nextpnr-ice40",
+        platform._nextpnr_device_options[platform.device],
+        *("--package", platform.package.lower() + platform._nextpnr_package_options.get(platform.device, "")),
+        *("--pcf", "top.pcf"),
+    ],
+    routed_option="--asc",
+    pack=lambda platform: ["icepack", "top.routed", "top.bin"],
+    suffix="bin",
+    pll=Pll(
+        lambda on_pad: ["icepll", *["-p"] * on_pad, "-m", "-f", "pll.v"],
+        r"([\d.]+) MHz \(achieved\)",
+        ("clock_in", "clock_out"),
+    ),
+)
+
+GOWIN = Family(
+    synthesis=lambda platform: (
+        f"synth_gowin -nowidelut -family {'gw2a' if platform.series.startswith('GW2') else 'gw1n'}"
+    ),
+    cells={
+        r"LUT\d|ALU": ("luts", 1),
+        r"RAM16\w*": ("luts", 6),
+        r"DFF\w*": ("flip_flops", 1),
+        r"(SP|SDP|DP|pROM)(X9)?B?": ("brams", 1),
+        r"MULT\w*": ("dsps", 1),
+    },
+    route=lambda platform: [
+        "nextpnr-himbaechel-gowin",
+        *("--device", platform.part, "--vopt", f"family={platform._chipdb_device}"),
+        *("--vopt", "cst=top.cst"),
+    ],
+    routed_option="--write",
+    pack=lambda platform: ["gowin_pack", "-d", platform._chipdb_device, "-o", "top.fs", "top.routed"],
+    suffix="fs",
+)
+
+XILINX = Family(
+    synthesis=lambda platform: "synth_xilinx -flatten -family xc7",
+    cells={
+        r"LUT\d|SRL\w*|INV": ("luts", 1),
+        r"RAM(32|64)M|RAM\d+X\w*": ("luts", 4),
+        r"FD\w*": ("flip_flops", 1),
+        "RAMB18E1": ("brams", 1),
+        "RAMB36E1": ("brams", 2),
+        "DSP48E1": ("dsps", 1),
+    },
+)
+
+
+def family_of(platform: Any) -> Family:
+    if isinstance(platform, LatticePlatform) and platform.family == "ecp5":
+        return ECP5
+    for kind, family in ((SiliconBluePlatform, ICE40), (GowinPlatform, GOWIN), (XilinxPlatform, XILINX)):
+        if isinstance(platform, kind):
+            return family
+    raise InputError(f"a platform must be an ECP5, iCE40, Gowin or Xilinx one, not {platform!r}")

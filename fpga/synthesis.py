@@ -1,0 +1,67 @@
+"""Synthesis with Yosys, and what the netlist takes, block by block."""
+
+import json
+import re
+import tempfile
+from bisect import bisect
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any
+
+from ..reference.capacity import Capacity
+from ..rtl.cores import core_verilog
+from .families import ECP5, Family, Resources
+from .tools import run_tool
+
+_OTHER = "other"
+
+
+def synthesise(capacity: Capacity) -> Resources:
+    """What the core alone takes of an ECP5: the figures that `inkcell.rtl.estimate` predicts."""
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "core.v").write_text(core_verilog(capacity, "core"), "utf-8")
+        script = "read_verilog core.v; synth_ecp5 -top core -run :check; tee -o cells.json stat -json"
+        run_tool(Path(scratch), "yosys", "-q", "-p", script)
+        return count(ECP5, json.loads(Path(scratch, "cells.json").read_text("utf-8"))["design"]["num_cells_by_type"])
+
+
+def count(family: Family, cell_types: dict[str, int]) -> Resources:
+    used: Counter[str] = Counter()
+    for cell_type, cells in cell_types.items():
+        for pattern, (resource, amount) in family.cells.items():
+            used[resource] += amount * cells * bool(re.fullmatch(pattern, cell_type))
+    return Resources(**used)
+
+
+def count_by_block(family: Family, netlist: dict[str, Any], verilog: str, file_name: str) -> dict[str, Resources]:
+    """A flat netlist's cells, by the block of `verilog` that they came from.
+
+    Logic is optimised across blocks and loses its origin, so a LUT goes with the first cell that it feeds.
+    """
+    modules = [(verilog.count("\n", 0, hit.start()), hit[1]) for hit in re.finditer(r"(?m)^module (\w+)", verilog)]
+    cells, blocks, drivers = netlist["cells"], {}, {}
+    for name, cell in cells.items():
+        for port, bits in cell["connections"].items():
+            if cell["port_directions"][port] == "output":
+                drivers |= dict.fromkeys(bits, name)
+        lines = re.findall(rf"{re.escape(file_name)}:(\d+)", cell["attributes"].get("src", ""))
+        places = [modules[bisect(modules, (int(line), "")) - 1][1].split("__")[2:] for line in lines]
+        place = max(places, key=len, default=[]) or _memory_place(name, cell)
+        if place:
+            blocks[name] = place[0] if place[0] != "core" else [*place, "shell"][1]
+    reached = list(blocks)
+    for name in reached:
+        for bits in cells[name]["connections"].values():
+            for driver in (drivers[bit] for bit in bits if bit in drivers and drivers[bit] not in blocks):
+                blocks[driver] = blocks[name]
+                reached.append(driver)
+    types: dict[str, Counter[str]] = defaultdict(Counter)
+    for name, cell in cells.items():
+        types[blocks.get(name, _OTHER)][cell["type"]] += 1
+    return {block: count(family, types[block]) for block in sorted(types)}
+
+
+def _memory_place(name: str, cell: dict[str, Any]) -> list[str]:
+    """A RAM has no source line, but is named as its memory, with two numbers."""
+    hit = re.fullmatch(r"design\.core\.([\w.]+)\.\w+\.\d+\.\d+", name)
+    return hit[1].split(".") if hit else []

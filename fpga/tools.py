@@ -1,0 +1,28 @@
+"""Runs the open FPGA tools."""
+
+import shutil
+import subprocess
+import sysconfig
+from importlib.metadata import version
+from pathlib import Path
+
+from ..reference.errors import ToolError
+
+
+def run_tool(folder: Path, tool: str, *arguments: str) -> str:
+    """What the tool printed. The YoWASP tools see only their working folder, so all names must be relative."""
+    name = tool if tool == "gowin_pack" else f"yowasp-{tool}"
+    program = shutil.which(name, path=sysconfig.get_path("scripts")) or shutil.which(name)
+    if program is None:
+        raise ToolError(f"{name} was not found: install inkcell with its fpga extra")
+    result = subprocess.run(
+        [program, *arguments], cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    if result.returncode:
+        errors = [line for line in result.stdout.splitlines() if line.startswith("ERROR")]
+        raise ToolError(f"{tool} failed: {' '.join(errors[:3]) or result.stdout[-1500:]}")
+    return result.stdout
+
+
+def versions(*tools: str) -> dict[str, str]:
+    return {name: version(name) for name in ("amaranth", *(f"yowasp-{tool}" for tool in tools))}

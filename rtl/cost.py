@@ -1,0 +1,85 @@
+"""What a core costs on an ECP5, worked out from its sizes with no synthesis."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import ceil
+from typing import Any, NamedTuple
+
+from amaranth import Shape
+
+from ..reference.capacity import next_power_of_two
+from .axi import WORD_BITS
+
+_BRAM_SHAPES = {1: 16384, 2: 8192, 4: 4096, 9: 2048, 18: 1024, 36: 512}  # width: depth
+_LUT_RAMS_PER_BRAM = 32  # of 16 × 4 bits; a memory that needs fewer becomes LUTs
+_LUTS_PER_LUT_RAM = 8  # with its share of the read multiplexer
+_DSP_BITS = 18
+_ECP5_85F = (83_640, 208, 156)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    luts: int
+    brams: int
+    dsps: int
+
+    @property
+    def share(self) -> float:
+        """The mean of the three, each as a fraction of an ECP5-85F's: one number by which to rank cores."""
+        return sum(used / held for used, held in zip((self.luts, self.brams, self.dsps), _ECP5_85F, strict=True)) / 3
+
+
+class Memory(NamedTuple):
+    bits: int
+    depth: int
+    copies: int = 1  # one for each read port
+
+
+class Bounds(NamedTuple):
+    """Clocks that a full core never exceeds, if its streams never stall."""
+
+    load: int  # per point of the fit frame
+    fit: int  # beside that
+    label: int  # per point of any other frame
+    latency: int  # beside that, once per frame
+
+
+def bits_of(shape: Any) -> int:
+    return Shape.cast(shape).width
+
+
+def dsps_for(left_bits: int, right_bits: int) -> int:
+    return ceil(left_bits / _DSP_BITS) * ceil(right_bits / _DSP_BITS)
+
+
+def intake_clocks(capacity: Any, rows: int) -> int:
+    """Per point. Where beats and rows are out of step, the unpacker can lose a clock to each."""
+    beats = -(-capacity.features // capacity.bus_words)
+    return 1 if rows == 1 and capacity.features == capacity.bus_words else rows + beats
+
+
+def user_queue(capacity: Any, most_under_way: int) -> list[Memory]:
+    return [Memory(capacity.user_bits, next_power_of_two(most_under_way))] if capacity.user_bits else []
+
+
+def total(capacity: Any, lanes: int, memories: Iterable[Memory], luts: float, dsps: int) -> Estimate:
+    """An algorithm's logic and memories, with the parts of the shell that grow: its way in, for rows of `lanes`."""
+    brams = 0
+    for bits, depth, copies in memories:
+        # Pieces of a word, down to a byte of nine bits, can share a block with pieces from other depths.
+        blocks = min(
+            ceil(ceil(depth / rows) * ceil(bits / min(width, 9)) * min(width, 9) / width)
+            for width, rows in _BRAM_SHAPES.items()
+        )
+        lut_rams = ceil(depth / 16) * ceil(bits / 4)
+        if lut_rams < _LUT_RAMS_PER_BRAM * blocks:
+            luts += copies * lut_rams * _LUTS_PER_LUT_RAM
+        else:
+            brams += copies * blocks
+    ring = next_power_of_two(lanes + 3 * capacity.bus_words)
+    luts += (
+        (lanes + capacity.bus_words) * (WORD_BITS if capacity.front_end else capacity.input_bits) * ring.bit_length()
+    )
+    if capacity.front_end:
+        luts, dsps = luts + 170 * lanes + 130 * capacity.features, dsps + 2 * lanes
+    return Estimate(round(luts), brams, dsps)

@@ -1,0 +1,1 @@
+"""The IP folder: what an engineer needs in order to use a core or block without Python."""

@@ -1,0 +1,118 @@
+"""The papers' blocks on their own: each sized as in a model's core, with vectors from its model function."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from ...reference.hidualm.ids import ids_segments
+from ...reference.hidualm.primes import UNKNOWN, LabelTable
+from ...reference.sca.heat import spread_heat
+from ...reference.sca.lattice import neighbours
+from ..hidualm.ids import IDSUnit
+from ..hidualm.primes import PrimeLabeller
+from ..sca.lattice import CellLattice
+from .example import example_points, shrunk
+from .vectors import Channel, Vectors, ports_of
+
+_CLOCK_LIMIT = 10**6
+_IN, _OUT = Channel.stream("i"), Channel.stream("o")
+
+
+@dataclass(frozen=True)
+class BlockKind:
+    algorithm: str
+    component: Callable[..., Any]
+    sizes: Callable[[Any], dict[str, int]]  # from a capacity
+    vectors: Callable[[Any, Any], Vectors]  # from a fitted model and the block
+
+
+def _bits(port: Any, value: Any) -> int:
+    return port.shape().const(value).as_bits()
+
+
+def _ids_vectors(model: Any, block: IDSUnit) -> Vectors:
+    vectors, settings = Vectors(ports_of(block), _CLOCK_LIMIT), model.settings_
+    ink = _bits(block.ink, [int(darkness) for darkness in settings.ink_table])
+    vectors.send(Channel(("last_bin", "threshold", "ink")), settings.resolution - 1, settings.threshold_word, ink)
+    for bins in model.stored_bins_.T[:4]:
+        for place, bin_ in enumerate(bins, 1):
+            vectors.send(_IN, _bits(block.i.payload, {"bin": int(bin_), "last": place == len(bins)}))
+        segments = ids_segments(bins, settings.ink)
+        for segment in segments:
+            vectors.expect(
+                _OUT, _bits(block.o.payload, {"segment": segment._asdict(), "last": segment is segments[-1]})
+            )
+    return vectors
+
+
+def _primes_vectors(model: Any, block: PrimeLabeller) -> Vectors:
+    """Look up, learn and look up again a few products, each of which has permutations among the others."""
+    vectors = Vectors(ports_of(block), _CLOCK_LIMIT + 2 * block.steps * block.labels)
+    table = LabelTable(block.features, block.partitions, block.steps, block.labels)
+    combinations = list(product((0, block.partitions - 1), repeat=block.features))
+    for learn, step_through in ((False, 2), (True, 3), (True, 2), (False, 1)):
+        for tag, partitions in enumerate(combinations[::step_through]):
+            request = {"partitions": list(partitions), "lit": 2**block.features - 1, "learn": learn, "tag": tag % 2}
+            vectors.send(_IN, _bits(block.i.payload, request), waiting=False)
+            label = table.label(0, 0, partitions, learn)
+            vectors.expect(
+                _OUT, _bits(block.o.payload, {"label": max(label, 0), "found": label != UNKNOWN, "tag": tag % 2})
+            )
+    return vectors
+
+
+def _lattice_vectors(model: Any, block: CellLattice) -> Vectors:
+    small = shrunk(model, cells=48, steps=12)
+    small.fit_quietly(example_points(small, 6))
+    vectors, settings, shape = Vectors(ports_of(block), _CLOCK_LIMIT), small.settings_, small.counts_.shape
+    held = {"features": len(shape), "shape": _bits(block.shape, list(shape)), "max_steps": settings.max_steps}
+    held |= {
+        "stochastic": settings.schedule == "stochastic",
+        "truncate": settings.truncates,
+        "seed": settings.random_state,
+    }
+    vectors.send(Channel(tuple(held)), *held.values())
+    occupied = small.counts_.ravel() > 0
+    for bit in occupied:
+        vectors.send(_IN, bit)
+    heated = spread_heat(occupied, neighbours(shape), settings)
+    for cell, (heat, step) in enumerate(np.column_stack([heated.heat, heated.hot_step]).astype(int).tolist(), 1):
+        vectors.expect(_OUT, _bits(block.o.payload, {"heat": heat, "step": step, "last": cell == len(occupied)}))
+    return vectors
+
+
+BLOCKS = {
+    "ids": BlockKind(
+        "hidualm",
+        IDSUnit,
+        lambda core: {
+            "resolution": core.resolution,
+            "reach": core.ink_reach,
+            "ink_bits": core.ink_bits,
+            "points": core.points,
+        },
+        _ids_vectors,
+    ),
+    "primes": BlockKind(
+        "hidualm",
+        PrimeLabeller,
+        lambda core: {
+            "features": core.group_features,
+            "partitions": core.partitions,
+            "steps": core.steps,
+            "labels": core.points,
+        },
+        _primes_vectors,
+    ),
+    "lattice": BlockKind(
+        "sca",
+        CellLattice,
+        lambda core: {
+            name: getattr(core, name) for name in ("features", "cells", "temperature_bits", "stride", "lanes")
+        },
+        _lattice_vectors,
+    ),
+}

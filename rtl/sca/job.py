@@ -1,0 +1,26 @@
+"""What the driver needs in order to run a model's settings on an SCA core."""
+
+from ...reference import SCA
+from ...reference.sca.capacity import SCACapacity
+from ..common_registers import front_end_values
+from ..driver import Job
+from .cost import bounds
+
+
+def plan_job(model: SCA, capacity: SCACapacity) -> Job:
+    """The job that repeats a model's fit. Settings that the core cannot run are refused."""
+    settings, shape, points = model.settings_, model.counts_.shape, int(model.counts_.sum())
+    capacity.admit(settings, shape)
+    values = {
+        "frame_points": points,
+        "features": len(shape),
+        "seed": settings.random_state,
+        "stochastic": int(settings.schedule == "stochastic"),
+        "coverage": int(settings.stop == "coverage"),
+        "truncate": int(settings.truncates),
+        "max_steps": settings.max_steps,
+        "wanted_clusters": settings.n_clusters or 0,
+        "shape": [*shape, *[1] * (capacity.features - len(shape))],
+        **front_end_values(model.quantiser_, capacity),
+    }
+    return Job.within(values, bounds(settings, capacity))

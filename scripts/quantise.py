@@ -1,0 +1,187 @@
+"""`inkcell quantise`: where the error comes from, and which words to build."""
+
+import json
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ..reference.clusterer import Clusterer
+from ..reference.config import dump_config
+from ..reference.errors import InputError, one_of, real_number
+from ..reference.output import check_folder, write_folder
+from ..reference.quantiser import ROUNDINGS
+from ..sim import ErrorReport, Sweep, quantisation_error, sweep_word_lengths
+from ..sim.quantisation.sweep import RESAMPLES, Choice, Recommendation, Words
+from .console import Listing, note, print_table, progress
+from .pages import render_page
+from .quantise_plots import quantise_plots
+from .request import Request, remarks
+
+_TARGET_ARI = 0.99
+_CONFIG = "inkcell.toml"
+
+
+def quantise_job(
+    request: Request,
+    source: str,
+    folder: Path,
+    target_ari: float | None,
+    lengths: dict[str, str | None],
+    rounding: str | None,
+    jobs: int | None,
+) -> bool:
+    """Print and write the results, and return whether any words meet the target."""
+    target = real_number("--target-ari", _TARGET_ARI if target_ari is None else target_ari, 0, 1)
+    roundings = [one_of("--rounding", rounding, ROUNDINGS)] if rounding else ROUNDINGS
+    model, data = request.load(source)
+    given = {name: _lengths(model, name, text) for name, text in lengths.items() if text is not None}
+    input_bits, second_bits = (given.get(name) for name in model.word_lengths)
+    model.set_params(arithmetic="fixed").core_for(*data.points.shape)
+    check_folder(folder, ["quantise.json", "quantise.html", _CONFIG])
+
+    with progress() as step:
+        step("model", None)
+        report = quantisation_error(model, data.points)
+        notes = remarks(report.pair.fixed, data)
+        step("sweep", None)
+        sweep = sweep_word_lengths(
+            model, data.points, input_bits=input_bits, second_bits=second_bits, roundings=roundings, n_jobs=jobs or -1
+        )
+        chosen = sweep.recommend(target)
+        step("report", None)
+        tables, verdict = _tables(report, sweep), _verdict(sweep, chosen, target)
+        first = report.first_divergence
+        divergence = f"The first stage to diverge: {first}." if first else "No stage diverges."
+        values = {"name": data.name, "met": chosen is not None, "verdict": verdict, "notes": notes, "tables": tables}
+        plots = quantise_plots(data, report, sweep, chosen, target)
+        page = render_page("quantise.html", **values, first=first, divergence=divergence, plots=plots)
+
+    results = {"data": data.name, "algorithm": model.algorithm, **_named(model, _own_words(model)), **report.as_dict()}
+    results |= {"target_ari": target, "recommended": chosen and _recommended(model, chosen)}
+    results |= {
+        "sweep": [_choice(model, c) for c in sweep.choices],
+        "word_errors": list(map(asdict, sweep.word_errors)),
+    }
+    files = {"quantise.json": json.dumps(results, indent=1) + "\n", "quantise.html": page}
+    write_folder(folder, files | ({_CONFIG: dump_config(chosen.model, data.given_names)} if chosen else {}))
+
+    if not chosen and (folder / _CONFIG).exists():
+        notes.append(f"{folder / _CONFIG} is from an earlier command, and is left as it was")
+    for text in notes:
+        note(text)
+    for name, table in tables.items():
+        print_table(*table)
+        if name == "stages":
+            print(divergence, end="\n\n")
+    print(verdict + f"\nconfiguration: {folder / _CONFIG}" * bool(chosen) + f"\nreport: {folder / 'quantise.html'}")
+    return chosen is not None
+
+
+def _lengths(model: Clusterer, name: str, text: str) -> list[int]:
+    option = f"--{name.replace('_', '-')}"
+    if name not in model.word_lengths:
+        raise InputError(f"{option} is not for {model.algorithm}")
+    allowed, spans = (
+        model.word_lengths[name],
+        [re.fullmatch(r" *(\d\d?)(?:-(\d\d?))? *", part) for part in text.split(",")],
+    )
+    listed = [range(int(span[1]), int(span[2] or span[1]) + 1) if span else range(0) for span in spans]
+    if not all(span and span[0] in allowed and span[-1] in allowed for span in listed):
+        raise InputError(f"{option} takes lengths from {allowed[0]} to {allowed[-1]}, as in 6,8,10-12, not {text!r}")
+    return [bits for span in listed for bits in span]
+
+
+def _own_words(model: Any) -> Words:
+    return Words(model.rounding, *(getattr(model, name) for name in model.word_lengths))
+
+
+def _named(model: Clusterer, words: Words) -> dict[str, Any]:
+    return dict(zip(model.word_lengths, words[1:], strict=True)) | {"rounding": words.rounding}
+
+
+def _spelt(model: Clusterer, words: Words) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in _named(model, words).items())
+
+
+def _choice(model: Clusterer, choice: Choice) -> dict[str, Any]:
+    return _named(model, choice.words) | {
+        "ari": choice.ari,
+        "estimate": asdict(choice.cost) | {"cycles": choice.cycles},
+    }
+
+
+def _recommended(model: Clusterer, chosen: Recommendation) -> dict[str, Any]:
+    return _choice(model, chosen.choice) | {"wider_ari": chosen.wider_ari, "resampled_ari": chosen.resampled_ari}
+
+
+def _verdict(sweep: Sweep, chosen: Recommendation | None, target: float) -> str:
+    if chosen:
+        words, ari, cost, cycles = chosen.choice
+        return (
+            f"Build {_spelt(sweep.model, words)}. The ARI against float is {ari:.4f}, at least "
+            f"{chosen.wider_ari:.4f} at wider words, and at least {chosen.resampled_ari:.4f} on {RESAMPLES} resamples. "
+            f"Estimated: {cost.luts:,} LUTs, {cost.brams} block RAMs, {cost.dsps} DSPs and {cycles:,} cycles."
+        )
+    best = max(sweep.floors.values())
+    reason = f"the best that also holds at wider words is {best:.4f}"
+    if best >= target:
+        reason = "those that meet it on all rows do not on resamples, so the clusters hang on near ties"
+    return f"No word lengths meet ARI {target:g}: {reason}."
+
+
+def _figure(value: float | None, unit: str = "") -> str:
+    return "" if value is None else f"{value:.3g} {unit}".strip()
+
+
+def _tables(report: ErrorReport, sweep: Sweep) -> dict[str, Listing]:
+    model, (_, second_word) = sweep.model, sweep.model.word_lengths
+    stages: list[list[object]] = [
+        [
+            name,
+            "yes" if s.diverges else "no",
+            _figure(s.max_error, s.unit),
+            _figure(s.bound),
+            _figure(s.sqnr_db, "dB"),
+            s.finding,
+        ]
+        for name, s in report.stages.items()
+    ]
+    shortcuts: list[list[object]] = [
+        [
+            cost.name,
+            f"{cost.ari:.4f}",
+            cost.finding + (f"; two seeds of the paper's agree at {cost.chance:.4f}" if cost.chance else ""),
+        ]
+        for cost in report.shortcuts
+    ]
+    seconds = [error for error in sweep.word_errors if error.word == second_word]
+    shown = model.get_params()["rounding"] if len({error.rounding for error in seconds}) > 1 else seconds[0].rounding
+    second: list[list[object]] = [
+        [error.bits, _figure(error.sqnr_db, "dB"), error.finding] for error in seconds if error.rounding == shown
+    ]
+    front: list[list[object]] = [
+        [
+            *_named(model, c.words).values(),
+            f"{c.ari:.4f}",
+            f"{sweep.floors[c.words]:.4f}",
+            *asdict(c.cost).values(),
+            c.cycles,
+        ]
+        for c in sweep.front()
+    ]
+    stage = "The IDS stage" if second_word == "ink_bits" else "The temperatures"
+    return {
+        "stages": Listing(
+            f"By stage, at {_spelt(model, _own_words(model))}",
+            ["stage", "diverges", "max error", "bound", "SQNR", "finding"],
+            stages,
+        ),
+        "shortcuts": Listing("Apart from rounding, against the paper", ["shortcut", "ARI", "in float"], shortcuts),
+        "second": Listing(f"{stage} by word length, with rounding = {shown}", [second_word, "SQNR", "finding"], second),
+        "front": Listing(
+            "The cheapest words for each ARI, with estimated costs",
+            [*model.word_lengths, "rounding", "ARI", "when wider", "LUTs", "block RAMs", "DSPs", "cycles"],
+            front,
+        ),
+    }

@@ -1,0 +1,116 @@
+"""What is found at one stage, and the stages that both algorithms have."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...reference.clusterer import Clusterer
+from ...reference.front_end import FrontEnd, unit_gain
+from ...reference.quantiser import Quantiser
+from ..agreement import Labels, adjusted_rand, match_labels
+
+_MOST_VALUES = 2**21  # of the input, whose errors are looked at in one go
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A stage `diverges` if it takes another decision in fixed point than in float.
+
+    `max_error` and `bound` are in `unit`. The bound holds for any data; it is None where none is known.
+    """
+
+    name: str
+    diverges: bool
+    finding: str
+    max_error: float | None = None
+    bound: float | None = None
+    unit: str = ""
+    sqnr_db: float | None = None  # None if there is no error
+    counts: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    """What a departure from the paper costs, with both sides in float. `chance` is the paper's ARI with itself."""
+
+    name: str
+    ari: float
+    finding: str
+    chance: float | None = None
+
+
+class Pair(NamedTuple):
+    """A model fitted to the same data in both arithmetics."""
+
+    data: NDArray[np.float64]
+    fixed: Any
+    exact: Any
+
+
+def sqnr_db(signal_energy: Any, error_energy: Any) -> float | None:
+    return 10 * math.log10(signal_energy / error_energy) if signal_energy and error_energy else None
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
+
+
+def rounding_error(model: Clusterer) -> float:
+    """The most that rounding moves a value, in units of the last place."""
+    return 1.0 if model.settings_.truncates else 0.5
+
+
+def word_bound(model: Clusterer) -> float:
+    """The most that an input word is off, in units of the last place. A front end rounds its gains too."""
+    quantiser, bound = model.quantiser_, rounding_error(model)
+    if isinstance(quantiser, FrontEnd):
+        bound *= 1 + float((quantiser.high - quantiser.low).max()) / unit_gain(model.settings_.input_bits)
+    return bound
+
+
+def unrounded(model: Clusterer) -> Quantiser:
+    return Quantiser(model.quantiser_.low, model.quantiser_.high, None)
+
+
+def word_errors(model: Clusterer, data: NDArray[Any]) -> tuple[float, float | None]:
+    """The largest error of an input word in units of the last place, and the SQNR."""
+    worst = signal = noise = 0.0
+    ideal, quantiser = unrounded(model), model.quantiser_
+    for rows in np.array_split(data, 1 + data.size // _MOST_VALUES):
+        wanted = ideal.scale(rows) * quantiser.full_scale
+        errors = quantiser.scale(rows) - wanted
+        worst, noise = max(worst, float(np.abs(errors).max())), noise + float(np.square(errors).sum())
+        signal += float(np.square(wanted - wanted.mean(axis=0)).sum())
+    return worst, sqnr_db(signal, noise)
+
+
+def input_stage(pair: Pair, labels_from_words: Labels, moved: int, place: str) -> Stage:
+    """`labels_from_words` are the float model's on the rounded words, of which `moved` changed their `place`."""
+    worst, ratio = word_errors(pair.fixed, pair.data)
+    alone, saturated = adjusted_rand(pair.exact.labels_, labels_from_words), int(pair.fixed.n_saturated_.sum())
+    effect = f"that alone gives ARI {alone:.4f}" if alone < 1 else "that alone changes no label"
+    return Stage(
+        "input",
+        diverges=alone < 1,
+        finding=f"{counted(saturated, 'value')} saturated; rounding moves {moved:,} to another {place}; {effect}",
+        max_error=worst,
+        bound=word_bound(pair.fixed),
+        unit="LSB",
+        sqnr_db=ratio,
+        counts={"saturated": saturated, "moved": moved},
+    )
+
+
+def changed_rows(pair: Pair) -> NDArray[np.int64]:
+    return np.flatnonzero(match_labels(pair.exact.labels_, pair.fixed.labels_) != pair.fixed.labels_)
+
+
+def label_stage(pair: Pair, ari: float, changed: int) -> Stage:
+    clusters = {"fixed_clusters": pair.fixed.n_clusters_, "float_clusters": pair.exact.n_clusters_}
+    finding = f"ARI {ari:.4f}; {changed:,} of {len(pair.data):,} points change cluster"
+    if pair.fixed.n_clusters_ != pair.exact.n_clusters_:
+        finding += f"; {counted(pair.fixed.n_clusters_, 'cluster')} against {pair.exact.n_clusters_:,} in float"
+    return Stage("labels", changed > 0, finding, counts={"changed": changed} | clusters)

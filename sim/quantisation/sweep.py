@@ -1,0 +1,210 @@
+"""Error and cost at every word length that a core can be built with, and the cheapest that is safe."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.validation import check_array
+
+from ...reference.clusterer import Clusterer
+from ...reference.errors import real_number
+from ...reference.quantiser import ROUNDINGS
+from ...rtl.cores import kind_of
+from ...rtl.cost import Estimate
+from ..agreement import Labels, adjusted_rand
+from .error import ANALYSES
+from .stage import Stage, word_bound, word_errors
+
+RESAMPLES = 5
+RESAMPLED_SHARE = 0.8
+
+
+class Words(NamedTuple):
+    """`second_bits` are those of HiDUALM's ink, or of SCA's temperatures."""
+
+    rounding: str
+    input_bits: int
+    second_bits: int
+
+    def at_least(self, other: "Words") -> bool:
+        return (
+            self.rounding == other.rounding
+            and self.input_bits >= other.input_bits
+            and self.second_bits >= other.second_bits
+        )
+
+
+class Choice(NamedTuple):
+    """`ari` is against float. `cost` and `cycles` are estimates."""
+
+    words: Words
+    ari: float
+    cost: Estimate
+    cycles: int
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    """`model` is fitted with the chosen words. The two ARIs are the lowest at those or any wider words."""
+
+    choice: Choice
+    wider_ari: float
+    resampled_ari: float
+    model: Clusterer = field(repr=False)
+
+
+@dataclass(frozen=True)
+class WordError:
+    """One word's largest error and its bound, as fractions of its full scale or in drops of ink."""
+
+    word: str
+    rounding: str
+    bits: int
+    max_error: float | None
+    bound: float | None
+    sqnr_db: float | None
+    finding: str = ""
+
+
+@dataclass
+class Sweep:
+    model: Clusterer = field(repr=False)
+    data: NDArray[np.float64] = field(repr=False)
+    choices: list[Choice]
+    word_errors: list[WordError]
+    n_jobs: int | None
+
+    @cached_property
+    def floors(self) -> dict[Words, float]:
+        """The lowest ARI at each choice of words or any wider."""
+        return {own.words: min(c.ari for c in self.choices if c.words.at_least(own.words)) for own in self.choices}
+
+    def front(self, cost: Callable[[Choice], float] = lambda choice: choice.cost.share) -> list[Choice]:
+        """The Pareto front, cheapest first. A choice counts for the lowest ARI at its words or any wider."""
+        front: list[Choice] = []
+        for choice in sorted(self.choices, key=lambda c: (cost(c), -self.floors[c.words], c.words[1:])):
+            if not front or self.floors[choice.words] > self.floors[front[-1].words]:
+                front.append(choice)
+        return front
+
+    def recommend(self, target_ari: float = 0.99) -> Recommendation | None:
+        """The cheapest choice that meets the target, as does every wider one; or None.
+
+        Agreement is not monotonic, and can be luck. So the choice must also meet the target on five random
+        subsets of the rows, and so must its wider input words.
+        """
+        target = real_number("the target ARI", target_ari, 0, 1)
+        ranked = sorted(self.choices, key=lambda c: (c.cost.share, c.words.input_bits, c.words.second_bits, -c.ari))
+        candidates = [choice for choice in ranked if self.floors[choice.words] >= target]
+        random, size = np.random.default_rng(0), max(1, round(RESAMPLED_SHARE * len(self.data)))
+        subsets = [
+            self.data[np.sort(random.permutation(len(self.data))[:size])] for _ in range(RESAMPLES if candidates else 0)
+        ]
+        resampled: dict[Words, float] = {}
+        with Parallel(self.n_jobs) as parallel:
+            exact: Any = parallel(delayed(_float_labels)(self.model, subset) for subset in subsets)
+            for choice in candidates:
+                wider = [
+                    c.words for c in self.choices if c.words.at_least(choice.words) and c.words[2] == choice.words[2]
+                ]
+                for words in wider:
+                    if words not in resampled:
+                        tasks = (
+                            delayed(_agreement)(self.model, words, *pair) for pair in zip(subsets, exact, strict=True)
+                        )
+                        resampled[words] = min(parallel(tasks))
+                    if resampled[words] < target:
+                        break
+                else:
+                    lowest = min(resampled[words] for words in wider)
+                    fitted = _fitted(self.model, choice.words, self.data)
+                    return Recommendation(choice, self.floors[choice.words], lowest, fitted)
+        return None
+
+
+def sweep_word_lengths(
+    model: Clusterer,
+    X: ArrayLike,
+    *,
+    input_bits: Iterable[int] | None = None,
+    second_bits: Iterable[int] | None = None,
+    roundings: Sequence[str] = ROUNDINGS,
+    n_jobs: int | None = -1,
+) -> Sweep:
+    """Try every combination of these word lengths, or of all that a core can have. It runs through joblib.
+
+    >>> from sklearn.datasets import load_iris
+    >>> from inkcell.reference import HiDUALM
+    >>> sweep = sweep_word_lengths(HiDUALM(3), load_iris().data, input_bits=[4, 16], second_bits=[12], n_jobs=1)
+    >>> sweep.recommend(target_ari=0.99).choice.words.input_bits
+    16
+    """
+    data = check_array(X, dtype=np.float64)
+    model = model.with_parameters(arithmetic="fixed", random_state=model.repeatable_seed)
+    inputs, seconds = (
+        sorted(set(every if given is None else given))
+        for given, every in zip((input_bits, second_bits), model.word_lengths.values(), strict=True)
+    )
+    for words in product(roundings, inputs, seconds):
+        _with_words(model, Words(*words)).core_for(*data.shape)  # refuses what no core runs
+    exact = _float_labels(model, data)
+    tasks = (
+        delayed(_try_row)(model, data, exact, [Words(rounding, bits, second) for second in seconds], bits == inputs[-1])
+        for bits, rounding in product(reversed(inputs), dict.fromkeys(roundings))
+    )
+    rows: Any = Parallel(n_jobs)(tasks)
+    choices = sorted((choice for row, _ in rows for choice in row), key=lambda choice: choice.words)
+    errors = sorted((error for _, row in rows for error in row), key=lambda e: (e.word, e.rounding, e.bits))
+    return Sweep(model, data, choices, errors, n_jobs)
+
+
+def _with_words(model: Clusterer, words: Words) -> Clusterer:
+    lengths = dict(zip(model.word_lengths, words[1:], strict=True))
+    return model.with_parameters(
+        **lengths, rounding=words.rounding, capacity=model.capacity and replace(model.capacity, **lengths)
+    )
+
+
+def _fitted(model: Clusterer, words: Words, data: NDArray[np.float64]) -> Clusterer:
+    return _with_words(model, words).fit_quietly(data)
+
+
+def _float_labels(model: Clusterer, data: NDArray[np.float64]) -> Labels:
+    return model.with_parameters(arithmetic="float").fit_quietly(data).labels_
+
+
+def _agreement(model: Clusterer, words: Words, data: NDArray[np.float64], exact: Labels) -> float:
+    return adjusted_rand(exact, _fitted(model, words, data).labels_)
+
+
+def _try_row(
+    model: Clusterer, data: NDArray[np.float64], exact: Labels, row: list[Words], widest: bool
+) -> tuple[list[Choice], list[WordError]]:
+    """The choices of one rounding and one input length. The `widest` row also measures the second word's errors."""
+    choices, errors, (first_word, second_word) = [], [], model.word_lengths
+    for words in row:
+        fitted = _fitted(model, words, data)
+        capacity = fitted.core_capacity()
+        cost = kind_of(capacity).cost
+        ari = adjusted_rand(exact, fitted.labels_)
+        choices.append(Choice(words, ari, cost.estimate(capacity), cost.cycles(fitted, data, capacity)))
+        if widest:
+            stage: Stage = ANALYSES[model.algorithm].second_word_stage(fitted)
+            scale = 2**words.second_bits - 1 if stage.unit == "LSB" else 1
+            worst, bound = (size and size / scale for size in (stage.max_error, stage.bound))
+            errors.append(
+                WordError(second_word, words.rounding, words.second_bits, worst, bound, stage.sqnr_db, stage.finding)
+            )
+        if words == row[0]:
+            (worst, ratio), scale = word_errors(fitted, data), fitted.quantiser_.full_scale
+            errors.append(
+                WordError(
+                    first_word, words.rounding, words.input_bits, worst / scale, word_bound(fitted) / scale, ratio
+                )
+            )
+    return choices, errors

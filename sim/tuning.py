@@ -1,0 +1,208 @@
+"""Searches an algorithm's parameters against known classes, within what a core can run."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.validation import check_array
+
+from ..reference.clusterer import Clusterer
+from ..reference.errors import InputError, real_number, whole_number
+from ..reference.hidualm.capacity import MAX_NEIGHBORS
+from ..reference.hidualm.ids import INK_SHAPES
+from ..reference.sca.lattice import DEFAULT_CELLS
+from .agreement import Labels, adjusted_rand
+
+TRIALS = 1000
+HELD_OUT = 0.25
+_ROUNDS = 5  # the first draws at random; each later one varies the best so far
+_PARENTS = 16
+_FEWEST_ROWS = 8
+
+Parameters = dict[str, Any]
+Draw = Callable[[np.random.Generator], Any]
+
+
+@dataclass(frozen=True)
+class Trial:
+    parameters: Parameters
+    ari: float
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """`model` has the `parameters` that a search of all rows found, and scores `tuned_ari` on them.
+
+    That flatters them. So the same search is first rehearsed without some rows, which its winner then labels:
+    `held_out_ari` is what to expect on new data, where `rehearsal_ari` is that winner's own tuned score.
+    """
+
+    model: Clusterer
+    parameters: Parameters
+    tuned_ari: float
+    untuned_ari: float
+    rehearsal_ari: float
+    held_out_ari: float
+    held_out_rows: NDArray[np.int64] = field(repr=False)
+    trials: list[Trial] = field(repr=False)
+
+
+def tune(
+    model: Clusterer,
+    X: ArrayLike,
+    truth: ArrayLike,
+    *,
+    keep: Collection[str] = (),
+    trials: int = TRIALS,
+    held_out: float = HELD_OUT,
+    seed: int = 0,
+    n_jobs: int | None = -1,
+) -> Tuned:
+    """Search from the model's parameters, leaving those named in `keep`. Trials run through joblib.
+
+    A share of each class is `held_out` of the rehearsal, which sees neither those rows nor their classes.
+
+    >>> from sklearn.datasets import load_iris
+    >>> from inkcell.reference import HiDUALM
+    >>> tuned = tune(HiDUALM(), *load_iris(return_X_y=True), trials=50, n_jobs=1)
+    >>> tuned.tuned_ari > 0.8
+    True
+    """
+    data, classes = check_array(X, dtype=np.float64), np.unique(np.asarray(truth), return_inverse=True)[1]
+    if classes.shape != (len(data),):
+        raise InputError(f"truth must hold one class for each of the {len(data)} rows")
+    model = model.with_parameters(arithmetic="fixed", random_state=model.repeatable_seed)
+    random = np.random.default_rng(whole_number("seed", seed, 0, 2**32 - 1))
+    unseen = _held_out(classes, real_number("held_out", held_out, 0.05, 0.9), random)
+    trials = whole_number("trials", trials, 1, 10**6)
+    with Parallel(n_jobs) as parallel:
+        rehearsed = _best(_search(model, data[~unseen], classes[~unseen], keep, trials, random, parallel))
+        tried = _search(model, data, classes, keep, trials, random, parallel)
+    winner, predicted = (
+        _best(tried),
+        model.with_parameters(**rehearsed.parameters).fit_quietly(data[~unseen]).predict(data[unseen]),
+    )
+    return Tuned(
+        model=model.with_parameters(**winner.parameters).fit_quietly(data),
+        parameters=winner.parameters,
+        tuned_ari=winner.ari,
+        untuned_ari=tried[0].ari,
+        rehearsal_ari=rehearsed.ari,
+        held_out_ari=adjusted_rand(classes[unseen], predicted),
+        held_out_rows=np.flatnonzero(unseen),
+        trials=tried,
+    )
+
+
+def _search(
+    model: Clusterer,
+    points: NDArray[np.float64],
+    known: Labels,
+    keep: Collection[str],
+    trials: int,
+    random: np.random.Generator,
+    parallel: Parallel,
+) -> list[Trial]:
+    """Every trial in order. The first has the model's own parameters, and a cluster for each class unless it says."""
+    space = {name: draw for name, draw in _SPACES[model.algorithm](points, known, model).items() if name not in keep}
+    start = {name: getattr(model, name) for name in space}
+    if "n_clusters" in space:
+        start["n_clusters"] = model.n_clusters or len(np.unique(known))
+    model.with_parameters(**start).core_for(*points.shape)
+    done: dict[str, Trial] = {}
+    for count in map(len, np.array_split(np.arange(trials - 1), _ROUNDS)):
+        best = sorted(done.values(), key=lambda trial: -trial.ari)[:_PARENTS]
+        drawn = [start, *(_vary(best, space, random) for _ in range(count))]
+        fresh = {repr(each): each for each in drawn if repr(each) not in done}
+        runnable = {key: each for key, each in fresh.items() if _runs(model.with_parameters(**each), points.shape)}
+        results: Any = parallel(delayed(_try)(model, each, points, known) for each in runnable.values())
+        done |= dict(zip(runnable, results, strict=True))
+    return list(done.values())
+
+
+def _best(trials: list[Trial]) -> Trial:
+    return max(trials, key=lambda trial: trial.ari)
+
+
+def _held_out(classes: Labels, share: float, random: np.random.Generator) -> NDArray[np.bool_]:
+    """Even steps through the rows, shuffled within each class."""
+    if len(classes) < _FEWEST_ROWS or not 1 < classes.max() + 1 <= len(classes) // 2:
+        raise InputError(
+            f"tuning needs {_FEWEST_ROWS} rows or more, two classes or more, and two rows for each on average"
+        )
+    unseen = np.zeros(len(classes), bool)
+    places = np.linspace(0, len(classes), max(2, int(share * len(classes))), endpoint=False) + 0.5 / share
+    unseen[np.lexsort((random.random(len(classes)), classes))[places.astype(int) % len(classes)]] = True
+    return unseen
+
+
+def _vary(best: list[Trial], space: dict[str, Draw], random: np.random.Generator) -> Parameters:
+    """All new at first. Later, one of the best with a parameter or two drawn anew or nudged."""
+    if not best or not space:
+        return {name: draw(random) for name, draw in space.items()}
+    parameters = dict(best[random.integers(len(best))].parameters)
+    for name in random.choice(list(space), min(len(space), random.integers(1, 4)), replace=False).tolist():
+        nudged = isinstance(parameters[name], float) and random.random() < 0.6
+        parameters[name] = _brief(parameters[name] * random.lognormal(0, 0.2)) if nudged else space[name](random)
+    return parameters
+
+
+def _runs(model: Clusterer, shape: tuple[int, ...]) -> bool:
+    try:
+        model.core_for(*shape)
+    except InputError:
+        return False
+    return True
+
+
+def _try(model: Clusterer, parameters: Parameters, points: NDArray[np.float64], known: Labels) -> Trial:
+    return Trial(parameters, adjusted_rand(known, model.with_parameters(**parameters).fit_quietly(points).labels_))
+
+
+def _brief(value: float) -> float:
+    return float(f"{value:.3g}")
+
+
+def _among(*choices: Any) -> Draw:
+    return lambda random: choices[random.integers(len(choices))]
+
+
+def _spread(low: float, high: float) -> Draw:
+    return lambda random: _brief(low * (high / low) ** random.random())
+
+
+def _hidualm_space(points: NDArray[Any], known: Labels, model: Any) -> dict[str, Draw]:
+    stored, count = min(len(points), model.max_points or len(points)), len(np.unique(known))
+    spans = np.ptp(points / 2, axis=0)
+    typical = max(2 * float((points / 2 / np.where(spans > 0, spans, 1)).var(axis=0).sum()), 1e-6)  # squared distance
+    distance = _spread(typical / 30, typical)
+    return {
+        "n_clusters": _among(count, count, count, None),
+        "resolution": _among(32, 64, 100, 128),
+        "ink_radius": _spread(0.01, 0.3),
+        "ink_shape": _among(*INK_SHAPES),
+        "divisive_levels": _among(1, 2, 3),
+        "n_neighbors": _among(None, None, None, *range(1, MAX_NEIGHBORS + 1)),
+        "merge_distance": lambda random: distance(random) if random.random() < 0.6 else None,
+        "merge_levels": _among(1, 2, 3, 4),
+        "min_cluster_size": _among(0, 0, *(stored // (count * parts) for parts in (3, 6, 12))),
+        "small_stops_zoom": _among(False, True),
+    }
+
+
+def _sca_space(points: NDArray[Any], known: Labels, model: Any) -> dict[str, Draw]:
+    most = (model.capacity.cells if model.capacity else DEFAULT_CELLS) ** (1 / points.shape[1]) + 1e-9
+    side = _spread(min(3, most), most)
+    return {
+        "n_clusters": _among(len(np.unique(known))),
+        "shape": lambda random: min(int(side(random)), int(most)),
+        "schedule": _among("synchronous", "stochastic"),
+        "stop": _among("persistence", "persistence", "coverage"),
+        "max_steps": _among(None, None, 3, 15, 63),
+    }
+
+
+_SPACES = {"hidualm": _hidualm_space, "sca": _sca_space}
