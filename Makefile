@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-tools lint soak route results tables quality sensitivity noise clean
+.PHONY: demo test test-tools lint soak route prove faults bench results tables quality sensitivity noise clean
 
 demo: .venv/.installed
 	$(BIN)/inkcell run example:iris -k 3 -o build/demo
@@ -25,6 +25,15 @@ soak: .venv/.dev
 route: .venv/.dev .venv/.fpga
 	$(PYTEST) -m route -rP
 
+prove: .venv/.dev .venv/.fpga
+	$(PYTEST) -m proof
+
+faults: .venv/.dev
+	$(PYTEST) -m faults -v
+
+bench: .venv/.bench
+	$(BIN)/inkcell bench
+
 results: .venv/.installed
 	$(BIN)/python -m inkcell.scripts.results "$(INKCELL_DATASETS)"
 
@@ -42,6 +51,6 @@ clean:
 	$(PIP) --editable .
 	touch $@
 
-.venv/.dev .venv/.fpga: .venv/.%: .venv/.installed
+.venv/.dev .venv/.fpga .venv/.bench: .venv/.%: .venv/.installed
 	$(PIP) --editable '.[$*]'
 	touch $@

@@ -45,6 +45,7 @@ class Build:
     dsps: int
     sprams: int
     blocks: dict[str, Resources]
+    algorithm: str
     core: Any
     tools: dict[str, str]
 
@@ -104,6 +105,7 @@ def build(
         seed=seed if fmax else None,
         **asdict(used),
         blocks=count_by_block(family, netlist, verilog, f"{DESIGN}.v"),
+        algorithm=model.algorithm,
         core=capacity,
         tools=versions(*tools),
     )

@@ -14,8 +14,12 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from .errors import InputError
 from .front_end import FrontEnd
 from .quantiser import Quantiser
+from .ranges import checked_range, fenced_range
 from .settings import CommonSettings
 from .status import Status
+
+# Others are converted to the first. These are converted piece by piece, so a large array is never copied.
+_KEPT_TYPES = [np.float64, np.float32, np.int64, np.int32, np.int16, np.uint16, np.int8, np.uint8]
 
 
 class Clusterer(ClusterMixin, BaseEstimator, ABC):
@@ -53,17 +57,20 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     def _fitted_core(self) -> Any: ...
 
     @abstractmethod
+    def _check_features(self, features: int) -> None: ...
+
+    @abstractmethod
     def _label(self, data: NDArray[Any]) -> NDArray[np.int64]: ...
 
     def predict(self, X: ArrayLike) -> NDArray[np.int64]:
         """The cluster of each row."""
         check_is_fitted(self)
-        return self._label(self._validated(X, reset=False))
+        return self._label(self._validated(X))
 
     def input_words(self, X: ArrayLike) -> NDArray[np.uint16]:
         """X as the words that a core takes: scaled, or with `samples` as they are."""
         check_is_fitted(self)
-        return self.quantiser_.frame(self._validated(X, reset=False))
+        return self.quantiser_.frame(self._validated(X))
 
     def core_capacity(self) -> Any:
         """`capacity`, or else a core that runs this fit and holds all its tables."""
@@ -106,14 +113,29 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             return self.fit(X)
 
-    def _validated(self, X: Any, reset: bool) -> NDArray[Any]:
-        return validate_data(self, X, reset=reset, dtype=[np.float64, np.float32])
+    def _validated(self, X: Any) -> NDArray[Any]:
+        """Data for a model that is fitted."""
+        data = validate_data(self, X, reset=False, dtype=_KEPT_TYPES)
+        self.quantiser_.check(data)
+        return data
 
-    def _fitted_quantiser(self, data: NDArray[Any], settings: CommonSettings) -> Quantiser:
-        ranges = Quantiser.fit(
-            data, settings.input_bits if settings.fixed else None, self.input_range, settings.truncates
+    def _surveyed(self, X: Any, settings: CommonSettings) -> tuple[NDArray[Any], Quantiser, NDArray[np.int64]]:
+        """Data for a fit, its quantiser, and how many values of each column saturate."""
+        # The pass that finds the range finds any NaN or infinity too.
+        data = validate_data(self, X, dtype=_KEPT_TYPES, ensure_all_finite=self.input_range is not None)
+        self._check_features(data.shape[1])
+        ranges = fenced_range(data) if self.input_range is None else checked_range(self.input_range, data.shape[1])
+        quantiser = Quantiser(
+            ranges.low, ranges.high, settings.input_bits if settings.fixed else None, settings.truncates
         )
-        return FrontEnd.covering(ranges, settings.samples) if settings.samples and settings.fixed else ranges
+        if settings.samples and settings.fixed:
+            quantiser = FrontEnd.covering(quantiser, settings.samples)
+        quantiser.check(data)
+        return (
+            data,
+            quantiser,
+            np.zeros(data.shape[1], np.int64) if ranges.hold_all else quantiser.count_saturated(data),
+        )
 
     def _seeded_parameters(self) -> dict[str, Any]:
         """The parameters, with a seed drawn where `random_state` is not one."""

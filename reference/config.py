@@ -13,7 +13,7 @@ from sklearn.base import clone
 from .clusterer import Clusterer
 from .errors import InputError, one_of
 from .hidualm.estimator import HiDUALM
-from .quantiser import checked_range
+from .ranges import checked_range
 from .sca.estimator import SCA
 
 FORMAT = 2

@@ -1,13 +1,16 @@
 """The model of a core's front end, which scales raw 16-bit samples with an offset and a gain."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .errors import InputError
+from .kernels import Pieces, in_threads, tiled
 from .quantiser import Quantiser
+from .ranges import count_outside
 
 SAMPLE_RANGES = {"signed": (-(2**15), 2**15 - 1), "unsigned": (0, 2**16 - 1)}
 GAIN_BITS = 32
@@ -22,7 +25,7 @@ def unit_gain(input_bits: int) -> int:
 class FrontEnd(Quantiser):
     """word = (sample − offset) · gain / 2^(32 − bits), rounded, and saturated at both ends.
 
-    >>> ranges = Quantiser.fit(np.array([[-100.0], [50.0]]), bits=4)
+    >>> ranges = Quantiser(np.array([-100.0]), np.array([50.0]), bits=4)
     >>> FrontEnd.covering(ranges, "signed").words(np.array([[-70], [999]])).ravel()
     array([ 3, 15], dtype=uint16)
     """
@@ -46,14 +49,18 @@ class FrontEnd(Quantiser):
         slack = spans - 1 if self.truncates else spans // 2
         return np.where(spans > 0, (self.full_scale * self._unit + slack) // np.maximum(spans, 1), 0)
 
-    def scale(self, X: NDArray[Any]) -> NDArray[np.float64]:
-        return np.clip(self._unclipped(X), 0, self.full_scale).astype(np.float64)
+    @cached_property
+    def _arithmetic(self) -> tuple[NDArray[np.float64], float, bool]:
+        # A product has 48 bits, so all of this is exact.
+        return tiled(self.low, self.high, 1, self._unit, self.gains), self._half / self._unit, False
 
     def count_saturated(self, X: NDArray[Any]) -> NDArray[np.int64]:
-        return ((self.low > X) | (self._unclipped(X) > self.full_scale)).sum(axis=0)
+        """A sample just above its range can still round to full scale, and is then not counted."""
+        too_high = self.lowest_readings(np.array([self.full_scale + 1.0]))[0]
+        return count_outside(X, self.low, np.where(self.gains > 0, too_high - 1, np.inf))
 
     def frame(self, X: NDArray[Any]) -> NDArray[np.uint16]:
-        return self._whole(X).astype(np.uint16)
+        return X.astype(np.int32).astype(np.uint16)
 
     def lowest_readings(self, scaled: NDArray[np.float64]) -> NDArray[np.float64]:
         products = np.ceil(scaled).astype(np.int64)[:, None] * self._unit - self._half
@@ -67,15 +74,15 @@ class FrontEnd(Quantiser):
     def _half(self) -> int:
         return 0 if self.truncates else self._unit // 2
 
-    def _unclipped(self, X: NDArray[Any]) -> NDArray[np.int64]:
-        return ((self._whole(X) - self.offsets) * self.gains + self._half) // self._unit
-
-    def _whole(self, X: NDArray[Any]) -> NDArray[np.int64]:
+    def check(self, X: NDArray[Any]) -> None:
         lowest, highest = SAMPLE_RANGES[self.samples]
-        whole = np.clip(X, lowest, highest).astype(np.int64)
-        for row, column in np.argwhere(whole != X)[:1]:
-            raise InputError(
-                f"samples={self.samples!r} takes whole numbers from {lowest} to {highest}, "
-                f"but column {column + 1} holds {X[row, column]:g}"
-            )
-        return whole
+
+        def refuse(pieces: Pieces) -> None:
+            for _, piece in pieces:
+                for row, column in np.argwhere(np.rint(piece).clip(lowest, highest) != piece)[:1]:
+                    raise InputError(
+                        f"samples={self.samples!r} takes whole numbers from {lowest} to {highest}, "
+                        f"but column {column + 1} holds {piece[row, column]:g}"
+                    )
+
+        in_threads(X, refuse)

@@ -13,6 +13,7 @@ from .axi import WORD_BITS
 _BRAM_SHAPES = {1: 16384, 2: 8192, 4: 4096, 9: 2048, 18: 1024, 36: 512}  # width: depth
 _LUT_RAMS_PER_BRAM = 32  # of 16 × 4 bits; a memory that needs fewer becomes LUTs
 _LUTS_PER_LUT_RAM = 8  # with its share of the read multiplexer
+_LUTS_PER_BRAM = 6  # its enables, and its share of the multiplexers
 _DSP_BITS = 18
 _ECP5_85F = (83_640, 208, 156)
 
@@ -49,7 +50,8 @@ def bits_of(shape: Any) -> int:
 
 
 def dsps_for(left_bits: int, right_bits: int) -> int:
-    return ceil(left_bits / _DSP_BITS) * ceil(right_bits / _DSP_BITS)
+    """A piece of one bit needs none."""
+    return ceil((left_bits - 1) / _DSP_BITS) * ceil((right_bits - 1) / _DSP_BITS)
 
 
 def intake_clocks(capacity: Any, rows: int) -> int:
@@ -82,4 +84,4 @@ def total(capacity: Any, lanes: int, memories: Iterable[Memory], luts: float, ds
     )
     if capacity.front_end:
         luts, dsps = luts + 170 * lanes + 130 * capacity.features, dsps + 2 * lanes
-    return Estimate(round(luts), brams, dsps)
+    return Estimate(round(luts + _LUTS_PER_BRAM * brams), brams, dsps)

@@ -1,5 +1,6 @@
 """The `inkcell` command. Each command imports what it needs, so that `--help` is quick."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -18,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-_DATA = "A CSV, TSV or .npy file, or example:iris, example:wine, example:wdbc or example:digits."
+_DATA = "A CSV, TSV, text, ARFF, .npy or Parquet file; or example:NAME, with iris, wine, wdbc or digits."
 _CONFIG = "An inkcell.toml, or a preset: hidualm-paper, sca-paper, or ALGORITHM-BOARD."
 Data = Annotated[str, typer.Argument(metavar="DATA", help=_DATA)]
 ConfigArgument = Annotated[str, typer.Argument(metavar="CONFIG", help=_CONFIG)]
@@ -30,6 +31,7 @@ Clusters = Annotated[int | None, typer.Option("-k", "--clusters", metavar="K", h
 Assignments = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Set a parameter.")]
 Truth = Annotated[str | None, typer.Option("--truth", metavar="COLUMN", help="Known classes; never clustered.")]
 Columns = Annotated[str | None, typer.Option("--columns", metavar="A,B,…", help="Cluster only these columns.")]
+Ignored = Annotated[str | None, typer.Option("--ignore", metavar="A,B,…", help="Leave these columns out.")]
 Header = Annotated[bool | None, typer.Option("--header/--no-header", help="Whether the first row holds names.")]
 Folder = Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The folder for the results.")]
 Jobs = Annotated[
@@ -51,17 +53,19 @@ def run(
     config: ConfigOption = None,
     assignments: Assignments = None,
     columns: Columns = None,
+    ignore: Ignored = None,
     header: Header = None,
     animate: Annotated[bool, typer.Option("--animate", help="With sca, also write run.gif.")] = False,
 ) -> int:
     """Cluster in float, in fixed point and on the RTL; write labels, Verilog and a report."""
     from .request import Request
 
-    model, dataset = Request(algorithm, config, k, assignments, truth, columns, header).load(data)
+    request = Request(algorithm, config, k, assignments, truth, columns, ignore, header)
+    model, dataset = request.load(data)
 
     from .run import run_job
 
-    summary = run_job(model, dataset, output, animate)
+    summary = run_job(model, dataset, output, animate, request.config_file)
     stored = f" ({summary['n_stored']:,} stored)" if "n_stored" in summary else ""
     print(f"{summary['n_points']:,} points{stored}, {summary['n_clusters']} clusters")
     print(f"RTL against fixed point:   {summary['n_differing']:,} labels differ, in {summary['cycles']:,} cycles")
@@ -89,13 +93,16 @@ def cluster(
     config: ConfigOption = None,
     assignments: Assignments = None,
     columns: Columns = None,
+    ignore: Ignored = None,
     header: Header = None,
 ) -> int:
     """Print one label per row."""
     from .cluster import cluster_job
     from .request import Request
 
-    cluster_job(Request(algorithm, config, k, assignments, truth, columns, header), data, backend, output, port, baud)
+    cluster_job(
+        Request(algorithm, config, k, assignments, truth, columns, ignore, header), data, backend, output, port, baud
+    )
     return 0
 
 
@@ -117,13 +124,14 @@ def quantise(
     config: ConfigOption = None,
     assignments: Assignments = None,
     columns: Columns = None,
+    ignore: Ignored = None,
     header: Header = None,
 ) -> int:
     """Measure fixed point against float, by stage and by word length, and recommend the cheapest words."""
     from .quantise import quantise_job
     from .request import Request
 
-    request = Request(algorithm, config, k, assignments, truth, columns, header)
+    request = Request(algorithm, config, k, assignments, truth, columns, ignore, header)
     lengths = {"input_bits": input_bits, "ink_bits": ink_bits, "temperature_bits": temperature_bits}
     met = quantise_job(request, data, output, target_ari, lengths, rounding, jobs)
     return 0 if met or target_ari is None else CHECK_FAILED
@@ -143,13 +151,14 @@ def tune(
     config: ConfigOption = None,
     assignments: Assignments = None,
     columns: Columns = None,
+    ignore: Ignored = None,
     header: Header = None,
 ) -> int:
     """Search for the parameters that best give a truth column. Those set with -k or --set are kept."""
     from .request import Request
     from .tune import tune_job
 
-    request = Request(algorithm, config, k, assignments, truth, columns, header)
+    request = Request(algorithm, config, k, assignments, truth, columns, ignore, header)
     tune_job(request, data, output, trials=trials, held_out=held_out, seed=seed, n_jobs=jobs or -1)
     return 0
 
@@ -168,6 +177,21 @@ def build(
     from .board import build_job
 
     build_job(config, output, board, mhz, baud=baud, seed=seed, program=program)
+    return 0
+
+
+@app.command()
+def bench(
+    suite: Annotated[str, typer.Option(metavar="NAME", help="peers, wide or scaling.")] = "peers",
+    rows: Annotated[int, typer.Option(min=1000, metavar="N", help="Points in a large set.")] = 10**6,
+    builds: Annotated[
+        list[Path] | None, typer.Option("--build", metavar="DIR", help="Time this build's core in simulation instead.")
+    ] = None,
+) -> int:
+    """Time both models beside other clusterers, with their peak memory and ARI."""
+    from .bench import bench_job
+
+    bench_job(suite, rows, builds or [])
     return 0
 
 
@@ -209,14 +233,24 @@ def verify(
     truth: Truth = None,
     assignments: Assignments = None,
     columns: Columns = None,
+    ignore: Ignored = None,
     header: Header = None,
 ) -> int:
     """Check the emitted Verilog against the model with cocotb, block by block and as a whole."""
     from .request import Request
     from .verify import verify_job
 
-    request = Request(algorithm, config, k, assignments, truth, columns, header)
+    request = Request(algorithm, config, k, assignments, truth, columns, ignore, header)
     return 0 if verify_job(request, data, simulator, benches, rows, waves, seed) else CHECK_FAILED
+
+
+def start() -> None:
+    """The command's entry point."""
+    # The libraries make millions of lasting objects, and looking through them takes a quarter of a short run.
+    gc.set_threshold(500_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def main(arguments: list[str] | None = None) -> int:

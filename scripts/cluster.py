@@ -1,11 +1,11 @@
 """`inkcell cluster`: labels, and nothing else."""
 
+import re
 import sys
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import adjusted_rand_score
 
 from ..reference.clusterer import Clusterer
 from ..reference.errors import InputError, one_of
@@ -27,6 +27,8 @@ def cluster_job(
     inputs = (Path(name) for name in (source, request.config) if name)
     if output and output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
         raise InputError(f"{output} is an input of this command; choose another file for the labels")
+    if output and output.is_file() and not _holds_labels(output):
+        raise InputError(f"{output} exists and holds something other than labels: move it, or choose another file")
 
     if backend:
         model.arithmetic = "float" if backend == "float" else "fixed"
@@ -37,7 +39,9 @@ def cluster_job(
 
         labels = board_labels(request, model, data, port, baud)
     if request.truth and data.truth is not None:
-        note(f"ARI against {request.truth}: {adjusted_rand_score(data.truth, labels):.3f}")
+        from ..sim.agreement import adjusted_rand
+
+        note(f"ARI against {request.truth}: {adjusted_rand(data.truth, labels):.3f}")
 
     if output is None:
         sys.stdout.write(label_lines(labels))
@@ -45,6 +49,11 @@ def cluster_job(
         output.write_text(label_lines(labels))
     else:
         write_files({output.resolve(): label_lines(labels)})
+
+
+def _holds_labels(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(re.fullmatch(rb"(?:(?:-1|\d{1,7})\r?\n)*-?\d*", file.read(2**16)))
 
 
 def _local_labels(model: Clusterer, data: Dataset, on_rtl: bool) -> NDArray[np.int64]:

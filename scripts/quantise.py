@@ -38,7 +38,7 @@ def quantise_job(
     given = {name: _lengths(model, name, text) for name, text in lengths.items() if text is not None}
     input_bits, second_bits = (given.get(name) for name in model.word_lengths)
     model.set_params(arithmetic="fixed").core_for(*data.points.shape)
-    check_folder(folder, ["quantise.json", "quantise.html", _CONFIG])
+    check_folder(folder, ["quantise.json", "quantise.html", _CONFIG], request.config_file)
 
     with progress() as step:
         step("model", None)
@@ -64,7 +64,9 @@ def quantise_job(
         "word_errors": list(map(asdict, sweep.word_errors)),
     }
     files = {"quantise.json": json.dumps(results, indent=1) + "\n", "quantise.html": page}
-    write_folder(folder, files | ({_CONFIG: dump_config(chosen.model, data.given_names)} if chosen else {}))
+    write_folder(
+        folder, files | ({_CONFIG: dump_config(chosen.model, data.given_names)} if chosen else {}), request.config_file
+    )
 
     if not chosen and (folder / _CONFIG).exists():
         notes.append(f"{folder / _CONFIG} is from an earlier command, and is left as it was")

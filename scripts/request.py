@@ -2,6 +2,7 @@
 
 import tomllib
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ class Request:
     assignments: list[str] | None = None
     truth: str | None = None
     columns: str | None = None
+    ignored: str | None = None
     header: bool | None = None
 
     @property
@@ -32,6 +34,10 @@ class Request:
         """The parameters that the command line itself sets."""
         values = dict(_parse(assignment) for assignment in self.assignments or [])
         return values | ({} if self.k is None else {"n_clusters": self.k})
+
+    @property
+    def config_file(self) -> Path | None:
+        return Path(self.config) if self.config else None
 
     def configured(self) -> Config:
         """The file or preset, with the command line's parameters on top."""
@@ -44,8 +50,10 @@ class Request:
 
     def load(self, source: str) -> tuple[Clusterer, Dataset]:
         config = self.configured()
-        columns = [name.strip() for name in self.columns.split(",")] if self.columns else None
-        data = load_dataset(source, truth=self.truth, columns=columns, header=self.header, note=note)
+        columns, ignored = (
+            [name.strip() for name in text.split(",")] if text else [] for text in (self.columns, self.ignored)
+        )
+        data = load_dataset(source, truth=self.truth, columns=columns, ignored=ignored, header=self.header, note=note)
         if config.columns and data.named and data.columns != config.columns:
             # Scaling by another column's range would be wrong without a sign.
             if not set(config.columns) <= set(data.columns):

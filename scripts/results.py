@@ -4,7 +4,6 @@ FOLDER holds shapes/ and real/, with CSV files whose last column is `label` and 
 """
 
 import sys
-import time
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,14 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.cluster import KMeans
-from sklearn.datasets import make_blobs, make_moons
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
 from ..reference import SCA, HiDUALM
 from ..reference.config import load_config
-from ..reference.sca.settings import MAX_FEATURES
 
 _SEEDS = range(5)
 
@@ -71,22 +67,6 @@ def paper_neighbors(data: Labelled) -> list[Any]:
     return [data.name, adjusted_rand_score(covering.labels_, half.labels_), *counts, *scores]
 
 
-def speed(name: str, points: NDArray[np.float64], classes: NDArray[np.int64]) -> list[Any]:
-    """Each model's milliseconds, and its ARI."""
-    row, k = [name], int(classes.max()) + 1
-    for model in (HiDUALM(k), SCA(k), KMeans(k, random_state=0)):
-        if isinstance(model, SCA) and points.shape[1] > MAX_FEATURES:
-            row.append("")
-            continue
-        seconds = []
-        for _ in range(4):  # the first may compile
-            start = time.perf_counter()
-            model.fit(points)
-            seconds.append(time.perf_counter() - start)
-        row.append(f"{1000 * min(seconds):.1f} ms ({adjusted_rand_score(classes, model.labels_):.2f})")
-    return row
-
-
 def main(folder: Path) -> None:
     warnings.simplefilter("ignore", ConvergenceWarning)
     groups = {name: read_folder(folder / name) for name in ("shapes", "real")}
@@ -104,14 +84,6 @@ def main(folder: Path) -> None:
         ["file", "one against the other", "clusters, covering", "clusters, N/2", "ARI, covering", "ARI, N/2"],
         [row for row in rows if row[1] < 1],
     )
-    made: dict[str, Any] = {
-        "1,000 × 2, moons": make_moons(1000, noise=0.05, random_state=0),
-        "1M × 2, moons": make_moons(10**6, noise=0.05, random_state=0),
-        "1.25M × 4, 5 blobs": make_blobs(1_250_000, 4, centers=5, random_state=0),
-        "1M × 16, 8 blobs": make_blobs(10**6, 16, centers=8, random_state=0),
-        "2,000 × 500, 4 blobs": make_blobs(2000, 500, centers=4, random_state=0),
-    }
-    print_table(["data", "HiDUALM", "SCA", "KMeans"], [speed(name, *pair) for name, pair in made.items()])
 
 
 if __name__ == "__main__":

@@ -5,8 +5,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from sklearn.metrics import adjusted_rand_score
-
 from ..reference import SCA, InputError
 from ..reference.clusterer import Clusterer
 from ..reference.config import dump_config
@@ -14,6 +12,7 @@ from ..reference.output import check_folder, write_folder
 from ..rtl.ip.folder import default_name, ip_files, ip_names
 from ..rtl.netlist import to_verilog
 from ..sim import Run, simulate
+from ..sim.agreement import adjusted_rand
 from ..sim.cache import cached_design
 from .console import note, progress
 from .dataset import Dataset
@@ -25,13 +24,13 @@ _FILES = ["labels.csv", "summary.json", "report.html", "inkcell.toml"]
 _ANIMATION = "run.gif"
 
 
-def run_job(model: Clusterer, data: Dataset, folder: Path, animate: bool = False) -> dict[str, Any]:
+def run_job(model: Clusterer, data: Dataset, folder: Path, animate: bool, config_file: Path | None) -> dict[str, Any]:
     """Write the results in `folder`, and return the summary."""
     model.core_for(*data.points.shape)
     if animate and not isinstance(model, SCA):
         raise InputError("--animate shows a lattice, so it needs -a sca")
     name = default_name(model)
-    check_folder(folder, [*_FILES, *[_ANIMATION] * animate, *(f"ip/{file}" for file in ip_names(name))])
+    check_folder(folder, [*_FILES, *[_ANIMATION] * animate, *(f"ip/{file}" for file in ip_names(name))], config_file)
     with progress() as step:
         step("model", None)
         fixed = fit(model, data)
@@ -49,7 +48,7 @@ def run_job(model: Clusterer, data: Dataset, folder: Path, animate: bool = False
         if animate and isinstance(fixed, SCA):
             more[_ANIMATION] = animation(fixed)
     contents = ["label\n" + label_lines(run.labels), json.dumps(summary, indent=2) + "\n", report, config]
-    write_folder(folder, dict(zip(_FILES, contents, strict=True)) | more)
+    write_folder(folder, dict(zip(_FILES, contents, strict=True)) | more, config_file)
     return summary
 
 
@@ -71,9 +70,9 @@ def summarise(data: Dataset, fixed: Clusterer, exact: Clusterer, run: Run) -> di
         "n_differing": int((run.labels != fixed.labels_).sum()),
         "cycles": run.cycles,
         "phase_cycles": run.phase_cycles,
-        "ari_fixed_vs_float": adjusted_rand_score(exact.labels_, fixed.labels_),
+        "ari_fixed_vs_float": adjusted_rand(exact.labels_, fixed.labels_),
     }
     if data.truth is not None:
-        summary["ari_fixed_vs_truth"] = adjusted_rand_score(data.truth, fixed.labels_)
-        summary["ari_float_vs_truth"] = adjusted_rand_score(data.truth, exact.labels_)
+        summary["ari_fixed_vs_truth"] = adjusted_rand(data.truth, fixed.labels_)
+        summary["ari_float_vs_truth"] = adjusted_rand(data.truth, exact.labels_)
     return summary | {"core": asdict(run.capacity)}

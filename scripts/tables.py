@@ -1,6 +1,7 @@
 """Reads a file of rows and columns. Cells stay as they are; `dataset.py` decides what they mean."""
 
 import csv
+import io
 import re
 from dataclasses import dataclass
 from itertools import islice
@@ -22,12 +23,14 @@ class Table:
     named: bool = True  # whether the file gave the names
     place: str = "line"
     decimal: str = "."
+    notes: tuple[str, ...] = ()
 
 
 def read_table(path: Path, header: bool | None) -> Table:
-    """A .npy array or delimited text. With `header` None, the first row decides if it can."""
+    """By its suffix, or else as delimited text. With `header` None, the first row decides if it can."""
+    readers = {".npy": _read_array, ".arff": _read_arff, ".parquet": _read_parquet, ".pq": _read_parquet}
     try:
-        return _read_array(path) if path.suffix.lower() == ".npy" else _read_text(path, header)
+        return readers[path.suffix.lower()](path) if path.suffix.lower() in readers else _read_text(path, header)
     except OSError as error:
         raise InputError(error.strerror or str(error)) from None
     except UnicodeDecodeError:
@@ -51,6 +54,32 @@ def _read_array(path: Path) -> Table:
     return Table(_numbered(cells.shape[1]), cells, named=False, place="row")
 
 
+def _named_table(frame: Any) -> Table:
+    cells = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(range(1, len(frame) + 1))
+    return Table([str(name) for name in frame.columns], cells, place="row")
+
+
+def _read_arff(path: Path) -> Table:
+    from scipy.io import arff
+
+    text = path.read_text("utf-8-sig")
+    try:
+        frame = pd.DataFrame(arff.loadarff(io.StringIO(text))[0])
+    except (arff.ArffError, ValueError, IndexError, NotImplementedError, StopIteration) as error:
+        raise InputError(f"not a dense ARFF file of numeric and nominal attributes: {error}") from None
+    for name in frame.select_dtypes(object):
+        frame[name] = frame[name].str.decode("utf-8").replace("?", None)
+    return _named_table(frame)
+
+
+def _read_parquet(path: Path) -> Table:
+    with path.open("rb") as file:  # given a name, the reader would also fetch an address or walk a folder
+        try:
+            return _named_table(pd.read_parquet(file))
+        except ValueError as error:
+            raise InputError(f"not a Parquet file: {error}") from None
+
+
 def _read_text(path: Path, header: bool | None) -> Table:
     with path.open(encoding="utf-8-sig") as file:
         filled = ((number, line) for number, line in enumerate(file, 1) if line.strip(" \t\n,;"))
@@ -61,12 +90,16 @@ def _read_text(path: Path, header: bool | None) -> Table:
         raise InputError("not UTF-8 text; save it as CSV UTF-8")
     lines = [line for _, line in start]
     lines[0] = lines[0].removeprefix("# ")  # how numpy saves a header
-    unquoted = re.sub(r'"[^"]*"', "", lines[0] + lines[-1])
+    unquoted = re.sub(r'"[^"]*"', "", lines[-1] + lines[len(lines) // 2])
     separator = next((mark for mark in "\t;," if mark in unquoted), None)
     if separator:
         rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
     else:
         rows = list(csv.reader((" ".join(line.split()) for line in lines), delimiter=" "))
+    titles, notes = _count_titles(rows), ()
+    if titles:
+        notes = (f"skipped {titles} line(s) of title, from line {start[0][0]}",)
+        rows, start = rows[titles:], start[titles:]
     commas = any(re.fullmatch(r"\s*[-+]?\d*,\d+(e[-+]?\d+)?\s*", cell, re.I) for row in rows for cell in row)
     decimal = "," if commas and separator == ";" else "."
     if header is None:
@@ -96,7 +129,17 @@ def _read_text(path: Path, header: bool | None) -> Table:
     )
     cells.index += first_line
     names = [name.strip() for name in rows[0]] if header else _numbered(cells.shape[1])
-    return Table(names, cells, named=header, decimal=decimal)
+    return Table(names, cells, named=header, decimal=decimal, notes=notes)
+
+
+def _count_titles(rows: list[list[str]]) -> int:
+    """A title is one cell of words above a table of several columns."""
+    filled = [[cell for cell in row if cell.strip()] for row in rows]
+    if len(filled[-1]) < 2:
+        return 0
+    return next(
+        number for number, cells in enumerate(filled) if len(cells) > 1 or not re.search(r"[^\W\d_]{2}", "".join(cells))
+    )
 
 
 def _has_header(rows: list[list[str]], decimal: str, line: int) -> bool:

@@ -27,7 +27,7 @@ def tune_job(request: Request, source: str, folder: Path, **options: Any) -> Non
     model, data = request.load(source)
     if data.truth is None:
         raise InputError("tuning needs known classes: name their column with --truth")
-    check_folder(folder, _FILES)
+    check_folder(folder, _FILES, request.config_file)
     with progress() as step:
         step("search", None)
         tuned = tune(model, data.points, data.truth, keep=request.given, **options)
@@ -47,7 +47,7 @@ def tune_job(request: Request, source: str, folder: Path, **options: Any) -> Non
     results |= {"held_out_rows": tuned.held_out_rows.tolist(), "trials": list(map(asdict, tuned.trials))}
     page = render_page("tune.html", name=data.name, tuned=tuned, caution=caution, tables=tables, plots=_plots(tuned))
     contents = [json.dumps(results, indent=1) + "\n", page, dump_config(tuned.model, data.given_names)]
-    write_folder(folder, dict(zip(_FILES, contents, strict=True)))
+    write_folder(folder, dict(zip(_FILES, contents, strict=True)), request.config_file)
     for table in tables:
         print_table(*table)
     print(f"ARI: {tuned.tuned_ari:.3f} tuned, {tuned.held_out_ari:.3f} on unseen rows, {tuned.untuned_ari:.3f} untuned")

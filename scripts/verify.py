@@ -8,7 +8,7 @@ from ..reference import SCA
 from ..reference.output import check_folder, write_folder
 from ..rtl.ip.example import BLOBS, example_points, shrunk
 from ..sim.simulators import simulator_folder
-from ..sim.verification import BENCHES, verify
+from ..sim.verification import usual_benches, verify
 from .console import note, progress
 from .request import Request, with_core
 
@@ -35,7 +35,7 @@ def verify_job(
         if isinstance(model, SCA) and model.stop == "coverage":
             model.n_clusters = model.n_clusters or BLOBS
         points = example_points(model, min(_BLOB_POINTS, getattr(model.capacity, "points", _BLOB_POINTS)))
-    names = benches or list(BENCHES[model.algorithm])
+    names = benches or usual_benches(model)
     if waves:
         check_folder(waves, [f"{name}.fst" for name in names])
     if rows:

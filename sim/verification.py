@@ -19,14 +19,22 @@ BENCHES: dict[str, dict[str, Callable[[Any, Any], Bench]]] = {
         "linkage": hidualm.linkage_bench,
         "cut": hidualm.cut_bench,
         "core": core.core_bench,
+        "mishaps": core.mishap_bench,
     },
     "sca": {
         "binner": sca.binner_bench,
         "lattice": sca.lattice_bench,
         "chooser": sca.chooser_bench,
         "core": core.core_bench,
+        "mishaps": core.mishap_bench,
     },
 }
+
+
+def usual_benches(model: Clusterer) -> list[str]:
+    """A serial core has none of the blocks. The mishaps do not depend on the data, and take long."""
+    serial = model.capacity is not None and model.capacity.serial
+    return ["core"] if serial else [name for name in BENCHES[model.algorithm] if name != "mishaps"]
 
 
 def verify(
@@ -40,7 +48,7 @@ def verify(
 ) -> Iterator[Outcome]:
     """Check the emitted Verilog against the model, bench by bench. `seed` decides the stalls."""
     known = BENCHES[model.algorithm]
-    builders = [known[one_of("bench", name, known)] for name in benches or known]
+    builders = [known[one_of("bench", name, known)] for name in benches or usual_benches(model)]
     data = np.asarray(X, np.float64)
     model = model.refitted_for_core(data)
     return (build(model, data).run(simulator, seed, waves) for build in builders)

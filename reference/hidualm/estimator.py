@@ -21,7 +21,7 @@ from .merge import Merge
 from .nearest import Nearest
 from .predict import label_points
 from .rules import Rule, bin_edges, readable_rules
-from .settings import MAX_FEATURES, MAX_INK_BITS, MIN_INK_BITS, Settings
+from .settings import MAX_FEATURES, MAX_INK_BITS, MAX_LEAVES, MIN_INK_BITS, Settings
 from .zoom import Zoom
 
 
@@ -169,19 +169,19 @@ class HiDUALM(Clusterer):
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Cluster the rows of X."""
         settings = self.checked_settings()
-        data = self._validated(X, reset=True)
-        if data.shape[1] > MAX_FEATURES:
-            raise InputError(f"the data has {data.shape[1]} features; the limit is {MAX_FEATURES}")
+        data, quantiser, saturated = self._surveyed(X, settings)
         if self.capacity and settings.fixed:
             self.core_for(*data.shape)
 
-        self.settings_ = settings
-        self.quantiser_ = self._fitted_quantiser(data, settings)
-        self.n_saturated_ = self.quantiser_.count_saturated(data)
+        self.settings_, self.quantiser_, self.n_saturated_ = settings, quantiser, saturated
         self.stored_indices_ = sample_indices(len(data), settings.max_points, settings.random_state)
         points = self.quantiser_.scale(data[self.stored_indices_])
         self.stored_bins_ = grid(points, settings.resolution, settings.full_scale)
         self.zoom_ = zoom = Zoom(self.stored_bins_, settings)
+        if (leaves := zoom.leaves.max() + 1) > MAX_LEAVES:
+            raise InputError(
+                f"the stored points fall into {leaves:,} leaves; the limit is {MAX_LEAVES:,}: lower max_points"
+            )
 
         merge = Merge(points, zoom.leaves, settings)
         self._assignment = merge.assignment
@@ -195,7 +195,7 @@ class HiDUALM(Clusterer):
         if self.capacity and settings.fixed and self.capacity.rows_needed(zoom) > self.capacity.rule_rows:
             status = Status.RULES_FULL
         self._conclude(status, merge.sizes)
-        self.labels_ = self._label(data)
+        self.labels_ = merge.labels if len(points) == len(data) and status.fitted else self._label(data)
         return self
 
     @property
@@ -228,6 +228,10 @@ class HiDUALM(Clusterer):
     def readings_(self) -> dict[str, int]:
         """What a core's registers say of this fit."""
         return {"clusters": self.n_clusters_, "leaves": self.n_leaves_, "stored": len(self.stored_indices_)}
+
+    def _check_features(self, features: int) -> None:
+        if features > MAX_FEATURES:
+            raise InputError(f"the data has {features} features; the limit is {MAX_FEATURES}")
 
     def _label(self, data: NDArray[Any]) -> Labels:
         if not self.status_.fitted or self._nearest is None:

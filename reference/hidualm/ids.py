@@ -52,14 +52,19 @@ def ink_table(shape: str, reach: int, bits: int | None, truncates: bool = False)
 
 
 @njit(cache=True)
+def grid_terms(full_scale: int) -> tuple[float, float]:
+    """A nudge and a reciprocal. For words, the added half keeps their product on the right side."""
+    return 0.5 if full_scale > 1 else 0.0, 1 / full_scale
+
+
+@njit(cache=True, nogil=True)
 def grid(points: NDArray[np.float64], resolution: int, full_scale: int) -> NDArray[np.int16]:
     """The bin of every scaled value: ⌊value · (resolution − 1) / full_scale⌋."""
-    # For words, the added half keeps a product with the rounded reciprocal on the right side.
-    nudge, reciprocal = (0.5 if full_scale > 1 else 0.0), 1 / full_scale
+    nudge, reciprocal = grid_terms(full_scale)
     values = points.reshape(-1)
     bins = np.empty(len(values), np.int16)
     for index in range(len(values)):
-        bins[index] = (values[index] * (resolution - 1) + nudge) * reciprocal
+        bins[index] = np.int32((values[index] * (resolution - 1) + nudge) * reciprocal)
     return bins.reshape(points.shape)
 
 

@@ -11,6 +11,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from ..kernels import kernel
 from .grouping import Labels, group_by
 
 LINKAGES = ("k2nn", "single", "complete", "average", "centroid", "k-centroid")
@@ -70,43 +71,23 @@ def arrange(points: NDArray[np.float64], labels: Labels, linkage: str, neighbors
 
 
 @njit(cache=True)
-def chain(clusters: Clusters) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """Prim's order from cluster 0, and the gap that each cluster crosses to join those before it.
-
-    The nearest waiting cluster comes next; the lowest-numbered wins a tie. Cutting the chain at
-    every gap above a distance leaves the sets that pairs within that distance connect.
-    """
-    count = len(clusters.starts) - 1
-    order, gaps = np.zeros(count, np.int64), np.zeros(count)
-    waiting, keys, sources = np.arange(count), np.full(count, np.inf), np.zeros(count, np.int64)
-    scratch = _scratch(clusters)
-    best = 0
-    for step in range(1, count):
-        left = count - step
-        waiting[best], keys[best] = waiting[left], keys[left]
-        _relax(clusters, order[step - 1], waiting[:left], keys, sources, scratch)
-        best = 0
-        for index in range(1, left):
-            if keys[index] <= keys[best] and (keys[index] < keys[best] or waiting[index] < waiting[best]):
-                best = index
-        order[step], gaps[step] = waiting[best], keys[best]
-    return order, gaps
-
-
-@njit(cache=True)
 def nearest_anchors(
     clusters: Clusters, anchors: NDArray[np.int64], others: NDArray[np.int64]
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     """For each of `others`, the least distance to an anchor and the first anchor that has it."""
     keys, sources = np.full(len(others), np.inf), others.copy()
-    scratch = _scratch(clusters)
-    for anchor in anchors:
-        _relax(clusters, anchor, others, keys, sources, scratch)
+    low, high, scratch = clusters.low, clusters.high, new_scratch(clusters)
+    for index, other in enumerate(others):
+        for anchor in anchors:
+            if box_distance(low, high, anchor, low, high, other) < keys[index]:
+                distance = between(clusters, anchor, other, scratch)
+                if distance < keys[index]:
+                    keys[index], sources[index] = distance, anchor
     return keys, sources
 
 
 @njit(cache=True)
-def _scratch(clusters: Clusters) -> NDArray[np.float64]:
+def new_scratch(clusters: Clusters) -> NDArray[np.float64]:
     k = clusters.neighbors
     return np.empty(2 * k + min(k * k, _SCRATCH_VALUES))
 
@@ -131,37 +112,21 @@ def box_distance(
     """The least squared distance that a point of one box can have from a point of the other."""
     total = 0.0
     for feature in range(low.shape[1]):
-        apart = max(low[box, feature] - other_high[other, feature], other_low[other, feature] - high[box, feature])
-        total += max(apart, 0.0) ** 2
+        total += squared_gap(
+            low[box, feature], high[box, feature], other_low[other, feature], other_high[other, feature]
+        )
     return total
 
 
-@njit(cache=True, fastmath={"reassoc", "nsz"})
-def _relax(
-    clusters: Clusters,
-    source: int,
-    targets: NDArray[np.int64],
-    keys: NDArray[np.float64],
-    sources: NDArray[np.int64],
-    scratch: NDArray[np.float64],
-) -> None:
-    """Lower each target's key to its distance from `source`, where that is less."""
-    starts, low, high = clusters.starts, clusters.low, clusters.high
-    alone = starts[source + 1] - starts[source] == 1
-    for index in range(len(targets)):
-        target = targets[index]
-        if alone and starts[target + 1] - starts[target] == 1:
-            distance = squared_distance(low, source, low, target)
-        elif box_distance(low, high, source, low, high, target) < keys[index]:
-            distance = _between(clusters, source, target, scratch)
-        else:
-            continue
-        if distance < keys[index]:
-            keys[index], sources[index] = distance, source
+@njit(cache=True, inline="always")
+def squared_gap(low: float, high: float, other_low: float, other_high: float) -> float:
+    one, other = low - other_high, other_low - high
+    apart = one if one > other else other
+    return (apart if apart > 0 else 0.0) ** 2
 
 
-@njit(cache=True)
-def _between(clusters: Clusters, a: int, b: int, scratch: NDArray[np.float64]) -> float:
+@kernel()
+def between(clusters: Clusters, a: int, b: int, scratch: NDArray[np.float64]) -> float:
     starts = clusters.starts
     size_a, size_b = starts[a + 1] - starts[a], starts[b + 1] - starts[b]
     if clusters.farthest:
@@ -198,7 +163,7 @@ def _average(clusters: Clusters, a: int, b: int, size_a: int, size_b: int) -> fl
     return mean
 
 
-@njit(cache=True, fastmath={"reassoc", "nsz"})
+@kernel(fastmath={"reassoc", "nsz"})
 def _directed(clusters: Clusters, a: int, b: int, scratch: NDArray[np.float64]) -> float:
     """Eq. 13–17, with a's points as rows: sort the rows, sort the columns, average the K×K corner.
 

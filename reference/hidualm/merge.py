@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from .chain import chain
 from .cut import cut
 from .grouping import Labels, renumber, translate
-from .linkage import Clusters, arrange, chain, nearest_anchors
+from .linkage import Clusters, arrange, nearest_anchors
 from .settings import Settings
 
 # A leftover joins the kernel that is nearest on average, unless one is 2³ times nearer by linkage.

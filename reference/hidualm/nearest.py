@@ -1,48 +1,64 @@
 """The cluster of the nearest stored point, for points that match no rule."""
 
-import numpy as np
-from numba import njit
-from numpy.typing import NDArray
+from itertools import pairwise
 
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+
+from ..kernels import kernel, lowest
 from .grouping import Labels
-from .linkage import Clusters, arrange, box_distance, squared_distance
+from .linkage import arrange, box_distance, squared_distance
 
 
 class Nearest:
     """An exact search. Of equally near clusters, the lowest-numbered wins."""
 
     def __init__(self, points: NDArray[np.float64], labels: Labels) -> None:
-        self._clusters = clusters = arrange(points, labels, "single", None, exact=False)
+        clusters = arrange(points, labels, "single", None, exact=False)
+        self._points, self._starts, self.low, self.high = clusters.points, clusters.starts, clusters.low, clusters.high
         self._columns = clusters.points.T.copy()
         sizes = np.diff(clusters.starts)
         owner = np.repeat(np.arange(len(sizes)), sizes)
         off_centre = np.square(clusters.points - (clusters.sums / sizes[:, None])[owner]).sum(axis=1)
-        self._central = np.lexsort((off_centre, owner))[clusters.starts[:-1]]
+        self.centres = clusters.points[np.lexsort((off_centre, owner))[clusters.starts[:-1]]]  # each a stored point
 
-    def fill_in(self, queries: NDArray[np.float64], rows: NDArray[np.int64], labels: Labels) -> None:
-        """Set the labels of these rows of `queries`."""
-        _search(queries, rows, labels, self._clusters, self._columns, self._central)
+    def clearances(self) -> NDArray[np.float64]:
+        """The least squared distance from each cluster's centre to a point of another."""
+        distances = cdist(self.centres, self._points, "sqeuclidean")
+        for own, (first, stop) in zip(distances, pairwise(self._starts), strict=True):
+            own[first:stop] = np.inf
+        return distances.min(axis=1)
+
+    def fill_in(self, queries: NDArray[np.float64], labels: Labels, missing: int) -> None:
+        """Replace each label that is `missing`."""
+        scratch = np.empty(len(self.centres)), np.empty(self._columns.shape[1])
+        _search(queries, labels, missing, self._starts, self.low, self.high, self._columns, self.centres, *scratch)
 
 
-@njit(cache=True, fastmath={"reassoc", "nsz"})
+@kernel(fastmath={"reassoc", "nsz", "nnan", "contract"})
 def _search(
     queries: NDArray[np.float64],
-    rows: NDArray[np.int64],
     labels: Labels,
-    clusters: Clusters,
+    missing: int,
+    starts: NDArray[np.int64],
+    low: NDArray[np.float64],
+    high: NDArray[np.float64],
     columns: NDArray[np.float64],
-    central: NDArray[np.int64],
+    centres: NDArray[np.float64],
+    bounds: NDArray[np.float64],
+    distances: NDArray[np.float64],
 ) -> None:
-    points, starts, low, high = clusters.points, clusters.starts, clusters.low, clusters.high
-    bounds, distances = np.empty(len(central)), np.empty(len(points))
-    for query in rows:
+    for query in range(len(queries)):
+        if labels[query] != missing:
+            continue
         best = 0
         for cluster in range(len(bounds)):
             bounds[cluster] = box_distance(queries, queries, query, low, high, cluster)
             if bounds[cluster] < bounds[best]:
                 best = cluster
         # Only a box within reach of one known point can hold the nearest. Often that is one box.
-        least = squared_distance(queries, query, points, central[best])
+        least = squared_distance(queries, query, centres, best)
         likeliest, searched = best, False
         for cluster in range(len(bounds)):
             if cluster == likeliest or bounds[cluster] > least:
@@ -57,7 +73,7 @@ def _search(
         labels[query] = best
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _least(
     query: NDArray[np.float64],
     columns: NDArray[np.float64],
@@ -72,10 +88,4 @@ def _least(
         column, value = columns[feature, first:stop], query[feature]
         for index in range(len(distances)):
             distances[index] += (column[index] - value) ** 2
-    # Non-negative floats order as their bits do, and an integer minimum vectorises.
-    bits = distances.view(np.int64)
-    lowest = bits[0]
-    for index in range(len(bits)):
-        lowest = min(lowest, bits[index])
-    bits[0] = lowest
-    return distances[0]
+    return lowest(distances)

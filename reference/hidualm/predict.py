@@ -3,17 +3,19 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from ..cells import locate, look_up
+from ..kernels import Pieces, in_threads
 from ..quantiser import Quantiser
 from .grouping import OUTLIER, Labels
-from .ids import grid
+from .ids import grid, grid_terms
 from .nearest import Nearest
+from .obvious import MOST_CLUSTERS, Obvious
 from .settings import Settings
 from .zoom import UNMATCHED, Zoom
 
-_CHUNK_VALUES = 2**16  # pieces of this size stay in the cache
+_FEW_POINTS = 8192  # not worth any preparation
 
 
 def label_points(
@@ -21,27 +23,26 @@ def label_points(
 ) -> Labels:
     features, resolution = data.shape[1], settings.resolution
     cluster_of = np.append(assignment, [UNMATCHED, OUTLIER])  # these two, as indices, find themselves
-    cells = None
-    if resolution**features <= len(data) // 2:
-        # Rules see only bins, so on a small grid each cell needs walking once.
-        cells = cluster_of[zoom.walk(np.indices((resolution,) * features, np.int16).reshape(features, -1).T.copy())]
+    # Rules see only bins, so on a small grid each cell needs walking once.
+    shape = (resolution,) * features if resolution**features <= len(data) // 2 else None
+    cells = shape and cluster_of[zoom.walk(np.indices(shape, np.int16).reshape(features, -1).T.copy())]
+    labels = np.empty(len(data), np.int64)
 
-    labels, rows = np.empty(len(data), np.int64), max(1, _CHUNK_VALUES // features)
-    for first in range(0, len(data), rows):
-        points, chunk = quantiser.scale(data[first : first + rows]), labels[first : first + rows]
-        bins = grid(points, resolution, settings.full_scale)
-        if cells is None:
-            chunk[:] = cluster_of[zoom.walk(bins)]
-        else:
-            _look_up_cells(bins, resolution, cells, chunk)
-        nearest.fill_in(points, np.flatnonzero(chunk == UNMATCHED), chunk)
+    worthwhile = not shape and len(data) > _FEW_POINTS and len(nearest.centres) <= MOST_CLUSTERS
+    obvious = Obvious(zoom, nearest, settings) if worthwhile and not settings.threshold else None
+
+    def label(pieces: Pieces) -> None:
+        for rows, piece in pieces:
+            points, own, rest = quantiser.scale(piece), labels[rows], slice(None)
+            if shape:
+                locate(points, shape, (resolution - 1.0,) * features, *grid_terms(settings.full_scale), own)
+                look_up(cells, own)
+            else:
+                if obvious:
+                    obvious.label(points, own)
+                    rest = np.flatnonzero(own == UNMATCHED)
+                own[rest] = cluster_of[zoom.walk(grid(points[rest], resolution, settings.full_scale))]
+            nearest.fill_in(points, own, UNMATCHED)
+
+    in_threads(data, label)
     return labels
-
-
-@njit(cache=True)
-def _look_up_cells(bins: NDArray[np.int16], resolution: int, cells: Labels, labels: Labels) -> None:
-    for point in range(len(bins)):
-        cell = 0
-        for feature in range(bins.shape[1]):
-            cell = cell * resolution + bins[point, feature]
-        labels[point] = cells[cell]

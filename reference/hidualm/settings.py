@@ -14,6 +14,7 @@ from .ids import AGGREGATIONS, INK_SHAPES, THRESHOLD_BITS, Ink, ink_table
 from .linkage import LINKAGES
 
 MAX_FEATURES = 4096  # keeps every squared distance exact in a float64
+MAX_LEAVES = 2**18  # merging takes time in their square, and this many take minutes
 MAX_RESOLUTION = 1024  # keeps the product of a group's primes inside 63 bits
 MIN_INK_BITS = 2
 MAX_INK_BITS = 16

@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from ..kernels import kernel
 from .grouping import OUTLIER, Labels, group_by
 from .ids import FAINT, Ink, partition_of, segment, spread
 from .primes import GROUP_FEATURES, UNKNOWN, look_up, max_partitions, new_table, prime_table
@@ -99,7 +100,7 @@ def _tabulate(
     return partitions
 
 
-@njit(cache=True)
+@kernel()
 def _descend(
     level: Level,
     bins: NDArray[np.int16],

@@ -6,6 +6,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from ..kernels import kernel
+
 SOURCE_KEY = 96  # a cell with one point; fuller cells come before it, and empty ones after
 UNTAKEN = -1
 
@@ -44,14 +46,15 @@ def enlarge(queue: NDArray[np.int64], around: NDArray[np.int32]) -> NDArray[np.i
     order[: len(queue)], queued[queue] = queue, True
     length = len(queue)
     for head in range(len(order)):
-        for neighbour in around[order[head]]:
+        for side in range(around.shape[1]):
+            neighbour = around[order[head], side]
             if not queued[neighbour]:
                 order[length], queued[neighbour] = neighbour, True
                 length += 1
     return order
 
 
-@njit(cache=True)
+@kernel(inline="always")
 def root_of(basin: Any, parent: NDArray[np.int64]) -> int:
     while parent[basin] != basin:
         parent[basin] = parent[parent[basin]]
@@ -59,7 +62,7 @@ def root_of(basin: Any, parent: NDArray[np.int64]) -> int:
     return basin
 
 
-@njit(cache=True)
+@kernel()
 def take(
     cells: NDArray[np.int64],
     keys: NDArray[np.int64],
@@ -72,7 +75,8 @@ def take(
     of_cell, parent, points, moments, edges, used = basins
     for cell in cells:
         key, lowest = keys[cell], cell
-        for neighbour in around[cell]:
+        for side in range(around.shape[1]):
+            neighbour = around[cell, side]
             if of_cell[neighbour] != UNTAKEN and (lowest == cell or keys[neighbour] < keys[lowest]):
                 lowest = neighbour
         of_cell[cell] = basin = used[0] if lowest == cell else of_cell[lowest]
@@ -82,8 +86,9 @@ def take(
         root = root_of(basin, parent)
         points[root] += counts[cell]
         moments[root] += counts[cell] * key
-        for neighbour in around[cell]:
-            other = root if of_cell[neighbour] == UNTAKEN else root_of(of_cell[neighbour], parent)
+        for side in range(around.shape[1]):
+            neighbour = around[cell, side]
+            other = root if of_cell[neighbour] in (UNTAKEN, basin) else root_of(of_cell[neighbour], parent)
             if other == root:
                 continue
             persistence = min(points[root] * key - moments[root], points[other] * key - moments[other])

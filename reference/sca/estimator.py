@@ -1,6 +1,5 @@
 """SCA as a scikit-learn estimator."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -14,15 +13,10 @@ from ..errors import InputError
 from ..quantiser import INPUT_BITS
 from ..status import Status
 from .capacity import SCACapacity
-from .lattice import DEFAULT_CELLS, cells_of, choose_shape, given_shape, grow, neighbours
+from .lattice import DEFAULT_CELLS, cells_of, choose_shape, count_cells, given_shape, grow, labels_of, neighbours
 from .sequential import as_published
 from .settings import MAX_CELLS, MAX_COUNT_BITS, MAX_FEATURES, MAX_TEMPERATURE_BITS, MIN_TEMPERATURE_BITS, Settings
 from .stops import Clustering, by_coverage, by_persistence
-
-
-def _check_features(features: int) -> None:
-    if features > MAX_FEATURES:
-        raise InputError(f"a lattice serves at most {MAX_FEATURES} features, not {features}: use HiDUALM (-a hidualm)")
 
 
 class SCA(Clusterer):
@@ -128,15 +122,12 @@ class SCA(Clusterer):
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Cluster the rows of X."""
         settings = self.checked_settings()
-        data = self._validated(X, reset=True)
-        _check_features(data.shape[1])
-        quantiser = self._fitted_quantiser(data, settings)
+        data, quantiser, saturated = self._surveyed(X, settings)
         shape = choose_shape(settings, data, quantiser, self.capacity.cells if self.capacity else DEFAULT_CELLS)
         if self.capacity and settings.fixed:
             self.capacity.admit(settings, shape)
         self.counts_ = np.zeros(shape, np.int64)
-        self.settings_, self.quantiser_ = settings, quantiser
-        self.n_saturated_ = np.zeros(data.shape[1], np.int64)
+        self.settings_, self.quantiser_, self.n_saturated_ = settings, quantiser, saturated
         return self._add(data)
 
     def partial_fit(self, X: ArrayLike, y: object = None) -> Self:
@@ -145,20 +136,23 @@ class SCA(Clusterer):
         The first call fixes the parameters, the range and the shape. Give `input_range` and
         `shape` unless its rows are like the whole.
         """
-        return self._add(self._validated(X, reset=False)) if hasattr(self, "labels_") else self.fit(X)
+        if not hasattr(self, "labels_"):
+            return self.fit(X)
+        data = self._validated(X)
+        self.n_saturated_ = self.n_saturated_ + self.quantiser_.count_saturated(data)
+        return self._add(data)
 
     def _add(self, data: NDArray[Any]) -> Self:
         settings, shape = self.settings_, self.counts_.shape
-        cells = cells_of(data, self.quantiser_, shape)
-        self.n_saturated_ = self.n_saturated_ + self.quantiser_.count_saturated(data)
-        self.counts_ = self.counts_ + np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
+        cells, added = count_cells(data, self.quantiser_, shape)
+        self.counts_ = self.counts_ + added.reshape(shape)
         capacity = self.capacity if settings.fixed else None
         most = 2 ** (capacity.count_bits if capacity else MAX_COUNT_BITS) - 1
         counts = np.minimum(self.counts_.ravel(), most)
         states, self.n_steps_, cut_short, self.n_basins_, self.scores_, held = self._cluster(counts, neighbours(shape))
 
         # Only the sequential schedule can leave a state with no point; its cells go to cluster 0.
-        found, label_of = np.unique(states[counts > 0]), np.zeros(states.max() + 1, np.int64)
+        found, label_of = np.flatnonzero(np.bincount(states[counts > 0])), np.zeros(states.max() + 1, np.int64)
         label_of[found] = np.arange(len(found))
         status = Status.STALLED if cut_short else Status.OK
         if len(found) < (settings.n_clusters or 0):
@@ -169,7 +163,7 @@ class SCA(Clusterer):
             status = Status.BASINS_FULL
         self._conclude(status, np.bincount(label_of[states], counts * held, len(found)).astype(np.int64))
         self.cell_labels_ = (label_of[states] if status.fitted else np.full(len(states), -1)).reshape(shape)
-        self.labels_ = self.cell_labels_.ravel()[cells]
+        self.labels_ = labels_of(cells, self.cell_labels_)
         return self
 
     @property
@@ -180,7 +174,7 @@ class SCA(Clusterer):
     def core_for(self, frame_points: int, features: int) -> SCACapacity:
         """`capacity`, or else the default core for data of this shape. What no core runs is refused by name."""
         settings = self.checked_settings()
-        _check_features(features)
+        self._check_features(features)
         shape = given_shape(settings, features) or (1,) * features
         capacity = self.capacity or SCACapacity.to_hold(settings, shape)
         capacity.admit(settings, shape)
@@ -216,5 +210,11 @@ class SCA(Clusterer):
         states, steps, reached, held = as_published(counts, around, settings)
         return Clustering(states, steps, not reached, int(np.count_nonzero(counts)), np.empty(0, np.int64), held)
 
+    def _check_features(self, features: int) -> None:
+        if features > MAX_FEATURES:
+            raise InputError(
+                f"a lattice serves at most {MAX_FEATURES} features, not {features}: use HiDUALM (-a hidualm)"
+            )
+
     def _label(self, data: NDArray[Any]) -> NDArray[np.int64]:
-        return self.cell_labels_.ravel()[cells_of(data, self.quantiser_, self.counts_.shape)]
+        return labels_of(cells_of(data, self.quantiser_, self.counts_.shape), self.cell_labels_)

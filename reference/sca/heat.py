@@ -1,19 +1,21 @@
 """Heat transfer. Occupied cells stay at full temperature and warm the others."""
 
 from collections.abc import Iterator
-from itertools import count, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from ..kernels import kernel
 from ..sampler import hash_words
 from .sequential import warm_cells
 from .settings import Settings
 
 NEVER = 2047
 HASH_CELLS = 32  # one hash decides the firing of this many cells in a row
+
+_RESTING = 1 << 12  # above the bits of the borders
 
 
 def firing(cells: int, step: int, seed: int) -> NDArray[np.bool_]:
@@ -23,22 +25,59 @@ def firing(cells: int, step: int, seed: int) -> NDArray[np.bool_]:
     return np.unpackbits(halves.view(np.uint8), bitorder="little")[:cells].view(np.bool_)
 
 
+class Heating:
+    """A lattice's temperatures as the steps run. `hot_step` is 0 for a source, or NEVER."""
+
+    def __init__(self, occupied: NDArray[np.bool_], around: NDArray[np.int32], settings: Settings) -> None:
+        self._occupied, self._around, self._settings = occupied, around, settings
+        cells, self.steps, self.stalled = len(occupied), 0, False
+        self._strides = tuple(around[0, 1::2].tolist())
+        self._margin = max(self._strides)  # so that the stencil can read past either end
+        self._borders = _borders(around)
+        # Sums of words are exact in a float32, of which twice as many fit a vector register.
+        self._layers = np.zeros((2, cells + 2 * self._margin), np.float32 if settings.fixed else np.float64)
+        self.heat[occupied] = settings.source_temperature
+        self.hot_step = np.where(occupied, 0, NEVER).astype(np.int32)
+        self._random = np.random.default_rng(settings.random_state)
+
+    @property
+    def heat(self) -> NDArray[Any]:
+        return self._layers[self.steps % 2, self._margin :][: len(self._occupied)]
+
+    @property
+    def cold(self) -> bool:
+        return bool(self.hot_step.max() == NEVER)
+
+    def advance(self, most_steps: int) -> None:
+        """Run a step or more, up to one that leaves no cell cold. The heat stalls where a step could raise nothing."""
+        settings, flags, before = self._settings, self._borders, self.steps
+        if settings.schedule == "stochastic":
+            flags = flags | ~firing(len(flags), self.steps + 1, settings.random_state) * np.int32(_RESTING)
+        elif settings.schedule == "sequential":
+            flags = flags | _RESTING  # the stencil only looks for a stall
+        terms = (1 / (self._around.shape[1] + 1), 0.25, settings.heat_bias, settings.hot_above)
+        last = self.steps + (most_steps if settings.schedule == "synchronous" else 1)
+        self.steps, self.stalled = _run(
+            self._layers, flags, self._strides, np.array(terms, self._layers.dtype), self.hot_step, self.steps, last
+        )
+        if settings.schedule == "sequential" and self.steps > before:
+            heat = self.heat.astype(np.float64)
+            cells = self._random.integers(len(heat), size=len(heat))
+            warm_cells(cells, heat, self._occupied, self._around, settings.heat_bias)
+            self.heat[:] = heat
+            self.hot_step[(self.hot_step == NEVER) & (heat > settings.hot_above)] = self.steps
+
+
 def temperatures(
     occupied: NDArray[np.bool_], around: NDArray[np.int32], settings: Settings
 ) -> Iterator[NDArray[np.float64]]:
-    """The temperatures after step 1, 2, … It ends when a step could change nothing: a stall."""
-    heat = occupied.astype(np.float64) * settings.source_temperature
-    everywhere, random = np.ones(len(heat), bool), np.random.default_rng(settings.random_state)
-    for step in count(1):
-        fires = firing(len(heat), step, settings.random_state) if settings.schedule == "stochastic" else everywhere
-        following, moving = _step(heat, occupied, around, fires, settings.heat_bias)
-        if not moving:
+    """The temperatures after step 1, 2, … until the heat stalls."""
+    heating = Heating(occupied, around, settings)
+    while True:
+        heating.advance(1)
+        if heating.stalled:
             return
-        if settings.schedule == "sequential":
-            following = heat.copy()
-            warm_cells(random.integers(len(heat), size=len(heat)), following, occupied, around, settings.heat_bias)
-        heat = following
-        yield heat
+        yield heating.heat.astype(np.float64)
 
 
 class Heated(NamedTuple):
@@ -50,35 +89,59 @@ class Heated(NamedTuple):
 
 def spread_heat(occupied: NDArray[np.bool_], around: NDArray[np.int32], settings: Settings) -> Heated:
     """Run until every cell is hot, `max_steps` are over, or the heat stalls: what `CellLattice` gives."""
-    hot_step, cold = np.where(occupied, 0, NEVER), ~occupied
-    steps, heat = 0, occupied.astype(np.float64) * settings.source_temperature
-    for heat in islice(temperatures(occupied, around, settings), settings.max_steps):
-        steps += 1
-        turned = np.flatnonzero(cold & (heat > settings.hot_above))
-        hot_step[turned], cold[turned] = steps, False
-        if not cold.any():
-            break
-    return Heated(hot_step, heat, steps, bool(cold.any()) and steps < settings.max_steps)
+    heating = Heating(occupied, around, settings)
+    while heating.steps < settings.max_steps and not heating.stalled and heating.cold:
+        heating.advance(settings.max_steps - heating.steps)
+    return Heated(heating.hot_step.astype(np.int64), heating.heat.astype(np.float64), heating.steps, heating.stalled)
 
 
 @njit(cache=True)
-def _step(
-    heat: NDArray[np.float64],
-    occupied: NDArray[np.bool_],
-    around: NDArray[np.int32],
-    fires: NDArray[np.bool_],
-    bias: float,
-) -> tuple[NDArray[np.float64], bool]:
-    """Each firing empty cell takes the mean of itself and its neighbours. Also: whether any would change."""
-    following, moving = np.empty_like(heat), False
-    share = 1 / (around.shape[1] + 1)
-    for cell in range(len(heat)):
-        total = heat[cell]
+def _borders(around: NDArray[np.int32]) -> NDArray[np.int32]:
+    """A bit for each side on which a cell has no neighbour."""
+    borders = np.zeros(len(around), np.int32)
+    for cell in range(len(around)):
         for side in range(around.shape[1]):
-            total += heat[np.uint32(around[cell, side])]
-        # The added quarter keeps a product with the rounded reciprocal on the right side.
-        mean = total * share if np.isnan(bias) else np.floor((total + 0.25) * share + bias)
-        mean = heat[cell] if occupied[cell] else mean
-        moving |= mean != heat[cell]
-        following[cell] = mean if fires[cell] else heat[cell]
-    return following, moving
+            borders[cell] |= (around[cell, side] == cell) << side
+    return borders
+
+
+@kernel()
+def _run(
+    layers: NDArray[Any],
+    flags: NDArray[np.int32],
+    strides: tuple[int, ...],
+    terms: NDArray[Any],
+    hot_step: NDArray[np.int32],
+    step: int,
+    last: int,
+) -> tuple[int, bool]:
+    """In each step, each cell that is not resting rises to the mean of itself and its neighbours.
+
+    Temperatures never fall, so a source needs no case of its own. Returns the step reached, and whether it stalled.
+    """
+    share, nudge, bias, hot_above = terms[0], terms[1], terms[2], terms[3]
+    margin = (layers.shape[1] - len(flags)) // 2
+    while step < last:
+        heat, following = layers[step & 1], layers[~step & 1, margin:]
+        moving, latest, stamp = np.int32(0), np.int32(0), np.int32(step + 1)
+        for cell in range(len(flags)):
+            flag, own = flags[cell], heat[np.uint64(cell + margin)]
+            total = own
+            for axis in range(len(strides)):
+                below = heat[np.uint64(cell + margin - strides[axis])]
+                above = heat[np.uint64(cell + margin + strides[axis])]
+                total += own if np.int32(flag & np.int32(1 << 2 * axis)) else below
+                total += own if np.int32(flag & np.int32(2 << 2 * axis)) else above
+            # The nudge keeps a product with the rounded reciprocal on the right side.
+            mean = total * share if np.isnan(bias) else np.floor((total + nudge) * share + bias)
+            moving = np.int32(moving | np.int32(mean > own))
+            new = mean if (mean > own) & (flag < np.int32(_RESTING)) else own
+            following[cell] = new
+            hot_step[cell] = turned = min(hot_step[cell], stamp if new > hot_above else np.int32(NEVER))
+            latest = max(latest, turned)
+        if not moving:
+            return step, True
+        step += 1
+        if latest != NEVER:
+            break
+    return step, False

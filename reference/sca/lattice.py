@@ -2,20 +2,23 @@
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from ..cells import locate, look_up
 from ..errors import InputError
+from ..kernels import Pieces, in_threads, kernel, share_rows
 from ..quantiser import Quantiser
 from .settings import MAX_CELLS, Settings
 
 DEFAULT_CELLS = 40_000
 CELLS_PER_POINT = 16
 
-_CHUNK_ROWS = 2**14
+_FIRST_ROWS = 2**10  # these usually settle the shape
+_CHUNK_ROWS = 2**15
 
 
 def choose_shape(settings: Settings, data: NDArray[Any], quantiser: Quantiser, most_cells: int) -> tuple[int, ...]:
@@ -62,24 +65,41 @@ def grow(limits: list[int], budget: int) -> tuple[int, ...]:
 
 
 def _scaled_chunks(data: NDArray[Any], quantiser: Quantiser) -> Iterator[NDArray[np.float64]]:
-    return (quantiser.scale(data[first : first + _CHUNK_ROWS]) for first in range(0, len(data), _CHUNK_ROWS))
+    edges = [0, *range(_FIRST_ROWS, len(data), _CHUNK_ROWS), len(data)]
+    return (quantiser.scale(data[first:stop]) for first, stop in pairwise(edges))
 
 
-def cells_of(data: NDArray[Any], quantiser: Quantiser, shape: tuple[int, ...]) -> NDArray[np.int32]:
-    """The address of each point's cell. The last axis is the fastest."""
-    sizes, step = np.array(shape), 1.0 if quantiser.bits is None else 2.0**-quantiser.bits
-    return np.concatenate([_addresses(points, sizes, step) for points in _scaled_chunks(data, quantiser)])
+def count_cells(
+    data: NDArray[Any], quantiser: Quantiser, shape: tuple[int, ...]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The address of each point's cell, and the number of points in each cell."""
+    addresses, step = np.empty(len(data), np.int64), 1.0 if quantiser.bits is None else 2.0**-quantiser.bits
+
+    def count(pieces: Pieces) -> NDArray[np.int64]:
+        counts = np.zeros(math.prod(shape), np.int64)
+        for rows, piece in pieces:
+            locate(quantiser.scale(piece), shape, tuple(map(float, shape)), 0.0, step, addresses[rows])
+            _count(addresses[rows], counts)
+        return counts
+
+    return addresses, sum(in_threads(data, count), np.zeros(1, np.int64))
 
 
-@njit(cache=True)
-def _addresses(points: NDArray[np.float64], sizes: NDArray[np.int64], step: float) -> NDArray[np.int32]:
-    addresses = np.empty(len(points), np.int32)
-    for point in range(len(points)):
-        address = 0
-        for axis in range(len(sizes)):
-            address = address * sizes[axis] + min(int(points[point, axis] * sizes[axis] * step), sizes[axis] - 1)
-        addresses[point] = address
+def cells_of(data: NDArray[Any], quantiser: Quantiser, shape: tuple[int, ...]) -> NDArray[np.int64]:
+    return count_cells(data, quantiser, shape)[0]
+
+
+def labels_of(addresses: NDArray[np.int64], cell_labels: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The labels take the addresses' place, which spares the memory."""
+    table = cell_labels.ravel()
+    share_rows(addresses, lambda places: [look_up(table, addresses[rows]) for rows in places])
     return addresses
+
+
+@kernel()
+def _count(addresses: NDArray[np.int64], counts: NDArray[np.int64]) -> None:
+    for point in range(len(addresses)):
+        counts[np.uint64(addresses[point])] += 1
 
 
 def neighbours(shape: tuple[int, ...]) -> NDArray[np.int32]:

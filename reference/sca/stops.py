@@ -28,7 +28,8 @@ class Clustering(NamedTuple):
 
 def by_persistence(counts: NDArray[np.int64], around: NDArray[np.int32], settings: Settings, points: int) -> Clustering:
     hot_step, _, steps, stalled = spread_heat(counts > 0, around, settings)
-    keys = np.where(counts > 0, source_keys(counts), np.minimum(SOURCE_KEY + hot_step, COLD_KEY))
+    keys = np.minimum(SOURCE_KEY + hot_step, COLD_KEY)
+    keys[counts > 0] = source_keys(counts[counts > 0])
     basins = Basins.empty(len(counts))
     hot = np.argsort(keys.astype(np.uint16), kind="stable")[: np.count_nonzero(hot_step != NEVER)]
     take(enlarge(hot, around), keys, counts, around, basins, True)

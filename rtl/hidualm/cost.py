@@ -68,7 +68,7 @@ def estimate(capacity: HiDUALMCapacity) -> Estimate:
     dsps += sum(dsps_for(bits, products[0]) for bits in products[:-1]) + capacity.group_features + 4
     if capacity.point_rows.bit_count() > 1:
         dsps += 3 * lanes + 2
-    luts = 2000 + 400 * index + lanes * distance * (150 + 7 * index) + 5 * lanes * bits_of(Shapes(capacity).words)
+    luts = 2200 + 400 * index + lanes * distance * (150 + 7 * index) + 8 * lanes * bits_of(Shapes(capacity).words)
     luts += capacity.ink_reach * (2.2 * darkness + capacity.ink_bits)
     return total(capacity, capacity.feature_lanes, memories(capacity), luts, dsps)
 

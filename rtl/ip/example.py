@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ...reference.clusterer import Clusterer
 from ...reference.front_end import SAMPLE_RANGES
-from ...reference.quantiser import checked_range
+from ...reference.ranges import checked_range
 from ...reference.sampler import HASH_BITS, hash_words
 
 BLOBS = 3
@@ -17,7 +17,7 @@ def example_points(model: Any, count: int) -> NDArray[np.float64]:
     """Blobs across the model's input range, or else across 0 … 1 or the range of its samples."""
     features = model.planned_features()
     ends = SAMPLE_RANGES.get(model.samples, (0, 1)) if model.input_range is None else model.input_range
-    low, high = checked_range(ends, features)
+    low, high, _ = checked_range(ends, features)
     rows, columns = np.indices((BLOBS + count, features))
     centres, noise = np.split(hash_words(rows, columns, seed=0)[0] / 2**HASH_BITS, [BLOBS])
     fractions = 0.8 * centres[np.arange(count) % BLOBS] + 0.2 * noise

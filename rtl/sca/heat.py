@@ -78,17 +78,8 @@ class Heat(Block):
         for axis, stride in enumerate(strides):
             self._add_axis(m, p, axis, stride)
 
-        shift, factors = capacity.reciprocals
-        # The DSP blocks lie far apart, so each pair has its own copy of the factor, passed along a chain.
-        copies = [register(range(factors[0] + 1), f"factor{pair}") for pair in range(-(-capacity.lanes // 2))]
-        m.d.sync += Cat(copies).eq(Cat(Value.cast(Array([0, *factors])[self.axes]), *copies))
         p.keep(~p.row[-1])
-        bias = register(self.axes.shape(), "bias")
-        m.d.sync += bias.eq(Mux(self.truncate, 0, self.axes))
-        p.step(total=[total + bias for total in p.total])
-        p.let(total=[total[: capacity.highest_total.bit_length()] for total in p.total])
-        multiply(p, **{f"mean{lane}": (p.total[lane], copies[lane // 2]) for lane in lanes})
-        p.step(mean=[getattr(p, f"mean{lane}")[shift:][: capacity.temperature_bits] for lane in lanes])
+        self.average(m, p)
         p.step(
             empty=Cat(~state[-1] for state in p.state),
             cold=Cat(state[:-1] == COLD for state in p.state),
@@ -121,6 +112,20 @@ class Heat(Block):
                     m.next = "Start"
             finish(m, self.job)
         return m
+
+    def average(self, m: Module, p: Pipeline) -> None:
+        """Continue `p` from each lane's `total` to its `mean`, with a reciprocal in place of a divider."""
+        capacity, lanes = self._shapes.capacity, range(self._shapes.capacity.lanes)
+        shift, factors = capacity.reciprocals
+        # The DSP blocks lie far apart, so each pair has its own copy of the factor, passed along a chain.
+        copies = [register(range(factors[0] + 1), f"factor{pair}") for pair in range(-(-capacity.lanes // 2))]
+        m.d.sync += Cat(copies).eq(Cat(Value.cast(Array([0, *factors])[self.axes]), *copies))
+        bias = register(self.axes.shape(), "bias")
+        m.d.sync += bias.eq(Mux(self.truncate, 0, self.axes))
+        p.step(total=[total + bias for total in p.total])
+        p.let(total=[total[: capacity.highest_total.bit_length()] for total in p.total])
+        multiply(p, **{f"mean{lane}": (p.total[lane], copies[lane // 2]) for lane in lanes})
+        p.step(mean=[getattr(p, f"mean{lane}")[shift:][: capacity.temperature_bits] for lane in lanes])
 
     def _fire(self, p: Pipeline, step: Any) -> None:
         """Continue `p` to `fires`, a bit for each lane of `row`."""

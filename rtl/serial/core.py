@@ -51,7 +51,8 @@ def build_serial(core: Any, program: Program, phases: Sequence[str]) -> Module:
         m.d.sync += [last.eq(row.last), predict.torn.eq(row.last & row.torn), loading.eq(loading & ~row.last)]
     with m.If(shell.start):
         m.d.sync += loading.eq(1)
-    m.d.comb += assign(predict.labels, tvalid=accessing("label"), tdata=access.value, tlast=last, tkeep=-1)
+    m.d.comb += assign(predict.labels, tdata=access.value, tlast=last, tkeep=-1)
+    m.d.comb += predict.labels.tvalid.eq(accessing("label") & access.writing)
 
     sizes = RAM(m, "sizes", range(program.largest_size + 1), 2 ** len(shell.cluster))
     with m.If(accessing("sizes")):

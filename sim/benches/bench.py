@@ -26,6 +26,7 @@ class Outcome:
     name: str
     failure: str | None
     waves: bytes | None  # an FST file
+    coverage: str | None = None  # the text of Verilator's coverage.dat
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,8 @@ class Bench:
     module: str  # the cocotb module in this package
     cases: list[dict[str, Any]]
 
-    def run(self, simulator: str = "icarus", seed: int = 0, waves: bool = False) -> Outcome:
-        """`seed` decides the stalls."""
+    def run(self, simulator: str = "icarus", seed: int = 0, waves: bool = False, coverage: bool = False) -> Outcome:
+        """`seed` decides the stalls. Only Verilator counts the lines for `coverage`."""
         path = f"{simulator_folder(simulator)}{os.pathsep}{os.environ.get('PATH', '')}"
         # cocotb's runner takes tools from PATH, and behaves differently if it sees pytest's variable.
         with tempfile.TemporaryDirectory() as scratch, mock.patch.dict(os.environ, PATH=path):
@@ -45,7 +46,11 @@ class Bench:
             (folder / "dut.v").write_text(self.verilog, "utf-8")
             (folder / "cases.json").write_text(json.dumps(self.cases), "utf-8")
             shared = {"hdl_toplevel": TOP, "build_dir": folder, "waves": waves, "log_file": log}
-            flags = [*_VERILATOR_FLAGS, *["--trace-fst"] * waves] if simulator == "verilator" else []
+            flags = (
+                [*_VERILATOR_FLAGS, *["--trace-fst"] * waves, *["--coverage-line"] * coverage]
+                if simulator == "verilator"
+                else []
+            )
             runner = get_runner(simulator)
             with contextlib.suppress(RuntimeError, SystemExit, subprocess.CalledProcessError):  # no results tell of it
                 runner.build(sources=[folder / "dut.v"], build_args=flags, timescale=("1ns", "1ns"), **shared)
@@ -69,4 +74,5 @@ class Bench:
         problem = next((child for child in test if child.tag in ("failure", "error", "skipped")), None)
         failure = None if problem is None else (problem.get("message") or problem.get("type") or problem.tag)
         waves = next((path.read_bytes() for path in folder.glob("*.fst")), None)
-        return Outcome(self.name, failure and failure.splitlines()[0], waves)
+        coverage = next((path.read_text("latin-1") for path in folder.glob("coverage.dat")), None)
+        return Outcome(self.name, failure and failure.splitlines()[0], waves, coverage)

@@ -1,5 +1,6 @@
 """Cases for `core_bench`: whole jobs, with what the model predicts of them."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -8,17 +9,20 @@ from numpy.typing import NDArray
 
 from ...reference.clusterer import Clusterer
 from ...rtl.cores import core_verilog, kind_of
+from ...rtl.ip.example import shrunk
 from .bench import TOP, Bench
+from .mishaps import MISHAPS
 
 _SMALL_JOB = 24  # points
+_TINY_JOB = 7
 
 
 def core_case(
-    model: Clusterer, capacity: Any, X: NDArray[Any], *, stalling: bool = True, reset_after: int = 0
+    model: Clusterer, capacity: Any, X: NDArray[Any], *, stalling: bool = True, mishaps: Sequence[str] = ()
 ) -> dict[str, Any]:
     """Fit X, label X, then label points between and beyond those of X.
 
-    With `reset_after`, a first try at the fit is reset that many clocks after its frame.
+    Before that, the host commits the named `mishaps`.
     """
     model = model.refitted_for_core(X)
     unseen = np.vstack([X[:8] / 2 + X[::-1][:8] / 2, X.min(axis=0), X.max(axis=0)])
@@ -29,7 +33,7 @@ def core_case(
         "job": asdict(kind_of(capacity).plan_job(model, capacity)),
         "words": model.input_words(X).tolist(),
         "stalling": stalling,
-        "reset_after": reset_after,
+        "mishaps": list(mishaps),
         "readings": {"status": model.status_} | (model.readings_ if model.status_.fitted else {}),
         "sizes": model.cluster_sizes_.tolist(),
         "frames": [
@@ -44,3 +48,11 @@ def core_bench(model: Clusterer, X: NDArray[Any]) -> Bench:
     capacity = model.core_capacity()
     cases = [core_case(model, capacity, X), core_case(model, capacity, X[::-1][:_SMALL_JOB], stalling=False)]
     return Bench("core", core_verilog(capacity, TOP), "core_bench", cases)
+
+
+def mishap_bench(model: Clusterer, X: NDArray[Any]) -> Bench:
+    """Each mistake of a host, and after each a job that must be right."""
+    capacity, few = model.core_capacity(), np.resize(X[:: 1 + len(X) // _TINY_JOB], (_TINY_JOB, X.shape[1]))
+    small = shrunk(model, cells=24, steps=3)
+    cases = [core_case(small, capacity, few, stalling=False, mishaps=[name]) for name in MISHAPS]
+    return Bench("mishaps", core_verilog(capacity, TOP), "core_bench", cases)

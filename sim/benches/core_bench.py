@@ -19,10 +19,15 @@ from cocotbext.axi import (
 
 from ...reference.config import ALGORITHMS
 from ...rtl.cores import kind_of
-from ...rtl.driver import CoreError, Driver, Job, pack_frame
+from ...rtl.driver import CoreError, Driver, Job
 from .common import PERIOD_NS, cases, reset, stalls, start_clock
+from .mishaps import MISHAPS
 
 _ACCESS_LIMIT_NS = 2000 * PERIOD_NS
+_OUTPUTS = """
+    s_axi_awready s_axi_wready s_axi_bresp s_axi_bvalid s_axi_arready s_axi_rdata s_axi_rresp s_axi_rvalid
+    s_axis_tready m_axis_tdata m_axis_tkeep m_axis_tlast m_axis_tvalid m_axis_tuser irq
+"""
 
 
 class AxiLink:
@@ -74,6 +79,17 @@ class AxiLink:
         return bytes(reply.tdata) if reply else b""
 
     @resume
+    async def post(self, frame: bytes) -> None:
+        """Begin to send a frame, and take no label until `collect` or a reset."""
+        self._sink.pause = True
+        await self._source.send(frame)
+
+    @resume
+    async def collect(self, clock_limit: int) -> bytes:
+        self._sink.pause = False
+        return bytes((await with_timeout(self._sink.recv(), clock_limit * PERIOD_NS, "ns")).tdata)
+
+    @resume
     async def wait(self, clocks: int) -> None:
         await Timer(clocks * PERIOD_NS, "ns")
         await RisingEdge(self._dut.aclk)
@@ -81,6 +97,9 @@ class AxiLink:
     @resume
     async def reset(self) -> None:
         await reset(self._dut)
+        self._source.clear()
+        self._sink.clear()
+        self._sink.pause = False
 
 
 def _run_case(link: Any, case: dict[str, Any]) -> None:
@@ -88,11 +107,8 @@ def _run_case(link: Any, case: dict[str, Any]) -> None:
     driver = Driver(link, kind_of(capacity).register_table(capacity))
     job, words = Job(**case["job"]), np.array(case["words"], np.uint16)
     link.stalling = case["stalling"]
-    if case["reset_after"]:
-        driver.start(job)
-        link.send(pack_frame(words), 0, job.fit_limit)
-        link.wait(case["reset_after"])
-        link.reset()
+    for name in case["mishaps"]:
+        MISHAPS[name](link, driver, job, words)
     driver.fit(job, words)
     for name, wanted in case["readings"].items():
         assert (got := driver.read(name)) == wanted, f"{name} is {got}, but the model gives {wanted}"
@@ -106,10 +122,19 @@ def _run_case(link: Any, case: dict[str, Any]) -> None:
         )
 
 
+async def _forbid_x(output: Any) -> None:
+    while True:
+        assert output.value.is_resolvable, f"{output._name} is {output.value}, which the model never gives"
+        await output.value_change
+
+
 @cocotb.test()
 async def matches_the_model(dut: Any) -> None:
     start_clock(dut)
     link = AxiLink(dut)
     await reset(dut)
+    for name in _OUTPUTS.split():
+        if hasattr(dut, name):
+            cocotb.start_soon(_forbid_x(dut[name]))
     for case in cases():
         await bridge(_run_case)(link, case)

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from ...reference import HiDUALM
 from ...reference.hidualm.capacity import MAX_NEIGHBORS
+from ...reference.hidualm.chain import chain
 from ...reference.hidualm.cut import cut
 from ...reference.hidualm.grouping import group_by
 from ...reference.hidualm.ids import FAINT, ids_segments, ids_vector, partitions_of
-from ...reference.hidualm.linkage import arrange, chain, nearest_anchors
+from ...reference.hidualm.linkage import arrange, nearest_anchors
 from ...reference.hidualm.primes import UNKNOWN, LabelTable
 from ...reference.sampler import sample_indices
 from ...rtl import IDSUnit, PrimeLabeller

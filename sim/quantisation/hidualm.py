@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from ...reference import HiDUALM
 from ...reference.hidualm.capacity import MAX_POINTS
+from ...reference.hidualm.chain import chain
 from ...reference.hidualm.grouping import group_by
 from ...reference.hidualm.ids import Ink, ids_segments, ids_vector
-from ...reference.hidualm.linkage import arrange, chain
+from ...reference.hidualm.linkage import arrange
 from ...reference.hidualm.merge import Merge
 from ..agreement import adjusted_rand
 from .stage import Pair, Shortcut, Stage, counted, input_stage, rounding_error, sqnr_db, unrounded, word_bound

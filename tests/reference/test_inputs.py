@@ -3,28 +3,35 @@
 import numpy as np
 import pytest
 from inkcell.reference import InputError
-from inkcell.reference.quantiser import Quantiser, fenced_range
+from inkcell.reference.quantiser import Quantiser
+from inkcell.reference.ranges import checked_range, fenced_range
 from inkcell.reference.sampler import sample_indices
 from jobs import random_points
+
+
+def fitted(X):
+    return Quantiser(*fenced_range(X)[:2], bits=12)
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_fence_equals_its_definition(seed):
     random = np.random.default_rng(seed)
-    X = random_points(random, [32, 100, 5000, 40_000][seed % 4], 3)
+    X = random_points(random, [32, 5000, 20_000, 300_000][seed % 4], 3)
     if seed % 3 == 0:
         X = np.sort(X, axis=0)
+    if seed % 5 == 0:
+        X[:: len(X) // 4096 | 1, 0] *= 3  # just the rows that are sampled
     ordered, rank = np.sort(X, axis=0), max(8, len(X) // 256)
     a, b = ordered[rank - 1], ordered[-rank]
     reach = np.where(b > a, (b - a) / 2, np.inf)
-    low, high = fenced_range(X)
+    low, high, _ = fenced_range(X)
     assert (low == np.maximum(ordered[0], a - reach)).all()
     assert (high == np.minimum(ordered[-1], b + reach)).all()
 
 
 def test_strays_saturate_and_are_counted():
     X = np.r_[np.linspace(0, 1, 100), 500, 900][:, None]
-    quantiser = Quantiser.fit(X, 12)
+    quantiser = fitted(X)
     assert quantiser.high[0] < 1.5
     assert quantiser.count_saturated(X).tolist() == [2]
     assert quantiser.words(X)[-2:, 0].tolist() == [4095, 4095]
@@ -34,17 +41,17 @@ def test_strays_saturate_and_are_counted():
 @pytest.mark.parametrize("copies", [1, 20])
 def test_extreme_ranges_scale_like_any_other(column, copies):
     X = np.array(column * copies)[:, None]
-    assert Quantiser.fit(X, 12).words(X)[:3, 0].tolist() == [0, 2048, 4095]
+    assert fitted(X).words(X)[:3, 0].tolist() == [0, 2048, 4095]
 
 
 def test_a_constant_column_is_all_zeros():
-    assert not Quantiser.fit(np.full((50, 2), 7.0), 12).words(np.array([[7.0, 9.0]])).any()
+    assert not fitted(np.full((50, 2), 7.0)).words(np.array([[7.0, 9.0]])).any()
 
 
 @pytest.mark.parametrize("bad", [(1, 0), (0, np.inf), ([0, 0, 0], 1), (0,), 5, ("a", "b")])
 def test_a_bad_range_is_refused(bad):
     with pytest.raises(InputError, match="input_range"):
-        Quantiser.fit(np.zeros((3, 2)), 12, bad)
+        checked_range(bad, 2)
 
 
 @pytest.mark.parametrize("frame", [2049, 5000, 10**6, 2**32 - 1])

@@ -28,7 +28,7 @@ def as_words(values, bits, mode):
 def test_input_words(bits, rounding):
     # A range of 2²⁰ and readings of few bits keep the float arithmetic exact. The midpoint is a tie.
     readings = np.append(np.random.default_rng(0).integers(-(2**18), 2**20 + 2**18, 5000), [0, 2**19, 2**20])[:, None]
-    quantiser = Quantiser.fit(readings, bits, (0, 2**20), truncates=rounding == "truncate")
+    quantiser = Quantiser(np.array([0.0]), np.array([2.0**20]), bits, truncates=rounding == "truncate")
     scaled = (exactly(readings) * APyFixed.from_float(2**bits - 1, 20, 0)) >> 20
     assert (quantiser.scale(readings) == as_words(scaled, bits, TO_EVEN[rounding])).all()
 

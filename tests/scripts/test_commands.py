@@ -171,6 +171,30 @@ def test_bad_input_gets_one_line_and_leaves_nothing(capsys, command, cause):
     assert [path.name for path in Path().iterdir()] == ["iris.csv"]
 
 
+def test_an_edited_result_is_kept_unless_it_is_the_command_s_own_configuration(capsys):
+    command = "tune example:iris --trials 2 -j 1 -o out"
+    assert inkcell(command) == 0
+    edited = Path("out/inkcell.toml").read_text().replace("random_state = 0", "random_state = 5")
+    Path("out/inkcell.toml").write_text(edited)
+    assert inkcell(command) == 2
+    assert Path("out/inkcell.toml").read_text() == edited
+    assert inkcell(f"{command} --config out/inkcell.toml") == 0
+    assert "random_state = 5" in Path("out/inkcell.toml").read_text()
+
+
+def test_cluster_replaces_labels_but_no_other_file():
+    Path("notes.txt").write_text("mine")
+    assert [inkcell(f"cluster iris.csv -o {name}") for name in ("labels.txt", "labels.txt", "notes.txt")] == [0, 0, 2]
+    assert Path("notes.txt").read_text() == "mine"
+
+
+def test_bench_scores_every_clusterer_that_is_installed(capsys):
+    assert inkcell("bench --rows 4000") == 0
+    rows = [line.split() for line in capsys.readouterr().out.splitlines() if "HiDUALM" in line or "KMeans" in line]
+    assert len(rows) == 8
+    assert all(float(row[-2]) > 0.99 for row in rows if "HiDUALM" in row)
+
+
 def test_run_refuses_a_folder_that_holds_someone_else_s_results(capsys):
     Path("labels.csv").write_text("mine")
     assert inkcell("run iris.csv -o .") == 2

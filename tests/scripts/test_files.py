@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from inkcell.reference import InputError
 from inkcell.scripts.dataset import load_dataset
@@ -55,6 +56,41 @@ def test_an_array_file(tmp_path):
         load_dataset(str(tmp_path / "data.npy"))
 
 
+@pytest.mark.parametrize("title", ["Monday's capture\n", "Monday's capture,\nprobe 2,\n,\n", "run; first try\n"])
+def test_a_title_is_skipped_and_announced(tmp_path, title):
+    data, notes = read(tmp_path, title + CLEAN)
+    assert (data.points.tolist(), data.columns) == (POINTS, ["a", "b"])
+    assert "title" in notes[0]
+
+
+def test_arff_and_parquet(tmp_path):
+    rows = "".join(f"{a},{b},{kind}\r\n" for (a, b), kind in zip(POINTS, "xyx", strict=True))
+    head = "\ufeff% a comment\n@RELATION r\n@attribute a real\n@attribute 'b c' numeric\n@attribute kind {x,y}\n@data\n"
+    (tmp_path / "data.arff").write_text(head + rows)
+    pd.DataFrame(POINTS, columns=["a", "b c"], index=[7, 5, 5]).assign(kind=list("xyx")).to_parquet(
+        tmp_path / "data.parquet"
+    )
+    for name in ("data.arff", "data.parquet"):
+        data = load_dataset(str(tmp_path / name), truth="kind")
+        assert (data.points.tolist(), data.columns, data.truth.tolist()) == (POINTS, ["a", "b c"], [0, 1, 0])
+        (tmp_path / name).write_text(CLEAN)
+        with pytest.raises(InputError, match=r"not a .*(ARFF|Parquet) file"):
+            load_dataset(str(tmp_path / name))
+    (tmp_path / "data.arff").write_text(head + "1,2,x\n?,3,y\n")
+    with pytest.raises(InputError, match=r"row 2, column 1 \(a\): the value is NaN"):
+        load_dataset(str(tmp_path / "data.arff"), ignored=["kind"])
+
+
+def test_columns_that_look_like_row_numbers_or_classes_are_announced_unless_ignored(tmp_path):
+    content = "".join(f"{100 + row},{row % 7 / 3},{row % 3}\n" for row in range(30))
+    notes = read(tmp_path, content)[1]
+    assert ["column 1 looks like a row number" in notes[0], "column 3 looks like a class label" in notes[1]] == [
+        True
+    ] * 2
+    data, notes = read(tmp_path, content, ignored=["x0", "x2"])
+    assert (data.columns, notes) == (["x1"], [])
+
+
 def test_an_empty_line_between_rows_is_announced(tmp_path):
     data, notes = read(tmp_path, CLEAN.replace("0.1", "\n0.1"))
     assert data.points.tolist() == POINTS
@@ -82,7 +118,8 @@ def test_labels_and_row_numbers_are_left_out_and_announced(tmp_path):
         ("a,b\n1,2\n3\n", "line 3, column 2 (b): the cell is empty"),
         ("a,b\n1,2\n3,4,5\n", "line 3"),
         ("a,b\n1,2,3\n", "line 2 has 3 cells, but line 1 has 2"),
-        ("Monday's capture\n\n" + CLEAN, "not a title"),
+        ("Capture,of,Monday\n\n" + CLEAN, "not a title"),
+        ("a,b\n1,cat\n2,dog\n", "needs --ignore or --truth"),
         ("1,oops\n2,3\n", "line 1 could be a header or data ('oops' is text)"),
         ("0,1\n0.5,0.25\n", "line 1 could be a header or data"),
         ("a;b\n1,5;2\n1.234;3\n", "line 3, column 1 (a): '1.234' is not a number"),

@@ -8,7 +8,7 @@ import pytest
 from inkcell.reference import SCA, HiDUALM
 from inkcell.sim.benches.core import core_case
 from inkcell.sim.verification import BENCHES
-from jobs import ODD_CORE, ODD_LATTICE, any_job
+from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, SERIAL_LATTICE, any_job
 from sklearn.datasets import make_blobs
 
 X = make_blobs(60, 6, centers=3, cluster_std=2, random_state=0)[0]
@@ -16,6 +16,8 @@ HIDUALM = {"input_bits": 6, "ink_bits": 5, "resolution": 27, "ink_radius": 0.1, 
 MODELS = {
     "hidualm": (HiDUALM(3, **HIDUALM, capacity=replace(ODD_CORE, rule_rows=0, distance_lanes=2)), X),
     "sca": (SCA(3, input_bits=7, temperature_bits=6, shape=(9, 11), max_steps=12, capacity=ODD_LATTICE), X[:, :2]),
+    "serial hidualm": (HiDUALM(2, resolution=9, max_points=5, capacity=SERIAL_CORE), X[:, :2]),
+    "serial sca": (SCA(2, input_bits=7, temperature_bits=6, shape=3, max_steps=2, capacity=SERIAL_LATTICE), X[:, :2]),
 }
 
 # For each bench, a fault that it must notice: in the module whose name ends so, one operator for another.
@@ -30,17 +32,16 @@ FAULTS = {
     ("sca", "lattice"): ("heat", " > ", " <= "),
     ("sca", "chooser"): ("core", " > ", " < "),
     ("sca", "core"): ("heat", " > ", " <= "),
+    ("sca", "mishaps"): ("core", " != ", " == "),
 }
 
 
 def bench_for(algorithm, name):
     model, points = MODELS[algorithm]
-    return BENCHES[algorithm][name](model.refitted_for_core(points), points)
+    return BENCHES[model.algorithm][name](model.refitted_for_core(points), points)
 
 
-@pytest.mark.parametrize(
-    ("algorithm", "name"), [(algorithm, name) for algorithm in BENCHES for name in BENCHES[algorithm]]
-)
+@pytest.mark.parametrize(("algorithm", "name"), FAULTS)
 def test_the_bench_passes_and_fails_on_wrong_verilog(algorithm, name):
     bench = bench_for(algorithm, name)
     assert bench.run().failure is None
@@ -58,16 +59,35 @@ def test_one_wrong_expected_label_fails_the_core_bench():
     assert bench.run().failure.endswith("1 of 12 labels differ from the model's, first at point 7")
 
 
-@pytest.mark.parametrize(
-    ("simulator", "jobs"),
-    [("icarus", 4), *(pytest.param(simulator, 30, marks=pytest.mark.soak) for simulator in ("icarus", "verilator"))],
-)
-@pytest.mark.parametrize(("algorithm", "limit"), [("hidualm", {"most_points": 20}), ("sca", {"most_cells": 40})])
-def test_random_jobs_with_stalls_and_resets(algorithm, limit, simulator, jobs):
-    capacity, cases = MODELS[algorithm][0].capacity, []
+def stress_bench(algorithm, jobs):
+    """Every mishap, and then random jobs with stalls, of which every other one follows a reset."""
+    bench, capacity = bench_for(algorithm, "mishaps"), MODELS[algorithm][0].capacity
+    limit = {"most_points": 20} if "hidualm" in algorithm else {"most_cells": 40}
     for seed in range(jobs):
-        random = np.random.default_rng(seed)
-        model, points = any_job(random, capacity, **limit)
-        reset_after = int(10 ** random.uniform(0, 3.7)) if seed % 2 else 0
-        cases.append(core_case(model, capacity, points, reset_after=reset_after))
-    assert replace(bench_for(algorithm, "core"), cases=cases).run(simulator, seed=1).failure is None
+        model, points = any_job(np.random.default_rng(seed), capacity, **limit)
+        bench.cases.append(core_case(model, capacity, points, mishaps=["reset in phase 3"] * (seed % 2)))
+    return bench
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize(("algorithm", "jobs"), [("hidualm", 8), ("sca", 8), ("serial hidualm", 0), ("serial sca", 0)])
+def test_mishaps_and_random_jobs_under_icarus(algorithm, jobs):
+    assert stress_bench(algorithm, jobs).run(seed=1).failure is None
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize(
+    ("algorithm", "jobs"), [("hidualm", 60), ("sca", 60), ("serial hidualm", 4), ("serial sca", 4)]
+)
+def test_the_same_under_verilator_covers_the_verilog(algorithm, jobs):
+    outcome = stress_bench(algorithm, jobs).run("verilator", seed=1, coverage=True)
+    assert outcome.failure is None
+    counts = [int(count) for count in re.findall(r"(?m)^C '.*' (\d+)$", outcome.coverage)]
+    print(f"{algorithm}: {np.count_nonzero(counts)} of {len(counts)} line and branch points")
+    assert np.count_nonzero(counts) >= 0.9 * len(counts) > 0
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize(("algorithm", "name"), [key for key in FAULTS if key[1] not in ("core", "mishaps")])
+def test_the_block_benches_under_verilator(algorithm, name):
+    assert bench_for(algorithm, name).run("verilator").failure is None

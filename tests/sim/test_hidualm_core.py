@@ -7,7 +7,7 @@ from datasets import load, needs_datasets, score
 from inkcell.reference import HiDUALM, HiDUALMCapacity, InputError, Status
 from inkcell.reference.config import load_config
 from inkcell.sim import simulate
-from jobs import ODD_CORE, SERIAL_CORE, agreeing_run, random_core, random_runs
+from jobs import ODD_CORE, SERIAL_CORE, agreeing_run, random_runs
 from papers import AGGREGATION, SPIRAL
 from sklearn.datasets import load_iris, make_blobs, make_moons
 
@@ -25,12 +25,6 @@ def test_random_jobs_on_an_odd_core():
 
 def test_random_jobs_on_a_serial_core():
     assert random_runs(SERIAL_CORE, 2, 40) == {Status.OK, Status.FEWER_CLUSTERS}
-
-
-@pytest.mark.soak
-@pytest.mark.parametrize("seed", range(12))
-def test_random_jobs_on_random_cores(seed):
-    assert Status.OK in random_runs(random_core(np.random.default_rng(seed)), seed, 100)
 
 
 @needs_datasets

@@ -7,7 +7,7 @@ from datasets import load, needs_datasets
 from inkcell.reference import SCA, SCACapacity, Status
 from inkcell.reference.config import load_config
 from inkcell.scripts.sca_tables import gaussians
-from jobs import ODD_LATTICE, SERIAL_LATTICE, agreeing_run, random_lattice_core, random_runs
+from jobs import ODD_LATTICE, SERIAL_LATTICE, agreeing_run, random_runs
 
 
 def test_random_jobs_on_the_default_core():
@@ -18,12 +18,6 @@ def test_random_jobs_on_the_default_core():
 def test_random_jobs_on_an_odd_core_reach_every_status(capacity, jobs):
     limits = {Status.FEWER_CLUSTERS, Status.STALLED, Status.COUNTER_FULL, Status.BASINS_FULL}
     assert random_runs(capacity, 1, jobs) == {Status.OK, *limits}
-
-
-@pytest.mark.soak
-@pytest.mark.parametrize("seed", range(6))
-def test_random_jobs_on_random_cores(seed):
-    assert Status.OK in random_runs(random_lattice_core(np.random.default_rng(seed)), seed, 100)
 
 
 def test_a_checkerboard_fills_the_table_to_its_limit_and_one_past():

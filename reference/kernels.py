@@ -1,0 +1,61 @@
+"""How the models' inner loops are compiled, and how a pass over the rows is shared among threads."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Result = TypeVar("Result")
+Pieces = Iterator[tuple[slice, NDArray[np.float64]]]
+
+_PIECE_VALUES = 2**17  # enough to dwarf a call from Python, and few enough to stay in the cache
+_TILE_VALUES = 64
+
+
+def kernel(**options: Any) -> Any:
+    """For a loop that allocates nothing. It runs without the GIL, and without counting references to arrays."""
+    return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False, **options)
+
+
+def tiled(*per_column: Any) -> NDArray[np.float64]:
+    """Each array repeated into a row, so that a loop can take many values at once however few columns there are."""
+    rows = np.array(np.broadcast_arrays(*per_column), np.float64)
+    return np.tile(rows, -(-_TILE_VALUES // rows.shape[1]))
+
+
+def plain(data: NDArray[Any]) -> NDArray[np.float64]:
+    """In the one form that kernels are compiled for. It is a copy only if it must be."""
+    view = np.ascontiguousarray(data, np.float64).view()
+    view.flags.writeable = False
+    return view
+
+
+def share_rows(data: NDArray[Any], work: Callable[[list[slice]], Result]) -> list[Result]:
+    """Call `work` in each thread with its share of the rows, in pieces."""
+    rows = max(1, _PIECE_VALUES // data[:1].size)
+    places = [slice(first, first + rows) for first in range(0, len(data), rows)]
+    threads = max(1, min(numba.config.NUMBA_NUM_THREADS, len(places) // 2))
+    own, *others = (places[len(places) * n // threads : len(places) * (n + 1) // threads] for n in range(threads))
+    if not others:
+        return [work(own)]
+    with ThreadPoolExecutor(len(others)) as pool:
+        results = pool.map(work, others)
+        return [work(own), *results]
+
+
+def in_threads(data: NDArray[Any], work: Callable[[Pieces], Result]) -> list[Result]:
+    """As `share_rows`, with each piece's values beside its place."""
+    return share_rows(data, lambda places: work((place, plain(data[place])) for place in places))
+
+
+@kernel()
+def lowest(values: NDArray[np.float64]) -> float:
+    """Of values that are not negative. Those order as their bits do, and an integer minimum vectorises."""
+    bits = values.view(np.int64)
+    least = bits[0]
+    for index in range(len(bits)):
+        least = min(least, bits[index])
+    return np.int64(least).view(np.float64)

@@ -1,0 +1,110 @@
+"""Each column's input range: the user's, or the data's own with a fence against strays."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import assert_all_finite
+
+from .errors import InputError
+from .kernels import Pieces, in_threads, kernel, tiled
+
+_FENCE_FROM_ROWS = 32
+_SAMPLE_ROWS = 4096
+
+
+class Ranges(NamedTuple):
+    low: NDArray[np.float64]
+    high: NDArray[np.float64]
+    hold_all: bool = False  # of the values that they were taken from
+
+
+def checked_range(input_range: Any, columns: int) -> Ranges:
+    """A user's (low, high), each one number or one per column."""
+    try:
+        low, high = (np.broadcast_to(np.asarray(end, np.float64), columns).copy() for end in input_range)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"input_range must be a pair (low, high), each one number or one for each of {columns} columns"
+        ) from None
+    wrong = np.flatnonzero(~(np.isfinite(low) & np.isfinite(high) & (low <= high)))
+    if len(wrong):
+        raise InputError(f"input_range must be finite with low ≤ high; column {wrong[0] + 1} is not")
+    return Ranges(low, high)
+
+
+def fenced_range(X: NDArray[Any]) -> Ranges:
+    """Each column's minimum and maximum, drawn in where a few strays would stretch them. X must be finite."""
+    least, inner_low, inner_high, most = _extremes(X, max(8, len(X) // 256) if len(X) >= _FENCE_FROM_ROWS else 1)
+    reach = np.where(inner_high > inner_low, inner_high / 2 - inner_low / 2, np.inf)
+    with np.errstate(over="ignore"):  # a fence at infinity is no fence
+        low, high = np.maximum(least, inner_low - reach), np.minimum(most, inner_high + reach)
+    return Ranges(low, high, bool((low == least).all() and (high == most).all()))
+
+
+def _extremes(X: NDArray[Any], rank: int) -> NDArray[np.float64]:
+    """Four rows: each column's lowest value, its `rank`-th lowest, its `rank`-th highest and its highest.
+
+    A sample gives limits that lie somewhat further in, and one pass gathers the few values beyond them.
+    """
+    step = max(1, len(X) // _SAMPLE_ROWS) | 1
+    sample = np.array(X[::step].T, np.float64, order="C")
+    sample.sort()
+    assert_all_finite(sample[:, [0, -1]], input_name="X")
+    if step == 1:
+        return sample[:, [0, rank - 1, -rank, -1]].T
+    depth = 3 * rank // (2 * step) + 12
+    limits = tiled(sample[:, depth], sample[:, -1 - depth])
+    ties, values, columns = zip(*in_threads(X, lambda pieces: _gather(pieces, limits)), strict=True)
+    values, columns = np.concatenate(values), np.concatenate(columns)
+    assert_all_finite(values, input_name="X")
+    ties = np.sum(ties, axis=0).reshape(2, -1, X.shape[1]).sum(axis=1)
+    extremes = np.empty((4, X.shape[1]))
+    by_column = np.split(
+        values[np.argsort(columns, kind="stable")], np.cumsum(np.bincount(columns, minlength=X.shape[1]))
+    )
+    for column, beyond in enumerate(by_column[:-1]):
+        for side, sign in enumerate((1, -1)):
+            limit = sign * limits[side, column]
+            tail = np.append(sign * beyond[sign * beyond < limit], np.full(min(rank, ties[side, column]), limit))
+            if len(tail) < rank:  # the sample was unlike the whole
+                tail = sign * X[:, column].astype(np.float64)
+            tail.partition(rank - 1)
+            extremes[[3 * side, 1 + side], column] = sign * tail[:rank].min(), sign * tail[rank - 1]
+    return extremes
+
+
+def _gather(
+    pieces: Pieces, limits: NDArray[np.float64]
+) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.uint16]]:
+    """How many values equal each limit, and those outside the limits with their columns."""
+    ties, values, columns = np.zeros(limits.shape, np.int64), [], []
+    for _, piece in pieces:
+        outside = np.empty(piece.size, np.bool_)
+        _mark_outside(piece.reshape(-1), limits, outside, ties)
+        places = np.flatnonzero(outside)
+        values.append(piece.take(places))
+        columns.append((places % piece.shape[1]).astype(np.uint16))
+    return ties, np.concatenate(values), np.concatenate(columns)
+
+
+def count_outside(X: NDArray[Any], low: NDArray[np.float64], high: NDArray[np.float64]) -> NDArray[np.int64]:
+    limits = tiled(low, high)
+
+    def count(pieces: Pieces) -> Any:
+        return sum(np.bincount(_gather(iter([piece]), limits)[2], minlength=len(low)) for piece in pieces)
+
+    return np.sum(in_threads(X, count), axis=0)
+
+
+@kernel()
+def _mark_outside(
+    values: NDArray[np.float64], limits: NDArray[np.float64], outside: NDArray[np.bool_], ties: NDArray[np.int64]
+) -> None:
+    low, high, on_low, on_high = limits[0], limits[1], ties[0], ties[1]
+    for first in range(0, len(values), len(low)):
+        tile, marks = values[first : first + len(low)], outside[first:]
+        for place in range(len(tile)):
+            marks[place] = not (tile[place] >= low[place]) & (tile[place] <= high[place])  # so is NaN
+            on_low[place] += tile[place] == low[place]
+            on_high[place] += tile[place] == high[place]

@@ -1,0 +1,68 @@
+"""The data of `inkcell bench`. Each suite makes one set at a time, as they are large."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.spatial.distance import pdist
+from sklearn.datasets import make_moons
+
+_APART = 9  # standard deviations between any two centres, so that the classes can be told apart
+
+
+class Workload(NamedTuple):
+    name: str
+    X: Any
+    classes: NDArray[np.int64]
+
+    @property
+    def k(self) -> int:
+        return int(self.classes.max()) + 1
+
+    def varied(self, how: str, X: Any) -> "Workload":
+        return Workload(f"{self.name}, {how}", X, self.classes)
+
+
+def blobs(rows: int, features: int, k: int, shares: list[float] | None = None) -> Workload:
+    random, reach = np.random.default_rng(0), 10.0
+    while pdist(centres := random.uniform(-reach, reach, (k, features))).min() < _APART:
+        reach *= 1.01
+    classes, X = random.choice(k, rows, p=shares), random.standard_normal((rows, features))
+    X += centres[classes]
+    return Workload(f"{rows:,} × {features}, {k} blobs", X, classes)
+
+
+def moons(rows: int) -> Workload:
+    return Workload(f"{rows:,} × 2, moons", *make_moons(rows, noise=0.05, random_state=0))
+
+
+def _peers(rows: int) -> Iterator[Workload]:
+    yield blobs(rows, 2, 4)
+    yield moons(rows)
+    yield blobs(rows * 5 // 4, 4, 5)
+    yield blobs(rows, 16, 8)
+
+
+def _wide(rows: int) -> Iterator[Workload]:
+    yield moons(1000)
+    yield blobs(2000, 500, 4)
+    yield blobs(rows // 10, 128, 10)
+    yield blobs(rows, 3, 100)
+    skewed = blobs(rows, 2, 3, [0.9, 0.09, 0.01])
+    yield skewed.varied("90 : 9 : 1", skewed.X)
+    plain = blobs(rows, 3, 5)
+    yield plain.varied("whole numbers", np.rint(plain.X))
+    yield plain.varied("float32", plain.X.astype(np.float32))
+    yield plain.varied("a DataFrame", pd.DataFrame(plain.X))
+    overlapping = blobs(rows, 8, 4)
+    yield overlapping.varied("overlapping", overlapping.X + np.random.default_rng(1).normal(0, 4, overlapping.X.shape))
+
+
+def _scaling(rows: int) -> Iterator[Workload]:
+    for count in (rows // 10, rows, rows * 10):
+        yield blobs(count, 2, 4)
+
+
+SUITES = {"peers": _peers, "wide": _wide, "scaling": _scaling}
