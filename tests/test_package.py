@@ -11,6 +11,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from inkcell.scripts.cli import main
 
 ROOT = Path(__file__).parent.parent
 PACKAGES = ["reference", "rtl", "sim", "fpga", "scripts"]
@@ -31,14 +32,17 @@ def test_docstring_examples(name):
 
 @pytest.mark.parametrize(
     "page",
-    [path for path in ROOT.glob("**/*.md") if ".venv" not in path.parts and "```python" in path.read_text()],
+    [path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in path.read_text()],
     ids=lambda path: path.name,
 )
 def test_examples_in_the_docs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for example in re.findall(r"```python\n(.*?)```", page.read_text(), re.S):
-        exec(example, names)
+    for language, example in re.findall(r"```(python|sh)\n(.*?)```", page.read_text(), re.S):
+        if language == "python":
+            exec(example, names)
+        else:
+            assert all(main(line.split()[1:]) == 0 for line in example.splitlines())
     assert len(names) > 1
 
 
@@ -54,7 +58,7 @@ def test_the_wheel_holds_every_file_and_runs_from_another_folder(tmp_path):
         assert {name for name in wheel.namelist() if name.startswith("inkcell/")} == wanted
         wheel.extractall(tmp_path / "site")
     program = (
-        "from inkcell.scripts import cli; print(cli.__file__); cli.main(['generate', 'hidualm-paper', '-o', 'ip'])"
+        "from inkcell.scripts import cli; print(cli.__file__); cli.main(['generate', 'hidualm-icebreaker', '-o', 'ip'])"
     )
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     result = subprocess.run(

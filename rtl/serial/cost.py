@@ -24,4 +24,4 @@ def memories(program: Program, capacity: Any, clusters: int) -> list[Memory]:
 
 
 def estimate(program: Program, capacity: Any, clusters: int) -> Estimate:
-    return total(capacity, 1, memories(program, capacity, clusters), 700 + 28 * program.word_bits, dsps=0)
+    return total(capacity, 1, memories(program, capacity, clusters), 900 + 28 * program.word_bits, dsps=0)
