@@ -20,7 +20,11 @@ class Board:
 
     def __init__(self, port: str, baud: int = BAUD) -> None:
         self.link, self._port = SerialLink(port, baud), port
-        self.capacity = read_capacity(self.link)
+        try:
+            self.capacity = read_capacity(self.link)
+        except CoreError:
+            self.link.close()
+            raise
         self.algorithm = kind_of(self.capacity).algorithm
 
     def __enter__(self) -> Self:

@@ -29,6 +29,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     capacity: Any
     n_clusters: int | None
     input_range: Any
+    samples: str | None
     random_state: int | np.random.RandomState | None
     n_features_in_: int
     quantiser_: Quantiser

@@ -220,6 +220,13 @@ class HiDUALM(Clusterer):
     def core_without_data(self) -> HiDUALMCapacity:
         return self.core_for((self.capacity or HiDUALMCapacity).points, self.planned_features())
 
+    def pinned(self) -> Self:
+        """A K that covers the fit's points goes on covering all."""
+        copy = super().pinned()
+        if hasattr(self, "labels_") and not core_neighbors(self.settings_, len(self.labels_)):
+            copy.n_neighbors = None
+        return copy
+
     def _fitted_core(self) -> HiDUALMCapacity:
         capacity = self.core_for(len(self.labels_), self.n_features_in_)
         return self.capacity or replace(capacity, rule_rows=max(capacity.rule_rows, capacity.rows_needed(self.zoom_)))

@@ -1,5 +1,6 @@
 """SCA as a scikit-learn estimator."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -193,7 +194,9 @@ class SCA(Clusterer):
         if hasattr(self, "counts_"):
             copy.shape = self.counts_.shape
         elif self.shape is None:
-            copy.shape = grow([MAX_CELLS] * self.planned_features(), min(DEFAULT_CELLS, copy.capacity.cells))
+            features, core = self.planned_features(), copy.capacity
+            side = math.floor(core.stride ** (1 / (features - 1)) + 1e-9) if features > 1 else MAX_CELLS
+            copy.shape = grow([side] * features, min(DEFAULT_CELLS, core.cells))
         return copy
 
     def _fitted_core(self) -> SCACapacity:

@@ -37,6 +37,8 @@ class Heating:
         # Sums of words are exact in a float32, of which twice as many fit a vector register.
         self._layers = np.zeros((2, cells + 2 * self._margin), np.float32 if settings.fixed else np.float64)
         self.heat[occupied] = settings.source_temperature
+        terms = (1 / (around.shape[1] + 1), 0.25, settings.heat_bias, settings.hot_above)
+        self.terms = np.array(terms, self._layers.dtype)
         self.hot_step = np.where(occupied, 0, NEVER).astype(np.int32)
         self._random = np.random.default_rng(settings.random_state)
 
@@ -55,11 +57,8 @@ class Heating:
             flags = flags | ~firing(len(flags), self.steps + 1, settings.random_state) * np.int32(_RESTING)
         elif settings.schedule == "sequential":
             flags = flags | _RESTING  # the stencil only looks for a stall
-        terms = (1 / (self._around.shape[1] + 1), 0.25, settings.heat_bias, settings.hot_above)
         last = self.steps + (most_steps if settings.schedule == "synchronous" else 1)
-        self.steps, self.stalled = _run(
-            self._layers, flags, self._strides, np.array(terms, self._layers.dtype), self.hot_step, self.steps, last
-        )
+        self.steps, self.stalled = _run(self._layers, flags, self._strides, self.terms, self.hot_step, self.steps, last)
         if settings.schedule == "sequential" and self.steps > before:
             heat = self.heat.astype(np.float64)
             cells = self._random.integers(len(heat), size=len(heat))

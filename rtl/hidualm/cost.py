@@ -98,15 +98,15 @@ def cycles(model: HiDUALM, data: Any, capacity: HiDUALMCapacity) -> int:
     pairs = sum(int(size.sum() ** 2 - np.square(size).sum()) // 2 for size in sizes)
     sweeps = features * sum(int(level.segment_count.any(axis=1).sum()) for level in zoom.levels)
     if capacity.serial:
-        measuring = (2 * pairs + unmatched * stored) * (100 + 60 * features)
-        return round(measuring + 3000 * sweeps + stored * (2000 + 25 * model.n_leaves_ + 35 * len(data)))
+        measuring = (2 * pairs + unmatched * stored) * (150 + 100 * features)
+        return round(measuring + 4000 * sweeps + stored * (4000 + 40 * model.n_leaves_ + 70 * len(data)))
 
     walk = 0.0  # clocks per point
     for level, nodes in zip(zoom.levels, [np.zeros(stored, int), *zoom.level_labels], strict=False):
         longest = np.maximum.reduceat(level.segment_count, np.arange(0, features, capacity.group_features), axis=1)
         walk += np.maximum(-(-longest // ROW_SEGMENTS), 1).sum(axis=1)[nodes[nodes >= 0]].sum() / stored
     learnt = sum(int(level.issued.sum()) for level in zoom.levels)
-    zooming = sweeps * (2 * capacity.ink_reach + 90) + stored * (walk + len(zoom.levels) * (features + 4)) + 8 * learnt
-    searching = (pairs + unmatched * stored) * rows / capacity.distance_lanes
+    zooming = sweeps * (2 * capacity.ink_reach + 75) + stored * (walk + len(zoom.levels) * (features + 4)) + 8 * learnt
+    searching = 1.05 * (pairs + unmatched * stored) * rows / capacity.distance_lanes  # the lanes are never quite even
     intake = max(rows, features / capacity.bus_words)
-    return round(zooming + searching + 250 * sum(map(len, sizes)) + len(data) * (2 * intake + 1.5 * walk))
+    return round(zooming + searching + 130 * sum(map(len, sizes)) + len(data) * (2 * intake + 1.5 * walk))

@@ -1,3 +1,5 @@
+# amaranth: UnusedElaboratable=no
+# With cached Verilog, a core is made only for its ports.
 """Gathers what the templates need, and writes the folder."""
 
 import inspect
@@ -12,6 +14,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...reference.clusterer import Clusterer
 from ...reference.errors import InputError, one_of
+from ...reference.front_end import SAMPLE_RANGES
 from ...reference.output import check_folder, write_folder
 from ...reference.status import Status
 from ..cores import kind_of
@@ -58,6 +61,8 @@ def ip_files(
     pinned = model.pinned()
     if pinned.get_params().get("stop") == "coverage":
         pinned.n_clusters = pinned.n_clusters or BLOBS
+    if pinned.input_range is None and pinned.samples:
+        pinned.input_range = SAMPLE_RANGES[pinned.samples]  # or the driver's gains would be the example's
     capacity, fitted = pinned.capacity, pinned.fit_quietly(example_points(pinned, _EXAMPLE_POINTS))
     if block:
         sizes = BLOCKS[block].sizes(capacity)

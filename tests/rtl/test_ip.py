@@ -125,6 +125,25 @@ def test_the_driver_compiles_with_a_front_end_and_with_no_ranges(tmp_path, model
     succeed(folder_of(tmp_path, model), "cc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-c", "first.c")
 
 
+def test_with_no_ranges_a_front_end_takes_in_every_sample():
+    assert (
+        "| `offsets` | read, write | 0 … 65535 | each feature's sample that becomes word 0 | [32768, 32768,"
+        in files_of("hidualm", None)["first_registers.md"]
+    )
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        SCA(capacity=SCACapacity(features=3, cells=4, stride=1)),
+        SCA(stop="coverage", capacity=SCACapacity(cells=40_000, stride=10)),
+        HiDUALM(n_neighbors=9).fit(np.eye(8)),
+    ],
+)
+def test_the_example_job_suits_any_core(model):
+    assert len(ip_files(model, "odd", verilog_of=lambda core, name: "")["odd_expected.hex"].splitlines()) > 24
+
+
 @pytest.mark.parametrize("name", ["2fast", "a b", "module", "priority", "../up", ""])
 def test_a_name_that_verilog_cannot_take_is_refused(tmp_path, name):
     with pytest.raises(InputError, match="identifier"):

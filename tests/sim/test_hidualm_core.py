@@ -60,6 +60,7 @@ def test_every_benchmark_file(name):
     agreeing_run(HiDUALM(k, max_points=128 if X.shape[1] >= 500 else 2048), X)
 
 
+@pytest.mark.soak
 def test_1024_features():
     X = make_blobs(40, 1024, centers=3, random_state=0)[0]
     X[1::2] = X[::2]  # twins share a leaf, unless the last feature parts them

@@ -1,0 +1,43 @@
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+import pytest
+from inkcell.sim.cache import cached
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("INKCELL_CACHE", str(tmp_path))
+    return tmp_path
+
+
+def slow_build(folder):
+    with (folder.parent / "builds").open("a") as log:
+        log.write("built\n")
+    with (folder / "result").open("w") as result:
+        result.write("first half, ")
+        result.flush()
+        time.sleep(0.3)
+        result.write("second half")
+    return folder / "result"
+
+
+def fetch(_):
+    return cached("txt", ["the same ingredients"], slow_build).read_text()
+
+
+def test_two_runs_share_one_whole_build(cache):
+    with ProcessPoolExecutor(2) as pool:
+        assert list(pool.map(fetch, range(2))) == ["first half, second half"] * 2
+    assert (cache / "builds").read_text() == "built\n"
+
+
+def test_ctrl_c_during_a_build_leaves_nothing_half_made(cache, monkeypatch):
+    def interrupt(seconds):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(time, "sleep", interrupt)
+        fetch(0)
+    assert [path for path in cache.iterdir() if path.is_dir() or path.suffix == ".txt"] == []
+    assert fetch(0) == "first half, second half"
