@@ -3,40 +3,18 @@
 from typing import Any
 
 from amaranth import Cat, Module, Mux, ResetInserter, Signal
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..rtl.axi import WORD_BITS, axi_lite, axi_stream
 from ..rtl.block import Block, after, assign, call, finish, register
 from ..rtl.ram import RAM
+from .beats import Packer, Splitter
 from .framing import Deframer, Framer
 from .protocol import BUDGET_SHIFT, BUFFER_WORDS, MOST_WORDS, Reply, Request
 from .uart import Receiver, Transmitter
 
 _RESET_CLOCKS = 8
-
-
-class Packer(Block):
-    """Gathers words into beats."""
-
-    def __init__(self, bus_words: int) -> None:
-        self._bus_words = bus_words
-        word = data.StructLayout({"word": WORD_BITS, "last": 1})
-        super().__init__({"i": In(stream.Signature(word)), "o": Out(axi_stream(bus_words))})
-
-    def elaborate(self, platform: Any) -> Module:
-        m = Module()
-        place, item = Signal(self._bus_words, init=1), self.i.payload
-        m.d.comb += self.i.ready.eq(~self.o.tvalid)
-        with m.If(self.i.valid & self.i.ready):
-            for number, chosen in enumerate(place):
-                with m.If(chosen):
-                    m.d.sync += self.o.tdata.word_select(number, WORD_BITS).eq(item.word)
-            m.d.sync += [place.eq(place << 1), self.o.tkeep.eq(Cat(1, 1, self.o.tkeep))]
-            m.d.sync += assign(self.o, tvalid=place[-1] | item.last, tlast=item.last)
-        with m.If(self.o.tvalid & self.o.tready):
-            m.d.sync += [place.eq(1), *assign(self.o, tvalid=0, tkeep=0)]
-        return m
 
 
 class Bridge(Block):
@@ -45,7 +23,7 @@ class Bridge(Block):
     So the host can always ask again, and it never sends more than the buffer holds.
     """
 
-    def __init__(self, bus_words: int, clocks_per_bit: int) -> None:
+    def __init__(self, bus_words: int, label_words: int, clocks_per_bit: int) -> None:
         self._bus_words, self._clocks_per_bit = bus_words, clocks_per_bit
         super().__init__(
             {
@@ -53,7 +31,7 @@ class Bridge(Block):
                 "tx": Out(1, init=1),
                 "bus": Out(axi_lite()),
                 "points": Out(axi_stream(bus_words)),
-                "labels": In(axi_stream(1)),
+                "labels": In(axi_stream(label_words)),
                 "core_reset": Out(1, init=1),
                 "busy": Out(1),
                 "damaged": Out(1),
@@ -71,6 +49,12 @@ class Bridge(Block):
         wiring.connect(m, receiver.o, deframer.i)
         wiring.connect(m, framer.o, transmitter.i)
         wiring.connect(m, packer.o, wiring.flipped(self.points))
+        labels = self.labels
+        if len(labels.tdata) > WORD_BITS:
+            splitter = Splitter(len(labels.tdata) // WORD_BITS)
+            m.submodules.splitter = ResetInserter(self.core_reset)(splitter)
+            wiring.connect(m, wiring.flipped(labels), splitter.i)
+            labels = splitter.o
         request, reply, bus = deframer.packet, framer.packet, self.bus
         m.d.comb += [receiver.line.eq(self.rx), *assign(self, tx=transmitter.line, damaged=deframer.damaged)]
         m.d.sync += [self.busy.eq(request.go | ~transmitter.i.ready), self.core_reset.eq(0)]
@@ -140,16 +124,16 @@ class Bridge(Block):
             with after(m, "Stream", 2):
                 m.d.comb += packer.i.valid.eq(~all_taken)
                 m.d.sync += taken.eq(taken + (~all_taken & packer.i.ready))
-                m.d.sync += self.labels.tready.eq(asked(Request.COLLECT) & ~full)
+                m.d.sync += labels.tready.eq(asked(Request.COLLECT) & ~full)
                 m.next = "Collect"
             with m.State("Collect"):
-                m.d.sync += self.labels.tready.eq(0)
+                m.d.sync += labels.tready.eq(0)
                 m.next = "Stream"
                 with m.If(budget[-1] | full | (all_taken & ~asked(Request.PATIENT))):
                     m.next = "Reply"
-                with m.If(self.labels.tvalid & self.labels.tready):
-                    answer_with(self.labels.tdata)
-                    with m.If(self.labels.tlast):
+                with m.If(labels.tvalid & labels.tready):
+                    answer_with(labels.tdata)
+                    with m.If(labels.tlast):
                         m.d.sync += reply.flags.eq(Reply.ENDED)
                         m.next = "Reply"
             with call(m, "Reply", reply):

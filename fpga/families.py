@@ -7,6 +7,7 @@ from typing import Any
 from amaranth.vendor import GowinPlatform, LatticePlatform, SiliconBluePlatform, XilinxPlatform
 
 from ..reference.errors import InputError
+from .output_registers import absorb_output_registers
 
 Command = list[str]
 
@@ -42,6 +43,7 @@ class Family:
     pack: Callable[[Any], Command] | None = None
     suffix: str = ""
     pll: Pll | None = None
+    improve: Callable[[dict[str, Any]], None] = lambda netlist: None  # between synthesis and routing
 
 
 ECP5 = Family(
@@ -69,10 +71,21 @@ ECP5 = Family(
         r"clkout0 frequency: ([\d.]+)",
         ("clkin", "clkout0"),
     ),
+    improve=absorb_output_registers,
 )
 
+
+def _ice40_synthesis(platform: Any) -> str:
+    """Yosys 0.71 loses a RAM's initial bits that share a word with undefined ones, so define those first."""
+    ultra = platform.device.startswith("iCE40UP")
+    synthesis = "synth_ice40" + " -device u -dsp -spram" * ultra
+    mapping = "memory_libmap -lib +/ice40/brams.txt" + " -lib +/ice40/spram.txt" * ultra
+    defining = "setundef -zero -params t:$__ICE40_RAM4K_"
+    return f"{synthesis} -run :map_ram; {mapping}; {defining}; {synthesis} -run map_ram:"
+
+
 ICE40 = Family(
-    synthesis=lambda platform: "synth_ice40" + " -device u -dsp -spram" * platform.device.startswith("iCE40UP"),
+    synthesis=_ice40_synthesis,
     cells={
         "SB_LUT4": ("luts", 1),
         r"SB_DFF\w*": ("flip_flops", 1),

@@ -149,9 +149,12 @@ def _prepare(work: Path, verilog: str, platform: Any, family: Family, target: Ta
 def _synthesise(work: Path, platform: Any, family: Family) -> dict[str, Any]:
     sources = " ".join(name for name in (f"{DESIGN}.v", "pll.v", "top.v") if (work / name).exists())
     top = "read_rtlil top.il; " if (work / "top.il").exists() else ""
-    script = f"read_verilog {sources}; {top}{family.synthesis(platform)} -top top; write_json top.json"
+    script = f"read_verilog {sources}; {top}hierarchy -top top; {family.synthesis(platform)}; write_json top.json"
     run_tool(work, "yosys", "-q", "-l", "yosys.log", "-p", script)
-    return json.loads((work / "top.json").read_text("utf-8"))["modules"]["top"]
+    design = json.loads((work / "top.json").read_text("utf-8"))
+    family.improve(design["modules"]["top"])
+    (work / "top.json").write_text(json.dumps(design), "utf-8")
+    return design["modules"]["top"]
 
 
 def _report(work: Path, *command: str) -> dict[str, Any]:

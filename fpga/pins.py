@@ -42,16 +42,16 @@ class Pins(Elaboratable):
             if platform.default_rst
             else Const(0)
         )
-        steady, timer = Signal(), Signal(_RESET_BITS + 1)
+        steady, timer, running = Signal(), Signal(_RESET_BITS + 1), Signal()
         m.submodules.steady = FFSynchronizer(locked & ~pressed, steady)
-        m.d.sync += timer.eq((timer + ~timer[-1]) & steady.replicate(len(timer)))
+        m.d.sync += [timer.eq((timer + ~timer[-1]) & steady.replicate(len(timer))), running.eq(timer[-1])]
 
         try:
             uart = platform.request("uart", 0, dir="-")
         except ResourceError:
             raise InputError("the platform has no resource named uart") from None
         rx, tx, leds = buffered("i", "rx", uart.rx), buffered("o", "tx", uart.tx), Signal(len(LEDS))
-        m.submodules.design = Instance(DESIGN, i_aclk=domain.clk, i_aresetn=timer[-1], i_rx=rx, o_tx=tx, o_leds=leds)
+        m.submodules.design = Instance(DESIGN, i_aclk=domain.clk, i_aresetn=running, i_rx=rx, o_tx=tx, o_leds=leds)
         for number, lit in enumerate(leds):
             if ("led", number) in platform.resources:
                 m.d.comb += buffered("o", f"led{number}", platform.request("led", number, dir="-")).eq(lit)

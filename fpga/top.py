@@ -27,7 +27,9 @@ class BoardTop(Block):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         core, core_reset = kind_of(self._capacity).component(self._capacity), Signal(reset_less=True)
-        m.submodules.bridge = bridge = Bridge(self._capacity.bus_words, self._clocks_per_bit)
+        m.submodules.bridge = bridge = Bridge(
+            self._capacity.bus_words, self._capacity.point_lanes, self._clocks_per_bit
+        )
         m.submodules.core = ResetInserter(core_reset)(core)
         m.d.sync += core_reset.eq(bridge.core_reset)
         m.d.comb += [bridge.rx.eq(self.rx), self.tx.eq(bridge.tx)]

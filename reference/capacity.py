@@ -8,6 +8,7 @@ from .settings import CommonSettings
 
 ARCHITECTURES = ("pipelined", "serial")
 MAX_USER_BITS = 64
+BUNDLE_FEATURES = 2
 
 
 def next_power_of_two(value: int) -> int:
@@ -26,11 +27,15 @@ class Capacity:
         Whether the core can scale raw 16-bit samples itself.
     user_bits
         The width of TUSER, which passes from each point to its label. 0 leaves the ports out.
+    point_lanes
+        Points per clock in jobs of two features: 1, 2, 4 or 8. A beat holds as many such points, or labels.
+        Above 1, it needs the pipelined architecture, with no front end and no TUSER.
     """
 
     architecture: str = "pipelined"
     front_end: bool = False
     user_bits: int = 0
+    point_lanes: int = 1
 
     @property
     def serial(self) -> bool:
@@ -43,6 +48,21 @@ class Capacity:
             raise InputError(f"the core's front_end must be true or false, not {self.front_end!r}")
         if self.front_end and features > front_end.MAX_FEATURES:
             raise InputError(f"a front end serves at most {front_end.MAX_FEATURES} features, not {features}")
+
+    def _settle_bus(self, features: int, usual_words: int) -> None:
+        self._settle("point_lanes", 1, 8, power_of_two=True)
+        bundle = BUNDLE_FEATURES * self.point_lanes
+        self._settle("bus_words", 1, 64, bundle if self.point_lanes > 1 else usual_words, power_of_two=True)
+        needs = {
+            f"bus_words = {bundle}": vars(self)["bus_words"] == bundle,
+            f"{BUNDLE_FEATURES} features or more": features >= BUNDLE_FEATURES,
+            "the pipelined architecture, with no front_end and no user_bits": not (
+                self.serial or self.front_end or self.user_bits
+            ),
+        }
+        for need, met in needs.items():
+            if self.point_lanes > 1 and not met:
+                raise InputError(f"point_lanes = {self.point_lanes} needs {need}")
 
     def _settle(self, name: str, low: int, high: int, chosen: int | None = None, power_of_two: bool = False) -> None:
         """Check a size. If it is 0 and there is a `chosen` one, take that."""

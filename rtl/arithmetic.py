@@ -45,6 +45,13 @@ def multiply(p: Pipeline, **products: tuple[Any, Any]) -> None:
     p.let(**{name: getattr(p, name)[: len(left) + len(right)] for name, (left, right) in products.items()})
 
 
+def was_above(m: Module, name: str, left: Any, right: Any) -> Any:
+    """Whether `left` > `right` a clock ago. Each half has its own carry chain."""
+    half, flags = len(left) // 2, register(3, name)
+    m.d.sync += flags.eq(Cat(left[half:] > right[half:], left[half:] == right[half:], left[:half] > right[:half]))
+    return flags[0] | flags[1:].all()
+
+
 def bit_length(value: Any) -> Any:
     length: Any = 0
     for place, bit in enumerate(value):

@@ -49,6 +49,7 @@ def with_common_registers(
         constant(0x64, "serial", "1: the serial architecture; 0: the pipelined one", int(capacity.serial)),
         size_of(capacity, "front_end", 0x68),
         size_of(capacity, "user_bits", 0x6C),
+        size_of(capacity, "point_lanes", 0x78),
         setting(0x80, "frame_points", "points in the fit frame", 1, 2**32 - 1),
         setting(0x84, "features", "words per point", 1, capacity.features),
         setting(0xC0, "interrupt_enable", "the events that raise `irq`", 0, every, anytime=True),

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from amaranth import Shape
 
-from ..reference.capacity import next_power_of_two
+from ..reference.capacity import BUNDLE_FEATURES, next_power_of_two
 from .axi import WORD_BITS
 
 _BRAM_SHAPES = {1: 16384, 2: 8192, 4: 4096, 9: 2048, 18: 1024, 36: 512}  # width: depth
@@ -58,6 +58,10 @@ def intake_clocks(capacity: Any, rows: int) -> int:
     """Per point. Where beats and rows are out of step, the unpacker can lose a clock to each."""
     beats = -(-capacity.features // capacity.bus_words)
     return 1 if rows == 1 and capacity.features == capacity.bus_words else rows + beats
+
+
+def points_per_clock(capacity: Any, features: int) -> int:
+    return capacity.point_lanes if features == BUNDLE_FEATURES else 1
 
 
 def user_queue(capacity: Any, most_under_way: int) -> list[Memory]:

@@ -6,6 +6,7 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import stream
 from amaranth.lib.wiring import In, Out
 
+from .arithmetic import was_above
 from .block import Block, after, register
 from .ram import RAM
 
@@ -13,7 +14,7 @@ from .ram import RAM
 class Heap(Block):
     """Gives back the highest item first. It holds fewer than `depth`; the user must keep to that.
 
-    An item in or out takes up to eight clocks per level of the heap. While `settled` is high,
+    An item in or out takes up to nine clocks per level of the heap. While `settled` is high,
     `o.valid` says whether any item is left, and `clear` empties the heap.
     """
 
@@ -36,7 +37,8 @@ class Heap(Block):
         item, rival = register(self._width, "item"), register(self._width, "rival")
         word = items.watch(probe)
         rising, filled, childless, pair = Signal(), Signal(), Signal(), Signal()
-        right_wins, rival_wins = Signal(), Signal()
+        right_wins, parent_loses = was_above(m, "right_wins", word, rival), was_above(m, "parent_loses", item, word)
+        rival_wins, child_wins = Signal(), was_above(m, "child_wins", rival, item)
 
         def fill_hole(value: Any) -> None:
             items.write(hole, value)
@@ -60,8 +62,8 @@ class Heap(Block):
                 m.next = "Parent"
                 with m.If(hole == 1):
                     m.next = "Place"
-            with after(m, "Parent", 2):
-                m.d.sync += [rival.eq(word), rival_wins.eq(word < item)]
+            with after(m, "Parent", 3):
+                m.d.sync += [rival.eq(word), rival_wins.eq(parent_loses)]
                 m.next = "Move"
 
             with after(m, "Take", 2):
@@ -77,15 +79,12 @@ class Heap(Block):
                     m.next = "Place"
             with after(m, "Children", 1):
                 m.d.sync += rival.eq(word)
-                m.next = "Right"
-            with m.State("Right"):
-                m.d.sync += right_wins.eq(word > rival)
                 m.next = "Child"
-            with m.State("Child"):
+            with after(m, "Child", 1):
                 m.d.sync += [rival.eq(Mux(right_wins, word, rival)), probe[0].eq(right_wins)]
                 m.next = "Compare"
-            with m.State("Compare"):
-                m.d.sync += rival_wins.eq(rival > item)
+            with after(m, "Compare", 1):
+                m.d.sync += rival_wins.eq(child_wins)
                 m.next = "Move"
 
             with m.State("Move"):

@@ -11,22 +11,24 @@ from .arithmetic import Divider, multiply
 from .block import Block, after, assign, call, register
 from .pipeline import Scan, Skid
 
-_VERDICT = data.StructLayout({"keep": 1, "last": 1})
+_VERDICT = data.StructLayout({"keep": 1, "last": 1, "leap": 1})
 
 
 class Sampler(Block):
     """Gives one verdict per clock, starting about 50 clocks after its reset ends.
 
+    While `bundled`, a verdict with `leap` passes over a whole bundle of `lanes` points.
     Reset it between frames. The model is `reference.sampler.sample_indices`.
     """
 
-    def __init__(self, points: int) -> None:
-        self._points = points
+    def __init__(self, points: int, lanes: int = 1) -> None:
+        self._points, self._lanes = points, lanes
         super().__init__(
             {
                 "frame_points": In(32),
                 "store_points": In(range(points + 1)),
                 "seed": In(32),
+                "bundled": In(1),
                 "o": Out(stream.Signature(_VERDICT)),
                 "stored": Out(range(points + 1)),
             }
@@ -76,7 +78,15 @@ class Sampler(Block):
     def _walk_strata(self, m: Module, strata: Any, verdicts: Any) -> None:
         left, until = register(32, "left"), register(32, "until")
         keep, ends, final = Signal(), Signal(init=1), Signal()
-        m.d.comb += assign(verdicts.payload, keep=keep, last=ends & final)
+        lanes, lane = self._lanes, Signal(range(self._lanes))
+        # `barren` is worked out a verdict early, so it asks for two bundles with nothing to keep.
+        barren, leap = Signal(), Signal()
+        if lanes > 1:
+            m.d.comb += leap.eq(barren & (lane == 0))
+            with m.If(verdicts.ready & verdicts.valid):
+                m.d.sync += lane.eq(Mux(leap, 0, lane + 1))
+                m.d.sync += barren.eq(self.bundled & (until >= 2 * lanes) & (left >= 4 * lanes))
+        m.d.comb += assign(verdicts.payload, keep=keep, last=ends & final, leap=leap)
         m.d.comb += strata.ready.eq(verdicts.ready & ends)
         with m.If(verdicts.ready):
             with m.If(ends):
@@ -86,4 +96,5 @@ class Sampler(Block):
                     m.d.sync += [left.eq(length), ends.eq(length == 1), final.eq(strata.payload.last)]
                     m.d.sync += [until.eq(offset), keep.eq(offset == 0)]
             with m.Else():
-                m.d.sync += [left.eq(left - 1), ends.eq(left == 2), until.eq(until - 1), keep.eq(until == 1)]
+                step = Mux(leap, lanes, 1)
+                m.d.sync += [left.eq(left - step), ends.eq(left == 2), until.eq(until - step), keep.eq(until == step)]

@@ -8,10 +8,11 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Member, Out
 
-from ..reference.capacity import next_power_of_two
+from ..reference.capacity import BUNDLE_FEATURES, next_power_of_two
 from ..reference.status import Status
 from .axi import WORD_BITS, axi_lite, axi_stream
 from .block import assign, call, register
+from .bundles import Gatherer, present_in
 from .common_registers import Event
 from .front_end import FrontEnd
 from .ram import queue
@@ -32,7 +33,7 @@ def core_ports(capacity: Any) -> dict[str, Member]:
     return {
         "s_axi": In(axi_lite()),
         "s_axis": In(axi_stream(capacity.bus_words, capacity.user_bits)),
-        "m_axis": Out(axi_stream(1, capacity.user_bits)),
+        "m_axis": Out(axi_stream(capacity.point_lanes, capacity.user_bits)),
         "irq": Out(1),
     }
 
@@ -40,7 +41,8 @@ def core_ports(capacity: Any) -> dict[str, Member]:
 class Shell:
     """Builds into the module `m` of `core`, and gives the algorithm its `settings` and its `rows` of `lanes` words.
 
-    The algorithm answers with `cluster_size`, within four clocks of `cluster`.
+    The algorithm answers with `cluster_size`, within four clocks of `cluster`. `bundled` says that
+    the rows hold several points each.
     """
 
     def __init__(self, m: Module, core: Any, lanes: int) -> None:
@@ -52,6 +54,7 @@ class Shell:
             bits=WORD_BITS if capacity.front_end else capacity.input_bits,
             features=capacity.features,
             user_bits=capacity.user_bits,
+            point_lanes=capacity.point_lanes,
         )
         wiring.connect(m, wiring.flipped(core.s_axi), registers.bus)
         wiring.connect(m, wiring.flipped(core.s_axis), unpacker.i)
@@ -59,6 +62,9 @@ class Shell:
         self.rows, self._holding = unpacker.o, unpacker.holding
         self.cluster, self.cluster_size = Signal.like(self.settings.cluster), Signal(32, name="cluster_size")
         m.d.sync += [unpacker.features.eq(self.settings.features), self.cluster.eq(self.settings.cluster)]
+        self.bundled = unpacker.bundled
+        if capacity.point_lanes > 1:
+            m.d.sync += self.bundled.eq(self.settings.features == BUNDLE_FEATURES)
         if capacity.front_end:
             m.submodules.front_end = front = FrontEnd(capacity, lanes, signature_of(core.registers, Access.SETTING))
             wiring.connect(m, self.settings, front.settings)
@@ -73,29 +79,35 @@ class Shell:
         self._m.d.comb += self.rows.ready.eq(Cat(reader.ready for reader in readers).any())
 
     def load_stage(self, job: Any, clash: Any = 0) -> Stage:
-        """The stage that reads a fit frame up to TLAST, and is done two or more clocks later.
+        """The stage that reads a fit frame up to TLAST, and is done three or more clocks later.
 
         `clash` says that settings are in range one by one, but not together.
         """
         m, row = self._m, self.rows.payload
-        arrived, last, torn, refused = (Signal(name=name) for name in ("arrived", "last", "torn", "refused"))
-        m.d.sync += [arrived.eq(self.rows.valid & self.rows.ready & row.end), last.eq(row.last), torn.eq(row.torn)]
+        arrived, torn, refused, wrong = (Signal(name=name) for name in ("arrived", "torn", "refused", "wrong"))
+        points = register(range(self._core.capacity.point_lanes + 1), "points")
+        m.d.sync += [arrived.eq(self.rows.valid & self.rows.ready & row.end), points.eq(sum(present_in(row)))]
         m.d.sync += refused.eq(self._registers.stale | clash)
-        # `short` says that more points are due after this one, and `over` that this one was not.
-        expected, short, over = register(32, "expected"), Signal(), Signal()
-        length, wrong = Signal(range(len(Status))), Signal()
+        with m.If(self.rows.valid & self.rows.ready):
+            m.d.sync += torn.eq(row.torn)
+        due = register(33, "due")  # once below zero, it stays there
+        over = due[-1]
         with m.If(self.start):
-            points = self.settings.frame_points
-            m.d.sync += [expected.eq(points), short.eq(points != 1), over.eq(0)]
-        with m.Elif(arrived):
-            m.d.sync += [expected.eq(expected - 1), short.eq(expected != 2), over.eq(over | ~short)]
-            m.d.sync += wrong.eq(over | short | (torn & last))
-            m.d.sync += length.eq(Mux(over, Status.FRAME_LONG, Mux(torn, Status.FRAME_TORN, Status.FRAME_SHORT)))
+            m.d.sync += due.eq(self.settings.frame_points)
+        with m.Elif(arrived & ~over):
+            m.d.sync += due.eq(due - points)
+        m.d.sync += wrong.eq(due.any() | torn)
+        length = Mux(over, Status.FRAME_LONG, Mux(torn, Status.FRAME_TORN, Status.FRAME_SHORT))
         return Stage(job, refused | wrong, Mux(refused, Status.BAD_SETTING, length))
 
     def answer(self, predict: Any, most_under_way: int) -> None:
         """Send `predict.labels` out, each with the TUSER of its point."""
         m, out, labels = self._m, self._core.m_axis, predict.labels
+        if self._core.capacity.point_lanes > 1:
+            m.submodules.gatherer = gatherer = Gatherer(self._core.capacity.point_lanes)
+            wiring.connect(m, labels, gatherer.i)
+            m.d.sync += gatherer.bundled.eq(self.bundled)
+            labels = gatherer.o
         if not self._core.capacity.user_bits:
             wiring.connect(m, labels, wiring.flipped(out))
             return

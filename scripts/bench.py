@@ -25,6 +25,7 @@ _RUNS = 3
 _SHORT_RUNS_SECONDS = 0.5  # a quick clusterer is run again until this has passed
 _RESTING_SECONDS = 0.3  # lets the last clusterer's threads stop spinning
 _TREE_FEATURES = 4  # beyond this, the peers that search a tree take minutes
+_STREAMED_FEATURES = 4  # a wider core is timed on a fit that fills its store
 
 
 def _faiss(X: Any, k: int) -> Any:
@@ -132,8 +133,12 @@ def _hardware(builds: list[Path], rows: int) -> list[list[object]]:
         except (OSError, ValueError, KeyError, TypeError):
             raise InputError(f"{folder} holds no build.json of a routed build") from None
         sizes = {name: getattr(capacity, name) for name in kind.word_lengths}
-        sizes |= {"max_points": capacity.points} if kind is HiDUALM else {}
-        for workload in (blobs(rows, 2, 4), moons(rows)):
+        workloads = [blobs(rows, 2, 4), moons(rows)]
+        if kind is HiDUALM:
+            sizes |= {"max_points": capacity.points, "divisive_levels": min(capacity.levels, kind().divisive_levels)}
+            if capacity.features > _STREAMED_FEATURES:
+                workloads = [blobs(capacity.points, capacity.features, 8)]
+        for workload in workloads:
             with progress() as step:
                 run = simulate(kind(workload.k, capacity=capacity, **sizes), workload.X, progress=step)
             ari, milliseconds = adjusted_rand(workload.classes, run.labels), run.cycles / mhz / 1000

@@ -73,9 +73,10 @@ bool core_stream(Core *core, Transfer *job, uint64_t clocks) {
         tick(*core, [&] {
             if (peek(core->p_s__axis__tready)) job->sent += bytes;
             if (!job->reply_bytes || !peek(core->p_m__axis__tvalid)) return;
-            const uint16_t label = peek(core->p_m__axis__tdata);
-            if (job->received < job->reply_bytes) std::memcpy(job->reply + job->received, &label, 2);
-            job->received += 2;
+            const uint64_t kept = core->p_m__axis__tkeep.ctpop();
+            if (job->received + kept <= job->reply_bytes)
+                std::memcpy(job->reply + job->received, core->p_m__axis__tdata.data, kept);
+            job->received += kept;
             job->ended = peek(core->p_m__axis__tlast);
         });
     }

@@ -11,7 +11,8 @@ _CELL_OUTPUT = re.compile(r"(  cell .*\n(?:    .*\n)*?    connect \\[YQ] )(.*)\n
 
 
 def to_cxx(component: wiring.Component) -> str:
-    flat = run_yosys(to_rtlil(component, "top"), "proc", "flatten", "opt -fast -purge", "wreduce", "write_rtlil")
+    steps = ["proc -norom", "flatten", "opt -fast -purge", "wreduce", "write_rtlil"]
+    flat = run_yosys(to_rtlil(component, "top"), *steps)
     return reschedule(run_yosys(_one_wire_per_cell(flat), "opt_clean -purge", "write_cxxrtl -g0"))
 
 

@@ -26,6 +26,9 @@ ODD_CORE = HiDUALMCapacity(
     user_bits=5,
 )
 SERIAL_CORE = HiDUALMCapacity(features=3, points=45, resolution=40, ink_reach=4, architecture="serial", user_bits=3)
+WIDE_CORE = HiDUALMCapacity(
+    features=3, points=100, input_bits=9, resolution=40, ink_reach=4, distance_lanes=2, point_lanes=4
+)
 
 
 def pick(random, *choices):
@@ -67,9 +70,14 @@ def as_samples(model, points):
     return np.clip(np.rint(points * (3 + model.random_state % 30_000) + low // 3), low, high)
 
 
+def random_features(random, capacity):
+    bundled = [2] * 4 * (capacity.point_lanes > 1)
+    return pick(random, capacity.features, int(random.integers(1, capacity.features + 1)), *bundled)
+
+
 def random_job(random, capacity, most_points=120):
     """A model that `capacity` can run, and data for it."""
-    features = pick(random, capacity.features, int(random.integers(1, capacity.features + 1)))
+    features = random_features(random, capacity)
     stored = min(capacity.points, most_points)
     count = pick(random, int(random.integers(1, 6)), stored, stored + 1, *random.integers(6, 3 * stored, size=5))
     resolution = pick(random, capacity.resolution, int(random.integers(2, capacity.resolution + 1)))
@@ -95,7 +103,9 @@ def random_job(random, capacity, most_points=120):
     return model, random_points(random, int(count), features)
 
 
-def random_options(random):
+def random_options(random, features):
+    if features > 1 and random.integers(3) == 0:
+        return {"point_lanes": pick(random, 2, 4, 8), "bus_words": 0}
     return {"architecture": pick(random, "pipelined", "pipelined", "serial"), "front_end": pick(random, False, True)}
 
 
@@ -111,9 +121,8 @@ def random_core(random):
         levels=pick(random, 1, 2, 3, 5),
         feature_lanes=min(features, 4) * pick(random, 0, 1, 2),
         distance_lanes=pick(random, 1, 1, 2, 4),
-        bus_words=pick(random, 0, 1, 2, 16),
         rule_rows=pick(random, 0, 0, 37),
-        **random_options(random),
+        **{"bus_words": pick(random, 0, 1, 2, 16)} | random_options(random, features),
     )
 
 
@@ -131,11 +140,12 @@ ODD_LATTICE = SCACapacity(
     user_bits=2,
 )
 SERIAL_LATTICE = replace(ODD_LATTICE, architecture="serial", front_end=True)
+WIDE_LATTICE = replace(ODD_LATTICE, lanes=8, point_lanes=4, bus_words=0, user_bits=0)
 
 
 def random_lattice_job(random, capacity, most_cells=300):
     """An SCA model that `capacity` can run, and data for it."""
-    features = pick(random, capacity.features, int(random.integers(1, capacity.features + 1)))
+    features = random_features(random, capacity)
     cells, shape = min(capacity.cells, most_cells), [1] * features
     for axis in random.permutation(features):
         room = cells // math.prod(shape)
@@ -156,17 +166,18 @@ def random_lattice_job(random, capacity, most_cells=300):
 
 
 def random_lattice_core(random):
+    features = pick(random, 2, int(random.integers(1, 7)))
+    options = {"bus_words": pick(random, 0, 1, 8)} | random_options(random, features)
     return SCACapacity(
-        features=int(random.integers(1, 7)),
-        cells=pick(random, 17, 64, 300, 5000),
+        features=features,
+        cells=pick(random, 4, 17, 64, 300, 5000),
         input_bits=pick(random, 4, 12, 16),
         temperature_bits=pick(random, 4, 8, 14, 16),
         count_bits=pick(random, 4, 24),
         basins=pick(random, 16, 100, 3000),
         clusters=pick(random, 64, 127),
-        lanes=pick(random, 1, 2, 8, 32),
-        bus_words=pick(random, 0, 1, 8),
-        **random_options(random),
+        lanes=max(pick(random, 1, 2, 8, 32), options.get("point_lanes", 1)),
+        **options,
     )
 
 

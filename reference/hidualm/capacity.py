@@ -49,7 +49,7 @@ class HiDUALMCapacity(Capacity):
         16-bit words per beat of the input stream, a power of two. 0 chooses up to 8.
     rule_rows
         Rows of the memory that holds the cuts. 0 chooses one for every cluster that can be zoomed.
-    architecture, front_end, user_bits
+    architecture, front_end, user_bits, point_lanes
         See `Capacity`. A serial core has no lanes and no rule rows, and runs no threshold.
 
     >>> HiDUALMCapacity(features=4, input_bits=12).distance_bits
@@ -78,7 +78,7 @@ class HiDUALMCapacity(Capacity):
         self._settle("ink_reach", 1, MAX_RESOLUTION)
         self._settle("levels", 1, MAX_DIVISIVE_LEVELS)
         self._settle("distance_lanes", 1, 8, power_of_two=True)
-        self._settle("bus_words", 1, 64, min(8, next_power_of_two(self.features)), power_of_two=True)
+        self._settle_bus(self.features, min(8, next_power_of_two(self.features)))
         groups_per_row = _ceil_div(self.groups, _ceil_div(self.features, 32))
         self._settle("feature_lanes", 1, 64, groups_per_row * self.group_features)
         rows_per_group = max(self.levels * self.rows_per_rule, (self.levels - 1) * self.points // 2)

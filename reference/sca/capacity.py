@@ -46,7 +46,7 @@ class SCACapacity(Capacity):
         Cells heated per clock, a power of two up to 32.
     bus_words
         16-bit words per beat of the input stream, a power of two. 0 chooses a point's worth.
-    architecture, front_end, user_bits
+    architecture, front_end, user_bits, point_lanes
         See `Capacity`. A serial core has no lanes and no line buffers, and stops only by persistence.
 
     >>> SCACapacity().reciprocals
@@ -74,8 +74,8 @@ class SCACapacity(Capacity):
         self._settle("basins", 2, MAX_CELLS)
         self._settle("clusters", MOST_FOUND, MAX_CLUSTERS)
         self._settle("stride", 1, MAX_CELLS, min(self.cells // 2, 4000 if self.features <= 2 else MAX_CELLS))
-        self._settle("lanes", 1, 32, power_of_two=True)
-        self._settle("bus_words", 1, 64, next_power_of_two(self.features), power_of_two=True)
+        self._settle_bus(self.features, next_power_of_two(self.features))
+        self._settle("lanes", self.point_lanes, 32, power_of_two=True)
 
     @classmethod
     def to_hold(cls, settings: Settings, shape: tuple[int, ...]) -> "SCACapacity":

@@ -124,7 +124,7 @@ class SCA(Clusterer):
         """Cluster the rows of X."""
         settings = self.checked_settings()
         data, quantiser, saturated = self._surveyed(X, settings)
-        shape = choose_shape(settings, data, quantiser, self.capacity.cells if self.capacity else DEFAULT_CELLS)
+        shape = choose_shape(settings, data, quantiser, self.capacity)
         if self.capacity and settings.fixed:
             self.capacity.admit(settings, shape)
         self.counts_ = np.zeros(shape, np.int64)
@@ -196,7 +196,7 @@ class SCA(Clusterer):
         elif self.shape is None:
             features, core = self.planned_features(), copy.capacity
             side = math.floor(core.stride ** (1 / (features - 1)) + 1e-9) if features > 1 else MAX_CELLS
-            copy.shape = grow([side] * features, min(DEFAULT_CELLS, core.cells))
+            copy.shape = grow([side] * features, DEFAULT_CELLS, core)
         return copy
 
     def _fitted_core(self) -> SCACapacity:

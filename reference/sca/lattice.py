@@ -12,6 +12,7 @@ from ..cells import locate, look_up
 from ..errors import InputError
 from ..kernels import Pieces, in_threads, kernel, share_rows
 from ..quantiser import Quantiser
+from .capacity import SCACapacity
 from .settings import MAX_CELLS, Settings
 
 DEFAULT_CELLS = 40_000
@@ -21,9 +22,10 @@ _FIRST_ROWS = 2**10  # these usually settle the shape
 _CHUNK_ROWS = 2**15
 
 
-def choose_shape(settings: Settings, data: NDArray[Any], quantiser: Quantiser, most_cells: int) -> tuple[int, ...]:
-    budget = min(DEFAULT_CELLS, most_cells, CELLS_PER_POINT * len(data))
-    return given_shape(settings, data.shape[1]) or _grown_shape(budget, data, quantiser)
+def choose_shape(
+    settings: Settings, data: NDArray[Any], quantiser: Quantiser, core: SCACapacity | None
+) -> tuple[int, ...]:
+    return given_shape(settings, data.shape[1]) or _grown_shape(data, quantiser, core)
 
 
 def given_shape(settings: Settings, features: int) -> tuple[int, ...] | None:
@@ -40,27 +42,31 @@ def given_shape(settings: Settings, features: int) -> tuple[int, ...] | None:
     return shape
 
 
-def _grown_shape(budget: int, data: NDArray[Any], quantiser: Quantiser) -> tuple[int, ...]:
+def _grown_shape(data: NDArray[Any], quantiser: Quantiser, core: SCACapacity | None) -> tuple[int, ...]:
     """Grow the axes in turn. With more cells than it has values, an axis would cut clusters into slices."""
+    budget = min(DEFAULT_CELLS, CELLS_PER_POINT * len(data))
     levels: list[NDArray[np.float64]] = [np.empty(0)] * data.shape[1]
     for points in _scaled_chunks(data, quantiser):
         levels = [np.union1d(seen, column) for seen, column in zip(levels, points.T, strict=True)]
-        shape = grow([len(seen) for seen in levels], budget)
+        shape = grow([len(seen) for seen in levels], budget, core)
         if all(cells < len(seen) for cells, seen in zip(shape, levels, strict=True)):
             break  # more values could change nothing
         levels = [seen[:budget] for seen in levels]
-    return grow([len(seen) for seen in levels], budget)
+    return grow([len(seen) for seen in levels], budget, core)
 
 
-def grow(limits: list[int], budget: int) -> tuple[int, ...]:
+def grow(limits: list[int], budget: int, core: SCACapacity | None) -> tuple[int, ...]:
+    budget, stride = (min(budget, core.cells), core.stride) if core else (budget, budget)
     shape = [min(2, limit) for limit in limits]
     cells, growing = math.prod(shape), True
     while growing:
         growing = False
         for axis, limit in enumerate(limits):
             if shape[axis] < limit and cells + cells // shape[axis] <= budget:
-                cells, growing = cells + cells // shape[axis], True
-                shape[axis] += 1
+                grown, slowest = cells + cells // shape[axis], next(size for size in shape if size > 1)
+                if math.prod(shape[:axis]) == 1 or grown // slowest <= stride:
+                    cells, growing = grown, True
+                    shape[axis] += 1
     return tuple(shape)
 
 

@@ -8,9 +8,10 @@ from amaranth.lib import wiring
 
 from ...reference.hidualm.capacity import HiDUALMCapacity
 from ...reference.status import Status
-from ..block import Block, assign, share_job
+from ..block import Block, assign, call, finish, job, share_job
 from ..serial.core import build_serial
 from ..shell import Shell, Stage, core_ports
+from .bin_map import BinMap
 from .grouping import Grouping
 from .merge import Merge
 from .predict import Predict
@@ -62,8 +63,14 @@ class HiDUALMCore(Block):
         grouping.span_readers = [[cutter.spans, sizes], [linker.spans]]
 
         m.d.sync += [*assign(sizes, en=~zoom.job.go, addr=shell.cluster), shell.cluster_size.eq(sizes.data.size)]
-        shell.feed(loader.rows, predict.rows)
-        shell.answer(predict, most_under_way=4 * capacity.batch)
+        front, last_job = predict, merge.job
+        if capacity.point_lanes > 1:
+            m.submodules.bin_map = front = BinMap(shapes)
+            last_job = _join_map(m, shell, front, predict, merge.job)
+            m.d.comb += [walker.area.eq(front.area), front.measured.valid.eq(lanes[0].o.valid)]
+            m.d.comb += front.measured.distance.eq(lanes[0].o.distance)  # a lone query goes to the first lane
+        shell.feed(loader.rows, front.rows)
+        shell.answer(front, most_under_way=4 * capacity.batch)
         wiring.connect(m, shell.settings, loader.settings, zoom.settings, merge.settings)
         for source, sink in (
             (loader.put, store.put),
@@ -78,6 +85,7 @@ class HiDUALMCore(Block):
         share_job(m, grouping.job, zoom.regroup, merge.regroup)
         m.d.comb += [
             store.rewind.eq(shell.start),
+            loader.bundled.eq(shell.bundled),
             walker.forget.eq(shell.start),
             batch.rewind.eq(predict.rewind),
             linker.frontier.last_row.eq(store.last_row),
@@ -87,9 +95,35 @@ class HiDUALMCore(Block):
             predict.last_level.eq(zoom.last_level),
         ]
 
-        stages = [shell.load_stage(loader.job), Stage(zoom.job, zoom.full, Status.RULES_FULL), Stage(merge.job)]
+        stages = [shell.load_stage(loader.job), Stage(zoom.job, zoom.full, Status.RULES_FULL), Stage(last_job)]
         fewer = ~shell.settings.automatic & (merge.clusters < shell.settings.wanted_clusters)
         counts = {"clusters": merge.clusters, "leaves": zoom.leaves, "stored": loader.stored}
         outcome = Mux(fewer, Status.FEWER_CLUSTERS, Status.OK)
-        shell.run_jobs(PHASES, stages, outcome, counts, loader.open, predict)
+        shell.run_jobs(PHASES, stages, outcome, counts, loader.open, front)
         return m
+
+
+def _join_map(m: Module, shell: Shell, bin_map: BinMap, predict: Predict, merge: Any) -> Any:
+    """Put the map in front of `predict`. Returns a job that merges, and then draws the map if it is of use."""
+    for source, sink in (
+        (bin_map.survey, predict.survey),
+        (predict.found, bin_map.found),
+        (bin_map.ask, predict.job),
+        (bin_map.questions, predict.rows),
+        (predict.labels, bin_map.answers),
+    ):
+        wiring.connect(m, source, sink)
+    m.d.sync += assign(bin_map, bundled=shell.bundled, last_bin=shell.settings.last_bin)
+    m.d.comb += [predict.usable.eq(bin_map.usable), bin_map.asked_torn.eq(predict.torn)]
+    both = job().create()
+    with m.FSM():
+        with m.State("Idle"), m.If(both.go):
+            m.next = "Merge"
+        with call(m, "Merge", merge):
+            m.next = "Done"
+            with m.If(shell.bundled):
+                m.next = "Draw"
+        with call(m, "Draw", bin_map.draw):
+            m.next = "Done"
+        finish(m, both)
+    return both

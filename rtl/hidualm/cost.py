@@ -11,8 +11,9 @@ from ...reference.hidualm.ids import THRESHOLD_BITS, grid
 from ...reference.hidualm.primes import prime_table
 from ...reference.hidualm.settings import Settings
 from ...reference.hidualm.zoom import UNMATCHED
-from ..cost import Bounds, Estimate, Memory, bits_of, dsps_for, intake_clocks, total, user_queue
+from ..cost import Bounds, Estimate, Memory, bits_of, dsps_for, intake_clocks, points_per_clock, total, user_queue
 from ..serial import cost as serial
+from .bin_map import CODE_BITS
 from .primes import table_shape
 from .program import HiDUALMProgram
 from .scores import score_shape
@@ -55,6 +56,7 @@ def memories(capacity: HiDUALMCapacity) -> list[Memory]:
         *(Memory(bits, points) for bits in (2 * index, 2 * count, index)),
         Memory(index, points, 3),  # assignment
         *(Memory(bits, points) for bits in (index + 1, index + 1, 1)),
+        Memory(CODE_BITS, bins**2, capacity.point_lanes if capacity.point_lanes > 1 else 0),
         *user_queue(capacity, 4 * capacity.batch),
     ]
 
@@ -70,6 +72,8 @@ def estimate(capacity: HiDUALMCapacity) -> Estimate:
         dsps += 3 * lanes + 2
     luts = 2200 + 400 * index + lanes * distance * (150 + 7 * index) + 8 * lanes * bits_of(Shapes(capacity).words)
     luts += capacity.ink_reach * (2.2 * darkness + capacity.ink_bits)
+    if capacity.point_lanes > 1:
+        luts, dsps = luts + 400 + 350 * capacity.point_lanes, dsps + 2 * capacity.point_lanes
     return total(capacity, capacity.feature_lanes, memories(capacity), luts, dsps)
 
 
@@ -83,6 +87,8 @@ def bounds(settings: Settings, capacity: HiDUALMCapacity) -> Bounds:
     if capacity.serial:
         pace = serial.SLOWDOWN * features
         return Bounds(pace, pace * (zoom + merge), pace * label, _DRAIN)
+    if capacity.point_lanes > 1:
+        merge += (2 * capacity.resolution**2 + capacity.batch) * capacity.levels * (capacity.rows_per_rule + 16)
     intake = intake_clocks(capacity, rows)
     return Bounds(intake, zoom + merge + 50 * _DRAIN, intake + label, capacity.batch * (intake + label))
 
@@ -107,6 +113,11 @@ def cycles(model: HiDUALM, data: Any, capacity: HiDUALMCapacity) -> int:
         walk += np.maximum(-(-longest // ROW_SEGMENTS), 1).sum(axis=1)[nodes[nodes >= 0]].sum() / stored
     learnt = sum(int(level.issued.sum()) for level in zoom.levels)
     zooming = sweeps * (2 * capacity.ink_reach + 75) + stored * (walk + len(zoom.levels) * (features + 4)) + 8 * learnt
+    if (together := points_per_clock(capacity, features)) > 1:
+        cells = settings.resolution**2
+        asking = min(unmatched, 0.1 * unmatched + cells / 200) * (stored + 400)
+        merging = 1.05 * pairs / capacity.distance_lanes + 130 * sum(map(len, sizes))
+        return round(zooming + merging + 1.3 * cells * walk + asking + 2 * len(data) / together)
     searching = 1.05 * (pairs + unmatched * stored) * rows / capacity.distance_lanes  # the lanes are never quite even
     intake = max(rows, features / capacity.bus_words)
     return round(zooming + searching + 130 * sum(map(len, sizes)) + len(data) * (2 * intake + 1.5 * walk))

@@ -20,6 +20,7 @@ class Predict(Block):
 
     The next batch fills while this one's labels leave. A pause in the input closes a batch, so no
     label waits for later points. Unless `usable`, every label is −1; so is that of a torn point.
+    A `survey` only walks a batch of cells, and tells what it `found`: there, `label` is a cluster.
     """
 
     def __init__(self, shapes: Shapes) -> None:
@@ -27,6 +28,8 @@ class Predict(Block):
         super().__init__(
             {
                 "job": In(job()),
+                "survey": In(job()),
+                "found": Out(shapes.arrival),
                 "usable": In(1),
                 "last_level": In(shapes.level),
                 "rows": In(shapes.rows),
@@ -54,8 +57,10 @@ class Predict(Block):
         p = Pipeline(m, "arrival", self.arrival.valid & final_level, slot=self.arrival.slot)
         p.let(outlier=self.arrival.outlier, missed=self.arrival.missed & ~self.arrival.outlier)
         p.fetch(cluster=(self.clusters, self.arrival.label))
-        m.d.comb += assign(self.query, valid=p.valid & p.missed, group=p.slot)
+        m.d.comb += assign(self.query, valid=p.valid & p.missed & ~self.survey.go, group=p.slot)
         m.d.comb += assign(self.query.span, start=p.slot, size=1)
+        m.d.sync += assign(self.found, valid=p.valid & self.survey.go, slot=p.slot, label=p.cluster)
+        m.d.sync += assign(self.found, missed=p.missed, outlier=p.outlier)
         with m.If(p.valid):
             results.write_fields(p.slot, cluster=p.cluster, outlier=p.outlier)
         with m.Elif(self.answers.valid):
@@ -67,8 +72,12 @@ class Predict(Block):
             m.d.sync += send.go.eq(0)
 
         with m.FSM():
-            with m.State("Idle"), m.If(self.job.go):
-                m.next = "Rewind"
+            with m.State("Idle"):
+                m.d.sync += [count.eq(batch), level.eq(0)]
+                with m.If(self.job.go):
+                    m.next = "Rewind"
+                with m.Elif(self.survey.go):
+                    m.next = "Level"
             with m.State("Rewind"):
                 m.d.comb += self.rewind.eq(1)
                 m.d.sync += [count.eq(0), between.eq(0), level.eq(0), closing.eq(0), self.torn.eq(0)]
@@ -98,6 +107,11 @@ class Predict(Block):
             with m.State("Arrive"), m.If(~p.busy):
                 m.d.sync += final_level.eq(0)
                 m.next = "Search"
+                with m.If(self.survey.go):
+                    m.next = "Surveyed"
+            with m.State("Surveyed"):
+                m.d.comb += self.survey.done.eq(1)
+                m.next = "Idle"
             with call(m, "Search", self.link, task=Task.QUERIES):
                 m.next = "Send"
             with m.State("Send"):

@@ -41,7 +41,8 @@ class Shapes:
         self.distance = capacity.distance_bits
         self.settings = signature_of(register_table(capacity), Access.SETTING)
 
-        self.rows = stream.Signature(row_layout(capacity.feature_lanes, capacity.input_bits, capacity.user_bits))
+        row = row_layout(capacity.feature_lanes, capacity.input_bits, capacity.user_bits, capacity.point_lanes)
+        self.rows = stream.Signature(row)
         self.words = data.ArrayLayout(capacity.input_bits, capacity.feature_lanes)
         self.stored_reads = reads(points * capacity.point_rows, self.words)
         self.batch_reads = reads(capacity.batch * capacity.point_rows, self.words)
@@ -58,6 +59,8 @@ class Shapes:
         self.progress_reads = reads(points, self.progress)
         self.walk = job(level=self.level, count=count, predicting=1)
         self.arrival = notice(slot=index, label=index, missed=1, outlier=1)
+        # While `active`, a batch is not points but the cells of a two-feature grid, from `first` on.
+        self.area = data.StructLayout({"active": 1, "first": 2 * (capacity.resolution - 1).bit_length()})
 
         self.span = data.StructLayout({"start": index, "size": count})  # a group's run in the order
         self.span_reads = reads(points, self.span)

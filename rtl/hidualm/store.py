@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from amaranth import Module, ResetInserter, Signal
+from amaranth import Cat, Module, Mux, ResetInserter, Signal
 from amaranth.lib.wiring import In, Out
 
-from ..block import Block, assign, finish, job
+from ..block import Block, assign, finish, job, select
+from ..bundles import points_of
 from ..pipeline import Pipeline
 from ..ram import RAM, writes
 from ..sampler import Sampler
@@ -55,7 +56,8 @@ class PointStore(Block):
 class Loader(Block):
     """Takes a fit frame at one row per clock and passes on the sampled points.
 
-    It always reads up to TLAST. `open` is high once it is ready for the first row.
+    It always reads up to TLAST. `open` is high once it is ready for the first row. A bundle
+    takes one clock, or near a sampled point one for each of its points.
     """
 
     def __init__(self, shapes: Shapes) -> None:
@@ -65,6 +67,7 @@ class Loader(Block):
                 "job": In(job()),
                 "settings": In(shapes.settings),
                 "rows": In(shapes.rows),
+                "bundled": In(1),
                 "open": Out(1),
                 "put": Out(shapes.put),
                 "stored": Out(shapes.count),
@@ -74,24 +77,29 @@ class Loader(Block):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         resting = Signal(init=1)
-        sampler = Sampler(self._shapes.capacity.points)
+        sampler = Sampler(self._shapes.capacity.points, self._shapes.capacity.point_lanes)
         m.submodules.sampler = ResetInserter(resting)(sampler)
         settings, row, verdict = self.settings, self.rows.payload, sampler.o.payload
         m.d.comb += assign(
             sampler, frame_points=settings.frame_points, store_points=settings.store_points, seed=settings.seed
         )
-        m.d.comb += assign(self.put, words=row.words, end=row.end)
+        lane = Signal(len(row.more) + 1, init=1)  # one-hot: the bundle's point that the verdict is about
+        words = select(list(lane), [Cat(point) for point in points_of(row)]) if len(lane) > 1 else row.words
+        finished = verdict.leap | ~(lane & row.more).any()
+        m.d.comb += [*assign(self.put, words=words, end=row.end), sampler.bundled.eq(self.bundled)]
         m.d.sync += resting.eq(~self.job.go)
 
         with m.FSM():
             with m.State("Idle"), m.If(self.job.go & sampler.o.valid):
-                m.d.sync += [self.stored.eq(sampler.stored), self.open.eq(1)]
+                m.d.sync += [self.stored.eq(sampler.stored), self.open.eq(1), lane.eq(1)]
                 m.next = "Load"
             with m.State("Load"):
-                m.d.comb += [self.rows.ready.eq(sampler.o.valid), sampler.o.ready.eq(self.rows.valid & row.end)]
+                m.d.comb += self.rows.ready.eq(sampler.o.valid & finished)
+                m.d.comb += sampler.o.ready.eq(self.rows.valid & row.end)
                 with m.If(self.rows.valid & sampler.o.valid):
                     m.d.comb += self.put.valid.eq(verdict.keep)
-                    with m.If(row.last):
+                    m.d.sync += lane.eq(Mux(finished, 1, lane << 1))
+                    with m.If(row.last & finished):
                         m.next = "Close"
                     with m.Elif(row.end & verdict.last):
                         m.next = "Discard"
@@ -101,6 +109,8 @@ class Loader(Block):
                     m.next = "Close"
             with m.State("Close"):
                 m.d.sync += self.open.eq(0)
+                m.next = "Settle"
+            with m.State("Settle"):
                 m.next = "Done"
             finish(m, self.job)
         return m

@@ -1,11 +1,13 @@
 """Moves points one level down the rules: partitions, product of primes, label."""
 
+from itertools import zip_longest
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
+from ...reference.capacity import BUNDLE_FEATURES
 from ..block import Block, assign, call, finish, register
 from ..pipeline import Pipeline, Scan, Skid
 from ..ram import RAM, reads
@@ -32,6 +34,7 @@ class Walker(Block):
                 "settings": In(shapes.settings),
                 "nodes": In(data.ArrayLayout(shapes.count, capacity.levels)),
                 "forget": In(1),
+                "area": In(shapes.area),
                 "stored": Out(shapes.stored_reads),
                 "batch": Out(shapes.batch_reads),
                 "rules": Out(reads(shapes.rule_depth, shapes.rule)),
@@ -121,6 +124,11 @@ class Walker(Block):
         p.step(words=shapes.words(Mux(self.job.predicting, p.batch, p.stored)), progress=now)
         p.step(group=cursor.pick(p.words), address=first_rule + p.progress.node)
         grid(p, p.group, self.settings.last_bin)
+        if shapes.capacity.point_lanes > 1:
+            last_bin, cell = self.settings.last_bin, self.area.first | p.index
+            places = [cell.word_select(axis, len(last_bin)) for axis in range(BUNDLE_FEATURES)]
+            p.step(places=[Mux(place < last_bin, place, last_bin) for place in places])
+            p.let(bins=[Mux(self.area.active, *pair) for pair in zip_longest(p.places, p.bins, fillvalue=0)])
         p.fetch(rule=(self.rules, p.address))
         m.d.comb += out.valid.eq(p.valid)
         m.d.comb += assign(out.payload, bins=Cat(p.bins), rule=p.rule, progress=p.progress, last=p.last)

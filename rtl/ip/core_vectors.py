@@ -1,5 +1,6 @@
 """A whole job on a core's buses, with what the model predicts of it."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from .example import example_points, shrunk
 from .vectors import Channel, Vectors, ports_of
 
 _POINTS = 18
-_UNSEEN = 6
+_UNSEEN = 7
 _CELLS = 48
 _STEPS = 6
 
@@ -21,6 +22,14 @@ _WRITE = Channel(("s_axi_wdata", "s_axi_awaddr", "s_axi_wstrb"), ("s_axi_awvalid
 _WRITTEN = Channel(("s_axi_bresp",), ("s_axi_bvalid",), "s_axi_bready")
 _READ = Channel(("s_axi_araddr",), ("s_axi_arvalid",), "s_axi_arready")
 _VALUE = Channel(("s_axi_rdata", "s_axi_rresp", "irq"), ("s_axi_rvalid",), "s_axi_rready")
+
+
+def _beats(words: Any, bus_words: int) -> Iterator[tuple[int, int, bool]]:
+    """A frame's TDATA, TKEEP and TLAST."""
+    frame, size = pack_frame(words), 2 * bus_words
+    for first in range(0, len(frame), size):
+        part = frame[first : first + size]
+        yield int.from_bytes(part, "little"), 2 ** len(part) - 1, first + size >= len(frame)
 
 
 def core_vectors(fitted: Clusterer, core: Any) -> Vectors:
@@ -48,11 +57,8 @@ def core_vectors(fitted: Clusterer, core: Any) -> Vectors:
 
     def send(rows: Any) -> None:
         """Each beat's TUSER is its number."""
-        frame, size = pack_frame(model.input_words(rows)), 2 * capacity.bus_words
-        for number, first in enumerate(range(0, len(frame), size)):
-            part = frame[first : first + size]
-            beat = (int.from_bytes(part, "little"), 2 ** len(part) - 1, first + size >= len(frame), number)
-            vectors.send(beats, *beat[: len(fields)])
+        for number, beat in enumerate(_beats(model.input_words(rows), capacity.bus_words)):
+            vectors.send(beats, *(*beat, number)[: len(fields)])
 
     read("identity", table["identity"].reset, False)
     write("identity", 0, SLVERR)
@@ -60,9 +66,8 @@ def core_vectors(fitted: Clusterer, core: Any) -> Vectors:
         write(name, value)
     send(points[:_POINTS])
     send(points)
-    for row, label in enumerate(model.predict(points)):
-        first_beat = row * points.shape[1] // capacity.bus_words
-        vectors.expect(labels, *(label, -1, row == len(points) - 1, first_beat)[: len(fields)])
+    for number, beat in enumerate(_beats(model.predict(points), capacity.point_lanes)):
+        vectors.expect(labels, *(*beat, number * points.shape[1] // capacity.bus_words)[: len(fields)])
     read("status", model.status_, True)
     read("clusters", model.n_clusters_, True)
     for cluster, size in enumerate(np.append(model.cluster_sizes_, 0)[:3]):

@@ -14,7 +14,10 @@ from .shapes import COLD, Shapes, empty_cell
 
 
 class CellStore(Block):
-    """A bank for each lane, used a cell at a time or a row at a time. A read sees every earlier write."""
+    """A bank for each lane, used a cell at a time, a cell of each group at a time, or a row at a time.
+
+    A read sees every earlier write.
+    """
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes, capacity = shapes, shapes.capacity
@@ -23,6 +26,8 @@ class CellStore(Block):
             {
                 "read": In(shapes.cell_reads),
                 "write": In(shapes.cell_writes),
+                "group_reads": In(shapes.group_reads).array(capacity.point_lanes),
+                "group_writes": In(shapes.group_writes).array(capacity.point_lanes),
                 "read_row": In(reads(capacity.rows, row)),
                 "write_row": In(notice(row=range(capacity.rows), lanes=capacity.lanes, cells=row)),
             }
@@ -30,38 +35,57 @@ class CellStore(Block):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        shapes, lanes = self._shapes, self._shapes.capacity.lanes
-        lane_bits = lanes.bit_length() - 1
+        shapes, bits = self._shapes, self._shapes.group_bits
+        for group, (own_read, own_write) in enumerate(zip(self.group_reads, self.group_writes, strict=True)):
+            read, write = shapes.group_reads.create(), shapes.group_writes.create()
+            for port, own, single in ((read, own_read, self.read), (write, own_write, self.write)):
+                m.d.comb += port.en.eq(own.en | (single.en & (single.addr[:bits] == group)))
+                m.d.comb += port.addr.eq(Mux(own.en, own.addr, single.addr[bits:]))
+            m.d.comb += [write.data.eq(Mux(own_write.en, own_write.data, self.write.data)), own_read.data.eq(read.data)]
+            self._build_group(m, group, read, write)
 
-        def lane_of(port: Any) -> Any:
-            return Cat(port.en & (port.addr[:lane_bits] == lane) for lane in range(lanes))
+        p = Pipeline(m, "single", self.read.en, group=self.read.addr[:bits], chosen=self.group_reads[0].data)
+        if bits:
+            for _ in range(shapes.group_latency):
+                p.step()
+            choose(p, [port.data for port in self.group_reads], p.group)
+        m.d.comb += self.read.data.eq(p.chosen)
+        return m
+
+    def _build_group(self, m: Module, group: int, read: Any, write: Any) -> None:
+        shapes = self._shapes
+        lanes = range(group, shapes.capacity.lanes, shapes.capacity.point_lanes)
+        bank_bits = len(lanes).bit_length() - 1
+
+        def bank_of(port: Any) -> Any:
+            return Cat(port.en & (port.addr[:bank_bits] == number) for number in range(len(lanes)))
 
         # These stages load on every clock, which keeps the users' enables off their many flip-flops.
-        reading = Pipeline(m, "read", Const(1), single=self.read.en, lane=self.read.addr)
+        reading = Pipeline(m, f"group{group}_read", Const(1), single=read.en, bank=read.addr)
         reading.step(
-            row=Mux(self.read_row.en, self.read_row.addr, self.read.addr[lane_bits:]),
-            lanes=Mux(self.read_row.en, -1, lane_of(self.read))[:lanes],
+            row=Mux(self.read_row.en, self.read_row.addr, read.addr[bank_bits:]),
+            banks=Mux(self.read_row.en, -1, bank_of(read))[: len(lanes)],
         )
-        writing = Pipeline(m, "write", Const(1), whole=self.write_row.valid)
+        writing = Pipeline(m, f"group{group}_write", Const(1), whole=self.write_row.valid)
         writing.step(
-            row=Mux(self.write_row.valid, self.write_row.row, self.write.addr[lane_bits:]),
-            lanes=Mux(self.write_row.valid, self.write_row.lanes, lane_of(self.write)),
-            cell=self.write.data,
-            cells=self.write_row.cells,
+            row=Mux(self.write_row.valid, self.write_row.row, write.addr[bank_bits:]),
+            banks=Mux(self.write_row.valid, Cat(self.write_row.lanes[lane] for lane in lanes), bank_of(write)),
+            word=write.data,
+            cells=[self.write_row.cells[lane] for lane in lanes],
         )
-        for lane in range(lanes):
-            m.submodules[f"bank{lane}"] = bank = DeepRAM(shapes.cell, shapes.capacity.rows)
-            m.d.comb += assign(bank.read, en=reading.valid & reading.lanes[lane], addr=reading.row)
-            m.d.comb += assign(bank.write, en=writing.valid & writing.lanes[lane], addr=writing.row)
-            m.d.comb += bank.write.data.eq(Mux(writing.whole, writing.cells[lane], writing.cell))
-            m.d.comb += self.read_row.data[lane].eq(bank.read.data)
+        banks = [DeepRAM(shapes.word, shapes.capacity.rows) for _ in lanes]
+        for number, (lane, bank) in enumerate(zip(lanes, banks, strict=True)):
+            m.submodules[f"bank{lane}"] = bank
+            m.d.comb += assign(bank.read, en=reading.valid & reading.banks[number], addr=reading.row)
+            m.d.comb += assign(bank.write, en=writing.valid & writing.banks[number], addr=writing.row)
+            m.d.comb += bank.write.data.eq(Mux(writing.whole, writing.cells[number], writing.word))
+            m.d.comb += self.read_row.data[lane].eq(bank.read.data.cell)
 
         reading.keep(reading.single)
         for _ in range(shapes.row_latency - 1):
             reading.step()
-        choose(reading, list(self.read_row.data), Cat(reading.lane[:lane_bits], 0))
-        m.d.comb += self.read.data.eq(reading.chosen)
-        return m
+        choose(reading, [bank.read.data for bank in banks], Cat(reading.bank[:bank_bits], 0))
+        m.d.comb += read.data.eq(reading.chosen)
 
 
 class Layout(Block):

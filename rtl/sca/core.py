@@ -13,8 +13,10 @@ from ..block import Block, assign
 from ..deep_ram import share_reads, share_writes
 from ..serial.core import build_serial
 from ..shell import Shell, Stage, core_ports
+from .binner import Binner
+from .counter import Counter
+from .labeller import LABELS_UNDER_WAY, Labeller
 from .lattice import build_lattice
-from .points import LABELS_UNDER_WAY, Binner, Counter, Labeller
 from .program import SCAProgram
 from .registers import PHASES, register_table
 from .shapes import Shapes
@@ -56,9 +58,11 @@ class SCACore(Block):
         wiring.connect(m, settings, states.settings)
         wiring.connect(m, counter.lay, layout.job)
         wiring.connect(m, binner.o, counter.located, labeller.located)
-        wiring.connect(m, labeller.names, states.names)
-        share_reads(m, store.read, counter.read, states.read, labeller.read)
-        share_writes(m, store.write, layout.write, counter.write, states.write)
+        share_reads(m, store.read, states.read)
+        share_writes(m, store.write, layout.write, states.write)
+        for group, adder in enumerate(counter.adders):
+            share_reads(m, store.group_reads[group], adder.read, labeller.reads[group])
+            share_writes(m, store.group_writes[group], adder.write, states.paint)
         m.d.comb += assign(binner.i, valid=shell.rows.valid & shell.rows.ready, payload=shell.rows.payload)
         m.d.comb += assign(binner, sizes=layout.sizes, geometry=layout.geometry)
         m.d.comb += assign(states, geometry=layout.geometry, heat_steps=heat.steps)

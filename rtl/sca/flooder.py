@@ -3,24 +3,25 @@
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import stream
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...reference.sca.basins import SOURCE_KEY
 from ...reference.sca.stops import COLD_KEY
-from ..block import Block, assign, call, finish, job, register, select
-from ..deep_ram import DeepRAM, look_up
+from ..block import Block, assign, call, finish, job, register
 from ..pipeline import Pipeline
+from .looker import Looker
 from .shapes import COLD, QUEUED, STEP_BITS, Flood, Shapes, empty_cell, is_taken
 from .sorter import source_key
 
 
 class Flooder(Block):
-    """About 16 clocks per cell on two axes. The model is `take` and `enlarge` in `reference.sca.basins`.
+    """About nine clocks per cell on two axes, unless the merger is slower.
 
+    The model is `take` and `enlarge` in `reference.sca.basins`.
     `arrivals` tells the merger of each cell that brings points or touches another basin, and `taken`
-    tells the tally. While covering, `check` runs after each step's cells; `reached` and `step` then say
-    where that ended. `full` says that the basins ran out.
+    tells the tally, which must not be `tallying`. While covering, `check` runs after each step's cells;
+    `reached` and `step` then say where that ended. `full` says that the basins ran out.
     """
 
     def __init__(self, shapes: Shapes) -> None:
@@ -35,6 +36,7 @@ class Flooder(Block):
                 "queue_write": Out(shapes.queue_writes),
                 "arrivals": Out(stream.Signature(shapes.arrival)),
                 "taken": Out(shapes.taken),
+                "tallying": In(1),
                 "check": Out(job()),
                 "reached": In(1),
                 "step": Out(STEP_BITS),
@@ -48,23 +50,19 @@ class Flooder(Block):
         shapes, sides = self._shapes, 2 * self._shapes.capacity.features
         persisting, covering, running = Signal(), Signal(), Signal()
         tail, address = register(shapes.cells, "tail"), register(shapes.address, "address")
-        upcoming, fetched, exhausted = self._prefetch(m, running, tail)
+        free, looker = Signal(), Looker(shapes)
+        m.submodules.looker = looker
+        wiring.connect(m, looker.read, wiring.flipped(self.read))
+        wiring.connect(m, looker.queue_read, wiring.flipped(self.queue_read))
+        m.d.comb += assign(looker, running=running, free=free, tail=tail, geometry=self.geometry)
         m.d.sync += [self.write.en.eq(0), self.queue_write.en.eq(0)]
 
-        # The cell itself is read first, then its neighbours: `side` is one-hot over them.
-        side = Signal(1 + sides)
-        m.d.sync += side.eq(side << 1)
-        strides = [register(shapes.address, f"stride{axis}") for axis in range(sides // 2)]
-        m.d.sync += Cat(strides).eq(self.geometry.strides)
-        p = Pipeline(m, "look", side.any(), side=side)
-        stride = select([side[1 + 2 * axis : 3 + 2 * axis].any() for axis in range(len(strides))], strides)
-        p.step(place=Mux(side[1::2].any(), address - stride, address + stride)[: len(address) + 1])
-        p.let(inside=p.place < self.geometry.cells)
-        cell = look_up(p, m, self.read, shapes.cell_latency, p.place)
-
+        seen = looker.seen
+        p = Pipeline(m, "look", seen.valid, side=seen.side, place=seen.place, inside=seen.inside)
+        cell, marked = self._forward(m, p, running)
         centre = register(shapes.cell, "centre")
         with m.If(p.valid & p.side[0]):
-            m.d.sync += centre.eq(cell)
+            m.d.sync += [centre.eq(cell), address.eq(p.place)]
         keyed = Pipeline(m, "key", p.valid & p.side[0])
         keyed.step(cell=cell)
         by_count, step = source_key(keyed, keyed.cell.body.count), centre.body.empty.step
@@ -76,7 +74,7 @@ class Flooder(Block):
 
         border = (p.side[1::2] & centre.first).any() | (p.side[2::2].any() & ~p.inside)
         exists = ~p.side[0] & ~border & ~(p.side[2::2] & cell.first).any()
-        unqueued = ~cell.source & ~is_taken(cell) & (cell.body.empty.step == COLD)
+        unqueued = ~cell.source & ~is_taken(cell) & (cell.body.empty.step == COLD) & ~marked
         p.step(cell=cell, taken=exists & is_taken(cell), unqueued=exists & unqueued & ~covering)
         with m.If(p.valid & p.unqueued):
             m.d.sync += assign(self.write, en=1, addr=p.place, data=empty_cell(p.cell.first, QUEUED))
@@ -122,12 +120,13 @@ class Flooder(Block):
                     m.d.sync += [self.basins.eq(0), self.full.eq(0), self.step.eq(0)]
                 m.next = "Next"
             with m.State("Next"):
-                with m.If(fetched):
-                    m.d.sync += [address.eq(upcoming), fetched.eq(0), side.eq(1), looked.eq(0), has_key.eq(0)]
+                m.d.comb += free.eq(1)
+                m.d.sync += [looked.eq(0), has_key.eq(0)]
+                with m.If(seen.valid):
                     m.next = "Take"
-                with m.Elif(exhausted):
+                with m.Elif(looker.exhausted):
                     m.next = "Last"
-            with m.State("Take"), m.If(looked & has_key & ~self.arrivals.valid):
+            with m.State("Take"), m.If(looked & has_key & ~self.arrivals.valid & ~self.tallying):
                 m.next = "Next"
                 with m.If(new_step):
                     m.next = "Check"
@@ -135,7 +134,10 @@ class Flooder(Block):
                     m.d.sync += self.full.eq(1)
                     m.next = "Stop"
                 with m.Elif(~is_taken(centre)):
-                    m.d.sync += [self.write.en.eq(1), self.taken.valid.eq(persisting | covering)]
+                    m.d.sync += [
+                        self.write.en.eq(1),
+                        self.taken.valid.eq((persisting | covering) & (centre.source | ~joined)),
+                    ]
                     m.d.sync += [self.arrivals.valid.eq(persisting | covering), self.basins.eq(self.basins + ~joined)]
             with call(m, "Check", self.check):
                 m.next = "Stop"
@@ -152,21 +154,30 @@ class Flooder(Block):
                 m.next = "Stop"
             with m.State("Stop"):
                 m.d.sync += running.eq(0)
-                m.next = "Done"
+                with m.If(~running & ~looker.busy):
+                    m.next = "Done"
             finish(m, self.job)
         return m
 
-    def _prefetch(self, m: Module, running: Any, tail: Any) -> tuple[Any, Any, Any]:
-        """The queue's next cell, whether it has come (lower that to get another), and whether there is none."""
-        shapes = self._shapes
-        head, fetched, waiting, more = Signal(shapes.cells), Signal(), Signal(), Signal()
-        m.d.sync += more.eq(head != tail)
-        p = Pipeline(m, "prefetch", running & more & ~fetched & ~waiting)
-        with m.If(p.valid):
-            m.d.sync += [head.eq(head + 1), waiting.eq(1)]
-        upcoming = look_up(p, m, self.queue_read, DeepRAM.latency_of(shapes.places), head)
-        with m.If(p.valid):
-            m.d.sync += [fetched.eq(1), waiting.eq(0)]
+    def _forward(self, m: Module, p: Pipeline, running: Any) -> tuple[Any, Any]:
+        """Add the stage at which `p`'s cell comes. It may have been read before the last cell's writes.
+
+        Returns the cell as it now is, if that one took it; and whether it has been queued since.
+        """
+        shapes, write = self._shapes, self.write
+        place, taken = register(shapes.address, "last_place"), register(write.data.body.taken.shape(), "last_taken")
+        # The last cell's marks, and this one's so far.
+        marks = [register(shapes.address, f"mark{age}") for age in range(4 * shapes.capacity.features - 1)]
+        known, marking = Signal(), Signal(len(marks))
+        with m.If(self.queue_write.en):
+            m.d.sync += [Cat(marks).eq(Cat(write.addr, *marks)), marking.eq(Cat(1, marking))]
+        with m.Elif(write.en):
+            m.d.sync += [place.eq(write.addr), taken.eq(write.data.body.taken), known.eq(1)]
         with m.If(~running):
-            m.d.sync += [head.eq(0), fetched.eq(0), more.eq(0)]
-        return upcoming, fetched, ~waiting & (head == tail)
+            m.d.sync += [known.eq(0), marking.eq(0)]
+        p.step(stale=known & (p.place == place), marked=marking & Cat(p.place == mark for mark in marks))
+        cell = Signal(shapes.cell)
+        m.d.comb += cell.eq(self.read.data)
+        with m.If(p.stale):
+            m.d.comb += [cell.source.eq(0), cell.body.taken.eq(taken)]
+        return cell, p.marked.any()

@@ -132,7 +132,7 @@ class Heat(Block):
         lanes = self._shapes.capacity.lanes
         part_bits = (HASH_CELLS // lanes).bit_length() - 1
         p.let(
-            left=Cat(p.row[part_bits:-1], Const(0, HASH_BITS))[:HASH_BITS],
+            left=Cat(p.row[:-1][part_bits:], Const(0, HASH_BITS))[:HASH_BITS],
             right=Cat(step, Const(0, HASH_BITS))[:HASH_BITS],
         )
         for number in range(HASH_ROUNDS):

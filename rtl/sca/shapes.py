@@ -38,14 +38,15 @@ class Shapes:
     | empty | 0 | temperature, and the step at which it turned hot |
     | taken | 0 | its basin and key |
 
-    `first` has a bit for each axis on which the cell has no lower neighbour.
+    `first` has a bit for each axis on which the cell has no lower neighbour. After a fit, a word holds
+    `labels` instead. The cells form a group for each point lane, by the lowest bits of their addresses.
     """
 
     def __init__(self, capacity: SCACapacity) -> None:
         self.capacity = capacity
-        axes = capacity.features
+        axes, groups = capacity.features, capacity.point_lanes
         self.settings = signature_of(register_table(capacity), Access.SETTING)
-        self.rows = stream.Signature(row_layout(axes, capacity.input_bits, capacity.user_bits))
+        self.rows = stream.Signature(row_layout(axes, capacity.input_bits, capacity.user_bits, groups))
         self.places = capacity.rows * capacity.lanes  # the cells, and the padding of their last row
         self.address, self.cells = range(self.places), range(self.places + 1)
         self.basin, self.basins = range(capacity.basins), range(capacity.basins + 1)
@@ -56,9 +57,17 @@ class Shapes:
         taken = data.StructLayout({"taken": 1, "key": self.key, "basin": self.basin})
         body = data.UnionLayout({"count": capacity.count_bits, "empty": empty, "taken": taken})
         self.cell = data.StructLayout({"first": axes, "source": 1, "body": body})
+        self.label = range(capacity.clusters)
+        labels = data.ArrayLayout(self.label, groups)
+        self.word = data.UnionLayout({"cell": self.cell, "labels": labels})
         self.cell_reads, self.cell_writes = reads(self.places, self.cell), writes(self.places, self.cell)
+        self.group_bits, self.group_places = groups.bit_length() - 1, self.places // groups
+        self.group_reads, self.group_writes = reads(self.group_places, self.word), writes(self.group_places, self.word)
+        self.located = notice(addresses=data.ArrayLayout(self.address, groups), present=groups, last=1, torn=1)
+        self.labelled = data.StructLayout({"labels": labels, "present": groups, "last": 1, "torn": 1})
         self.row_latency = 1 + DeepRAM.latency_of(capacity.rows)
-        self.cell_latency = self.row_latency + choice_latency(capacity.lanes)
+        self.group_latency = self.row_latency + choice_latency(capacity.lanes // groups)
+        self.cell_latency = self.group_latency + (choice_latency(groups) if groups > 1 else 0)
         self.queue_reads = reads(self.places, self.address)
         self.queue_writes = writes(self.places, self.address)
 
@@ -76,7 +85,6 @@ class Shapes:
         )
         self.basin_latency = DeepRAM.latency_of(capacity.basins)
         self.find = job(basin=self.basin)
-        self.label = range(capacity.clusters)
         self.taken = notice(basin=self.basin, count=capacity.count_bits, fresh=1)
         self.named = notice(basin=self.basin, label=self.label, fresh=1)
 

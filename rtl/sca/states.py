@@ -13,6 +13,7 @@ from ..deep_ram import DeepRAM, share_reads, share_writes
 from .chooser import Chooser
 from .flooder import Flooder
 from .forest import Finder, Merger
+from .labeller import Painter
 from .namer import Census, Namer
 from .shapes import STEP_BITS, Flood, Shapes
 from .sorter import Sorter
@@ -22,7 +23,7 @@ from .tally import Tally
 class States(Block):
     """Sorts, floods, chooses and names; with the coverage stop, it then enlarges the kept clusters.
 
-    Afterwards every cell is taken, and `names` reads each basin's label. `reached` says that the
+    Last, it paints the cells with their labels. `reached` says that the
     coverage was, at `step`. The model is `reference.sca.stops`.
     """
 
@@ -36,7 +37,7 @@ class States(Block):
                 "heat_steps": In(STEP_BITS),
                 "read": Out(shapes.cell_reads),
                 "write": Out(shapes.cell_writes),
-                "names": In(shapes.parent_reads),
+                "paint": Out(shapes.group_writes),
                 "basins": Out(shapes.basins),
                 "clusters": Out(range(shapes.capacity.clusters + 1)),
                 "full": Out(1),
@@ -61,20 +62,22 @@ class States(Block):
         m.submodules.census = census = Census(shapes)
         m.submodules.namer = namer = Namer(shapes)
         m.submodules.tally = tally = Tally(shapes)
+        m.submodules.painter = painter = Painter(shapes)
 
-        share_reads(m, self.read, sorter.read, flooder.read)
+        share_reads(m, self.read, sorter.read, flooder.read, painter.read)
         share_writes(m, self.write, sorter.write, flooder.write)
         share_reads(m, queue.read, flooder.queue_read)
         share_writes(m, queue.write, sorter.queue, flooder.queue_write)
-        share_reads(m, parents.read, finder.read, census.parents, namer.parents, sorter.names, self.names)
+        share_reads(m, parents.read, finder.read, census.parents, namer.parents, sorter.names, painter.names)
         share_writes(m, parents.write, finder.write, merger.parents, namer.write)
         share_reads(m, records.read, merger.read, census.records, namer.records)
         share_writes(m, records.write, merger.write, chooser.write)
         share_job(m, finder.job, merger.find, namer.find)
         wiring.connect(m, flooder.arrivals, merger.arrivals)
         wiring.connect(m, flooder.taken, tally.taken)
+        wiring.connect(m, painter.write, wiring.flipped(self.paint))
         wiring.connect(m, namer.named, tally.named)
-        m.d.comb += [tally.cluster.eq(self.cluster), self.size.eq(tally.size)]
+        m.d.comb += [tally.cluster.eq(self.cluster), self.size.eq(tally.size), flooder.tallying.eq(tally.busy)]
 
         coverage, automatic = Signal(), Signal()
         m.d.sync += [coverage.eq(self.settings.coverage), automatic.eq(wanted == 0)]
@@ -117,12 +120,14 @@ class States(Block):
             with call(m, "Choose", chooser.job):
                 m.next = "Name"
             with call(m, "Name", namer.job):
-                m.next = "Done"
+                m.next = "Paint"
                 with m.If(coverage):
                     m.next = "Keep"
             with call(m, "Keep", sorter.job, keep=1):
                 m.next = "Enlarge"
             with call(m, "Enlarge", flooder.job, flood=Flood.ENLARGE):
+                m.next = "Paint"
+            with call(m, "Paint", painter.job, cells=sorter.cells):
                 m.next = "Done"
             finish(m, self.job)
         return m

@@ -15,14 +15,20 @@ from .shapes import Shapes
 class Tally(Block):
     """`taken` brings a cell's points to its basin, and `named` a basin's to its cluster. `size` is that of `cluster`.
 
-    `fresh` marks the first of a basin or cluster. Notices must be a dozen clocks apart, as the flooder's
-    and the namer's are.
+    `fresh` marks the first of a basin or cluster. No notice may come while it is `busy`, which is for less
+    time than the namer takes over a basin.
     """
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes
         super().__init__(
-            {"taken": In(shapes.taken), "named": In(shapes.named), "cluster": In(shapes.label), "size": Out(32)}
+            {
+                "taken": In(shapes.taken),
+                "named": In(shapes.named),
+                "busy": Out(1),
+                "cluster": In(shapes.label),
+                "size": Out(32),
+            }
         )
 
     def elaborate(self, platform: Any) -> Module:
@@ -42,6 +48,7 @@ class Tally(Block):
         p.step(more=Mux(p.naming, Mux(p.fresh, 0, size), p.count))
         p.step(points=p.points + p.more)
         m.d.comb += assign(basins.write, en=p.valid & ~p.naming, addr=p.basin, data=p.points)
+        m.d.sync += self.busy.eq(p.busy)
         with m.If(p.valid & p.naming):
             sizes.write(p.label, p.points)
         return m

@@ -1,6 +1,7 @@
 """The bench for a whole core: the driver, over cocotbext-axi. `core.py` says what a case holds."""
 
 import logging
+from itertools import compress
 from typing import Any
 
 import cocotb
@@ -76,7 +77,7 @@ class AxiLink:
         reply = await self._stalled([self._source, self._sink], transfer, clock_limit * PERIOD_NS)
         if reply and users > 1:
             assert reply.tuser[::2] == tags[:: 2 * len(frame) // reply_bytes], "TUSER is not that of the model's points"
-        return bytes(reply.tdata) if reply else b""
+        return bytes(compress(reply.tdata, reply.tkeep)) if reply else b""
 
     @resume
     async def post(self, frame: bytes) -> None:

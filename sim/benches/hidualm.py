@@ -34,7 +34,7 @@ def sampler_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
     for frame, store in ((len(X), len(model.stored_indices_)), (3 * len(X) + 1, min(len(X), points)), (500, 7), (1, 1)):
         kept = np.isin(np.arange(frame), sample_indices(frame, store, seed))
         verdicts = [{"keep": int(keep), "last": int(index == frame - 1)} for index, keep in enumerate(kept)]
-        hold = {"frame_points": frame, "store_points": store, "seed": seed}
+        hold = {"frame_points": frame, "store_points": store, "seed": seed, "bundled": 0}
         cases.append(
             Case(40 * frame + 2000, hold, reset=True, expect=[stream("o", bits_of(block.o.payload, verdicts))])
         )

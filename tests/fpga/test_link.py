@@ -12,7 +12,7 @@ from inkcell.fpga.protocol import MOST_WORDS
 from inkcell.reference import SCA, HiDUALM, InputError
 from inkcell.rtl.driver import CoreError
 from inkcell.scripts.cli import main
-from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, any_job
+from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, WIDE_LATTICE, any_job
 from sklearn.datasets import make_blobs
 
 X = make_blobs(700, 2, centers=3, center_box=(-30, 30), random_state=3)[0]
@@ -67,7 +67,7 @@ def test_a_job_of_several_packets(port):
     assert (run.labels.tolist(), run.predictions[0].tolist()) == (LABELS.tolist(), [LABELS[0]])
 
 
-@pytest.mark.parametrize("capacity", [ODD_LATTICE, pytest.param(ODD_CORE, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("capacity", [ODD_LATTICE, WIDE_LATTICE, pytest.param(ODD_CORE, marks=pytest.mark.soak)])
 def test_random_jobs_on_a_pipelined_core(capacity):
     with VirtualBoard(capacity) as virtual, Board(virtual.port) as board:
         for seed in range(6):

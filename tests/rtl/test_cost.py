@@ -8,7 +8,7 @@ from amaranth.hdl import Fragment, MemoryInstance, Shape
 from inkcell.reference import SCA, HiDUALM, HiDUALMCapacity, SCACapacity
 from inkcell.rtl.cores import kind_of
 from inkcell.sim import simulate
-from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, SERIAL_LATTICE
+from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, SERIAL_LATTICE, WIDE_CORE, WIDE_LATTICE
 from sklearn.datasets import make_blobs
 
 
@@ -21,7 +21,14 @@ def memories_of(fragment, name=""):
 
 @pytest.mark.parametrize(
     "capacity",
-    [replace(ODD_CORE, points=700, distance_lanes=2), replace(ODD_LATTICE, cells=9000), SERIAL_CORE, SERIAL_LATTICE],
+    [
+        replace(ODD_CORE, points=700, distance_lanes=2),
+        replace(ODD_LATTICE, cells=9000),
+        SERIAL_CORE,
+        SERIAL_LATTICE,
+        WIDE_CORE,
+        WIDE_LATTICE,
+    ],
 )
 def test_the_listed_memories_are_the_core_s(capacity):
     kind = kind_of(capacity)
@@ -35,6 +42,7 @@ def test_the_listed_memories_are_the_core_s(capacity):
         HiDUALM(3, capacity=HiDUALMCapacity()),
         HiDUALM(3, max_points=200, capacity=HiDUALMCapacity()),
         HiDUALM(3, resolution=40, max_points=45, capacity=SERIAL_CORE),
+        HiDUALM(3, input_bits=9, resolution=40, max_points=100, capacity=WIDE_CORE),
         SCA(3, capacity=SCACapacity()),
         SCA(3, input_bits=7, temperature_bits=6, capacity=SERIAL_LATTICE),
     ],

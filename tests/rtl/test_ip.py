@@ -14,7 +14,7 @@ from inkcell.rtl.cores import kind_of
 from inkcell.rtl.ip.folder import ip_files, register_map
 from inkcell.sim.compiled import build
 from ip import check_bench, succeed
-from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, SERIAL_LATTICE
+from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, SERIAL_LATTICE, WIDE_LATTICE
 from sklearn.datasets import make_blobs
 
 LATTICE = {"input_bits": 7, "temperature_bits": 6}
@@ -23,6 +23,7 @@ MODELS = {
     "sca": SCA(3, **LATTICE, input_range=([-8, -2, 0], [4.5, 9, 126]), shape=(6, 5, 4), capacity=ODD_LATTICE),
     "serial hidualm": HiDUALM(2, resolution=20, max_points=6, capacity=SERIAL_CORE),
     "serial sca": SCA(2, **LATTICE, samples="unsigned", shape=(4, 3), capacity=SERIAL_LATTICE),
+    "wide sca": SCA(3, **LATTICE, shape=(6, 5), capacity=WIDE_LATTICE),
     "default hidualm": load_config("hidualm-ulx3s-85f").model,
     "default sca": load_config("sca-ulx3s-85f").model,
 }
@@ -62,7 +63,9 @@ def test_the_testbench_under_icarus(tmp_path, model, block):
 
 
 @pytest.mark.tools
-@pytest.mark.parametrize(("model", "block"), [*QUICK, ("serial hidualm", None), ("serial sca", None)])
+@pytest.mark.parametrize(
+    ("model", "block"), [*QUICK, ("serial hidualm", None), ("serial sca", None), ("wide sca", None)]
+)
 def test_verilator_s_lint(tmp_path, model, block):
     command = ["verilator", "--lint-only", "-Wall", "first.vlt", "first.v"]
     assert "%Warning" not in succeed(folder_of(tmp_path, model, block), *command, simulator="verilator")

@@ -10,7 +10,7 @@ from inkcell.rtl.cores import kind_of, read_capacity
 from inkcell.rtl.driver import CoreError, Driver, pack_frame, unpack_labels
 from inkcell.sim import compiled
 from inkcell.sim.compiled import CompiledLink
-from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, SERIAL_LATTICE, any_job
+from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, SERIAL_LATTICE, WIDE_CORE, WIDE_LATTICE, any_job
 from sklearn.datasets import make_blobs
 
 LIMIT = 10**7
@@ -26,6 +26,8 @@ MODELS = {
         SCA(3, input_bits=7, temperature_bits=6, shape=(4, 3, 2), max_steps=2, capacity=SERIAL_LATTICE),
         X[:, :3],
     ),
+    "wide hidualm": (HiDUALM(3, input_bits=9, resolution=20, max_points=12, capacity=WIDE_CORE), X[:, :2]),
+    "wide sca": (SCA(3, input_bits=7, temperature_bits=6, shape=(6, 5), max_steps=5, capacity=WIDE_LATTICE), X[:, :2]),
 }
 
 
@@ -92,7 +94,7 @@ def test_a_fit_frame_of_the_wrong_length_is_reported(host, points, bytes_, statu
     assert (host.labels() == -1).all()
 
 
-@pytest.mark.parametrize("missing_bytes", [1, 2, 4])
+@pytest.mark.parametrize("missing_bytes", [1, 2, 3])
 def test_a_torn_point_is_an_outlier_and_the_fit_stands(host, missing_bytes):
     host.driver.fit(host.job, host.words)
     labels = unpack_labels(host.link.send(pack_frame(host.words)[:-missing_bytes], 2 * len(X), LIMIT))

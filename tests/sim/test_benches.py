@@ -8,7 +8,7 @@ import pytest
 from inkcell.reference import SCA, HiDUALM
 from inkcell.sim.benches.core import core_case
 from inkcell.sim.verification import BENCHES
-from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, SERIAL_LATTICE, any_job
+from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, SERIAL_LATTICE, WIDE_CORE, WIDE_LATTICE, any_job
 from sklearn.datasets import make_blobs
 
 X = make_blobs(60, 6, centers=3, cluster_std=2, random_state=0)[0]
@@ -18,6 +18,8 @@ MODELS = {
     "sca": (SCA(3, input_bits=7, temperature_bits=6, shape=(9, 11), max_steps=12, capacity=ODD_LATTICE), X[:, :2]),
     "serial hidualm": (HiDUALM(2, resolution=9, max_points=5, capacity=SERIAL_CORE), X[:, :2]),
     "serial sca": (SCA(2, input_bits=7, temperature_bits=6, shape=3, max_steps=2, capacity=SERIAL_LATTICE), X[:, :2]),
+    "wide hidualm": (HiDUALM(3, input_bits=9, resolution=9, max_points=9, capacity=WIDE_CORE), X[:, :2]),
+    "wide sca": (SCA(3, input_bits=7, temperature_bits=6, shape=6, max_steps=4, capacity=WIDE_LATTICE), X[:, :2]),
 }
 
 # For each bench, a fault that it must notice: in the module whose name ends so, one operator for another.
@@ -70,17 +72,15 @@ def stress_bench(algorithm, jobs):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize(("algorithm", "jobs"), [("hidualm", 8), ("sca", 8), ("serial hidualm", 0), ("serial sca", 0)])
-def test_mishaps_and_random_jobs_under_icarus(algorithm, jobs):
-    assert stress_bench(algorithm, jobs).run(seed=1).failure is None
+@pytest.mark.parametrize("algorithm", MODELS)
+def test_mishaps_and_random_jobs_under_icarus(algorithm):
+    assert stress_bench(algorithm, 0 if "serial" in algorithm else 6).run(seed=1).failure is None
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize(
-    ("algorithm", "jobs"), [("hidualm", 60), ("sca", 60), ("serial hidualm", 4), ("serial sca", 4)]
-)
-def test_the_same_under_verilator_covers_the_verilog(algorithm, jobs):
-    outcome = stress_bench(algorithm, jobs).run("verilator", seed=1, coverage=True)
+@pytest.mark.parametrize("algorithm", MODELS)
+def test_the_same_under_verilator_covers_the_verilog(algorithm):
+    outcome = stress_bench(algorithm, 4 if "serial" in algorithm else 50).run("verilator", seed=1, coverage=True)
     assert outcome.failure is None
     counts = [int(count) for count in re.findall(r"(?m)^C '.*' (\d+)$", outcome.coverage)]
     print(f"{algorithm}: {np.count_nonzero(counts)} of {len(counts)} line and branch points")

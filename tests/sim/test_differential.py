@@ -13,6 +13,8 @@ from jobs import (
     ODD_LATTICE,
     SERIAL_CORE,
     SERIAL_LATTICE,
+    WIDE_CORE,
+    WIDE_LATTICE,
     agreeing_run,
     any_job,
     as_samples,
@@ -31,7 +33,7 @@ def seeded(examples):
 @st.composite
 def awkward_points(draw, features, limit):
     """Fractions of the range 0 … 1. `limit` is a count at which a store or table is full."""
-    count = draw(st.sampled_from([1, 2, limit, limit + 1]) | st.integers(3, 2 * limit))
+    count = draw(st.sampled_from([1, 2, limit, limit + 1]) | st.integers(3, 2 * limit + 1))
     kinds = {
         "all equal": st.just(draw(st.floats(0, 1))),
         "one bin": st.floats(0.5, 0.5005),
@@ -93,7 +95,8 @@ def check_rtl(capacity, examples):
 
 
 @pytest.mark.parametrize(
-    ("capacity", "examples"), [(ODD_CORE, 150), (ODD_LATTICE, 150), (SERIAL_CORE, 20), (SERIAL_LATTICE, 10)]
+    ("capacity", "examples"),
+    [(ODD_CORE, 150), (ODD_LATTICE, 150), (SERIAL_CORE, 20), (SERIAL_LATTICE, 10), (WIDE_CORE, 60), (WIDE_LATTICE, 60)],
 )
 def test_the_rtl_equals_the_model(capacity, examples):
     assert len(check_rtl(capacity, examples)) >= examples

@@ -21,8 +21,8 @@ SAMPLER, IDS, PRIMES, LINKAGE, CUT = (
 BINNER, LATTICE, CHOOSER, MISHAPS, SCA_CORE = (
     ("bench", ("sca", name)) for name in ("binner", "lattice", "chooser", "mishaps", "core")
 )
-HIDUALM, SCA, SERIAL_HIDUALM, SERIAL_SCA = (
-    ("jobs", name) for name in ("ODD_CORE", "ODD_LATTICE", "SERIAL_CORE", "SERIAL_LATTICE")
+HIDUALM, SCA, SERIAL_HIDUALM, SERIAL_SCA, WIDE_HIDUALM, WIDE_SCA = (
+    ("jobs", f"{size}_{kind}") for size in ("ODD", "SERIAL", "WIDE") for kind in ("CORE", "LATTICE")
 )
 
 # name: (file in rtl/, right, wrong, the check that must catch it)
@@ -30,7 +30,7 @@ FAULTS = {
     "comparison: stratum length": ("sampler.py", "debt >= room", "debt > room", SAMPLER),
     "comparison: threshold": ("hidualm/ids.py", "p.value >= least_lit", "p.value > least_lit", IDS),
     "comparison: a flat is a rise": ("hidualm/ids.py", "rose=p.value > previous", "rose=p.value >= previous", IDS),
-    "comparison: heap child": ("heap.py", "right_wins.eq(word > rival)", "right_wins.eq(word < rival)", CUT),
+    "comparison: heap child": ("heap.py", '"right_wins", word, rival', '"right_wins", rival, word', CUT),
     "comparison: hot": ("sca/heat.py", "mean > hot_above(hottest)", "mean >= hot_above(hottest)", LATTICE),
     "comparison: segment end": ("hidualm/walker.py", "segment.end < bin_", "segment.end <= bin_", HIDUALM),
     "comparison: MinCS": ("hidualm/linker.py", "size >= settings.min_cluster", "size > settings.min_cluster", HIDUALM),
@@ -50,7 +50,7 @@ FAULTS = {
         LINKAGE,
     ),
     "width: pair total": ("hidualm/linkage.py", "shapes.distance + len(pairs)", "shapes.distance - 1", LINKAGE),
-    "width: cell offset": ("sca/points.py", "[: len(self.o.address)]", "[:6]", BINNER),
+    "width: cell offset": ("sca/binner.py", 'offset{axis}")[:bits]', 'offset{axis}")[:6]', BINNER),
     "width: stencil sum": ("sca/heat.py", "(total + a + b)[:bits]", "(total + a + b)[: bits - 2]", LATTICE),
     "width: engine cells": (
         "serial/engine.py",
@@ -90,12 +90,17 @@ FAULTS = {
         "~p.answered | ~answers",
         PRIMES,
     ),
-    "forward: gathered points": ("sca/points.py", "wait = shapes.cell_latency + 4", "wait = shapes.cell_latency", SCA),
+    "forward: gathered points": ("sca/counter.py", "group_latency + 4", "group_latency", SCA),
+    "bundle: leap past a sample": ("sampler.py", "until >= 2 * lanes", "until >= lanes", WIDE_HIDUALM),
+    "bundle: a cell learnt in doubt": ("hidualm/bin_map.py", "second > q.bound", "second > nearest", WIDE_HIDUALM),
+    "bundle: crowded group": ("sca/counter.py", "waiting >= BUNDLES_WAITING - _IN_THE_BINNER", "0", WIDE_SCA),
+    "forward: the cell just taken": ("sca/flooder.py", "known & (p.place == place)", "known & 0", WIDE_SCA),
+    "forward: the cells just queued": ("sca/flooder.py", "== COLD) & ~marked", "== COLD)", WIDE_SCA),
     "rounding: heat": ("sca/heat.py", "Mux(self.truncate, 0, self.axes)", "0", LATTICE),
     "rounding: front end": ("front_end.py", "Mux(settings.truncate_samples, 0,", "Mux(1, 0,", SERIAL_SCA),
     "sign: front end": ("front_end.py", "(p.offsets[lane] ^ flip)", "p.offsets[lane]", SERIAL_SCA),
     "stall: skid buffer": ("pipeline.py", "Mux(room, self.i.payload, spare)", "self.i.payload", SAMPLER),
-    "stall: label queue": ("sca/points.py", "under_way < LABELS_UNDER_WAY - 2", "1", MISHAPS),
+    "stall: label queue": ("sca/labeller.py", "under_way < LABELS_UNDER_WAY - 2", "1", MISHAPS),
     "stall: TUSER": (
         "shell.py",
         "users.ready.eq(out.tready & labels.tvalid)",
@@ -103,7 +108,7 @@ FAULTS = {
         SCA_CORE,
     ),
     "control: write while busy": ("registers.py", "allowed & (anytime | ~self.locked)", "allowed", MISHAPS),
-    "control: late TLAST": ("shell.py", "over.eq(over | ~short)", "over.eq(0)", MISHAPS),
+    "control: late TLAST": ("shell.py", "due.any() | torn", "(due.any() & ~over) | torn", MISHAPS),
     "control: cluster size": ("sca/tally.py", "Mux(p.fresh, 0, size)", "0", SCA_CORE),
 }
 
@@ -120,7 +125,9 @@ def test_the_fault_is_caught(tmp_path, name):
     (copy / "rtl" / file).write_text((ROOT / "rtl" / file).read_text().replace(right, wrong))
     paths = os.pathsep.join(map(str, (tmp_path, ROOT / "tests", ROOT / "tests/sim")))
     command = [sys.executable, "-c", f"import jobs, test_benches; {CHECKS[check].format(subject)}"]
-    result = subprocess.run(command, env=os.environ | {"PYTHONPATH": paths}, capture_output=True, text=True)
+    result = subprocess.run(
+        command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": paths}, capture_output=True, text=True
+    )
     assert result.returncode, "the fault went unnoticed"
     assert result.stderr.splitlines()[-1].partition(":")[0].endswith(("AssertionError", "CoreError")), result.stderr
 

@@ -7,7 +7,7 @@ from datasets import load, needs_datasets, score
 from inkcell.reference import HiDUALM, HiDUALMCapacity, InputError, Status
 from inkcell.reference.config import load_config
 from inkcell.sim import simulate
-from jobs import ODD_CORE, SERIAL_CORE, agreeing_run, random_runs
+from jobs import ODD_CORE, SERIAL_CORE, WIDE_CORE, agreeing_run, random_runs
 from papers import AGGREGATION, SPIRAL
 from sklearn.datasets import load_iris, make_blobs, make_moons
 
@@ -25,6 +25,24 @@ def test_random_jobs_on_an_odd_core():
 
 def test_random_jobs_on_a_serial_core():
     assert random_runs(SERIAL_CORE, 2, 40) == {Status.OK, Status.FEWER_CLUSTERS}
+
+
+def test_random_jobs_on_a_core_with_point_lanes():
+    assert random_runs(WIDE_CORE, 1, 200) == {Status.OK, Status.FEWER_CLUSTERS}
+
+
+def test_the_map_learns_cells_but_not_those_that_two_clusters_share():
+    X = make_blobs(6000, 2, centers=5, random_state=3)[0]
+    everywhere = np.random.default_rng(0).uniform(X.min(axis=0), X.max(axis=0), (6000, 2))
+    run = agreeing_run(HiDUALM(5, input_bits=9, resolution=40, max_points=100, capacity=WIDE_CORE), X, [everywhere])
+    assert run.phase_cycles["load"] < 0.4 * len(X)
+
+
+def test_clusters_beyond_the_map_s_codes_are_asked_for():
+    X = np.indices((10, 10)).reshape(2, -1).T
+    assert (
+        agreeing_run(HiDUALM(100, input_bits=9, resolution=40, max_points=100, capacity=WIDE_CORE), X).n_clusters > 64
+    )
 
 
 @needs_datasets
@@ -71,9 +89,12 @@ def test_1024_features():
 
 
 @pytest.mark.soak
-def test_a_million_points():
+@pytest.mark.parametrize("model", [HiDUALM(), load_config("hidualm-ulx3s-85f").model], ids=["default", "point lanes"])
+def test_a_million_points(model):
     X, classes = make_moons(1_000_000, noise=0.05, random_state=0)
-    assert score(classes + 1, agreeing_run(HiDUALM(2), X).labels) > 0.99
+    run = agreeing_run(model.set_params(n_clusters=2), X)
+    print(run.phase_cycles, run.cycles)
+    assert score(classes + 1, run.labels) > 0.99
 
 
 def hard_fits():

@@ -7,17 +7,32 @@ from datasets import load, needs_datasets
 from inkcell.reference import SCA, SCACapacity, Status
 from inkcell.reference.config import load_config
 from inkcell.scripts.sca_tables import gaussians
-from jobs import ODD_LATTICE, SERIAL_LATTICE, agreeing_run, random_runs
+from jobs import ODD_LATTICE, SERIAL_LATTICE, WIDE_LATTICE, agreeing_run, random_runs
 
 
 def test_random_jobs_on_the_default_core():
     assert random_runs(SCACapacity(), 0, 60) >= {Status.OK, Status.FEWER_CLUSTERS}
 
 
-@pytest.mark.parametrize(("capacity", "jobs"), [(ODD_LATTICE, 300), (SERIAL_LATTICE, 30)], ids=["pipelined", "serial"])
+@pytest.mark.parametrize(
+    ("capacity", "jobs"),
+    [(ODD_LATTICE, 300), (SERIAL_LATTICE, 30), (WIDE_LATTICE, 300)],
+    ids=["pipelined", "serial", "wide"],
+)
 def test_random_jobs_on_an_odd_core_reach_every_status(capacity, jobs):
     limits = {Status.FEWER_CLUSTERS, Status.STALLED, Status.COUNTER_FULL, Status.BASINS_FULL}
     assert random_runs(capacity, 1, jobs) == {Status.OK, *limits}
+
+
+def test_spread_points_are_counted_and_labelled_four_at_a_time():
+    X = np.random.default_rng(0).uniform(size=(3001, 2))
+    run = agreeing_run(SCA(2, input_bits=7, temperature_bits=6, shape=(13, 16), capacity=WIDE_LATTICE), X)
+    assert max(run.phase_cycles["load"], run.phase_cycles["predict"]) < 0.3 * len(X)
+
+
+def test_the_default_shape_keeps_to_the_core_s_stride():
+    X = np.column_stack([np.arange(900) % 3, np.arange(900)])
+    assert SCA(3, capacity=SCACapacity(stride=100)).fit_quietly(X).counts_.shape == (3, 100)
 
 
 def test_a_checkerboard_fills_the_table_to_its_limit_and_one_past():
