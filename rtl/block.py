@@ -79,6 +79,11 @@ def select(selects: list[Any], values: list[Any]) -> Any:
     return reduce(or_, (Mux(chosen, value, 0) for chosen, value in zip(selects, values, strict=True)))
 
 
+def lowest(bits: Any) -> Any:
+    """Only the lowest bit that is high, from gates: a negation would take a carry chain."""
+    return Cat(bit & ~bits[:place].any() for place, bit in enumerate(bits))
+
+
 def share_job(m: Module, worker: Any, *callers: Any) -> None:
     """Let callers that never overlap use one worker. A register stage keeps them off its paths."""
     going = [caller.go for caller in callers]

@@ -24,9 +24,12 @@ def highest(present: Any) -> Any:
     return present & ~(present >> 1)
 
 
-def label_words(labels: list[Any], present: Any, usable: Any, torn: Any) -> Any:
-    """A beat's data: −1 throughout unless `usable`, and for the last point if it is `torn`."""
-    void = Mux(usable, Mux(torn, highest(present), 0), -1)
+def unlabelled(present: Any, usable: Any, torn: Any) -> Any:
+    """The lanes whose label is −1: all unless `usable`, and that of the last point if it is `torn`."""
+    return Mux(usable, Mux(torn, highest(present), 0), -1)[: len(present)]
+
+
+def label_words(labels: Any, void: Any) -> Any:
     return Cat((Mux(void[lane], -1, label) | Const(0, WORD_BITS))[:WORD_BITS] for lane, label in enumerate(labels))
 
 

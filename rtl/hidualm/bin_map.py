@@ -7,8 +7,8 @@ from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
 from ..axi import WORD_BITS, axi_stream
-from ..block import Block, after, assign, call, finish, job, notice, register, select
-from ..bundles import keep_of, label_words, points_of, present_in
+from ..block import Block, after, assign, call, finish, job, lowest, notice, register, select
+from ..bundles import keep_of, label_words, points_of, present_in, unlabelled
 from ..pipeline import Pipeline, Skid
 from ..ram import RAM
 from .ids import grid
@@ -92,7 +92,7 @@ class BinMap(Block):
         ]
         m.submodules.out = out = Skid({"words": WORD_BITS * lanes, "present": lanes, "last": 1})
         m.d.comb += [out.i.valid.eq(looked.o.valid & ~pending.any()), looked.o.ready.eq(out.i.ready & ~pending.any())]
-        words = label_words(labels, item.present, self.usable, item.torn)
+        words = label_words(labels, unlabelled(item.present, self.usable, item.torn))
         m.d.comb += assign(out.i.payload, words=words, present=item.present, last=item.last)
         with m.If(looked.o.ready):
             m.d.sync += answered.eq(0)
@@ -127,7 +127,7 @@ class BinMap(Block):
             with call(m, "Pass on", self.ask):
                 m.next = "Done"
             with m.State("Look up"):
-                m.d.sync += lane.eq(pending & -pending)
+                m.d.sync += lane.eq(lowest(pending))
                 with m.If(looked.o.valid & pending.any()):
                     m.next = "Choose"
                 with m.Elif(out.o.valid & out.o.ready & out.o.payload.last):

@@ -6,7 +6,7 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
-from ..block import Block, after, assign, call, finish, job, notice, register, select
+from ..block import Block, after, assign, call, finish, job, lowest, notice, register, select
 from ..deep_ram import look_up
 from ..pipeline import Pipeline
 from ..ram import queue
@@ -39,8 +39,8 @@ class Dealer(Block):
         queue(m, p.valid, Cat(p.places, p.own), BUNDLES_WAITING, bundles)
 
         places, left = register(layout["places"].shape, "places"), Signal(lanes)
-        first = (left & -left)[:lanes]
-        m.d.comb += bundles.ready.eq(left == first)
+        first = lowest(left)
+        m.d.comb += bundles.ready.eq((left & ~first) == 0)
         m.d.sync += [left.eq(left & ~first), self.o.valid.eq(left.any())]
         m.d.sync += self.o.place.eq(select(list(first), list(places)))
         taken = Signal()

@@ -16,7 +16,7 @@ from .sorter import source_key
 
 
 class Flooder(Block):
-    """About nine clocks per cell on two axes, unless the merger is slower.
+    """About eight clocks per cell on two axes, unless the merger is slower.
 
     The model is `take` and `enlarge` in `reference.sca.basins`.
     `arrivals` tells the merger of each cell that brings points or touches another basin, and `taken`
@@ -65,9 +65,11 @@ class Flooder(Block):
             m.d.sync += [centre.eq(cell), address.eq(p.place)]
         keyed = Pipeline(m, "key", p.valid & p.side[0])
         keyed.step(cell=cell)
+        empty = keyed.valid & ~keyed.cell.source  # its key needs no logarithm, and so comes sooner
+        keyed.keep(keyed.cell.source)
         by_count, step = source_key(keyed, keyed.cell.body.count), centre.body.empty.step
         key, new_step = register(shapes.key, "key"), Signal()
-        with m.If(keyed.valid):
+        with m.If(keyed.valid | empty):
             by_step = Mux(step == QUEUED, COLD_KEY, step + SOURCE_KEY)
             m.d.sync += key.eq(Mux(persisting, Mux(centre.source, by_count, by_step), 0))
         m.d.sync += new_step.eq(covering & ~centre.source & (step != self.step))
@@ -96,7 +98,7 @@ class Flooder(Block):
         m.d.sync += at_capacity.eq(self.basins == shapes.capacity.basins)
         with m.If(p.valid & p.side[-1]):
             m.d.sync += looked.eq(1)
-        with m.If(keyed.valid):
+        with m.If(keyed.valid | empty):
             m.d.sync += has_key.eq(1)
         with m.If(self.arrivals.ready):
             m.d.sync += self.arrivals.valid.eq(0)
@@ -108,6 +110,7 @@ class Flooder(Block):
             m.d.sync += assign(
                 self.arrivals.payload, basin=basin, fresh=~joined, count=count, key=key, others=others, meets=meets
             )
+            m.d.sync += self.arrivals.payload.source.eq(centre.source)
         arrival = self.arrivals.payload
         m.d.comb += assign(self.taken, basin=arrival.basin, count=arrival.count, fresh=arrival.fresh)
         m.d.sync += self.taken.valid.eq(0)

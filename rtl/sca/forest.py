@@ -3,12 +3,13 @@
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import stream
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..arithmetic import multiply
-from ..block import Block, after, assign, call, register, select
-from ..pipeline import Pipeline
+from ..block import Block, after, assign, call, lowest, register, select
+from ..deep_ram import look_up
+from ..pipeline import Pipeline, Skid
 from .shapes import Shapes
 
 
@@ -50,6 +51,7 @@ class Finder(Block):
 class Merger(Block):
     """Adds each arriving cell to its root's sums, and unites that root with those that the cell meets.
 
+    Most cells need no search for a root: basins with one parent have one root, and a parent is usually the root.
     The younger root's record becomes the merge's edge. With `scoring`, the merge is also offered,
     under that root's number, with its persistence. `total` sums the counts; `changed` pulses when the roots do.
     """
@@ -64,6 +66,7 @@ class Merger(Block):
                 "find": Out(shapes.find),
                 "root": In(shapes.basin),
                 "parents": Out(shapes.parent_writes),
+                "peek": Out(shapes.parent_reads),
                 "read": Out(shapes.record_reads),
                 "write": Out(shapes.record_writes),
                 "offers": Out(stream.Signature(shapes.offer)),
@@ -76,6 +79,8 @@ class Merger(Block):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         shapes, latency = self._shapes, self._shapes.basin_latency
+        m.submodules.waiting = waiting = Skid(shapes.arrival)  # so that one slow cell does not hold the flooder up
+        wiring.connect(m, wiring.flipped(self.arrivals), waiting.i)
         cell, sums = register(shapes.arrival, "cell"), self.read.data.sums
         root, rival, other = (register(shapes.basin, name) for name in ("root", "rival", "other"))
         own, theirs = register(sums.shape(), "own"), register(sums.shape(), "theirs")
@@ -97,15 +102,28 @@ class Merger(Block):
         p.step(score=Mux(p.lower, p.own, p.theirs))
         m.d.comb += assign(self.offers.payload, score=p.score, precedence=~merges, basin=rival)
 
+        # One-hot over the cell's own basin and those that it meets. The first answer goes to `root`.
+        asked, unasked = Signal(1 + len(cell.meets)), register(len(cell.meets), "unasked")
+        following = lowest(unasked)
+        m.d.sync += [asked.eq(Mux(asked.any(), Cat(0, following), 0)), unasked.eq(unasked & ~following)]
+        peek = Pipeline(m, "peek", asked.any(), side=asked, final=unasked == 0)
+        parent = look_up(peek, m, self.peek, latency, select(list(asked), [cell.basin, *cell.others]))
+        with m.If(peek.valid & peek.side[0]):
+            m.d.sync += root.eq(parent)
+        with m.Elif(peek.valid & (parent == root)):
+            m.d.sync += cell.meets.eq(cell.meets & ~peek.side[1:])
+
         def write_sums(points: Any, moment: Any) -> None:
             m.d.sync += assign(self.write, en=1, addr=root)
             m.d.sync += assign(self.write.data.sums, points=points, moment=moment)
 
         with m.FSM():
             with m.State("Idle"):
-                m.d.comb += [self.arrivals.ready.eq(1), self.idle.eq(~self.arrivals.valid)]
-                m.d.sync += [cell.eq(self.arrivals.payload), counted.eq(self.arrivals.payload.count.any())]
-                with m.If(self.arrivals.valid):
+                m.d.comb += [waiting.o.ready.eq(1), self.idle.eq(~self.arrivals.valid & ~waiting.o.valid)]
+                arrival = waiting.o.payload
+                m.d.sync += [cell.eq(arrival), counted.eq(arrival.source), unasked.eq(arrival.meets)]
+                with m.If(waiting.o.valid):
+                    m.d.sync += asked.eq(~arrival.fresh & (arrival.source | arrival.meets.any()))
                     m.next = "Plan"
             with m.State("Plan"):
                 m.d.comb += adding.eq(1)
@@ -115,7 +133,21 @@ class Merger(Block):
                     m.d.sync += [*assign(self.parents, en=1, addr=cell.basin, data=cell.basin), self.changed.eq(1)]
                     m.next = "Product"
                 with m.Elif(counted | cell.meets.any()):
+                    m.next = "Peek"
+            with m.State("Peek"), m.If(peek.valid & peek.final):
+                m.next = "Peeked"
+            with m.State("Peeked"):
+                m.d.comb += [*assign(self.peek, en=counted, addr=root), *assign(self.read, en=counted, addr=root)]
+                m.next = "Idle"
+                with m.If(counted):
+                    m.next = "Confirm"
+                with m.Elif(cell.meets.any()):
                     m.next = "Root"
+            with after(m, "Confirm", latency - 1):
+                m.d.sync += own.eq(sums)
+                m.next = "Root"
+                with m.If(parent == root):
+                    m.next = "Add"
             with m.State("Product"), m.If(added.valid):
                 m.next = "Add"
             with call(m, "Root", self.find, basin=cell.basin):
@@ -130,10 +162,12 @@ class Merger(Block):
             with m.State("Add"):
                 write_sums(own.points + cell.count, own.moment + added.moment)
                 m.d.sync += self.total.eq(self.total + cell.count)
-                m.next = "Meet"
+                m.next = "Idle"
+                with m.If(cell.meets.any()):
+                    m.next = "Meet"
 
             with m.State("Meet"):
-                first = (cell.meets & -cell.meets)[: len(cell.meets)]
+                first = lowest(cell.meets)
                 m.d.sync += [other.eq(select(list(first), list(cell.others))), cell.meets.eq(cell.meets & ~first)]
                 m.next = "Idle"
                 with m.If(cell.meets.any()):

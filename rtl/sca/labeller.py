@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from ..axi import axi_stream
 from ..block import Block, assign, call, finish, job, register
-from ..bundles import keep_of, label_words
+from ..bundles import keep_of, label_words, unlabelled
 from ..deep_ram import look_up
 from ..pipeline import Pipeline, Scan
 from ..ram import queue
@@ -83,9 +83,15 @@ class Labeller(Block):
 
         # The look-ups cannot stall, so a row is taken only while the queue has room for all on their way.
         out = stream.Signature(shapes.labelled).create()
-        queue(m, p.valid, Cat(p.labels, p.present, p.last, p.torn), LABELS_UNDER_WAY, out)
+        queue(
+            m,
+            p.valid,
+            Cat(p.labels, p.present, unlabelled(p.present, self.usable, p.torn), p.last),
+            LABELS_UNDER_WAY,
+            out,
+        )
         item = out.payload
-        words = label_words(list(item.labels), item.present, self.usable, item.torn)
+        words = label_words(item.labels, item.void)
         m.d.comb += assign(self.labels, tvalid=out.valid, tdata=words, tlast=item.last, tkeep=keep_of(item.present))
         m.d.comb += out.ready.eq(self.labels.tready)
         taken, given = self.rows.valid & self.rows.ready, Signal()

@@ -64,7 +64,7 @@ class Shapes:
         self.group_bits, self.group_places = groups.bit_length() - 1, self.places // groups
         self.group_reads, self.group_writes = reads(self.group_places, self.word), writes(self.group_places, self.word)
         self.located = notice(addresses=data.ArrayLayout(self.address, groups), present=groups, last=1, torn=1)
-        self.labelled = data.StructLayout({"labels": labels, "present": groups, "last": 1, "torn": 1})
+        self.labelled = data.StructLayout({"labels": labels, "present": groups, "void": groups, "last": 1})
         self.row_latency = 1 + DeepRAM.latency_of(capacity.rows)
         self.group_latency = self.row_latency + choice_latency(capacity.lanes // groups)
         self.cell_latency = self.group_latency + (choice_latency(groups) if groups > 1 else 0)
@@ -89,7 +89,7 @@ class Shapes:
         self.named = notice(basin=self.basin, label=self.label, fresh=1)
 
         others = data.ArrayLayout(self.basin, 2 * axes)
-        arrival = {"basin": self.basin, "fresh": 1, "count": capacity.count_bits, "key": self.key}
+        arrival = {"basin": self.basin, "fresh": 1, "source": 1, "count": capacity.count_bits, "key": self.key}
         self.arrival = data.StructLayout(arrival | {"others": others, "meets": 2 * axes})
         self.offer = data.StructLayout({"basin": self.basin, "precedence": self.basin, "score": self.score})
 

@@ -68,7 +68,9 @@ class States(Block):
         share_writes(m, self.write, sorter.write, flooder.write)
         share_reads(m, queue.read, flooder.queue_read)
         share_writes(m, queue.write, sorter.queue, flooder.queue_write)
-        share_reads(m, parents.read, finder.read, census.parents, namer.parents, sorter.names, painter.names)
+        share_reads(
+            m, parents.read, finder.read, merger.peek, census.parents, namer.parents, sorter.names, painter.names
+        )
         share_writes(m, parents.write, finder.write, merger.parents, namer.write)
         share_reads(m, records.read, merger.read, census.records, namer.records)
         share_writes(m, records.write, merger.write, chooser.write)
