@@ -17,7 +17,7 @@ _TILE_VALUES = 64
 
 def kernel(**options: Any) -> Any:
     """For a loop that allocates nothing. It runs without the GIL, and without counting references to arrays."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False, **options)
+    return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False, **options)  # pyright: ignore
 
 
 def tiled(*per_column: Any) -> NDArray[np.float64]:
@@ -37,7 +37,7 @@ def share_rows(data: NDArray[Any], work: Callable[[list[slice]], Result]) -> lis
     """Call `work` in each thread with its share of the rows, in pieces."""
     rows = max(1, _PIECE_VALUES // data[:1].size)
     places = [slice(first, first + rows) for first in range(0, len(data), rows)]
-    threads = max(1, min(numba.config.NUMBA_NUM_THREADS, len(places) // 2))
+    threads = max(1, min(numba.config.NUMBA_NUM_THREADS, len(places) // 2))  # pyright: ignore
     own, *others = (places[len(places) * n // threads : len(places) * (n + 1) // threads] for n in range(threads))
     if not others:
         return [work(own)]

@@ -37,7 +37,7 @@ def multiply(p: Pipeline, **products: tuple[Any, Any]) -> None:
         name: [(i, j) for i in range(0, len(left), _LIMB) for j in range(0, len(right), _LIMB)]
         for name, (left, right) in products.items()
     }
-    p.step(
+    p.step_beside_block(
         **{name: [a[i : i + _LIMB] * b[j : j + _LIMB] for i, j in places[name]] for name, (a, b) in products.items()}
     )
     parts = {name: zip(getattr(p, name), places[name], strict=True) for name in products}

@@ -14,7 +14,7 @@ from .ram import RAM
 class Heap(Block):
     """Gives back the highest item first. It holds fewer than `depth`; the user must keep to that.
 
-    An item in or out takes up to nine clocks per level of the heap. While `settled` is high,
+    An item in or out takes up to ten clocks per level of the heap. While `settled` is high,
     `o.valid` says whether any item is left, and `clear` empties the heap.
     """
 
@@ -35,7 +35,8 @@ class Heap(Block):
         size = Signal(range(self._depth))
         hole, probe = register(size.shape(), "hole"), register(range(2 * self._depth), "probe")
         item, rival = register(self._width, "item"), register(self._width, "rival")
-        word = items.watch(probe)
+        word = register(self._width, "word")  # so that the comparators need not lie beside the RAM
+        m.d.sync += word.eq(items.watch(probe))
         rising, filled, childless, pair = Signal(), Signal(), Signal(), Signal()
         right_wins, parent_loses = was_above(m, "right_wins", word, rival), was_above(m, "parent_loses", item, word)
         rival_wins, child_wins = Signal(), was_above(m, "child_wins", rival, item)
@@ -62,11 +63,11 @@ class Heap(Block):
                 m.next = "Parent"
                 with m.If(hole == 1):
                     m.next = "Place"
-            with after(m, "Parent", 3):
+            with after(m, "Parent", 4):
                 m.d.sync += [rival.eq(word), rival_wins.eq(parent_loses)]
                 m.next = "Move"
 
-            with after(m, "Take", 2):
+            with after(m, "Take", 3):
                 m.d.sync += item.eq(word)
                 m.next = "Sink"
             with m.State("Sink"):
@@ -77,7 +78,7 @@ class Heap(Block):
                 m.next = "Children"
                 with m.If(childless):
                     m.next = "Place"
-            with after(m, "Children", 1):
+            with after(m, "Children", 2):
                 m.d.sync += rival.eq(word)
                 m.next = "Child"
             with after(m, "Child", 1):

@@ -72,13 +72,16 @@ class Pipeline:
         for port, address in reads.values():
             self._m.d.comb += [port.en.eq(self.moving), port.addr.eq(address)]
         self.step()
+        self.step_beside_block(**{name: port.data for name, (port, _) in reads.items()})
+
+    def step_beside_block(self, **values: Any) -> None:
+        """As `step`, but with no enable if none is needed: such registers find room beside a RAM or a DSP block."""
         if self._advance is not None:
-            self.step(**{name: port.data for name, (port, _) in reads.items()})
+            self.step(**values)
             return
-        # Registers with no enable can share any tile, so they find room beside the RAM.
         self.step()
-        for name, (port, _) in reads.items():
-            self._values[name] = self._registered(f"{self._name}{len(self._valids)}_{name}", port.data)
+        for name, value in values.items():
+            self._values[name] = self._registered(f"{self._name}{len(self._valids)}_{name}", value)
 
     def _registered(self, name: str, value: Any) -> Any:
         if isinstance(value, list):

@@ -16,6 +16,8 @@ from .console import note, print_table, progress
 from .dataset import Dataset
 from .request import Request, remarks, with_core
 
+_LIMITED_BY = {"max_points": "points", "divisive_levels": "levels"}  # a parameter, and the core's size
+
 
 def build_job(config: str, folder: Path, board: str, mhz: float | None, **options: Any) -> None:
     target = BOARDS[one_of("--board", board, BOARDS)]
@@ -59,13 +61,14 @@ def board_labels(request: Request, model: Clusterer, data: Dataset, port: str, b
 
 
 def _suited(request: Request, board: Board) -> Clusterer:
-    """With no configuration, the board decides what the command line leaves open: algorithm, words and store."""
+    """With no configuration, the board decides what the command line leaves open: algorithm, words, store and levels."""
     algorithm = request.algorithm or board.algorithm
     model = replace(request, algorithm=algorithm).configured().model
     if algorithm == board.algorithm:
         sizes = {name: getattr(board.capacity, name) for name in ALGORITHMS[algorithm].word_lengths}
-        if hasattr(model, "max_points") and "max_points" not in request.given:
-            sizes["max_points"] = min(model.max_points, board.capacity.points)
+        for name, size in _LIMITED_BY.items():
+            if hasattr(model, name) and name not in request.given:
+                sizes[name] = min(getattr(model, name), getattr(board.capacity, size))
         changes = {
             name: size for name, size in sizes.items() if name not in request.given and size != getattr(model, name)
         }

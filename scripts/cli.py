@@ -20,7 +20,7 @@ app = typer.Typer(
 )
 
 _DATA = "A CSV, TSV, text, ARFF, .npy or Parquet file; or example:NAME, with iris, wine, wdbc or digits."
-_CONFIG = "An inkcell.toml, or a preset: hidualm-paper, sca-paper, or ALGORITHM-BOARD."
+_CONFIG = "An inkcell.toml, or a preset: hidualm-paper, sca-paper, hidualm-16-features or ALGORITHM-BOARD."
 Data = Annotated[str, typer.Argument(metavar="DATA", help=_DATA)]
 ConfigArgument = Annotated[str, typer.Argument(metavar="CONFIG", help=_CONFIG)]
 ConfigOption = Annotated[str | None, typer.Option("--config", metavar="CONFIG", help=_CONFIG)]

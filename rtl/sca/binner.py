@@ -14,7 +14,7 @@ from .shapes import Shapes
 
 
 class Binner(Block):
-    """The address of each point's cell, about ten clocks later. It is always ready."""
+    """The address of each point's cell, about a dozen clocks later. It is always ready."""
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes, capacity = shapes, shapes.capacity
@@ -35,6 +35,7 @@ class Binner(Block):
         for lane, words in enumerate(points_of(row)):
             p = Pipeline(m, f"lane{lane}_bin", self.i.valid, last=row.last, torn=row.torn, present=present_in(row))
             p.step(words=[*words, *row.words[len(words) :]], sizes=list(self.sizes))
+            p.step_beside_block(words=p.words, sizes=p.sizes)
             multiply(p, **{f"scaled{axis}": (p.words[axis], p.sizes[axis]) for axis in axes})
             p.step()  # the stages around a product can lie beside its DSP block
             places = [getattr(p, f"scaled{axis}")[capacity.input_bits :] for axis in axes]

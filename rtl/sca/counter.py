@@ -13,7 +13,7 @@ from ..ram import queue
 from .shapes import Shapes
 
 BUNDLES_WAITING = 32
-_IN_THE_BINNER = 15  # more than can arrive once `rows.ready` is due to fall
+_IN_THE_BINNER = 17  # as many as can arrive once `rows.ready` is due to fall
 
 
 def _places(shapes: Shapes) -> Any:

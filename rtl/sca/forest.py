@@ -96,6 +96,7 @@ class Merger(Block):
         added.step()
         p = Pipeline(m, "persistence", weighing)
         p.step(points=[own.points, theirs.points], key=cell.key)
+        p.step_beside_block(points=p.points, key=p.key)
         multiply(p, own=(p.points[0], p.key), theirs=(p.points[1], p.key))
         p.step(own=(p.own - own.moment)[: shapes.score], theirs=(p.theirs - theirs.moment)[: shapes.score])
         p.step(lower=p.own < p.theirs)

@@ -123,7 +123,7 @@ class Heat(Block):
         bias = register(self.axes.shape(), "bias")
         m.d.sync += bias.eq(Mux(self.truncate, 0, self.axes))
         p.step(total=[total + bias for total in p.total])
-        p.let(total=[total[: capacity.highest_total.bit_length()] for total in p.total])
+        p.step_beside_block(total=[total[: capacity.highest_total.bit_length()] for total in p.total])
         multiply(p, **{f"mean{lane}": (p.total[lane], copies[lane // 2]) for lane in lanes})
         p.step(mean=[getattr(p, f"mean{lane}")[shift:][: capacity.temperature_bits] for lane in lanes])
 
