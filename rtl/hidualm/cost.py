@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...reference import HiDUALM
+from ...reference.capacity import next_power_of_two
 from ...reference.hidualm.capacity import MAX_NEIGHBORS, ROW_SEGMENTS, HiDUALMCapacity
 from ...reference.hidualm.ids import THRESHOLD_BITS, grid
 from ...reference.hidualm.primes import prime_table
@@ -98,7 +99,9 @@ def cycles(model: HiDUALM, data: Any, capacity: HiDUALMCapacity) -> int:
     settings, zoom, features = model.settings_, model.zoom_, data.shape[1]
     stored, rows = len(model.stored_indices_), -(-features // capacity.feature_lanes)
     sample = model.quantiser_.scale(data[len(data) // 4096 :: 1 + len(data) // 2048])
-    unmatched = len(data) * np.mean(zoom.walk(grid(sample, settings.resolution, settings.full_scale)) == UNMATCHED)
+    bins = grid(sample, settings.resolution, settings.full_scale)
+    lost, thinning = bins[zoom.walk(bins) == UNMATCHED], len(data) / len(sample)
+    unmatched = len(lost) * thinning
     merges = len(model.level_labels_) - settings.divisive_levels
     sizes = [np.bincount(labels[labels >= 0]) for labels in model.level_labels_[-merges - 1 : -1]]
     pairs = sum(int(size.sum() ** 2 - np.square(size).sum()) // 2 for size in sizes)
@@ -114,10 +117,12 @@ def cycles(model: HiDUALM, data: Any, capacity: HiDUALMCapacity) -> int:
     learnt = sum(int(level.issued.sum()) for level in zoom.levels)
     zooming = sweeps * (2 * capacity.ink_reach + 75) + stored * (walk + len(zoom.levels) * (features + 4)) + 8 * learnt
     if (together := points_per_clock(capacity, features)) > 1:
-        cells = settings.resolution**2
-        asking = min(unmatched, 0.1 * unmatched + cells / 200) * (stored + 400)
+        cells = settings.resolution * next_power_of_two(capacity.resolution)
+        drawing = cells * (walk + 100 * len(zoom.levels) / capacity.batch)
+        # Each cell is asked for once, and those near a border every time.
+        asking = min(unmatched, len(np.unique(lost, axis=0)) * thinning**0.5 + 0.1 * unmatched) * (stored + 300)
         merging = 1.05 * pairs / capacity.distance_lanes + 130 * sum(map(len, sizes))
-        return round(zooming + merging + 1.3 * cells * walk + asking + 2 * len(data) / together)
+        return round(zooming + merging + drawing + asking + 2 * len(data) / together)
     searching = 1.05 * (pairs + unmatched * stored) * rows / capacity.distance_lanes  # the lanes are never quite even
     intake = max(rows, features / capacity.bus_words)
     return round(zooming + searching + 130 * sum(map(len, sizes)) + len(data) * (2 * intake + 1.5 * walk))
