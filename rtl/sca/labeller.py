@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Array, Cat, Module, Signal, Value
+from amaranth import Array, Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream
 from amaranth.lib.wiring import In, Out
 
@@ -79,7 +79,8 @@ class Labeller(Block):
         for _ in range(shapes.group_latency):
             p.step()
         found = zip(self.reads, p.slots, strict=True)
-        p.step(labels=[Value.cast(Array(port.data.labels)[slot]) for port, slot in found])
+        # Before a fit the cells are undefined, and that must not reach the port even as a glitch.
+        p.step(labels=[Mux(self.usable, Value.cast(Array(port.data.labels)[slot]), 0) for port, slot in found])
 
         # The look-ups cannot stall, so a row is taken only while the queue has room for all on their way.
         out = stream.Signature(shapes.labelled).create()

@@ -55,8 +55,8 @@ def test_the_bench_passes_and_fails_on_wrong_verilog(algorithm, name):
 
 
 def test_one_wrong_expected_label_fails_the_core_bench():
-    model = MODELS["hidualm"][0]
-    bench = replace(bench_for("hidualm", "core"), cases=[core_case(model, model.capacity, X[:12])])
+    model = MODELS["sca"][0].with_parameters(shape=3, max_steps=1)
+    bench = replace(bench_for("sca", "core"), cases=[core_case(model, model.capacity, X[:12, :2])])
     bench.cases[0]["frames"][0]["labels"][7] += 1
     assert bench.run().failure.endswith("1 of 12 labels differ from the model's, first at point 7")
 

@@ -35,7 +35,7 @@ def test_the_map_learns_cells_but_not_those_that_two_clusters_share():
     X = make_blobs(6000, 2, centers=5, random_state=3)[0]
     everywhere = np.random.default_rng(0).uniform(X.min(axis=0), X.max(axis=0), (6000, 2))
     run = agreeing_run(HiDUALM(5, input_bits=9, resolution=40, max_points=100, capacity=WIDE_CORE), X, [everywhere])
-    assert run.phase_cycles["load"] < 0.4 * len(X)
+    assert run.phase_cycles["load"] < len(X) / 4 + 16 * 100  # four points per clock, but for a few beats per sample
 
 
 def test_clusters_beyond_the_map_s_codes_are_asked_for():
