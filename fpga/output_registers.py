@@ -1,6 +1,7 @@
-"""Moves flip-flops into the ECP5's block RAMs, as a vendor's tool does and Yosys does not.
+"""Moves flip-flops into the ECP5's block RAMs and multipliers, as a vendor's tool does and Yosys does not.
 
-A block RAM's data takes 5.8 ns after the clock, but 1 ns from its own output register.
+A block RAM's data takes 5.8 ns after the clock, but 1 ns from its own output register. A
+multiplier's register saves the wire to the flip-flops, which is often 2 ns.
 """
 
 import re
@@ -9,41 +10,62 @@ from typing import Any
 
 Cell = dict[str, Any]
 
-_LOW, _HIGH = ["0"], ["1"]
+_LOW, _HIGH = "0", "1"
+_DATA_PORTS = {"DP16KD": r"DO[AB]\d+", "MULT18X18D": r"P\d+"}
 
 
 def absorb_output_registers(netlist: dict[str, Any]) -> None:
-    """Change a flat netlist, wherever all of a RAM's data goes straight to flip-flops that act as one."""
-    cells = netlist["cells"]
+    """Change a flat netlist, wherever all of a block's data goes straight to flip-flops that act as one."""
+    cells, readers = netlist["cells"], _readers(netlist)
+    for block in [cell for cell in cells.values() if cell["type"] in _DATA_PORTS]:
+        wires, pattern = block["connections"], _DATA_PORTS[block["type"]]
+        data = {port: readers[bits[0]] for port, bits in wires.items() if re.fullmatch(pattern, port) and bits}
+        flops = {port: users[0][0] for port, users in data.items() if len(users) == 1 and users[0][1] == "DI"}
+        controls = {_control(cells[flop]) for flop in flops.values()}
+        if len(flops) < sum(map(bool, data.values())) or len(controls) != 1 or not (control := controls.pop()):
+            continue
+        if (_register_ram if block["type"] == "DP16KD" else _register_multiplier)(block, *control):
+            for port, flop in flops.items():
+                wires[port] = cells.pop(flop)["connections"]["Q"]
+
+
+def _readers(netlist: dict[str, Any]) -> dict[Any, list[tuple[str | None, str]]]:
+    """For each bit, the cells that read it and their ports."""
     readers: dict[Any, list[tuple[str | None, str]]] = defaultdict(list)
-    for name, cell in cells.items():
+    for name, cell in netlist["cells"].items():
         for port, bits in cell["connections"].items():
             for bit in bits if cell["port_directions"][port] != "output" else []:
                 readers[bit].append((name, port))
     for port in netlist["ports"].values():
         for bit in port["bits"]:
             readers[bit].append((None, ""))
-
-    for ram in [cell for cell in cells.values() if cell["type"] == "DP16KD"]:
-        wires = ram["connections"]
-        data = {port: readers[bits[0]] for port, bits in wires.items() if re.fullmatch(r"DO[AB]\d+", port) and bits}
-        flops = {port: users[0][0] for port, users in data.items() if len(users) == 1 and users[0][1] == "DI"}
-        if len(flops) < sum(map(bool, data.values())) or not wires["RSTA"] == wires["RSTB"] == _LOW:
-            continue
-        enables = {_enable(cells[flop], wires) for flop in flops.values()}
-        if len(enables) != 1 or None in enables:
-            continue
-        ram["parameters"] |= {"REGMODE_A": "OUTREG", "REGMODE_B": "OUTREG"}
-        wires["OCEA"] = wires["OCEB"] = list(enables)
-        for port, flop in flops.items():
-            wires[port] = cells.pop(flop)["connections"]["Q"]
+    return readers
 
 
-def _enable(flop: Cell, ram: dict[str, Any]) -> Any:
-    """The bit that enables a flip-flop, or None if the RAM's register could not stand in for it."""
+def _control(flop: Cell) -> tuple[Any, Any] | None:
+    """A flip-flop's clock and enable, or None if a block's register could not stand in for it."""
     wires, modes = flop["connections"], {name: value.strip() for name, value in flop["parameters"].items()}
-    if flop["type"] != "TRELLIS_FF" or not wires["CLK"] == ram["CLKA"] == ram["CLKB"] or wires["LSR"] != _LOW:
+    if flop["type"] != "TRELLIS_FF" or wires["LSR"] != [_LOW] or modes["CEMUX"] not in ("1", "CE"):
         return None
     if (modes["CLKMUX"], modes["LSRMUX"], modes["REGSET"]) != ("CLK", "LSR", "RESET"):
         return None
-    return {"1": _HIGH, "CE": wires.get("CE")}.get(modes["CEMUX"], [None])[0]
+    return wires["CLK"][0], wires["CE"][0] if modes["CEMUX"] == "CE" else _HIGH
+
+
+def _register_ram(ram: Cell, clock: Any, enable: Any) -> bool:
+    wires = ram["connections"]
+    if not (wires["CLKA"] == wires["CLKB"] == [clock] and wires["RSTA"] == wires["RSTB"] == [_LOW]):
+        return False
+    ram["parameters"] |= {"REGMODE_A": "OUTREG", "REGMODE_B": "OUTREG"}
+    wires["OCEA"] = wires["OCEB"] = [enable]
+    return True
+
+
+def _register_multiplier(multiplier: Cell, clock: Any, enable: Any) -> bool:
+    if enable != _HIGH:  # neighbouring multipliers share their enables, which would tie the placer's hands
+        return False
+    controls = {"CLK0": [clock], "CE0": [_HIGH], "RST0": [_LOW]}
+    multiplier["parameters"] |= {"REG_OUTPUT_CLK": "CLK0", "REG_OUTPUT_CE": "CE0", "REG_OUTPUT_RST": "RST0"}
+    multiplier["connections"] |= controls
+    multiplier["port_directions"] |= dict.fromkeys(controls, "input")
+    return True

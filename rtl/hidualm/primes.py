@@ -30,7 +30,7 @@ def table_shape(entries: int) -> tuple[int, int]:
     """The table's banks, and the address bits of each."""
     slot_bits = (-(-4 * entries // 3) - 1).bit_length()  # at most three quarters full, so that every probe ends soon
     # A deep memory needs a multiplexer behind its blocks. With banks, that gets a stage of its own.
-    row_bits = max(min(slot_bits, _BANK_ROW_BITS), slot_bits - 2)
+    row_bits = max(min(slot_bits, _BANK_ROW_BITS), slot_bits - 3)
     return 2 ** (slot_bits - row_bits), row_bits
 
 

@@ -1,7 +1,8 @@
-"""The netlist with its flip-flops moved into the block RAMs, against the one that Yosys gave."""
+"""The netlist with its flip-flops moved into the block RAMs and multipliers, against the one that Yosys gave."""
 
 import copy
 import json
+import re
 
 import pytest
 from amaranth import Module, Signal
@@ -15,35 +16,56 @@ KINDS = ["plain", "enabled", "reset", "tapped", "mixed"]
 
 
 class Readers(wiring.Component):
-    def __init__(self):
+    def __init__(self, multiplying):
+        self.multiplying = multiplying
         inputs = {name: wiring.In(bits) for name, bits in (("write", 9), ("read", 9), ("word", 30), ("enable", 1))}
         super().__init__(inputs | {name: wiring.Out(30) for name in (*KINDS, "tap")})
 
     def elaborate(self, platform):
         m = Module()
         for number, kind in enumerate(KINDS):
-            ram, held = RAM(m, kind, 30, 512), Signal(30, reset_less=kind != "reset")
-            ram.write(self.write, self.word + number)
-            port = ram.port()
-            m.d.comb += [port.addr.eq(self.read), getattr(self, kind).eq(held)]
+            held = Signal(30, reset_less=kind != "reset")
+            if self.multiplying:
+                data = self.word[number : number + 15] * self.word[15:]
+            else:
+                ram = RAM(m, kind, 30, 512)
+                ram.write(self.write, self.word + number)
+                port = ram.port()
+                m.d.comb += port.addr.eq(self.read)
+                data = port.data
+            m.d.comb += getattr(self, kind).eq(held)
             with m.If(self.enable | (kind not in ("enabled", "mixed"))):
-                m.d.sync += held.eq(port.data)
+                m.d.sync += held.eq(data)
             if kind == "tapped":
-                m.d.comb += self.tap.eq(port.data[3])
+                m.d.comb += self.tap.eq(data[3])
             if kind == "mixed":
-                m.d.sync += held[0].eq(port.data[0])
+                m.d.sync += held[0].eq(data[0])
         return m
 
 
-@pytest.mark.tools
-def test_only_flip_flops_that_act_as_one_plain_register_move(tmp_path):
-    (tmp_path / "top.v").write_text(to_verilog(Readers(), "top"))
-    run_tool(tmp_path, "yosys", "-q", "-p", "read_verilog top.v; synth_ecp5 -top top; write_json top.json")
-    before = json.loads((tmp_path / "top.json").read_text())["modules"]["top"]
+def before_and_after(folder, design):
+    (folder / "top.v").write_text(to_verilog(design, "top"))
+    run_tool(folder, "yosys", "-q", "-p", "read_verilog top.v; synth_ecp5 -top top; write_json top.json")
+    before = json.loads((folder / "top.json").read_text())["modules"]["top"]
     after = copy.deepcopy(before)
     absorb_output_registers(after)
+    return before, after
+
+
+@pytest.mark.tools
+def test_only_a_plain_register_moves_into_a_multiplier(tmp_path):
+    before, after = before_and_after(tmp_path, Readers(multiplying=True))
+    (moved,) = [cell["connections"] for cell in after["cells"].values() if "REG_OUTPUT_CLK" in cell["parameters"]]
+    assert [moved[f"P{bit}"][0] for bit in range(30)] == before["ports"]["plain"]["bits"]
+    assert (moved["CLK0"], moved["CE0"], moved["RST0"]) == (before["ports"]["aclk"]["bits"], ["1"], ["0"])
+    assert len(before["cells"]) - len(after["cells"]) == 30
+
+
+@pytest.mark.tools
+def test_only_flip_flops_that_act_as_one_plain_register_move_into_a_ram(tmp_path):
+    before, after = before_and_after(tmp_path, Readers(multiplying=False))
     moved = {name: cell for name, cell in after["cells"].items() if cell["parameters"].get("REGMODE_B") == "OUTREG"}
-    assert sorted(name.split(".")[1] for name in moved) == ["enabled", "plain"]
+    assert sorted(re.split(r"[.$]", name)[1] for name in moved) == ["enabled", "plain"]
 
     gone = {cell["connections"]["DI"][0]: cell for name, cell in before["cells"].items() if name not in after["cells"]}
     assert len(gone) == 60
