@@ -61,7 +61,7 @@ def board_labels(request: Request, model: Clusterer, data: Dataset, port: str, b
 
 
 def _suited(request: Request, board: Board) -> Clusterer:
-    """With no configuration, the board decides what the command line leaves open: algorithm, words, store and levels."""
+    """With no configuration, the board decides what the command line leaves open, the algorithm too."""
     algorithm = request.algorithm or board.algorithm
     model = replace(request, algorithm=algorithm).configured().model
     if algorithm == board.algorithm:

@@ -36,13 +36,8 @@ class CellStore(Block):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         shapes, bits = self._shapes, self._shapes.group_bits
-        for group, (own_read, own_write) in enumerate(zip(self.group_reads, self.group_writes, strict=True)):
-            read, write = shapes.group_reads.create(), shapes.group_writes.create()
-            for port, own, single in ((read, own_read, self.read), (write, own_write, self.write)):
-                m.d.comb += port.en.eq(own.en | (single.en & (single.addr[:bits] == group)))
-                m.d.comb += port.addr.eq(Mux(own.en, own.addr, single.addr[bits:]))
-            m.d.comb += [write.data.eq(Mux(own_write.en, own_write.data, self.write.data)), own_read.data.eq(read.data)]
-            self._build_group(m, group, read, write)
+        for group in range(shapes.capacity.point_lanes):
+            self._build_group(m, group)
 
         p = Pipeline(m, "single", self.read.en, group=self.read.addr[:bits], chosen=self.group_reads[0].data)
         if bits:
@@ -52,32 +47,49 @@ class CellStore(Block):
         m.d.comb += self.read.data.eq(p.chosen)
         return m
 
-    def _build_group(self, m: Module, group: int, read: Any, write: Any) -> None:
-        shapes = self._shapes
+    def _build_group(self, m: Module, group: int) -> None:
+        shapes, bits, read, write = (
+            self._shapes,
+            self._shapes.group_bits,
+            self.group_reads[group],
+            self.group_writes[group],
+        )
         lanes = range(group, shapes.capacity.lanes, shapes.capacity.point_lanes)
         bank_bits = len(lanes).bit_length() - 1
 
-        def bank_of(port: Any) -> Any:
-            return Cat(port.en & (port.addr[:bank_bits] == number) for number in range(len(lanes)))
+        def place_of(own: Any, single: Any) -> Any:
+            return Mux(own.en, own.addr, single.addr[bits:])
+
+        def banks_of(own: Any, single: Any, of_row: Any) -> list[Any]:
+            """The banks that each kind of user wants. The users lie far apart, so these meet only after a register."""
+            return [
+                Cat(own.en & (own.addr[:bank_bits] == number) for number in range(len(lanes))),
+                Cat(single.en & (single.addr[: bits + bank_bits] == lane) for lane in lanes),
+                of_row,
+            ]
+
+        def wanted(p: Pipeline, number: int) -> Any:
+            return p.valid & Cat(banks[number] for banks in p.banks).any()
 
         # These stages load on every clock, which keeps the users' enables off their many flip-flops.
-        reading = Pipeline(m, f"group{group}_read", Const(1), single=read.en, bank=read.addr)
+        reading = Pipeline(m, f"group{group}_read", Const(1), bank=place_of(read, self.read))
         reading.step(
-            row=Mux(self.read_row.en, self.read_row.addr, read.addr[bank_bits:]),
-            banks=Mux(self.read_row.en, -1, bank_of(read))[: len(lanes)],
+            single=read.en | (self.read.en & (self.read.addr[:bits] == group)),
+            row=Mux(self.read_row.en, self.read_row.addr, reading.bank[bank_bits:]),
+            banks=banks_of(read, self.read, self.read_row.en.replicate(len(lanes))),
         )
         writing = Pipeline(m, f"group{group}_write", Const(1), whole=self.write_row.valid)
         writing.step(
-            row=Mux(self.write_row.valid, self.write_row.row, write.addr[bank_bits:]),
-            banks=Mux(self.write_row.valid, Cat(self.write_row.lanes[lane] for lane in lanes), bank_of(write)),
-            word=write.data,
+            row=Mux(self.write_row.valid, self.write_row.row, place_of(write, self.write)[bank_bits:]),
+            banks=banks_of(write, self.write, Cat(self.write_row.valid & self.write_row.lanes[lane] for lane in lanes)),
+            word=Mux(write.en, write.data, self.write.data),
             cells=[self.write_row.cells[lane] for lane in lanes],
         )
         banks = [DeepRAM(shapes.word, shapes.capacity.rows) for _ in lanes]
         for number, (lane, bank) in enumerate(zip(lanes, banks, strict=True)):
             m.submodules[f"bank{lane}"] = bank
-            m.d.comb += assign(bank.read, en=reading.valid & reading.banks[number], addr=reading.row)
-            m.d.comb += assign(bank.write, en=writing.valid & writing.banks[number], addr=writing.row)
+            m.d.comb += assign(bank.read, en=wanted(reading, number), addr=reading.row)
+            m.d.comb += assign(bank.write, en=wanted(writing, number), addr=writing.row)
             m.d.comb += bank.write.data.eq(Mux(writing.whole, writing.cells[number], writing.word))
             m.d.comb += self.read_row.data[lane].eq(bank.read.data.cell)
 

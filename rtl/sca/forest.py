@@ -111,8 +111,10 @@ class Merger(Block):
         parent = look_up(peek, m, self.peek, latency, select(list(asked), [cell.basin, *cell.others]))
         with m.If(peek.valid & peek.side[0]):
             m.d.sync += root.eq(parent)
-        with m.Elif(peek.valid & (parent == root)):
-            m.d.sync += cell.meets.eq(cell.meets & ~peek.side[1:])
+        kindred = Signal(len(cell.meets))  # the basin that has just been found to share that parent
+        m.d.sync += kindred.eq(Mux(peek.valid & (parent == root), peek.side[1:], 0))
+        foreign = cell.meets & ~kindred
+        m.d.sync += cell.meets.eq(foreign)
 
         def write_sums(points: Any, moment: Any) -> None:
             m.d.sync += assign(self.write, en=1, addr=root)
@@ -142,7 +144,7 @@ class Merger(Block):
                 m.next = "Idle"
                 with m.If(counted):
                     m.next = "Confirm"
-                with m.Elif(cell.meets.any()):
+                with m.Elif(foreign.any()):
                     m.next = "Root"
             with after(m, "Confirm", latency - 1):
                 m.d.sync += own.eq(sums)
