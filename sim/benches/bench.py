@@ -18,7 +18,12 @@ from ..simulators import simulator_folder
 
 TOP = "dut"
 
-_VERILATOR_FLAGS = ["-Wno-fatal", "-Wno-lint", "-Wno-style", "--x-assign", "unique", "--x-initial", "unique"]
+_VERILATOR_FLAGS = [
+    *("-Wno-fatal", "-Wno-lint", "-Wno-style", "--x-assign", "unique", "--x-initial", "unique"),
+    # With every signal public, as cocotb asks, and an optimiser, a core takes twenty minutes to compile.
+    *("--no-public-flat-rw", "ports.vlt", "-CFLAGS", "-O0"),
+]
+_PUBLIC_PORTS = f'`verilator_config\npublic_flat_rw -module "{TOP}" -var "*"\n'
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,7 @@ class Bench:
             os.environ.pop("PYTEST_CURRENT_TEST", None)
             folder, log = Path(scratch), Path(scratch, "log.txt")
             (folder / "dut.v").write_text(self.verilog, "utf-8")
+            (folder / "ports.vlt").write_text(_PUBLIC_PORTS, "utf-8")
             (folder / "cases.json").write_text(json.dumps(self.cases), "utf-8")
             shared = {"hdl_toplevel": TOP, "build_dir": folder, "waves": waves, "log_file": log}
             flags = (
