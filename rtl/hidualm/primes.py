@@ -113,6 +113,8 @@ class PrimeLabeller(Block):
         p.step(primes=[Mux(p.request.lit[lane], getattr(p, f"prime{lane}"), 1) for lane in range(self.features)])
         p.let(product=p.primes[0])
         for lane in range(1, self.features):
+            if lane > 1:
+                p.step()  # Yosys gives a lone register to both of an iCE40's multipliers, and so cuts them apart
             multiply(p, product=(p.product[: self.product_bits], p.primes[lane]))
         p.let(key=Cat(p.request.step, p.request.label, p.product)[: self._key.size])
         p.step(slot=_hash(p.key, self._slot_bits))

@@ -23,6 +23,7 @@ _VERILATOR_FLAGS = [
     # With every signal public, as cocotb asks, and an optimiser, a core takes twenty minutes to compile.
     *("--no-public-flat-rw", "ports.vlt", "-CFLAGS", "-O0"),
 ]
+_MAKE_FLAGS = r"PYTHON3=python3\ -I"  # Verilator's own Python must not see the PYTHONPATH that cocotb sets
 _PUBLIC_PORTS = f'`verilator_config\npublic_flat_rw -module "{TOP}" -var "*"\n'
 
 
@@ -45,7 +46,7 @@ class Bench:
         """`seed` decides the stalls. Only Verilator counts the lines for `coverage`."""
         path = f"{simulator_folder(simulator)}{os.pathsep}{os.environ.get('PATH', '')}"
         # cocotb's runner takes tools from PATH, and behaves differently if it sees pytest's variable.
-        with tempfile.TemporaryDirectory() as scratch, mock.patch.dict(os.environ, PATH=path):
+        with tempfile.TemporaryDirectory() as scratch, mock.patch.dict(os.environ, PATH=path, MAKEFLAGS=_MAKE_FLAGS):
             os.environ.pop("PYTEST_CURRENT_TEST", None)
             folder, log = Path(scratch), Path(scratch, "log.txt")
             (folder / "dut.v").write_text(self.verilog, "utf-8")

@@ -116,7 +116,9 @@ def test_format_2_opens_whole(tmp_path):
         FORMAT_1_SCA.replace("format = 1", "format = 2").replace("[0.0, -1.5]", "[0.0, -2.0]").replace("2.5]", "9.0]")
     )
     text = text.replace("[sca]", '[sca]\nrounding = "truncate"\nsamples = "signed"')
-    text = text.replace("[core]", '[core]\narchitecture = "pipelined"\nfront_end = true\nuser_bits = 8\npoint_lanes = 1')
+    text = text.replace(
+        "[core]", '[core]\narchitecture = "pipelined"\nfront_end = true\nuser_bits = 8\npoint_lanes = 1'
+    )
     (tmp_path / "inkcell.toml").write_text(text)
     model = load_config(tmp_path / "inkcell.toml").model.fit_quietly([[0, 1], [1, 8]])
     assert tomllib.loads(dump_config(model)) == tomllib.loads(text)
