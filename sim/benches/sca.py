@@ -78,18 +78,16 @@ def lattice_bench(model: SCA, X: NDArray[Any]) -> Bench:
 
 
 def chooser_bench(model: SCA, X: NDArray[Any]) -> Bench:
-    """The merges that are undone, for a given k and automatically."""
+    """The merges that are undone, for a given k and automatically; and among equals, the earliest."""
     shapes = Shapes(model.core_capacity())
     block, cases = Chooser(shapes), []
     persistent = SCA(
         **model.get_params() | {"stop": "persistence", "max_steps": None, "capacity": None, "n_clusters": None}
     )
-    scores = np.random.default_rng(0).permutation(persistent.fit(X).scores_[: min(200, shapes.capacity.basins - 1)])
-    ranked = np.argsort(-scores, kind="stable")
-    offers = [
-        {"basin": n + 1, "precedence": shapes.capacity.basins - 1 - n, "score": int(s)} for n, s in enumerate(scores)
-    ]
-    for limit, automatic in ((64, 1), (3, 0), (0, 0)):
+    found = np.random.default_rng(0).permutation(persistent.fit(X).scores_[: min(200, shapes.capacity.basins - 1)])
+    for scores, limit, automatic in ((found, 64, 1), (found, 3, 0), (found, 0, 0), (np.ones_like(found), 2, 0)):
+        ranked, last = np.argsort(-scores, kind="stable"), shapes.capacity.basins - 1
+        offers = [{"basin": n + 1, "precedence": last - n, "score": int(score)} for n, score in enumerate(scores)]
         chosen = ranked[: count_clusters(scores[ranked], len(X)) - 1 if automatic else limit]
         case = Case(400 * len(offers) + 20_000, {"limit": limit, "job_automatic": automatic, "points": len(X)})
         case.send["offers"], case.jobs_after_sending = bits_of(block.offers.payload, offers), ["job"]

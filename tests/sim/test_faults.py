@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[2]
 CHECKS = {
     "bench": "assert test_benches.bench_for(*{0}).run().failure is None",
     "jobs": "jobs.random_runs(jobs.{0}, 1, 300)",
+    "test": "test_sca_core.test_{0}()",
 }
 SAMPLER, IDS, PRIMES, LINKAGE, CUT = (
     ("bench", ("hidualm", name)) for name in ("sampler", "ids", "primes", "linkage", "cut")
@@ -24,6 +25,8 @@ BINNER, LATTICE, CHOOSER, MISHAPS, SCA_CORE = (
 HIDUALM, SCA, SERIAL_HIDUALM, SERIAL_SCA, WIDE_HIDUALM, WIDE_SCA = (
     ("jobs", f"{size}_{kind}") for size in ("ODD", "SERIAL", "WIDE") for kind in ("CORE", "LATTICE")
 )
+EQUAL_POINTS = ("test", "a_run_of_equal_points_waits_for_its_group")
+COLD_LATTICE = ("test", "a_cold_lattice_that_fills_the_core_queues_each_cell_once")
 
 # name: (file in rtl/, right, wrong, the check that must catch it)
 FAULTS = {
@@ -66,7 +69,7 @@ FAULTS = {
         "back.distance <= back.entry",
         HIDUALM,
     ),
-    "tie: equal persistence": ("sca/chooser.py", "offer.precedence > lowest", "offer.precedence < lowest", SCA),
+    "tie: equal persistence": ("sca/chooser.py", "offer.precedence > lowest", "offer.precedence < lowest", CHOOSER),
     "tie: lowest neighbour": ("sca/flooder.py", "neighbour.key < lowest", "neighbour.key <= lowest", SCA),
     "tie: serial nearest point": (
         "hidualm/program.py",
@@ -93,9 +96,9 @@ FAULTS = {
     "forward: gathered points": ("sca/counter.py", "group_latency + 4", "group_latency", SCA),
     "bundle: leap past a sample": ("sampler.py", "until >= 2 * lanes", "until >= lanes", WIDE_HIDUALM),
     "bundle: a cell learnt in doubt": ("hidualm/bin_map.py", "second > q.bound", "second > nearest", WIDE_HIDUALM),
-    "bundle: crowded group": ("sca/counter.py", "waiting >= BUNDLES_WAITING - _IN_THE_BINNER", "0", WIDE_SCA),
+    "bundle: crowded group": ("sca/counter.py", "waiting >= BUNDLES_WAITING - _IN_THE_BINNER", "0", EQUAL_POINTS),
     "forward: the cell just taken": ("sca/flooder.py", "known & (p.place == place)", "known & 0", WIDE_SCA),
-    "forward: the cells just queued": ("sca/flooder.py", "== COLD) & ~marked", "== COLD)", WIDE_SCA),
+    "forward: the cells just queued": ("sca/flooder.py", "== COLD) & ~marked", "== COLD)", COLD_LATTICE),
     "rounding: heat": ("sca/heat.py", "Mux(self.truncate, 0, self.axes)", "0", LATTICE),
     "rounding: front end": ("front_end.py", "Mux(settings.truncate_samples, 0,", "Mux(1, 0,", SERIAL_SCA),
     "sign: front end": ("front_end.py", "(p.offsets[lane] ^ flip)", "p.offsets[lane]", SERIAL_SCA),
@@ -124,7 +127,7 @@ def test_the_fault_is_caught(tmp_path, name):
         (copy / package).symlink_to(ROOT / package)
     (copy / "rtl" / file).write_text((ROOT / "rtl" / file).read_text().replace(right, wrong))
     paths = os.pathsep.join(map(str, (tmp_path, ROOT / "tests", ROOT / "tests/sim")))
-    command = [sys.executable, "-c", f"import jobs, test_benches; {CHECKS[check].format(subject)}"]
+    command = [sys.executable, "-c", f"import jobs, test_benches, test_sca_core; {CHECKS[check].format(subject)}"]
     result = subprocess.run(
         command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": paths}, capture_output=True, text=True
     )

@@ -30,6 +30,17 @@ def test_spread_points_are_counted_and_labelled_four_at_a_time():
     assert max(run.phase_cycles["load"], run.phase_cycles["predict"]) < 0.3 * len(X)
 
 
+def test_a_run_of_equal_points_waits_for_its_group():
+    X = np.repeat([[0, 0], [1, 1], [0, 1]], [2001, 5, 3], axis=0)
+    run = agreeing_run(SCA(3, input_bits=7, temperature_bits=6, shape=8, capacity=WIDE_LATTICE), X)
+    assert run.phase_cycles["load"] >= 2001
+
+
+def test_a_cold_lattice_that_fills_the_core_queues_each_cell_once():
+    model = SCA(2, shape=200, max_steps=0, capacity=SCACapacity())
+    agreeing_run(model, np.array([[0, 0], [1, 1]]), [np.random.default_rng(0).uniform(size=(999, 2))])
+
+
 def test_the_default_shape_keeps_to_the_core_s_stride():
     X = np.column_stack([np.arange(900) % 3, np.arange(900)])
     assert SCA(3, capacity=SCACapacity(stride=100)).fit_quietly(X).counts_.shape == (3, 100)
