@@ -132,14 +132,14 @@ def test_the_prime_multiplier_is_wide_enough(tmp_path, features, partitions, fau
     """The product in a key is the whole product of the lit partitions' primes."""
     m = Module()
     block = PrimeLabeller(features=features, partitions=partitions, labels=2)
-    block.product_bits -= 6 * faulty
     probes = stream.Signature(block._probe).create()
     m.d.comb += probes.ready.eq(1)
     block._multiply(m, probes)
     request, primes = block.i.payload, prime_table(features, partitions)[:, :partitions].tolist()
     factors = [Mux(request.lit[n], Array(map(Const, primes[n]))[request.partitions[n]], 1) for n in range(features)]
     latency = sum(signal.name.endswith("_valid") for signal in m._driving if signal.name.startswith("product"))
-    m.d.comb += Assert(~probes.valid | (probes.payload.key.product == past(m, prod(factors), latency)))
+    product = probes.payload.key.product[: block.product_bits - faulty]  # one bit less must be too few
+    m.d.comb += Assert(~probes.valid | (product == past(m, prod(factors), latency)))
     assert verdict(tmp_path, m, [block.i.valid, request], latency + 2, "memory_map") == ("FAIL" if faulty else "PASS")
 
 
