@@ -52,10 +52,16 @@ def in_threads(data: NDArray[Any], work: Callable[[Pieces], Result]) -> list[Res
 
 
 @kernel()
-def lowest(values: NDArray[np.float64]) -> float:
-    """Of values that are not negative. Those order as their bits do, and an integer minimum vectorises."""
-    bits = values.view(np.int64)
-    least = bits[0]
-    for index in range(len(bits)):
-        least = min(least, bits[index])
-    return np.int64(least).view(np.float64)
+def lowest(values: NDArray[Any]) -> float:
+    """Of floats that are not negative. Those order as their bits do, and an integer minimum vectorises."""
+    if values.itemsize == 4:
+        return np.float64(np.int32(_lowest_integer(values.view(np.int32))).view(np.float32))
+    return np.int64(_lowest_integer(values.view(np.int64))).view(np.float64)
+
+
+@kernel(inline="always")
+def _lowest_integer(values: NDArray[Any]) -> int:
+    least = values[0]
+    for index in range(len(values)):
+        least = min(least, values[index])
+    return least

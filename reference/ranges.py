@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 from sklearn.utils import assert_all_finite
 
@@ -55,56 +56,92 @@ def _extremes(X: NDArray[Any], rank: int) -> NDArray[np.float64]:
         return sample[:, [0, rank - 1, -rank, -1]].T
     depth = 3 * rank // (2 * step) + 12
     limits = tiled(sample[:, depth], sample[:, -1 - depth])
-    ties, values, columns = zip(*in_threads(X, lambda pieces: _gather(pieces, limits)), strict=True)
-    values, columns = np.concatenate(values), np.concatenate(columns)
+    ties, values, sides = zip(*in_threads(X, lambda pieces: _gather(pieces, limits)), strict=True)
+    values, features = np.concatenate(values), X.shape[1]
     assert_all_finite(values, input_name="X")
-    ties = np.sum(ties, axis=0).reshape(2, -1, X.shape[1]).sum(axis=1)
-    extremes = np.empty((4, X.shape[1]))
-    by_column = np.split(
-        values[np.argsort(columns, kind="stable")], np.cumsum(np.bincount(columns, minlength=X.shape[1]))
-    )
-    for column, beyond in enumerate(by_column[:-1]):
-        for side, sign in enumerate((1, -1)):
-            limit = sign * limits[side, column]
-            tail = np.append(sign * beyond[sign * beyond < limit], np.full(min(rank, ties[side, column]), limit))
-            if len(tail) < rank:  # the sample was unlike the whole
-                tail = sign * X[:, column].astype(np.float64)
-            tail.partition(rank - 1)
-            extremes[[3 * side, 1 + side], column] = sign * tail[:rank].min(), sign * tail[rank - 1]
+    ties = np.sum(ties, axis=0).reshape(2, -1, features).sum(axis=1)
+    extremes = np.empty((4, features))
+    for number, tail in enumerate(np.split(*_grouped(values, np.concatenate(sides), 2 * features))):
+        side, column = divmod(number, features)
+        sign = (1, -1)[side]
+        if len(tail) + ties[side, column] < rank:  # the sample was unlike the whole
+            tail = sign * X[:, column].astype(np.float64)
+        elif len(tail) < rank:
+            tail = np.append(tail, np.full(rank - len(tail), sign * limits[side, column]))
+        tail.partition(rank - 1)
+        extremes[3 * side, column], extremes[1 + side, column] = sign * tail[:rank].min(), sign * tail[rank - 1]
     return extremes
 
 
 def _gather(
     pieces: Pieces, limits: NDArray[np.float64]
 ) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.uint16]]:
-    """How many values equal each limit, and those outside the limits with their columns."""
-    ties, values, columns = np.zeros(limits.shape, np.int64), [], []
-    for _, piece in pieces:
-        outside = np.empty(piece.size, np.bool_)
-        _mark_outside(piece.reshape(-1), limits, outside, ties)
-        places = np.flatnonzero(outside)
-        values.append(piece.take(places))
-        columns.append((places % piece.shape[1]).astype(np.uint16))
-    return ties, np.concatenate(values), np.concatenate(columns)
+    """How many values equal each limit, and those outside the limits with their sides."""
+    ties = np.zeros(limits.shape, np.int64)
+    values, sides = zip(*(_outside(piece, limits, ties) for _, piece in pieces), strict=True)
+    return ties, np.concatenate(values), np.concatenate(sides)
 
 
 def count_outside(X: NDArray[Any], low: NDArray[np.float64], high: NDArray[np.float64]) -> NDArray[np.int64]:
     limits = tiled(low, high)
 
     def count(pieces: Pieces) -> Any:
-        return sum(np.bincount(_gather(iter([piece]), limits)[2], minlength=len(low)) for piece in pieces)
+        return sum(np.bincount(_gather(iter([piece]), limits)[2], minlength=2 * len(low)) for piece in pieces)
 
-    return np.sum(in_threads(X, count), axis=0)
+    return np.sum(in_threads(X, count), axis=0).reshape(2, -1).sum(axis=0)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _outside(
+    piece: NDArray[np.float64], limits: NDArray[np.float64], ties: NDArray[np.int64]
+) -> tuple[NDArray[np.float64], NDArray[np.uint16]]:
+    """A value that is too low has its column as its side. One that is too high is negated, and its side comes after."""
+    flat, features = piece.reshape(-1), piece.shape[1]
+    marks = np.zeros(-(-len(flat) // 8), np.int64)
+    count = _mark_outside(flat, limits, marks.view(np.bool_), ties)
+    # Marks are few and fall at random, so they are listed with no branch, eight at a time and then singly.
+    octets, places, listed, found = np.empty(count + 1, np.uint32), np.empty(count + 1, np.uint32), 0, 0
+    for octet in range(len(marks)):
+        octets[np.uint64(listed)] = octet
+        listed += marks[octet] != 0
+    for octet in octets[:listed]:
+        for byte in range(8):
+            places[np.uint64(found)] = 8 * octet + byte
+            found += marks[octet] >> 8 * byte & 1
+    values, sides = np.empty(count), np.empty(count, np.uint16)
+    for index, place in enumerate(places[:count]):
+        column = place % np.uint32(features)
+        high = flat[place] > limits[1, column]
+        values[index], sides[index] = flat[place] * (1 - 2 * high), column + features * high
+    return values, sides
 
 
 @kernel()
 def _mark_outside(
     values: NDArray[np.float64], limits: NDArray[np.float64], outside: NDArray[np.bool_], ties: NDArray[np.int64]
-) -> None:
-    low, high, on_low, on_high = limits[0], limits[1], ties[0], ties[1]
+) -> int:
+    low, high, on_low, on_high, count = limits[0], limits[1], ties[0], ties[1], 0
     for first in range(0, len(values), len(low)):
         tile, marks = values[first : first + len(low)], outside[first:]
         for place in range(len(tile)):
             marks[place] = not (tile[place] >= low[place]) & (tile[place] <= high[place])  # so is NaN
             on_low[place] += tile[place] == low[place]
             on_high[place] += tile[place] == high[place]
+    for place in range(len(values)):
+        count = np.int32(count + outside[place])  # narrow, so that more fit a vector
+    return int(count)
+
+
+@njit(cache=True)
+def _grouped(
+    values: NDArray[np.float64], keys: NDArray[np.uint16], groups: int
+) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """The values in the order of their keys, and where one key's give way to the next's."""
+    ends, ordered = np.zeros(groups + 1, np.int64), np.empty_like(values)
+    for key in keys:
+        ends[key + 1] += 1
+    ends = np.cumsum(ends)
+    for index, key in enumerate(keys):
+        ordered[ends[key]] = values[index]
+        ends[key] += 1
+    return ordered, ends[: groups - 1]

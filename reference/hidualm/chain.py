@@ -1,39 +1,47 @@
 """Prim's order through the clusters, with as few distances measured as their boxes allow."""
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
 from ..kernels import kernel, lowest
-from .linkage import Clusters, between, new_scratch, squared_gap
+from .linkage import Clusters, between, by_feature, new_scratch, squared_distances, squared_gap
 
 
-@njit(cache=True)
 def chain(clusters: Clusters) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """Prim's order from cluster 0, and the gap that each cluster crosses to join those before it.
 
     The nearest waiting cluster comes next; the lowest-numbered wins a tie. Cutting the chain at
     every gap above a distance leaves the sets that pairs within that distance connect.
+    """
+    low, high = (by_feature(corner, clusters.exact) for corner in (clusters.low, clusters.high))
+    return _chain(clusters, low, high)
 
-    The places not yet reached hold the waiting clusters. Each has a bound below its gap, from the boxes.
+
+@njit(cache=True)
+def _chain(clusters: Clusters, low: NDArray[Any], high: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """The places not yet reached hold the waiting clusters. Each has a bound below its gap, from the boxes.
     Only when its bound is the lowest is it measured, against those that have joined since the last time.
     """
     count, scratch = len(clusters.starts) - 1, new_scratch(clusters)
     order, bounds, gaps = np.arange(count), np.full(count, np.inf), np.full(count, np.inf)
     measured, apart = np.zeros(count, np.int64), np.empty(count)
-    # By [feature, place], so that one box is compared with many at once. Between points, that is their distance.
-    points_only = count == len(clusters.points)
-    low, high = clusters.low.T.copy(), clusters.high.T.copy()
+    points_only = count == len(clusters.points)  # then the bound is the distance
     gaps[0] = 0
     for step in range(1, count):
-        _box_distances(low, high, points_only, step - 1, step, apart[step:])
+        if points_only:
+            squared_distances(low[:, step - 1], low, step, apart[step:])
+        else:
+            _box_distances(low, high, step - 1, step, apart[step:])
         _lower(bounds[step:], apart[step:])
         while True:
             best = step + _first_lowest(bounds[step:], order[step:])
             if points_only or bounds[best] == gaps[best]:
                 break
             unmeasured = apart[measured[best] : step]
-            _box_distances(low, high, False, best, measured[best], unmeasured)
+            _box_distances(low, high, best, measured[best], unmeasured)
             while len(unmeasured):
                 place = _first_lowest(unmeasured, order[measured[best] :])
                 if unmeasured[place] >= gaps[best]:
@@ -53,29 +61,14 @@ def chain(clusters: Clusters) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
 
 
 @kernel(fastmath={"contract", "nnan", "nsz"})
-def _box_distances(
-    low: NDArray[np.float64],
-    high: NDArray[np.float64],
-    points_only: bool,
-    box: int,
-    first: int,
-    out: NDArray[np.float64],
-) -> None:
+def _box_distances(low: NDArray[Any], high: NDArray[Any], box: int, first: int, out: NDArray[np.float64]) -> None:
     """From one box to those from `first` on."""
     out[:] = 0
     for feature in range(len(low)):
-        own_low, own_high, lows, highs = (
-            low[feature, box],
-            high[feature, box],
-            low[feature, first:],
-            high[feature, first:],
-        )
-        if points_only:
-            for place in range(len(out)):
-                out[place] += (lows[place] - own_low) ** 2
-        else:
-            for place in range(len(out)):
-                out[place] += squared_gap(own_low, own_high, lows[place], highs[place])
+        own_low, own_high = low[feature, box], high[feature, box]
+        lows, highs = low[feature, first:], high[feature, first:]
+        for place in range(len(out)):
+            out[place] += squared_gap(own_low, own_high, lows[place], highs[place])
 
 
 @kernel()

@@ -186,7 +186,7 @@ class HiDUALM(Clusterer):
         merge = Merge(points, zoom.leaves, settings)
         self._assignment = merge.assignment
         self.n_leaves_ = len(merge.assignment)
-        self._nearest = Nearest(points, merge.labels) if merge.count else None
+        self._nearest = Nearest(points, merge.labels, settings.fixed) if merge.count else None
         skipped = [zoom.leaves] * (settings.divisive_levels - len(zoom.levels))
         merged = [translate(zoom.leaves, assignment) for assignment in merge.levels]
         self.level_labels_ = np.array(zoom.level_labels + skipped + merged)

@@ -4,7 +4,7 @@ All are squared Euclidean. In fixed point a mean is rounded down to a whole numb
 holds a value for every pair of points or of clusters.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -38,7 +38,7 @@ def arrange(points: NDArray[np.float64], labels: Labels, linkage: str, neighbors
     """Prepare labelled points for `linkage`. `neighbors` is K; None covers every cluster."""
     order, starts = group_by(labels)
     points, labels, sizes = points[order], labels[order], np.diff(starts)
-    sums = np.add.reduceat(points, starts[:-1])
+    low, high, sums = _boxes_and_sums(points, starts)
     centroids = sums / sizes[:, None]
     if exact:
         centroids = np.floor(centroids + 0.5)
@@ -59,8 +59,8 @@ def arrange(points: NDArray[np.float64], labels: Labels, linkage: str, neighbors
     return Clusters(
         points=points,
         starts=starts,
-        low=np.minimum.reduceat(points, starts[:-1]),
-        high=np.maximum.reduceat(points, starts[:-1]),
+        low=low,
+        high=high,
         sums=sums,
         squares=np.add.reduceat(norms.astype(np.int64), starts[:-1]),
         variance=np.add.reduceat(off_centre, starts[:-1]) / sizes,
@@ -68,6 +68,19 @@ def arrange(points: NDArray[np.float64], labels: Labels, linkage: str, neighbors
         farthest=linkage == "complete",
         exact=exact,
     )
+
+
+@njit(cache=True)
+def _boxes_and_sums(points: NDArray[np.float64], starts: NDArray[np.int64]) -> tuple[NDArray[np.float64], ...]:
+    shape = (len(starts) - 1, points.shape[1])
+    low, high, sums = np.full(shape, np.inf), np.full(shape, -np.inf), np.zeros(shape)
+    for cluster in range(len(sums)):
+        for point in range(starts[cluster], starts[cluster + 1]):
+            for feature in range(points.shape[1]):
+                low[cluster, feature] = min(low[cluster, feature], points[point, feature])
+                high[cluster, feature] = max(high[cluster, feature], points[point, feature])
+                sums[cluster, feature] += points[point, feature]
+    return low, high, sums
 
 
 @njit(cache=True)
@@ -100,6 +113,30 @@ def squared_distance(left: NDArray[np.float64], i: int, right: NDArray[np.float6
     return total
 
 
+def by_feature(points: NDArray[np.float64], exact: bool) -> NDArray[Any]:
+    """Transposed, so that one point is compared with many at once. A float32 holds a word, in half the cache."""
+    return points.T.astype(np.float32 if exact else np.float64, order="C")
+
+
+@kernel(fastmath={"contract", "nnan", "nsz"})
+def squared_distances(point: NDArray[Any], columns: NDArray[Any], first: int, out: NDArray[Any]) -> None:
+    """From a point to those of `columns` from `first` on, in the precision of `out`."""
+    real, whole = out.dtype.type, len(point) // 4 * 4
+    out[:] = 0
+    for feature in range(0, whole, 4):  # four at a time spares most of the loads and stores of `out`
+        a, b, c, d = point[feature], point[feature + 1], point[feature + 2], point[feature + 3]
+        for index in range(len(out)):
+            place, total = np.uint64(first + index), out[index]
+            total += real(columns[feature, place] - a) ** 2
+            total += real(columns[feature + 1, place] - b) ** 2
+            total += real(columns[feature + 2, place] - c) ** 2
+            out[index] = total + real(columns[feature + 3, place] - d) ** 2
+    for feature in range(whole, len(point)):
+        column, value = columns[feature, first:], point[feature]
+        for index in range(len(out)):
+            out[index] += real(column[index] - value) ** 2
+
+
 @njit(cache=True, inline="always")
 def box_distance(
     low: NDArray[np.float64],
@@ -122,7 +159,7 @@ def box_distance(
 def squared_gap(low: float, high: float, other_low: float, other_high: float) -> float:
     one, other = low - other_high, other_low - high
     apart = one if one > other else other
-    return (apart if apart > 0 else 0.0) ** 2
+    return (np.float64(apart) if apart > 0 else 0.0) ** 2
 
 
 @kernel()

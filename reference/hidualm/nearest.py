@@ -1,6 +1,7 @@
 """The cluster of the nearest stored point, for points that match no rule."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,16 +9,16 @@ from scipy.spatial.distance import cdist
 
 from ..kernels import kernel, lowest
 from .grouping import Labels
-from .linkage import arrange, box_distance, squared_distance
+from .linkage import arrange, box_distance, by_feature, squared_distance, squared_distances
 
 
 class Nearest:
     """An exact search. Of equally near clusters, the lowest-numbered wins."""
 
-    def __init__(self, points: NDArray[np.float64], labels: Labels) -> None:
+    def __init__(self, points: NDArray[np.float64], labels: Labels, exact: bool) -> None:
         clusters = arrange(points, labels, "single", None, exact=False)
         self._points, self._starts, self.low, self.high = clusters.points, clusters.starts, clusters.low, clusters.high
-        self._columns = clusters.points.T.copy()
+        self._columns = by_feature(clusters.points, exact)
         sizes = np.diff(clusters.starts)
         owner = np.repeat(np.arange(len(sizes)), sizes)
         off_centre = np.square(clusters.points - (clusters.sums / sizes[:, None])[owner]).sum(axis=1)
@@ -32,8 +33,9 @@ class Nearest:
 
     def fill_in(self, queries: NDArray[np.float64], labels: Labels, missing: int) -> None:
         """Replace each label that is `missing`."""
-        scratch = np.empty(len(self.centres)), np.empty(self._columns.shape[1])
-        _search(queries, labels, missing, self._starts, self.low, self.high, self._columns, self.centres, *scratch)
+        scratch = (np.empty(size, self._columns.dtype) for size in self._columns.shape)
+        clusters = self._starts, self.low, self.high, self._columns, self.centres
+        _search(queries, labels, missing, *clusters, np.empty(len(self.centres)), *scratch, np.empty(len(self._points)))
 
 
 @kernel(fastmath={"reassoc", "nsz", "nnan", "contract"})
@@ -44,11 +46,15 @@ def _search(
     starts: NDArray[np.int64],
     low: NDArray[np.float64],
     high: NDArray[np.float64],
-    columns: NDArray[np.float64],
+    columns: NDArray[Any],
     centres: NDArray[np.float64],
     bounds: NDArray[np.float64],
-    distances: NDArray[np.float64],
+    point: NDArray[Any],
+    rough: NDArray[Any],
+    precise: NDArray[np.float64],
 ) -> None:
+    """Distances are summed in `rough`, which may be of float32. Two that are too close to call are summed again."""
+    margin = 1 + (len(point) + 1) * 2.0**-22  # twice what rounding could put between two equal sums
     for query in range(len(queries)):
         if labels[query] != missing:
             continue
@@ -61,31 +67,27 @@ def _search(
         least = squared_distance(queries, query, centres, best)
         likeliest, searched = best, False
         for cluster in range(len(bounds)):
-            if cluster == likeliest or bounds[cluster] > least:
+            if cluster == likeliest or bounds[cluster] > least * margin:
                 continue
             if not searched:
-                least = _least(queries[query], columns, starts[best], starts[best + 1], distances)
-                searched = True
-            if bounds[cluster] <= least:
-                distance = _least(queries[query], columns, starts[cluster], starts[cluster + 1], distances)
+                for feature in range(len(point)):
+                    point[feature] = queries[query, feature]
+                least, searched = _least(point, columns, starts, best, rough), True
+            if bounds[cluster] <= least * margin:
+                distance = _least(point, columns, starts, cluster, rough)
+                if distance <= least * margin and least <= distance * margin:
+                    least = _least(point, columns, starts, best, precise)
+                    distance = _least(point, columns, starts, cluster, precise)
                 if distance < least or (distance == least and cluster < best):
                     least, best = distance, cluster
         labels[query] = best
 
 
-@kernel(fastmath=True)
+@kernel()
 def _least(
-    query: NDArray[np.float64],
-    columns: NDArray[np.float64],
-    first: int,
-    stop: int,
-    scratch: NDArray[np.float64],
+    query: NDArray[Any], columns: NDArray[Any], starts: NDArray[np.int64], cluster: int, scratch: NDArray[Any]
 ) -> float:
-    """The least squared distance to points first … stop − 1, a column at a time so that it vectorises."""
-    distances = scratch[: stop - first]
-    distances[:] = 0
-    for feature in range(len(query)):
-        column, value = columns[feature, first:stop], query[feature]
-        for index in range(len(distances)):
-            distances[index] += (column[index] - value) ** 2
+    """The least squared distance to a point of one cluster."""
+    distances = scratch[: starts[cluster + 1] - starts[cluster]]
+    squared_distances(query, columns, starts[cluster], distances)
     return lowest(distances)

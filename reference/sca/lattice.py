@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 from ..cells import locate, look_up
@@ -20,6 +21,7 @@ CELLS_PER_POINT = 16
 
 _FIRST_ROWS = 2**10  # these usually settle the shape
 _CHUNK_ROWS = 2**15
+_RECENT_VALUES = 2**11
 
 
 def choose_shape(
@@ -46,13 +48,30 @@ def _grown_shape(data: NDArray[Any], quantiser: Quantiser, core: SCACapacity | N
     """Grow the axes in turn. With more cells than it has values, an axis would cut clusters into slices."""
     budget = min(DEFAULT_CELLS, CELLS_PER_POINT * len(data))
     levels: list[NDArray[np.float64]] = [np.empty(0)] * data.shape[1]
+    recent = np.full((data.shape[1], _RECENT_VALUES), np.nan)
+    shape = ()
     for points in _scaled_chunks(data, quantiser):
-        levels = [np.union1d(seen, column) for seen, column in zip(levels, points.T, strict=True)]
+        points = points[_brings_news(points, (_RECENT_VALUES - 1) / quantiser.full_scale, recent)]
+        if not len(points):
+            continue
+        levels = [np.union1d(seen[:budget], column) for seen, column in zip(levels, points.T, strict=True)]
         shape = grow([len(seen) for seen in levels], budget, core)
         if all(cells < len(seen) for cells, seen in zip(shape, levels, strict=True)):
             break  # more values could change nothing
-        levels = [seen[:budget] for seen in levels]
-    return grow([len(seen) for seen in levels], budget, core)
+    return shape
+
+
+@njit(cache=True, error_model="numpy")
+def _brings_news(points: NDArray[np.float64], factor: float, recent: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """False for most rows whose values have all come before. `recent` keeps one value from each part of the range."""
+    news = np.zeros(len(points), np.bool_)
+    for point in range(len(points)):
+        for axis in range(len(recent)):
+            value = points[point, axis]
+            slot = np.uint32(np.int32(value * factor))
+            if recent[axis, slot] != value:
+                recent[axis, slot], news[point] = value, True
+    return news
 
 
 def grow(limits: list[int], budget: int, core: SCACapacity | None) -> tuple[int, ...]:

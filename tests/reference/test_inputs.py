@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from inkcell.reference import InputError
 from inkcell.reference.quantiser import Quantiser
-from inkcell.reference.ranges import checked_range, fenced_range
+from inkcell.reference.ranges import checked_range, count_outside, fenced_range
 from inkcell.reference.sampler import sample_indices
 from jobs import random_points
 
@@ -27,6 +27,7 @@ def test_fence_equals_its_definition(seed):
     low, high, _ = fenced_range(X)
     assert (low == np.maximum(ordered[0], a - reach)).all()
     assert (high == np.minimum(ordered[-1], b + reach)).all()
+    assert (count_outside(X, a, b) == ((a > X) | (b < X)).sum(axis=0)).all()
 
 
 def test_strays_saturate_and_are_counted():

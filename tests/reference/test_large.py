@@ -8,8 +8,10 @@ import pandas as pd
 import pytest
 from inkcell.reference import SCA, HiDUALM, InputError
 from inkcell.reference.hidualm import estimator
+from inkcell.reference.hidualm.nearest import Nearest
 from inkcell.reference.sca.heat import Heating
 from inkcell.reference.sca.lattice import neighbours
+from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
@@ -78,6 +80,24 @@ def test_a_memory_mapped_file_needs_little_more_than_its_labels(kind, tmp_path, 
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < labels.nbytes + 12e6 < mapped.nbytes
+
+
+@pytest.mark.parametrize("arithmetic", ["fixed", "float"])
+def test_a_level_that_comes_only_in_the_last_row_gets_its_cells(arithmetic):
+    levels = np.random.default_rng(0).integers(5, size=(100_000, 2)).astype(float)
+    levels[-1, 1] = 2.0002  # in the same two-thousandth of the range as 2
+    assert SCA(2, arithmetic=arithmetic).fit_quietly(levels).counts_.shape == (5, 6)
+
+
+@pytest.mark.parametrize("features", [2, 5, 9])
+def test_the_search_tells_apart_distances_that_a_float32_cannot(features):
+    random = np.random.default_rng(0)
+    points, queries = random.integers(8, size=(2, 300, features)).astype(float)
+    points[:, 0] = 65535 * (np.arange(300) % 2)
+    queries[:, 0] = 32767 + np.arange(300) % 2
+    clusters, found = np.arange(300) * 7 // 300, np.full(300, -2)
+    Nearest(points, clusters, exact=True).fill_in(queries, found, missing=-2)
+    assert (found == clusters[cdist(queries, points, "sqeuclidean").argmin(axis=1)]).all()
 
 
 def test_too_many_leaves_are_refused(monkeypatch):
