@@ -13,7 +13,8 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from ..reference import SCA, HiDUALM, InputError
-from ..reference.config import ALGORITHMS
+from ..reference.clusterer import Clusterer
+from ..reference.config import ALGORITHMS, PRESETS, load_config
 from ..reference.errors import one_of
 from ..reference.sca.settings import MAX_FEATURES
 from ..sim import simulate
@@ -132,15 +133,21 @@ def _hardware(builds: list[Path], rows: int) -> list[list[object]]:
             capacity = kind.capacity_type(**built["core"])
         except (OSError, ValueError, KeyError, TypeError):
             raise InputError(f"{folder} holds no build.json of a routed build") from None
-        sizes = {name: getattr(capacity, name) for name in kind.word_lengths}
-        workloads = [blobs(rows, 2, 4), moons(rows)]
-        if kind is HiDUALM:
-            sizes |= {"max_points": capacity.points, "divisive_levels": min(capacity.levels, kind().divisive_levels)}
-            if capacity.features > _STREAMED_FEATURES:
-                workloads = [blobs(capacity.points, capacity.features, 8)]
+        model, workloads = _model_for(kind, capacity), [blobs(rows, 2, 4), moons(rows)]
+        if kind is HiDUALM and capacity.features > _STREAMED_FEATURES:
+            workloads = [blobs(capacity.points, capacity.features, 8)]
         for workload in workloads:
             with progress() as step:
-                run = simulate(kind(workload.k, capacity=capacity, **sizes), workload.X, progress=step)
+                run = simulate(model.with_parameters(n_clusters=workload.k), workload.X, progress=step)
             ari, milliseconds = adjusted_rand(workload.classes, run.labels), run.cycles / mhz / 1000
             table.append([folder.name, workload.name, f"{run.cycles:,}", mhz, f"{milliseconds:.1f}", f"{ari:.3f}"])
     return table
+
+
+def _model_for(kind: Any, capacity: Any) -> Clusterer:
+    """The preset that has this core; or else the defaults, cut down to it."""
+    sizes = {name: getattr(capacity, name) for name in kind.word_lengths}
+    if kind is HiDUALM:
+        sizes |= {"max_points": capacity.points, "divisive_levels": min(capacity.levels, kind().divisive_levels)}
+    presets = (load_config(name).model for name in PRESETS)
+    return next((model for model in presets if model.capacity == capacity), kind(capacity=capacity, **sizes))

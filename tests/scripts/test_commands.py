@@ -195,6 +195,16 @@ def test_bench_scores_every_clusterer_that_is_installed(capsys):
     assert all(float(row[-2]) > 0.99 for row in rows if "HiDUALM" in row)
 
 
+def test_bench_divides_a_build_s_simulated_cycles_by_its_fmax(capsys):
+    Path("built").mkdir()
+    assert inkcell("bench --build built") == 2
+    Path("built/build.json").write_text(json.dumps({"algorithm": "sca", "fmax_mhz": 50, "core": {}}))
+    assert inkcell("bench --build built --rows 1000") == 0
+    *_, cycles, _, milliseconds, ari = capsys.readouterr().out.split()
+    assert float(milliseconds) == round(int(cycles.replace(",", "")) / 50_000, 1) > 0
+    assert float(ari) > 0.99
+
+
 def test_run_refuses_a_folder_that_holds_someone_else_s_results(capsys):
     Path("labels.csv").write_text("mine")
     assert inkcell("run iris.csv -o .") == 2
