@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from ..reference.config import dump_config, spelt
 from ..reference.errors import InputError
@@ -79,6 +80,7 @@ def _plots(tuned: Tuned) -> list[Plot]:
                 values[name][scores.argmax()], scores.max(), "*", markersize=15, color="gold", markeredgecolor="k"
             )
             axes.set(xlabel=name, xscale="log")
+            axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}", minor_formatter="")
         figure.axes[0].set_ylabel("ARI")
         plots.append(Plot.of("sensitivity", "A winner with good trials around it is the more likely to hold.", figure))
     return plots
