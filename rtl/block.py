@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import reduce
 from itertools import pairwise
 from operator import or_
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
@@ -13,11 +13,33 @@ from amaranth.lib.wiring import In, Out
 
 
 class Block(wiring.Component):
-    """A component whose ports depend on its parameters, so that no annotation can list them."""
+    """A component whose ports' widths depend on its parameters.
+
+    The class body gives each port its type and says what it is for. `__init__` gives its direction and width.
+    """
 
     if TYPE_CHECKING:
 
         def __getattr__(self, port: str) -> Any: ...
+
+
+class Fields(Protocol):
+    """An interface whose members are named by the function that makes its signature."""
+
+    def __getattr__(self, name: str) -> Any: ...
+
+
+class Job(Fields, Protocol):
+    """The ports of `job`."""
+
+    go: Signal
+    done: Signal
+
+
+class Notice(Fields, Protocol):
+    """The ports of `notice`."""
+
+    valid: Signal
 
 
 def register(shape: Any, name: str) -> Any:
@@ -48,7 +70,7 @@ def assign(target: Any, **values: Any) -> list[Any]:
 
 
 @contextmanager
-def call(m: Module, state: str, worker: Any, **arguments: Any) -> Iterator[None]:
+def call(m: Module, state: str, worker: Job, **arguments: Any) -> Iterator[None]:
     """A state that runs a job. The body is what happens when it is done."""
     with m.State(state):
         m.d.comb += assign(worker, go=1, **arguments)
@@ -56,7 +78,7 @@ def call(m: Module, state: str, worker: Any, **arguments: Any) -> Iterator[None]
             yield
 
 
-def finish(m: Module, own_job: Any) -> None:
+def finish(m: Module, own_job: Job) -> None:
     """The state "Done", which reports a job as done and returns to "Idle"."""
     with m.State("Done"):
         m.d.comb += own_job.done.eq(1)
@@ -84,7 +106,7 @@ def lowest(bits: Any) -> Any:
     return Cat(bit & ~bits[:place].any() for place, bit in enumerate(bits))
 
 
-def share_job(m: Module, worker: Any, *callers: Any) -> None:
+def share_job(m: Module, worker: Job, *callers: Job) -> None:
     """Let callers that never overlap use one worker. A register stage keeps them off its paths."""
     going = [caller.go for caller in callers]
     m.d.sync += worker.go.eq(Cat(going).any() & ~worker.done)

@@ -40,6 +40,11 @@ class Pipeline:
         return self.valid if self._advance is None else self.valid & self._advance
 
     @property
+    def latency(self) -> int:
+        """The stages so far: the clocks from the pipeline's input to its newest values."""
+        return len(self._valids)
+
+    @property
     def busy(self) -> Any:
         return Cat(self._valids).any()
 

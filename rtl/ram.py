@@ -1,7 +1,7 @@
 """Inferred block RAM: one write port, registered reads, and no use of initial contents."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import memory, wiring
@@ -9,6 +9,14 @@ from amaranth.lib.wiring import In, Out
 
 from .block import assign, net, register, select
 from .pipeline import Pipeline, Skid
+
+
+class MemoryPort(Protocol):
+    """The ports of `reads` or of `writes`."""
+
+    en: Signal
+    addr: Signal
+    data: Any
 
 
 def reads(depth: int, shape: Any) -> wiring.Signature:
@@ -26,6 +34,9 @@ class RAM:
     A write passes through a register, so a read sees it from the second clock after. A read of
     that address in the clock between gives an unspecified value.
     """
+
+    WRITE_LATENCY = 2  # clocks from a write to the first read that sees it
+    READ_LATENCY = 2  # clocks from an address to its word in a register, as by `watch` or `Pipeline.fetch`
 
     def __init__(self, m: Module, name: str, shape: Any, depth: int) -> None:
         self._m, self._name, self._shape = m, name, shape
