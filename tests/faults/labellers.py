@@ -1,0 +1,3 @@
+"""Faults in the labellers."""
+
+FAULTS = {}
