@@ -1,11 +1,13 @@
-"""What a core costs on an ECP5, worked out from its sizes with no synthesis."""
+"""What a core costs on an ECP5, with no synthesis: memories are read off its design, and logic is worked out."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import astuple, dataclass, replace
+from functools import cache
 from math import ceil
 from typing import Any, NamedTuple
 
-from amaranth import Shape
+from amaranth import Elaboratable, Shape
+from amaranth.hdl import Fragment, MemoryInstance, ShapeLike
 
 from ..reference.capacity import BUNDLE_FEATURES, next_power_of_two
 from .axi import WORD_BITS
@@ -31,7 +33,7 @@ class Estimate:
 
 
 class Memory(NamedTuple):
-    bits: int
+    bits: int  # of a word
     depth: int
     copies: int = 1  # one for each read port
 
@@ -45,7 +47,33 @@ class Bounds(NamedTuple):
     latency: int  # beside that, once per frame
 
 
-def bits_of(shape: Any) -> int:
+@cache
+def memories_of(core: Callable[[Any], Elaboratable], capacity: Any) -> tuple[Memory, ...]:
+    """Every memory of `core(capacity)`. The first call elaborates the core, which takes about a second."""
+    return tuple(_memories_in(Fragment.get(core(capacity), None)))
+
+
+def _memories_in(fragment: Any) -> Iterator[Memory]:
+    if isinstance(fragment, MemoryInstance) and fragment._read_ports:  # synthesis drops one that nothing reads
+        yield Memory(bits_of(fragment._data.shape), fragment._data.depth, len(fragment._read_ports))
+    for child, *_ in fragment.subfragments:
+        yield from _memories_in(child)
+
+
+def estimate_word_by_word(estimate: Callable[[Any], Estimate], capacity: Any, words: tuple[str, str]) -> Estimate:
+    """`estimate(capacity)`, for a sweep over the two word lengths that are named `words`.
+
+    No part of a pipelined core grows with both, so what each adds to the default core is priced alone.
+    A sweep of n × m lengths then elaborates n + m cores. A serial core's one word holds both kinds.
+    """
+    if capacity.serial:
+        return estimate(capacity)
+    first, second = ({name: getattr(type(capacity), name)} for name in words)
+    parts = [astuple(estimate(replace(capacity, **defaults))) for defaults in (first, second, first | second)]
+    return Estimate(*(one + other - neither for one, other, neither in zip(*parts, strict=True)))
+
+
+def bits_of(shape: ShapeLike) -> int:
     return Shape.cast(shape).width
 
 

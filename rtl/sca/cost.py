@@ -5,49 +5,16 @@ from typing import Any
 from ...reference import SCA
 from ...reference.sca.capacity import SCACapacity, widest_stride
 from ...reference.sca.settings import Settings
-from ..cost import Bounds, Estimate, Memory, bits_of, dsps_for, intake_clocks, points_per_clock, total, user_queue
-from ..deep_ram import chunk_depths
+from ..cost import Bounds, Estimate, Memory, dsps_for, intake_clocks, memories_of, points_per_clock, total
 from ..serial import cost as serial
-from .counter import BUNDLES_WAITING
-from .heat import line_depth
-from .labeller import LABELS_UNDER_WAY
+from .core import SCACore
 from .program import SCAProgram
-from .shapes import STEP_BITS, Shapes
 
 _DRAIN = 200  # clocks: more than any pipeline's drain, or any walk of the heap
 
 
-def memories(capacity: SCACapacity) -> list[Memory]:
-    if capacity.serial:
-        return serial.memories(SCAProgram(capacity), capacity, capacity.clusters)
-    shapes, lanes, heat = Shapes(capacity), capacity.lanes, capacity.temperature_bits
-    groups = capacity.point_lanes
-
-    def deep(shape: Any, depth: int, copies: int = 1) -> list[Memory]:
-        return [Memory(bits_of(shape), chunk, copies) for chunk in chunk_depths(depth)]
-
-    carried = heat + capacity.features + STEP_BITS + 1
-    lines = [
-        Memory(lanes * bits, line_depth(capacity, span))
-        for axis in range(capacity.features - 1)
-        for bits, span in (
-            (carried + bool(axis) * min(heat + 2 * axis, capacity.highest_total.bit_length()), 1),
-            (heat, 2),
-        )
-    ]
-    return [
-        *deep(shapes.word, capacity.rows, lanes),
-        *deep(shapes.address, shapes.places),
-        *(memory for shape in (shapes.parent, shapes.record, 32) for memory in deep(shape, capacity.basins)),
-        *lines,
-        Memory(bits_of(shapes.cells), 2**STEP_BITS),
-        Memory(shapes.offer.size, capacity.clusters + 1),
-        Memory(bits_of(shapes.basin), capacity.clusters + 1),
-        Memory(32, capacity.clusters),
-        Memory(shapes.labelled.size, LABELS_UNDER_WAY),
-        Memory(groups * (bits_of(range(shapes.group_places)) + 1), BUNDLES_WAITING, groups if groups > 1 else 0),
-        *user_queue(capacity, LABELS_UNDER_WAY),
-    ]
+def memories(capacity: SCACapacity) -> tuple[Memory, ...]:
+    return memories_of(SCACore, capacity)
 
 
 def estimate(capacity: SCACapacity) -> Estimate:

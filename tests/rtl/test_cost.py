@@ -1,39 +1,43 @@
 """The estimates, against the designs themselves. `tests/fpga/test_estimates.py` holds them to synthesis."""
 
-from collections import Counter
-from dataclasses import replace
+from dataclasses import astuple
 
 import pytest
-from amaranth.hdl import Fragment, MemoryInstance, Shape
+from amaranth import Module
+from amaranth.lib import data
 from inkcell.reference import SCA, HiDUALM, HiDUALMCapacity, SCACapacity
-from inkcell.rtl.cores import kind_of
+from inkcell.rtl.cores import estimate, kind_of
+from inkcell.rtl.cost import Memory, estimate_word_by_word, memories_of
+from inkcell.rtl.ram import RAM
 from inkcell.sim import simulate
-from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, SERIAL_LATTICE, WIDE_CORE, WIDE_LATTICE
+from jobs import SERIAL_CORE, SERIAL_LATTICE, WIDE_CORE
 from sklearn.datasets import make_blobs
 
 
-def memories_of(fragment, name=""):
-    if isinstance(fragment, MemoryInstance) and not name.startswith("primes"):  # those are small tables in LUTs
-        yield from [(Shape.cast(fragment._data.shape).width, fragment._data.depth)] * len(fragment._read_ports)
-    for child, child_name, *_ in fragment.subfragments:
-        yield from memories_of(child, child_name or "")
+def test_memories_are_found_at_any_depth_with_a_copy_for_each_read_port():
+    def design(depth):
+        top, inner = Module(), Module()
+        top.submodules.inner = inner
+        RAM(top, "single", 5, depth).port()
+        double = RAM(inner, "double", data.ArrayLayout(3, 4), 2 * depth)
+        double.port(), double.port()
+        RAM(inner, "unread", 7, depth)
+        return top
+
+    assert sorted(memories_of(design, 100)) == [Memory(5, 100, 1), Memory(12, 200, 2)]
 
 
 @pytest.mark.parametrize(
     "capacity",
     [
-        replace(ODD_CORE, points=700, distance_lanes=2),
-        replace(ODD_LATTICE, cells=9000),
-        SERIAL_CORE,
-        SERIAL_LATTICE,
-        WIDE_CORE,
-        WIDE_LATTICE,
+        SCACapacity(input_bits=5, temperature_bits=16, lanes=2),
+        pytest.param(HiDUALMCapacity(input_bits=5, ink_bits=3), marks=pytest.mark.soak),
     ],
 )
-def test_the_listed_memories_are_the_core_s(capacity):
-    kind = kind_of(capacity)
-    listed = Counter((bits, depth) for bits, depth, copies in kind.cost.memories(capacity) for _ in range(copies))
-    assert listed == Counter(memories_of(Fragment.get(kind.component(capacity), None)))
+def test_two_word_lengths_cost_what_each_does_alone(capacity):
+    words = ("input_bits", "temperature_bits" if isinstance(capacity, SCACapacity) else "ink_bits")
+    summed = estimate_word_by_word(estimate, capacity, words)
+    assert astuple(summed) == pytest.approx(astuple(estimate(capacity)), abs=0.5, rel=1e-3)
 
 
 @pytest.mark.parametrize(
