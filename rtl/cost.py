@@ -39,12 +39,19 @@ class Memory(NamedTuple):
 
 
 class Bounds(NamedTuple):
-    """Clocks that a full core never exceeds, if its streams never stall."""
+    """Clocks that a core never exceeds, whatever the data, if its labels are taken as they come.
 
-    load: int  # per point of the fit frame
-    fit: int  # beside that
+    A rate has two parts: any n points in a row are taken within `wait + n · per point` clocks.
+    So a source that gives a point every `per point` clocks needs a FIFO of `wait / per point` points.
+    """
+
+    load: int  # per point of a fit frame
+    fit: int  # from that frame's last beat to the end of the fit
     label: int  # per point of any other frame
-    latency: int  # beside that, once per frame
+    latency: int  # from the beat that ends a point to the beat with its label
+    setup: int = 0  # from `start` until the fit frame can flow at its rate
+    load_wait: int = 0
+    label_wait: int = 0  # within a frame, or between two
 
 
 @cache
