@@ -1,0 +1,170 @@
+"""The sizes that are fixed when a labeller is generated, alone or inside a learner's core."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from .capacity import BUNDLE_FEATURES, Capacity, next_power_of_two
+from .errors import InputError, one_of
+from .quantiser import MAX_INPUT_BITS, MIN_INPUT_BITS
+
+KINDS = ("cells", "prototypes", "rules")
+MAX_AXES = 6
+MAX_FEATURES = 4096
+MAX_CELLS = 2**21
+MAX_CLUSTERS = 2**15  # a label is a signed 16-bit word
+MAX_CHANNELS = 16
+MAX_RULE_ENTRIES = 2**21
+
+_USUAL_LANES = 16  # of features, and of prototypes
+_MULTIPLIERS = 156  # of an ECP5-85F, which a default core does not exceed
+
+
+@dataclass(frozen=True)
+class LabellerCapacity(Capacity):
+    """The largest table that a labeller holds, and how fast it labels. Labels never depend on lanes.
+
+    Parameters
+    ----------
+    kind
+        The kind of table: "cells", "prototypes" or "rules".
+    features, input_bits
+        The words of a point, and their length. A table must have the same.
+    clusters
+        The most clusters.
+    cells
+        The most cells of a cell map.
+    prototypes
+        The most prototypes. Rules have them too.
+    prototype_lanes
+        Prototypes compared per clock. Each takes a multiplier for every two feature lanes. 0 chooses up to 16.
+    feature_lanes
+        Features handled per clock; a wider point spans several rows. 0 chooses up to 16.
+    resolution, levels, nodes, keys, rule_rows
+        The most bins, levels, nodes of one level, keys in all, and rows of segments that rules can have.
+    banks
+        Copies of the table. With 2, a new table loads while the old one labels. With 1, points get −1 meanwhile.
+    channels
+        Tables that are live at once. TID chooses one for each point.
+    bus_words
+        16-bit words per beat of the input stream, a power of two. 0 chooses a row's worth.
+    aligned
+        Whether each point begins on a beat of its own. With channels it always does.
+    front_end, user_bits, point_lanes
+        See `Capacity`. Only a cell map of two features has point lanes.
+
+    >>> capacity = LabellerCapacity(kind="prototypes", features=16, prototypes=32)
+    >>> capacity.prototype_lanes, capacity.multipliers
+    (16, 128)
+    """
+
+    kind: str = "cells"
+    features: int = 2
+    input_bits: int = 16
+    clusters: int = 16
+    cells: int = 40_000
+    prototypes: int = 32
+    prototype_lanes: int = 0
+    feature_lanes: int = 0
+    resolution: int = 128
+    levels: int = 3
+    nodes: int = 256
+    keys: int = 1024
+    rule_rows: int = 1024
+    banks: int = 2
+    channels: int = 1
+    bus_words: int = 0
+    aligned: bool = False
+
+    def __post_init__(self) -> None:
+        is_map = one_of("the core's kind", self.kind, KINDS) == "cells"
+        self._settle("features", 1, MAX_AXES if is_map else MAX_FEATURES)
+        self._settle_options(self.features)
+        self._settle("input_bits", MIN_INPUT_BITS, MAX_INPUT_BITS)
+        self._settle("clusters", 1, MAX_CLUSTERS)
+        self._settle("cells", 1, MAX_CELLS)
+        self._settle("prototypes", 1, MAX_CLUSTERS)
+        self._settle("feature_lanes", self.features if is_map else 1, 64, min(self.features, _USUAL_LANES))
+        self._settle("prototype_lanes", 1, 64, self._usual_prototype_lanes())
+        self._settle("resolution", 2, 1024)
+        self._settle("levels", 1, 16)
+        for name in ("nodes", "keys", "rule_rows"):
+            self._settle(name, 1, MAX_RULE_ENTRIES)
+        self._settle("banks", 1, 2)
+        self._settle("channels", 1, MAX_CHANNELS)
+        self._settle_bus(self.features, next_power_of_two(min(self.features, self.feature_lanes)))
+
+        if self.serial:
+            raise InputError("a labeller has only the pipelined architecture; for a small one, give it few lanes")
+        if not isinstance(self.aligned, bool):
+            raise InputError(f"the core's aligned must be true or false, not {self.aligned!r}")
+        if self.rows > 1 and self.feature_lanes % 2:
+            raise InputError("the core's feature_lanes must be even, or hold a whole point")
+        if self.point_lanes > 1 and not (is_map and self.features == BUNDLE_FEATURES):
+            raise InputError(f"point_lanes = {self.point_lanes} needs a cell map of {BUNDLE_FEATURES} features")
+        object.__setattr__(self, "aligned", self.aligned or self.channels > 1)
+
+    def _usual_prototype_lanes(self) -> int:
+        """The fewest lanes that are as fast as the most that fit."""
+        spare = _MULTIPLIERS - (2 * self.feature_lanes if self.front_end else 0)
+        most = max(1, min(_USUAL_LANES, spare // self.pair_lanes))
+        return -(-self.prototypes // -(-self.prototypes // most))
+
+    @classmethod
+    def to_hold(cls, table: Any, input_bits: int, front_end: bool) -> "LabellerCapacity":
+        """The default core that holds `table`."""
+        sizes = _sizes_of(table)
+        if table.kind == "cells":
+            sizes["clusters"] = min(2 ** packed_label_bits(table.n_clusters), MAX_CLUSTERS)  # these cost no more
+        else:
+            sizes["clusters"] = max(table.n_clusters, sizes["prototypes"])
+        return cls(kind=table.kind, features=table.features, input_bits=input_bits, front_end=front_end, **sizes)
+
+    def admit(self, table: Any, input_bits: int, front_end: bool) -> None:
+        """Refuse, by name, a table that this core cannot hold."""
+        for name, value in {"kind": table.kind, "features": table.features, "input_bits": input_bits}.items():
+            if value != getattr(self, name):
+                raise InputError(f"the fit has {name} = {value!r}, but the core has {getattr(self, name)!r}")
+        if front_end and not self.front_end:
+            raise InputError("a fit of raw samples needs a core with a front_end")
+        self._require_room(*((f"the fit needs {name} = {{}}", size, name) for name, size in _sizes_of(table).items()))
+
+    @property
+    def rows(self) -> int:
+        """The rows of a point."""
+        return -(-self.features // self.feature_lanes)
+
+    @property
+    def pair_lanes(self) -> int:
+        return -(-self.feature_lanes // 2)
+
+    @property
+    def multipliers(self) -> int:
+        """Those that compare prototypes."""
+        return self.pair_lanes * self.prototype_lanes
+
+    @property
+    def tables(self) -> int:
+        """The tables in memory. Bank b of channel c is number c · banks + b."""
+        return self.channels * self.banks
+
+    @property
+    def channel_bits(self) -> int:
+        return (self.channels - 1).bit_length()
+
+    @property
+    def label_bits(self) -> int:
+        return max(1, (self.clusters - 1).bit_length())
+
+
+def packed_label_bits(clusters: int) -> int:
+    """The bits of a cell in a cell map's image: a power of two, so that no cell straddles two words."""
+    return next_power_of_two(max(1, (clusters - 1).bit_length()))
+
+
+def _sizes_of(table: Any) -> dict[str, Any]:
+    """The least of each size that holds `table`."""
+    sizes = {"clusters": table.n_clusters}
+    if table.kind == "cells":
+        return sizes | {"cells": table.labels.size}
+    prototypes = table.prototypes if table.kind == "rules" else table
+    return sizes | {"prototypes": len(prototypes.labels)}

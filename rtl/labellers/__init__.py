@@ -1,0 +1,1 @@
+"""Labellers: data paths from points to labels that know a table, and no algorithm. See docs/labellers.md."""
