@@ -1,40 +1,27 @@
 """Runs the cocotb benches on a model's own core and data."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..reference.clusterer import Clusterer
 from ..reference.errors import one_of
-from .benches import core, hidualm, sca
-from .benches.bench import Bench, Outcome
+from .algorithms import algorithm_of
+from .benches.bench import BenchMaker, Outcome
+from .benches.core import core_bench, protocol_bench
 
-BENCHES: dict[str, dict[str, Callable[[Any, Any], Bench]]] = {
-    "hidualm": {
-        "sampler": hidualm.sampler_bench,
-        "ids": hidualm.ids_bench,
-        "primes": hidualm.primes_bench,
-        "linkage": hidualm.linkage_bench,
-        "cut": hidualm.cut_bench,
-        "core": core.core_bench,
-        "mishaps": core.mishap_bench,
-    },
-    "sca": {
-        "binner": sca.binner_bench,
-        "lattice": sca.lattice_bench,
-        "chooser": sca.chooser_bench,
-        "core": core.core_bench,
-        "mishaps": core.mishap_bench,
-    },
-}
+
+def benches_for(model: Clusterer) -> dict[str, BenchMaker]:
+    """Every bench of the model's core, by name. A serial core has none of the pipelined one's blocks."""
+    serial = model.capacity is not None and model.capacity.serial
+    blocks = {} if serial else algorithm_of(model).block_benches
+    return {**blocks, "core": core_bench, "protocol": protocol_bench}
 
 
 def usual_benches(model: Clusterer) -> list[str]:
-    """A serial core has none of the blocks. The mishaps do not depend on the data, and take long."""
-    serial = model.capacity is not None and model.capacity.serial
-    return ["core"] if serial else [name for name in BENCHES[model.algorithm] if name != "mishaps"]
+    """All but the protocol errors, which do not depend on the data, and take long."""
+    return [name for name in benches_for(model) if name != "protocol"]
 
 
 def verify(
@@ -47,7 +34,7 @@ def verify(
     waves: bool = False,
 ) -> Iterator[Outcome]:
     """Check the emitted Verilog against the model, bench by bench. `seed` decides the stalls."""
-    known = BENCHES[model.algorithm]
+    known = benches_for(model)
     builders = [known[one_of("bench", name, known)] for name in benches or usual_benches(model)]
     data = np.asarray(X, np.float64)
     model = model.refitted_for_core(data)

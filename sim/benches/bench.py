@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from unittest import mock
 from xml.etree import ElementTree
 
 from cocotb_tools.runner import get_runner
+from numpy.typing import NDArray
 
 from ...reference.errors import ToolError
 from ..simulators import simulator_folder
@@ -83,3 +85,6 @@ class Bench:
         waves = next((path.read_bytes() for path in folder.glob("*.fst")), None)
         coverage = next((path.read_text("latin-1") for path in folder.glob("coverage.dat")), None)
         return Outcome(self.name, failure and failure.splitlines()[0], waves, coverage)
+
+
+BenchMaker = Callable[[Any, NDArray[Any]], Bench]  # from a fitted model or a fit, and points

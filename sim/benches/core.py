@@ -11,18 +11,18 @@ from ...reference.clusterer import Clusterer
 from ...rtl.cores import core_verilog, kind_of
 from ...rtl.ip.example import shrunk
 from .bench import TOP, Bench
-from .mishaps import MISHAPS
+from .protocol_errors import PROTOCOL_ERRORS
 
 _SMALL_JOB = 24  # points
 _TINY_JOB = 7
 
 
 def core_case(
-    model: Clusterer, capacity: Any, X: NDArray[Any], *, stalling: bool = True, mishaps: Sequence[str] = ()
+    model: Clusterer, capacity: Any, X: NDArray[Any], *, stalling: bool = True, errors: Sequence[str] = ()
 ) -> dict[str, Any]:
     """Fit X, label X, then label points between and beyond those of X.
 
-    Before that, the host commits the named `mishaps`.
+    Before that, the host commits the named protocol `errors`.
     """
     model = model.refitted_for_core(X)
     unseen = np.vstack([X[:8] / 2 + X[::-1][:8] / 2, X.min(axis=0), X.max(axis=0)])
@@ -33,7 +33,7 @@ def core_case(
         "job": asdict(kind_of(capacity).plan_job(model, capacity)),
         "words": model.input_words(X).tolist(),
         "stalling": stalling,
-        "mishaps": list(mishaps),
+        "errors": list(errors),
         "readings": {"status": model.status_} | (model.readings_ if model.status_.fitted else {}),
         "sizes": model.cluster_sizes_.tolist(),
         "frames": [
@@ -50,9 +50,9 @@ def core_bench(model: Clusterer, X: NDArray[Any]) -> Bench:
     return Bench("core", core_verilog(capacity, TOP), "core_bench", cases)
 
 
-def mishap_bench(model: Clusterer, X: NDArray[Any]) -> Bench:
+def protocol_bench(model: Clusterer, X: NDArray[Any]) -> Bench:
     """Each mistake of a host, and after each a job that must be right."""
     capacity, few = model.core_capacity(), np.resize(X[:: 1 + len(X) // _TINY_JOB], (_TINY_JOB, X.shape[1]))
     small = shrunk(model, cells=24, steps=3)
-    cases = [core_case(small, capacity, few, stalling=False, mishaps=[name]) for name in MISHAPS]
-    return Bench("mishaps", core_verilog(capacity, TOP), "core_bench", cases)
+    cases = [core_case(small, capacity, few, stalling=False, errors=[name]) for name in PROTOCOL_ERRORS]
+    return Bench("protocol", core_verilog(capacity, TOP), "core_bench", cases)

@@ -22,7 +22,7 @@ from ...reference.config import ALGORITHMS
 from ...rtl.cores import kind_of
 from ...rtl.driver import CoreError, Driver, Job
 from .common import PERIOD_NS, cases, reset, stalls, start_clock
-from .mishaps import MISHAPS
+from .protocol_errors import PROTOCOL_ERRORS
 
 _ACCESS_LIMIT_NS = 2000 * PERIOD_NS
 _OUTPUTS = """
@@ -108,8 +108,8 @@ def _run_case(link: Any, case: dict[str, Any]) -> None:
     driver = Driver(link, kind_of(capacity).register_table(capacity))
     job, words = Job(**case["job"]), np.array(case["words"], np.uint16)
     link.stalling = case["stalling"]
-    for name in case["mishaps"]:
-        MISHAPS[name](link, driver, job, words)
+    for name in case["errors"]:
+        PROTOCOL_ERRORS[name](link, driver, job, words)
     driver.fit(job, words)
     for name, wanted in case["readings"].items():
         assert (got := driver.read(name)) == wanted, f"{name} is {got}, but the model gives {wanted}"

@@ -151,3 +151,12 @@ def cut_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
         case.expect.append(notices("fates_en", ["fates_addr", "fates_data"], written))
         cases.append(case)
     return block_bench("cut", block, cases)
+
+
+BENCHES = {
+    "sampler": sampler_bench,
+    "ids": ids_bench,
+    "primes": primes_bench,
+    "linkage": linkage_bench,
+    "cut": cut_bench,
+}

@@ -94,3 +94,6 @@ def chooser_bench(model: SCA, X: NDArray[Any]) -> Bench:
         case.expect.append(notices("write_en", ["write_addr"], chosen[::-1, None] + 1))
         cases.append(case)
     return block_bench("chooser", block, cases)
+
+
+BENCHES = {"binner": binner_bench, "lattice": lattice_bench, "chooser": chooser_bench}

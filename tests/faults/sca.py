@@ -10,7 +10,7 @@ CHOOSER = bench("sca", "chooser")
 EQUAL_POINTS = named_test("sim/test_sca_core.py::test_a_run_of_equal_points_waits_for_its_group")
 WIDE_SCA = jobs("WIDE_LATTICE")
 COLD_LATTICE = named_test("sim/test_sca_core.py::test_a_cold_lattice_that_fills_the_core_queues_each_cell_once")
-MISHAPS = bench("sca", "mishaps")
+PROTOCOL = bench("sca", "protocol")
 SCA_CORE = bench("sca", "core")
 
 FAULTS = {
@@ -28,6 +28,6 @@ FAULTS = {
     "forward: the cell just taken": Fault("sca/flooder.py", "known & (p.place == place)", "known & 0", WIDE_SCA),
     "forward: the cells just queued": Fault("sca/flooder.py", "== COLD) & ~marked", "== COLD)", COLD_LATTICE),
     "rounding: heat": Fault("sca/heat.py", "Mux(self.truncate, 0, self.axes)", "0", LATTICE),
-    "stall: label queue": Fault("sca/labeller.py", "under_way < LABELS_UNDER_WAY - 2", "1", MISHAPS),
+    "stall: label queue": Fault("sca/labeller.py", "under_way < LABELS_UNDER_WAY - 2", "1", PROTOCOL),
     "control: cluster size": Fault("sca/tally.py", "Mux(p.fresh, 0, size)", "0", SCA_CORE),
 }

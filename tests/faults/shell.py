@@ -3,12 +3,12 @@
 from faults import Fault, bench
 
 SCA_CORE = bench("sca", "core")
-MISHAPS = bench("sca", "mishaps")
+PROTOCOL = bench("sca", "protocol")
 
 FAULTS = {
     "stall: TUSER": Fault(
         "shell.py", "users.ready.eq(out.tready & labels.tvalid)", "users.ready.eq(labels.tvalid)", SCA_CORE
     ),
-    "control: write while busy": Fault("registers.py", "allowed & (anytime | ~self.locked)", "allowed", MISHAPS),
-    "control: late TLAST": Fault("shell.py", "due.any() | torn", "(due.any() & ~over) | torn", MISHAPS),
+    "control: write while busy": Fault("registers.py", "allowed & (anytime | ~self.locked)", "allowed", PROTOCOL),
+    "control: late TLAST": Fault("shell.py", "due.any() | torn", "(due.any() & ~over) | torn", PROTOCOL),
 }

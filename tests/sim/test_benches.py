@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from inkcell.reference import SCA, HiDUALM
 from inkcell.sim.benches.core import core_case
-from inkcell.sim.verification import BENCHES
+from inkcell.sim.verification import benches_for
 from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, SERIAL_LATTICE, WIDE_CORE, WIDE_LATTICE, any_job
 from sklearn.datasets import make_blobs
 
@@ -34,13 +34,13 @@ FAULTS = {
     ("sca", "lattice"): ("heat", " > ", " <= "),
     ("sca", "chooser"): ("core", " > ", " < "),
     ("sca", "core"): ("heat", " > ", " <= "),
-    ("sca", "mishaps"): ("core", " != ", " == "),
+    ("sca", "protocol"): ("core", " != ", " == "),
 }
 
 
 def bench_for(algorithm, name):
     model, points = MODELS[algorithm]
-    return BENCHES[model.algorithm][name](model.refitted_for_core(points), points)
+    return benches_for(model)[name](model.refitted_for_core(points), points)
 
 
 @pytest.mark.parametrize(("algorithm", "name"), FAULTS)
@@ -62,18 +62,18 @@ def test_one_wrong_expected_label_fails_the_core_bench():
 
 
 def stress_bench(algorithm, jobs):
-    """Every mishap, and then random jobs with stalls, of which every other one follows a reset."""
-    bench, capacity = bench_for(algorithm, "mishaps"), MODELS[algorithm][0].capacity
+    """Every protocol error, and then random jobs with stalls, of which every other one follows a reset."""
+    bench, capacity = bench_for(algorithm, "protocol"), MODELS[algorithm][0].capacity
     limit = {"most_points": 20} if "hidualm" in algorithm else {"most_cells": 40}
     for seed in range(jobs):
         model, points = any_job(np.random.default_rng(seed), capacity, **limit)
-        bench.cases.append(core_case(model, capacity, points, mishaps=["reset in phase 3"] * (seed % 2)))
+        bench.cases.append(core_case(model, capacity, points, errors=["reset in phase 3"] * (seed % 2)))
     return bench
 
 
 @pytest.mark.soak
 @pytest.mark.parametrize("algorithm", MODELS)
-def test_mishaps_and_random_jobs_under_icarus(algorithm):
+def test_protocol_errors_and_random_jobs_under_icarus(algorithm):
     assert stress_bench(algorithm, 0 if "serial" in algorithm else 6).run(seed=1).failure is None
 
 
@@ -88,6 +88,6 @@ def test_the_same_under_verilator_covers_the_verilog(algorithm):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize(("algorithm", "name"), [key for key in FAULTS if key[1] not in ("core", "mishaps")])
+@pytest.mark.parametrize(("algorithm", "name"), [key for key in FAULTS if key[1] not in ("core", "protocol")])
 def test_the_block_benches_under_verilator(algorithm, name):
     assert bench_for(algorithm, name).run("verilator").failure is None

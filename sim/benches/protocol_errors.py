@@ -79,7 +79,7 @@ def _long_stall(link: Any, driver: Driver, job: Job, words: Any) -> None:
     driver.wait_until_idle(job.label_limit)
 
 
-MISHAPS: dict[str, Callable[[Any, Driver, Job, Any], None]] = {
+PROTOCOL_ERRORS: dict[str, Callable[[Any, Driver, Job, Any], None]] = {
     "predict before fit": _predict_before_fit,
     **{f"reset in phase {phase}": partial(_reset_in, phase) for phase in (1, 2, 3, 4)},
     "early TLAST": partial(_wrong_length, -1, Status.FRAME_SHORT),

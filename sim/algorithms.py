@@ -1,0 +1,41 @@
+"""What this layer knows of each algorithm. A new one needs an entry here, and no other change in `sim`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..reference.clusterer import Clusterer
+from .benches import hidualm as hidualm_benches
+from .benches import sca as sca_benches
+from .benches.bench import BenchMaker
+from .quantisation import hidualm as hidualm_errors
+from .quantisation import sca as sca_errors
+from .quantisation.stage import Pair, Shortcut, Stage
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    block_benches: Mapping[str, BenchMaker]  # of the pipelined learner, by the name that `--bench` takes
+    error_stages: Callable[[Pair], list[Stage]]  # how fixed point differs from float, stage by stage
+    shortcuts: Callable[[Pair], list[Shortcut]]  # what each departure from the paper costs
+    second_word_stage: Callable[[Any], Stage]  # the stage that a fitted model's second word length decides
+
+
+_ALGORITHMS = {
+    "hidualm": Algorithm(
+        block_benches=hidualm_benches.BENCHES,
+        error_stages=hidualm_errors.stages,
+        shortcuts=hidualm_errors.shortcuts,
+        second_word_stage=hidualm_errors.second_word_stage,
+    ),
+    "sca": Algorithm(
+        block_benches=sca_benches.BENCHES,
+        error_stages=sca_errors.stages,
+        shortcuts=sca_errors.shortcuts,
+        second_word_stage=sca_errors.second_word_stage,
+    ),
+}
+
+
+def algorithm_of(model: Clusterer) -> Algorithm:
+    return _ALGORITHMS[model.algorithm]
