@@ -8,6 +8,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from .kernel_cache import KernelCache
+
 Result = TypeVar("Result")
 Pieces = Iterator[tuple[slice, NDArray[np.float64]]]
 
@@ -15,9 +17,20 @@ _PIECE_VALUES = 2**17  # enough to dwarf a call from Python, and few enough to s
 _TILE_VALUES = 64
 
 
-def kernel(**options: Any) -> Any:
+def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """`numba.njit`, with inkcell's cache."""
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        dispatcher = numba.njit(**options)(function)
+        dispatcher._cache = KernelCache(function)
+        return dispatcher
+
+    return decorate
+
+
+def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """For a loop that allocates nothing. It runs without the GIL, and without counting references to arrays."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False, **options)  # pyright: ignore
+    return compiled(nogil=True, error_model="numpy", _nrt=False, **options)
 
 
 def tiled(*per_column: Any) -> NDArray[np.float64]:

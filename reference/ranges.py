@@ -3,12 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from sklearn.utils import assert_all_finite
 
 from .errors import InputError
-from .kernels import Pieces, in_threads, kernel, tiled
+from .kernels import Pieces, compiled, in_threads, kernel, tiled
 
 _FENCE_FROM_ROWS = 32
 _SAMPLE_ROWS = 4096
@@ -91,7 +90,7 @@ def count_outside(X: NDArray[Any], low: NDArray[np.float64], high: NDArray[np.fl
     return np.sum(in_threads(X, count), axis=0).reshape(2, -1).sum(axis=0)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(nogil=True, error_model="numpy")
 def _outside(
     piece: NDArray[np.float64], limits: NDArray[np.float64], ties: NDArray[np.int64]
 ) -> tuple[NDArray[np.float64], NDArray[np.uint16]]:
@@ -132,7 +131,7 @@ def _mark_outside(
     return int(count)
 
 
-@njit(cache=True)
+@compiled()
 def _grouped(
     values: NDArray[np.float64], keys: NDArray[np.uint16], groups: int
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:

@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from ..kernels import kernel, lowest
+from ..kernels import compiled, kernel, lowest
 from .linkage import Clusters, between, by_feature, new_scratch, squared_distances, squared_gap
 
 
@@ -20,7 +19,7 @@ def chain(clusters: Clusters) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     return _chain(clusters, low, high)
 
 
-@njit(cache=True)
+@compiled()
 def _chain(clusters: Clusters, low: NDArray[Any], high: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """The places not yet reached hold the waiting clusters. Each has a bound below its gap, from the boxes.
     Only when its bound is the lowest is it measured, against those that have joined since the last time.

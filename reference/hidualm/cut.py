@@ -8,9 +8,9 @@ two strays never make a cluster while a better split is left.
 from itertools import pairwise
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from ..kernels import compiled
 from ..logarithm import OCTAVE, logarithm, weighted_drops
 
 # Scores are logarithms: SIZE_WEIGHT · log(size term) + GAP_WEIGHT · log(gap term).
@@ -72,7 +72,7 @@ def _count_clusters(
     return int(drops.argmax()) + 2 if 2 * heights[0] + drops.max() >= needed else 1
 
 
-@njit(cache=True)
+@compiled()
 def _sides(gaps: NDArray[np.float64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The positions first … stop − 1 that each link joins. Of equal gaps, the later is wider."""
     first, stop = np.zeros(len(gaps), np.int64), np.full(len(gaps), len(gaps))

@@ -4,8 +4,9 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from ..kernels import compiled
 
 INK_SHAPES = ("gaussian", "triangular", "trapezoidal")
 AGGREGATIONS = ("sum", "saturating-sum", "max")
@@ -51,13 +52,13 @@ def ink_table(shape: str, reach: int, bits: int | None, truncates: bool = False)
     return rounded(heights * ((2**bits - 1) // steps * steps or 2**bits - 1) / steps)
 
 
-@njit(cache=True)
+@compiled()
 def grid_terms(full_scale: int) -> tuple[float, float]:
     """A nudge and a reciprocal. For words, the added half keeps their product on the right side."""
     return 0.5 if full_scale > 1 else 0.0, 1 / full_scale
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def grid(points: NDArray[np.float64], resolution: int, full_scale: int) -> NDArray[np.int16]:
     """The bin of every scaled value: ⌊value · (resolution − 1) / full_scale⌋."""
     nudge, reciprocal = grid_terms(full_scale)
@@ -92,7 +93,7 @@ def partitions_of(bins: NDArray[Any], segments: list[Segment]) -> NDArray[np.int
     return np.array([partition_of(int(bin_), ends.astype(np.int16), lit, 0) for bin_ in bins])
 
 
-@njit(cache=True)
+@compiled()
 def spread(
     bins: NDArray[np.int16], ink: Ink, counts: NDArray[np.float64], darkness: NDArray[np.float64]
 ) -> tuple[int, int]:
@@ -121,7 +122,7 @@ def spread(
     return first, stop
 
 
-@njit(cache=True)
+@compiled()
 def segment(
     darkness: NDArray[np.float64],
     first: int,
@@ -158,7 +159,7 @@ def segment(
     return count + 1
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def partition_of(bin_: int, ends: NDArray[np.int16], lit: NDArray[np.bool_], first: int) -> int:
     """The number of the partition that holds a bin, or FAINT. The segments start at `first`."""
     partition = 0

@@ -7,11 +7,10 @@ holds a value for every pair of points or of clusters.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..kernels import kernel
+from ..kernels import compiled, kernel
 from .grouping import Labels, group_by
 
 LINKAGES = ("k2nn", "single", "complete", "average", "centroid", "k-centroid")
@@ -70,7 +69,7 @@ def arrange(points: NDArray[np.float64], labels: Labels, linkage: str, neighbors
     )
 
 
-@njit(cache=True)
+@compiled()
 def _boxes_and_sums(points: NDArray[np.float64], starts: NDArray[np.int64]) -> tuple[NDArray[np.float64], ...]:
     shape = (len(starts) - 1, points.shape[1])
     low, high, sums = np.full(shape, np.inf), np.full(shape, -np.inf), np.zeros(shape)
@@ -83,7 +82,7 @@ def _boxes_and_sums(points: NDArray[np.float64], starts: NDArray[np.int64]) -> t
     return low, high, sums
 
 
-@njit(cache=True)
+@compiled()
 def nearest_anchors(
     clusters: Clusters, anchors: NDArray[np.int64], others: NDArray[np.int64]
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
@@ -99,13 +98,13 @@ def nearest_anchors(
     return keys, sources
 
 
-@njit(cache=True)
+@compiled()
 def new_scratch(clusters: Clusters) -> NDArray[np.float64]:
     k = clusters.neighbors
     return np.empty(2 * k + min(k * k, _SCRATCH_VALUES))
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def squared_distance(left: NDArray[np.float64], i: int, right: NDArray[np.float64], j: int) -> float:
     total = 0.0
     for feature in range(left.shape[1]):
@@ -137,7 +136,7 @@ def squared_distances(point: NDArray[Any], columns: NDArray[Any], first: int, ou
             out[index] += real(column[index] - value) ** 2
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def box_distance(
     low: NDArray[np.float64],
     high: NDArray[np.float64],
@@ -155,7 +154,7 @@ def box_distance(
     return total
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def squared_gap(low: float, high: float, other_low: float, other_high: float) -> float:
     one, other = low - other_high, other_low - high
     apart = one if one > other else other
@@ -175,7 +174,7 @@ def between(clusters: Clusters, a: int, b: int, scratch: NDArray[np.float64]) ->
     return min(_directed(clusters, a, b, scratch), _directed(clusters, b, a, scratch))
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _farthest(clusters: Clusters, a: int, b: int) -> float:
     points, starts = clusters.points, clusters.starts
     farthest = 0.0
@@ -185,7 +184,7 @@ def _farthest(clusters: Clusters, a: int, b: int) -> float:
     return farthest
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _average(clusters: Clusters, a: int, b: int, size_a: int, size_b: int) -> float:
     """The mean over all pairs, from the clusters' moments."""
     sums = clusters.sums
@@ -230,7 +229,7 @@ def _directed(clusters: Clusters, a: int, b: int, scratch: NDArray[np.float64]) 
     return float(whole // (depth * width)) if clusters.exact else fraction / (depth * width)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _keep_if_lower(heaps: NDArray[np.float64], base: int, size: int, value: float) -> None:
     """Let `value` replace the top of the max-heap at `base`, if it is lower."""
     if value < heaps[base]:

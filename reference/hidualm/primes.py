@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from ..kernels import compiled
 from .ids import FAINT
 
 GROUP_FEATURES = 4
@@ -50,7 +50,7 @@ def new_table(entries: int) -> NDArray[np.int64]:
     return np.zeros((1 << (2 * entries).bit_length(), 3), np.int64)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def look_up(
     table: NDArray[np.int64], issued: NDArray[np.int64], step: int, label: int, product: int, learn: bool
 ) -> int:

@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from ..kernels import kernel
+from ..kernels import compiled, kernel
 from .grouping import OUTLIER, Labels, group_by
 from .ids import FAINT, Ink, partition_of, segment, spread
 from .primes import GROUP_FEATURES, UNKNOWN, look_up, max_partitions, new_table, prime_table
@@ -67,7 +66,7 @@ class Zoom:
         _descend(level, bins, labels, primes, faint_limit if settings.threshold else 0, learn)
 
 
-@njit(cache=True)
+@compiled()
 def _cut_nodes(
     bins: NDArray[np.int16], starts: NDArray[np.int64], ink: Ink, smallest_zoomed: int
 ) -> tuple[NDArray[np.int64], NDArray[np.int16], NDArray[np.int16], NDArray[np.bool_]]:
@@ -90,7 +89,7 @@ def _cut_nodes(
     return first_segment, segment_count, ends[:used], lit[:used]
 
 
-@njit(cache=True)
+@compiled()
 def _tabulate(
     first_segment: NDArray[np.int64], _: NDArray[np.int16], ends: NDArray[np.int16], lit: NDArray[np.bool_]
 ) -> NDArray[np.int16]:

@@ -3,10 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from ..kernels import kernel
+from ..kernels import compiled, kernel
 
 SOURCE_KEY = 96  # a cell with one point; fuller cells come before it, and empty ones after
 UNTAKEN = -1
@@ -39,7 +38,7 @@ def source_keys(counts: NDArray[np.int64]) -> NDArray[np.int64]:
     return SOURCE_KEY - (4 * (exponent - 1) + (8 * mantissa).astype(np.int64) - 4)
 
 
-@njit(cache=True)
+@compiled()
 def enlarge(queue: NDArray[np.int64], around: NDArray[np.int32]) -> NDArray[np.int64]:
     """The queue, followed by all other cells in the order in which it reaches them."""
     order, queued = np.empty(len(around), np.int64), np.zeros(len(around), np.bool_)
@@ -101,7 +100,7 @@ def take(
             points[younger] = 0
 
 
-@njit(cache=True)
+@compiled()
 def roots(count: int, edges: NDArray[np.int64]) -> NDArray[np.int64]:
     """For each of `count` basins, the oldest that these edges connect it to."""
     parent = np.arange(count)

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from ..kernels import kernel
+from ..kernels import compiled, kernel
 from ..sampler import hash_words
 from .sequential import warm_cells
 from .settings import Settings
@@ -94,7 +93,7 @@ def spread_heat(occupied: NDArray[np.bool_], around: NDArray[np.int32], settings
     return Heated(heating.hot_step.astype(np.int64), heating.heat.astype(np.float64), heating.steps, heating.stalled)
 
 
-@njit(cache=True)
+@compiled()
 def _borders(around: NDArray[np.int32]) -> NDArray[np.int32]:
     """A bit for each side on which a cell has no neighbour."""
     borders = np.zeros(len(around), np.int32)

@@ -6,12 +6,11 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from ..cells import locate, look_up
 from ..errors import InputError
-from ..kernels import Pieces, in_threads, kernel, share_rows
+from ..kernels import Pieces, compiled, in_threads, kernel, share_rows
 from ..quantiser import Quantiser
 from .capacity import SCACapacity
 from .settings import MAX_CELLS, Settings
@@ -61,7 +60,7 @@ def _grown_shape(data: NDArray[Any], quantiser: Quantiser, core: SCACapacity | N
     return shape
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _brings_news(points: NDArray[np.float64], factor: float, recent: NDArray[np.float64]) -> NDArray[np.bool_]:
     """False for most rows whose values have all come before. `recent` keeps one value from each part of the range."""
     news = np.zeros(len(points), np.bool_)

@@ -1,16 +1,16 @@
 """The paper's algorithm as written: heat and states move at one random cell at a time."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from ..kernels import compiled
 from .settings import Settings
 
 _CHECK_EVERY = 100  # iterations between looks at the coverage
 _NO_STATE = -1  # the paper's state 0
 
 
-@njit(cache=True)
+@compiled()
 def covered(points: NDArray[np.int64], wanted: int) -> bool:
     """Whether the `wanted` states with the most points hold 80% of them."""
     return 5 * np.sort(points[points > 0])[-wanted:].sum() >= 4 * points.sum()
@@ -21,7 +21,7 @@ def largest_states(points: NDArray[np.int64], wanted: int) -> NDArray[np.int64]:
     return np.argsort(-points, kind="stable")[: min(wanted, np.count_nonzero(points))]
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _warm(
     cell: int, heat: NDArray[np.float64], occupied: NDArray[np.bool_], around: NDArray[np.int32], bias: float
 ) -> None:
@@ -38,7 +38,7 @@ def _warm(
             heat[around[cell, side]] = mean
 
 
-@njit(cache=True)
+@compiled()
 def warm_cells(
     cells: NDArray[np.int64],
     heat: NDArray[np.float64],
@@ -72,7 +72,7 @@ def as_published(
     return states, steps, reached, kept
 
 
-@njit(cache=True)
+@compiled()
 def _iterate(
     picks: NDArray[np.int64],
     heat: NDArray[np.float64],
@@ -109,7 +109,7 @@ def _iterate(
     return False
 
 
-@njit(cache=True)
+@compiled()
 def _annex(cells: NDArray[np.int64], states: NDArray[np.int64], around: NDArray[np.int32]) -> None:
     """The enlargement: a cell outside the clusters joins its first neighbour that is in one."""
     for cell in cells:
