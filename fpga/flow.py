@@ -20,7 +20,7 @@ from .families import Family, Resources, family_of
 from .fit import check_estimate, check_packing, check_synthesis
 from .pins import DESIGN, Pins
 from .protocol import BAUD
-from .synthesis import count, count_by_block
+from .synthesis import count, count_by_block, one_hot_script
 from .tools import run_tool, versions
 from .top import BoardTop
 
@@ -83,7 +83,7 @@ def build(
         verilog = to_verilog(BoardTop(capacity, clocks_per_bit), DESIGN)
         _prepare(work, verilog, platform, family, target, mhz)
         progress("synthesis", None)
-        netlist = _synthesise(work, platform, family)
+        netlist = _synthesise(work, f"{one_hot_script(verilog)}; {family.synthesis(platform)}", family)
         used = count(family, Counter(cell["type"] for cell in netlist["cells"].values()))
         if target.limits:
             check_synthesis(capacity, used, target.limits)
@@ -146,10 +146,10 @@ def _prepare(work: Path, verilog: str, platform: Any, family: Family, target: Ta
     platform.prepare(Pins(pll, target.pll_on_pad), "top", emit_src=False).extract(work)
 
 
-def _synthesise(work: Path, platform: Any, family: Family) -> dict[str, Any]:
+def _synthesise(work: Path, synthesis: str, family: Family) -> dict[str, Any]:
     sources = " ".join(name for name in (f"{DESIGN}.v", "pll.v", "top.v") if (work / name).exists())
     top = "read_rtlil top.il; " if (work / "top.il").exists() else ""
-    script = f"read_verilog {sources}; {top}hierarchy -top top; {family.synthesis(platform)}; write_json top.json"
+    script = f"read_verilog {sources}; {top}hierarchy -top top; {synthesis}; write_json top.json"
     run_tool(work, "yosys", "-q", "-l", "yosys.log", "-p", script)
     design = json.loads((work / "top.json").read_text("utf-8"))
     family.improve(design["modules"]["top"])

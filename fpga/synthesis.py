@@ -16,11 +16,25 @@ from .tools import run_tool
 _OTHER = "other"
 
 
+def one_hot_script(verilog: str) -> str:
+    """Yosys commands that recode the state machines, which `synth_*` leaves alone since they have initial values.
+
+    Yosys 0.72 stops if it meets one extracted machine while it extracts another. So each round takes the registers
+    of one name, of which a module has at most one, and comes before the design is flattened.
+    """
+    commands = ["proc", "opt -nodffe -nosdff"]
+    for name in sorted(set(re.findall(r"\bfsm_state(?:\$\d+)?", verilog))):
+        commands += [f"setattr -unset init w:{name}", "fsm", f'setattr -set fsm_encoding "none" w:{name}']
+    return "; ".join(commands)
+
+
 def synthesise(capacity: Capacity) -> Resources:
     """What the core alone takes of an ECP5: the figures that `inkcell.rtl.estimate` predicts."""
     with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "core.v").write_text(core_verilog(capacity, "core"), "utf-8")
-        script = "read_verilog core.v; synth_ecp5 -top core -run :check; tee -o cells.json stat -json"
+        verilog = core_verilog(capacity, "core")
+        Path(scratch, "core.v").write_text(verilog, "utf-8")
+        synthesis = f"{one_hot_script(verilog)}; synth_ecp5 -top core -run :check"
+        script = f"read_verilog core.v; {synthesis}; tee -o cells.json stat -json"
         run_tool(Path(scratch), "yosys", "-q", "-p", script)
         return count(ECP5, json.loads(Path(scratch, "cells.json").read_text("utf-8"))["design"]["num_cells_by_type"])
 

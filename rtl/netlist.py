@@ -1,4 +1,8 @@
-"""From an Amaranth component to RTLIL and Verilog, through the Yosys that Amaranth ships."""
+"""From an Amaranth component to RTLIL and Verilog, through the Yosys that Amaranth ships.
+
+Both tools' text is edited on the way. An edit that is needed checks that it took, and raises `ToolError` if not.
+One that only saves time leaves text that it does not know as it is.
+"""
 
 import re
 from typing import Any
@@ -10,7 +14,15 @@ from amaranth.hdl import Fragment, MemoryInstance
 from amaranth.hdl._ir import PortDirection
 from amaranth.lib import wiring
 
-from ..reference.errors import InputError
+from ..reference.errors import InputError, ToolError
+
+# The attribute of a memory whose initial contents count even if they are all zero.
+PRELOADED = "preloaded"
+
+_EMPTY_CONTENTS = re.compile(r"  cell \$meminit_v2 \S+\n(?:    .*\n)*?    connect \\DATA \{ *\}\n(?:    .*\n)*  end\n")
+_MODULE_NAME = re.compile(r"(?m)^( *(?:module|cell) \\)(\S+)")
+_INITIAL_WORDS = re.compile(r"(?m)^  initial begin\n((?:    \S+ ?\[\d+\] = \w+'\w+;\n)+)  end\n")
+_WORDS_PER_INITIAL = 64
 
 # Of SystemVerilog too, since many tools read a .v file as that.
 _KEYWORDS = """
@@ -52,23 +64,41 @@ def to_rtlil(component: wiring.Component, name: str) -> str:
         ports["_".join(map(str, path))] = (Value.cast(value), direction)
 
     fragment = Fragment.get(top, None)
-    _drop_initial_contents(fragment)
+    emptied = _drop_initial_contents(fragment)
     text, _ = rtlil.convert_fragment(fragment, ports, name, emit_src=False)
-    text = re.sub(r"  cell \$meminit_v2 \S+\n(?:    .*\n)*?    connect \\DATA \{ *\}\n(?:    .*\n)*  end\n", "", text)
+    text, removed = _EMPTY_CONTENTS.subn("", text)
+    if removed < emptied:
+        raise unknown_output("Amaranth", "a memory's initial contents")
     # Yosys names bit 0 of `x` "x[0]" too, and stops at the clash with an array's element.
     text = re.sub(r"\\\S+\]\S*", lambda name: name[0].replace("[", "__").replace("]", ""), text)
-    return re.sub(rf"(?m)^( *(?:module|cell) \\)({name}\.\S+)", lambda hit: hit[1] + hit[2].replace(".", "__"), text)
+    return _with_plain_module_names(text, name)
 
 
-def _drop_initial_contents(fragment: Any) -> None:
-    """Amaranth gives every memory initial contents, bit by bit. For a large RAM that takes minutes.
+def unknown_output(tool: str, what: str) -> ToolError:
+    return ToolError(f"{tool} wrote {what} in a form that inkcell does not know: install the release that it asks for")
 
-    Only tables of constants need them, and without them a read of an unwritten word shows as X in simulation.
+
+def _drop_initial_contents(fragment: Any) -> int:
+    """Empty the memories that were given no contents, and count them.
+
+    Amaranth fills each with zeros, bit by bit, which takes minutes for a large RAM. Without them, a read of an
+    unwritten word also shows as X in simulation.
     """
-    if isinstance(fragment, MemoryInstance) and not any(fragment._data.init._raw):
-        fragment._data.init._raw = []
-    for child, *_ in fragment.subfragments:
-        _drop_initial_contents(child)
+    if not isinstance(fragment, MemoryInstance):
+        return sum(_drop_initial_contents(child) for child, *_ in fragment.subfragments)
+    if fragment._attrs.get(PRELOADED) or any(fragment._data.init._raw):
+        return 0
+    fragment._data.init._raw = []
+    return 1
+
+
+def _with_plain_module_names(design: str, top: str) -> str:
+    """Amaranth names a module by its path, as `top.core.heat`, which Verilog would have to escape."""
+    design = _MODULE_NAME.sub(lambda hit: hit[1] + hit[2].replace(".", "__"), design)
+    modules = re.findall(r"(?m)^\s*module\s+\\?(\S+)", design)
+    if top not in modules or any("." in module or not f"{module}__".startswith(f"{top}__") for module in modules):
+        raise unknown_output("Amaranth", "the modules' names")
+    return design
 
 
 def yosys() -> Any:
@@ -82,22 +112,28 @@ def run_yosys(design: str, *commands: str) -> str:
 
 
 def to_verilog(component: wiring.Component, name: str) -> str:
-    """Verilog-2005, with no trace of the machine that made it."""
-    attributes = "-remove generator -remove top -remove src -remove amaranth.hierarchy"
-    # Synthesis tools recode a state machine to one-hot only if its register has no initial value.
-    design = re.sub(
-        r"  attribute \\init .*\n(?=(?:  attribute .*\n)*  wire .*\\fsm_state(?:\$\d+)?\n)",
-        "",
+    """Verilog-2005, with no trace of the machine that made it.
+
+    State registers keep their initial values, so Yosys does not recode them unasked. Its release 0.72 would stop
+    at any state machine that waits for another's state. `inkcell.fpga` recodes them one at a time.
+    """
+    unwanted = " ".join(f"-remove {each}" for each in ("generator", "top", "src", "amaranth.hierarchy", PRELOADED))
+    verilog = run_yosys(
         to_rtlil(component, name),
-    )
-    return run_yosys(
-        design,
         "proc -norom",
         "opt_expr -keepdc",
         "opt_merge",
         "opt_clean",
         "memory_collect",
-        f"attrmap {attributes}",
-        f"attrmap -modattr {attributes}",
+        f"attrmap {unwanted}",
+        f"attrmap -modattr {unwanted}",
         "write_verilog",
     )
+    return _INITIAL_WORDS.sub(_in_short_blocks, verilog)
+
+
+def _in_short_blocks(contents: re.Match[str]) -> str:
+    """Yosys reads an `initial` block in a time that grows with the square of its length."""
+    words = contents[1].splitlines(keepends=True)
+    blocks = (words[first : first + _WORDS_PER_INITIAL] for first in range(0, len(words), _WORDS_PER_INITIAL))
+    return "".join(f"  initial begin\n{''.join(block)}  end\n" for block in blocks)
