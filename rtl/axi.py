@@ -1,5 +1,8 @@
 """The AXI4-Stream and AXI4-Lite signals that the cores use, as their manager drives them."""
 
+from typing import Protocol
+
+from amaranth import Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -9,7 +12,42 @@ OKAY = 0
 SLVERR = 2
 
 
-def axi_stream(words: int, user_bits: int = 0) -> wiring.Signature:
+class AxiStream(Protocol):
+    """The ports of `axi_stream`."""
+
+    tdata: Signal
+    tkeep: Signal
+    tlast: Signal
+    tvalid: Signal
+    tready: Signal
+    tuser: Signal  # only with `user_bits`
+    tid: Signal  # only with `channel_bits`
+
+
+class AxiLite(Protocol):
+    """The ports of `axi_lite`."""
+
+    awaddr: Signal
+    awvalid: Signal
+    awready: Signal
+    wdata: Signal
+    wstrb: Signal
+    wvalid: Signal
+    wready: Signal
+    bresp: Signal
+    bvalid: Signal
+    bready: Signal
+    araddr: Signal
+    arvalid: Signal
+    arready: Signal
+    rdata: Signal
+    rresp: Signal
+    rvalid: Signal
+    rready: Signal
+
+
+def axi_stream(words: int, user_bits: int = 0, channel_bits: int = 0) -> wiring.Signature:
+    optional = {"tuser": user_bits, "tid": channel_bits}
     return wiring.Signature(
         {
             "tdata": Out(WORD_BITS * words),
@@ -18,7 +56,7 @@ def axi_stream(words: int, user_bits: int = 0) -> wiring.Signature:
             "tvalid": Out(1),
             "tready": In(1),
         }
-        | ({"tuser": Out(user_bits)} if user_bits else {})
+        | {name: Out(bits) for name, bits in optional.items() if bits}
     )
 
 

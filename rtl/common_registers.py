@@ -1,4 +1,17 @@
-"""The registers that both cores have, and what a fitted model puts in them."""
+"""The registers that all cores share, and the plan of the address space.
+
+| addresses | hold |
+| --- | --- |
+| 0x000 … 0x03c | identity, control, a fit's counts, and the cycle counters of four phases |
+| 0x040 … 0x07c | sizes |
+| 0x080 … 0x0bc | a learner's settings |
+| 0x0c0 … 0x0fc | events, refusals, the way in, and the window onto the table |
+| 0x100 … 0x17fc | a learner's lists |
+| 0x1800 … 0x1afc | the front end's lists |
+| 0x1b00 … 0x1bfc | the cycle counters of further phases |
+| 0x1c00 … 0x1cfc | further sizes |
+| 0x1d00 … 0x1dfc | banks and channels |
+"""
 
 from collections.abc import Sequence
 from enum import IntFlag
@@ -7,9 +20,14 @@ from typing import Any
 import numpy as np
 
 from ..reference.front_end import GAIN_BITS, FrontEnd, unit_gain
-from .registers import Access, Register, constant, reading, setting
+from ..reference.quantiser import Quantiser
+from .registers import REASON_SHIFT, WORD_MASK, Access, Refusal, Register, by_address, constant, reading, setting
+from .table_port import IMAGE_ADDRESS_BITS
+
+PREDICT = "predict"  # the phase in which a core labels a frame; all others are a fit's
 
 _CYCLE_BITS = 48
+_CYCLE_ADDRESSES = [*range(0x20, 0x40, 8), *range(0x1B00, 0x1C00, 8)]
 
 
 class Event(IntFlag):
@@ -27,50 +45,85 @@ def size_of(capacity: Any, field: str, address: int, name: str | None = None) ->
     )
 
 
+def bus_registers(identity: str) -> list[Register]:
+    """What a host needs in order to know the core, and to know that its writes were taken."""
+    refusal = f"0, or the first refused write: its address, and from bit {REASON_SHIFT} the reason"
+    return [
+        constant(0x00, "identity", f'"{identity}" in ASCII', int.from_bytes(identity.encode())),
+        reading(0xCC, "refusal", refusal, (max(Refusal) + 1 << REASON_SHIFT) - 1),
+        setting(0xD8, "echo", "once a write to it reads back, all earlier writes have landed", 0, 1, anytime=True),
+        setting(0xDC, "slverr", "1: a refused write, or a read of a gap, gets SLVERR", 0, 1, anytime=True),
+        Register(0xEC, "clear_refusal", Access.COMMAND, "write 1: `refusal` becomes 0", low=1, high=1, anytime=True),
+    ]
+
+
+def size_registers(capacity: Any) -> list[Register]:
+    """The sizes of the streams and of their words."""
+    return [
+        size_of(capacity, "features", 0x40, "max_features"),
+        size_of(capacity, "input_bits", 0x48),
+        size_of(capacity, "bus_words", 0x60),
+        size_of(capacity, "front_end", 0x68),
+        size_of(capacity, "user_bits", 0x6C),
+        size_of(capacity, "point_lanes", 0x78),
+    ]
+
+
+def table_registers(words: int = 2**IMAGE_ADDRESS_BITS - 1) -> list[Register]:
+    """The window onto a table whose image has at most `words` words."""
+    return [
+        setting(0xF0, "table_address", "the word of the image that `table_data` reaches next", 0, words, anytime=True),
+        Register(0xF4, "table_data", Access.WINDOW, "that word; each access moves on to the next"),
+    ]
+
+
 def with_common_registers(
-    capacity: Any, identity: str, phases: Sequence[str], last_status: int, own: list[Register]
+    capacity: Any,
+    identity: str,
+    phases: Sequence[str],
+    last_status: int,
+    own: list[Register],
+    image_words: int = 2**IMAGE_ADDRESS_BITS - 1,
 ) -> list[Register]:
-    """The whole table, by address. `phases` names the four after idle, and `own` must have `clusters`."""
+    """All registers of a core with a learner. `phases` are numbered from 1, and `own` must have `clusters`."""
     numbered = ", ".join(f"{number} {phase}" for number, phase in enumerate(["idle", *phases]))
     clusters = next(entry.high for entry in own if entry.name == "clusters")
     events, every = "bit 0: a fit is done; 1: a frame is labelled; 2: either failed", int(~Event(0))
-    table = [
-        constant(0x00, "identity", f'"{identity}" in ASCII', int.from_bytes(identity.encode())),
+    cycles = "clocks in this phase since `start`"
+    registers = [
+        *bus_registers(identity),
+        *size_registers(capacity),
+        *table_registers(image_words),
         Register(0x04, "start", Access.COMMAND, "write 1: the next frame is a fit", low=1, high=1),
         reading(0x08, "phase", numbered, len(phases)),
         reading(0x0C, "status", "how the last job ended", last_status),
         *(
-            reading(0x20 + 8 * n, f"{phase}_cycles", "clocks in this phase since `start`", 2**_CYCLE_BITS - 1, words=2)
+            reading(_CYCLE_ADDRESSES[n], f"{phase}_cycles", cycles, 2**_CYCLE_BITS - 1, words=2)
             for n, phase in enumerate(phases)
         ),
-        size_of(capacity, "features", 0x40, "max_features"),
-        size_of(capacity, "input_bits", 0x48),
-        size_of(capacity, "bus_words", 0x60),
         constant(0x64, "serial", "1: the serial architecture; 0: the pipelined one", int(capacity.serial)),
-        size_of(capacity, "front_end", 0x68),
-        size_of(capacity, "user_bits", 0x6C),
-        size_of(capacity, "point_lanes", 0x78),
-        setting(0x80, "frame_points", "points in the fit frame", 1, 2**32 - 1),
+        setting(0x80, "frame_points", "points in the fit frame", 1, WORD_MASK),
         setting(0x84, "features", "words per point", 1, capacity.features),
         setting(0xC0, "interrupt_enable", "the events that raise `irq`", 0, every, anytime=True),
         reading(0xC4, "events", events, every),
         Register(0xC8, "clear_events", Access.COMMAND, "each bit clears its event", high=every, anytime=True),
         setting(0xD0, "cluster", "selects a cluster", 0, clusters - 1, anytime=True),
-        reading(0xD4, "cluster_size", "its points; 0 if there is no such cluster", 2**32 - 1),
+        reading(0xD4, "cluster_size", "its points; 0 if there is no such cluster", WORD_MASK),
+        setting(0xE8, "aligned", "1: each point starts a beat; 0: frames are dense", 0, 1, keeps_fit=True),
     ]
     if capacity.front_end:
         each, unit = capacity.features, unit_gain(capacity.input_bits)
-        table += [
+        registers += [
             setting(0xE0, "signed_samples", "1: samples and offsets are two's complement", 0, 1),
             setting(0xE4, "truncate_samples", "1: drop the fraction; 0: round to nearest", 0, 1),
             setting(0x1800, "offsets", "each feature's sample that becomes word 0", 0, 2**16 - 1, length=each),
             setting(0x1900, "gains", f"in units of 1/{unit}", 0, 2**GAIN_BITS - 1, length=each, reset=unit),
             reading(0x1A00, "saturated", "samples clipped in the latest frame; stops at 2³¹", 2**31, length=each),
         ]
-    return sorted(table + own, key=lambda entry: entry.address)
+    return by_address(registers + own)
 
 
-def front_end_values(quantiser: object, capacity: Any) -> dict[str, int | list[int]]:
+def front_end_values(quantiser: Quantiser, capacity: Any) -> dict[str, int | list[int]]:
     """The settings that scale as `quantiser` does. Words that the host has scaled pass unchanged."""
     if not capacity.front_end:
         return {}

@@ -13,10 +13,12 @@ from ..reference.status import Status
 from .axi import WORD_BITS, axi_lite, axi_stream
 from .block import assign, call, register
 from .bundles import Gatherer, present_in
-from .common_registers import Event
+from .common_registers import PREDICT, Event
 from .front_end import FrontEnd
 from .ram import queue
-from .registers import Access, RegisterFile, signature_of
+from .register_file import RegisterFile
+from .registers import Access, signature_of
+from .table_port import TablePort
 from .unpacker import Unpacker
 
 
@@ -62,6 +64,9 @@ class Shell:
         self.rows, self._holding = unpacker.o, unpacker.holding
         self.cluster, self.cluster_size = Signal.like(self.settings.cluster), Signal(32, name="cluster_size")
         m.d.sync += [unpacker.features.eq(self.settings.features), self.cluster.eq(self.settings.cluster)]
+        m.d.sync += unpacker.aligned.eq(self.settings.aligned)
+        self._fitted = Signal(name="fitted")
+        m.d.comb += assign(registers.table, done=registers.table.go, refused=1)  # unless a table is lent
         self.bundled = unpacker.bundled
         if capacity.point_lanes > 1:
             m.d.sync += self.bundled.eq(self.settings.features == BUNDLE_FEATURES)
@@ -77,6 +82,14 @@ class Shell:
         for reader in readers:
             self._m.d.comb += assign(reader, valid=self.rows.valid, payload=self.rows.payload)
         self._m.d.comb += self.rows.ready.eq(Cat(reader.ready for reader in readers).any())
+
+    def lend_table(self, port: TablePort) -> None:
+        """Let the host read a usable fit's table. `port` is asked only while the core is idle, and frames wait."""
+        m, host = self._m, self._registers.table
+        m.d.comb += port.address.eq(host.address)
+        with m.If(self._fitted & ~host.writing):
+            m.d.comb += [port.go.eq(host.go), *assign(host, done=port.done, refused=port.refused)]
+        m.d.comb += host.word.eq(port.word)
 
     def load_stage(self, job: Any, clash: Any = 0) -> Stage:
         """The stage that reads a fit frame up to TLAST, and is done three or more clocks later.
@@ -134,7 +147,7 @@ class Shell:
         `counts` are the readings that a usable fit shows, and `loading` says when its frame may enter.
         """
         m, registers, readings = self._m, self._registers, self._registers.readings
-        status, fitted = Signal(readings.status.shape(), init=int(Status.NOT_FITTED)), Signal()
+        status, fitted = Signal(readings.status.shape(), init=int(Status.NOT_FITTED)), self._fitted
         torn, exists, happened = Signal(), Signal(), Signal.like(readings.events)
         m.d.sync += [predict.usable.eq(fitted & (counts["clusters"] != 0)), happened.eq(0)]
         m.d.comb += readings.status.eq(Mux(torn, Status.FRAME_TORN, status))
@@ -148,7 +161,7 @@ class Shell:
         with m.If(registers.changed | self.start):
             m.d.sync += [status.eq(Status.NOT_FITTED), fitted.eq(0), torn.eq(0)]
 
-        states = [phase.upper() for phase in phases]
+        states = [phase.upper() for phase in phases if phase != PREDICT] + [PREDICT.upper()]
         with m.FSM() as fsm:
             with m.State("IDLE"):
                 with m.If(self.start):
@@ -171,9 +184,9 @@ class Shell:
 
         idle = fsm.ongoing("IDLE")
         m.d.comb += registers.locked.eq(~idle | self._holding)
-        # A write in progress goes first, so that a frame never starts under changing settings.
-        m.d.sync += self._unpacker.open.eq((idle & ~registers.writing) | loading | fsm.ongoing(states[-1]))
-        self._time_phases(idle, {phase: fsm.ongoing(state) for phase, state in zip(phases, states, strict=True)})
+        # An access in progress goes first, so that a frame never starts under changing settings.
+        m.d.sync += self._unpacker.open.eq((idle & ~registers.accessing) | loading | fsm.ongoing(states[-1]))
+        self._time_phases(idle, {phase: fsm.ongoing(phase.upper()) for phase in phases})
 
     def _time_phases(self, idle: Any, ongoing: dict[str, Any]) -> None:
         m, readings = self._m, self._registers.readings

@@ -1,143 +1,132 @@
-"""From the bytes of a frame to rows of input words."""
+"""From the beats of a frame to rows of input words."""
 
 from typing import Any
 
-from amaranth import Array, Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..reference.capacity import BUNDLE_FEATURES
-from .axi import WORD_BITS, axi_stream
-from .block import Block, assign, net, register
+from .axi import WORD_BITS, AxiStream, axi_stream
+from .block import Block, assign, select
 from .pipeline import Skid
+from .row_makers import AlignedRows, BundledRows, DenseRows, RowMaker, piece_words
 
 
-def row_layout(lanes: int, bits: int, user_bits: int, point_lanes: int = 1) -> data.StructLayout:
+def row_layout(lanes: int, bits: int, user_bits: int, point_lanes: int = 1, channel_bits: int = 0) -> data.StructLayout:
     """Up to `lanes` features of one point, padded with zeros.
 
-    `end` marks a point's last row, and `last` a frame's. With `last`, `torn` says that the
-    frame did not consist of whole points. `user` is the TUSER of the beat that held the row's first word.
+    `end` marks a point's last row, and `last` a frame's. With `last`, `torn` says that the frame did not consist
+    of whole points; but with channels, aligned or bundled points each tell of themselves, with `end`.
+    `user` and `channel` are the TUSER and TID of the beat that held the row's first word.
     In a bundle, `others` are the points after the first, and `more` has a bit for each that is there.
     """
     others = data.ArrayLayout(data.ArrayLayout(bits, BUNDLE_FEATURES), point_lanes - 1)
-    marks = {"more": point_lanes - 1, "end": 1, "last": 1, "torn": 1, "user": user_bits}
+    marks = {"more": point_lanes - 1, "end": 1, "last": 1, "torn": 1, "user": user_bits, "channel": channel_bits}
     return data.StructLayout({"words": data.ArrayLayout(bits, lanes), "others": others, **marks})
+
+
+def beat_layout(bus_words: int, bits: int, user_bits: int, channel_bits: int) -> data.StructLayout:
+    """A beat, with its words saturated. `kept` has a bit for each word that TKEEP marks whole.
+
+    `count` and `torn` are for dense frames: the words that the beat adds, and whether its TKEEP breaks their rule.
+    """
+    marks = {"count": range(bus_words + 1), "last": 1, "torn": 1, "user": user_bits, "channel": channel_bits}
+    return data.StructLayout({"words": bus_words * bits, "kept": bus_words, **marks})
 
 
 class Unpacker(Block):
     """Regroups beats of `bus_words` words into rows, at up to one beat and one row per clock.
 
-    A word above `bits` bits saturates. Beats are taken only while `open` is high. While `bundled` is,
-    each beat is one row of `point_lanes` points.
+    A word above `bits` bits saturates. Unless `dense`, it has no ring, and takes all frames as aligned or bundled.
     """
 
+    LATENCY = 2  # clocks from a beat to the row that it completes, unless that passes through the ring
+
+    i: AxiStream  # frames
+    o: stream.Interface  # rows
+    features: Signal  # words per point; like `aligned` and `bundled`, it changes only while no frame is near
+    aligned: Signal  # each point starts a beat
+    bundled: Signal  # each beat is one row of `point_lanes` points
+    open: Signal  # beats may be taken
+    holding: Signal  # it has taken words that have not left
+
     def __init__(
-        self, *, bus_words: int, lanes: int, bits: int, features: int, user_bits: int, point_lanes: int
+        self,
+        *,
+        bus_words: int,
+        lanes: int,
+        bits: int,
+        features: int,
+        user_bits: int,
+        point_lanes: int,
+        channel_bits: int = 0,
+        dense: bool = True,
     ) -> None:
-        self._row = row_layout(lanes, bits, user_bits, point_lanes)
+        self._row = row_layout(lanes, bits, user_bits, point_lanes, channel_bits)
+        self._beat = beat_layout(bus_words, bits, user_bits, channel_bits)
         self._bus_words, self._lanes, self._bits, self._features = bus_words, lanes, bits, features
+        self._has_ring, self._has_bundles = dense and bus_words > 1, point_lanes > 1
         super().__init__(
             {
-                "i": In(axi_stream(bus_words, user_bits)),
+                "i": In(axi_stream(bus_words, user_bits, channel_bits)),
                 "o": Out(stream.Signature(self._row)),
                 "features": In(range(features + 1)),
-                "open": In(1),
+                "aligned": In(1),
                 "bundled": In(1),
+                "open": In(1),
                 "holding": Out(1),
             }
         )
-
-    def _take_beats(self, m: Module) -> Any:
-        """A stream of beats with their words saturated and counted."""
-        bus_words, bits, keep = self._bus_words, self._bits, self.i.tkeep
-        fields = {"words": bus_words * bits, "count": range(bus_words + 1), "last": 1, "torn": 1}
-        m.submodules.beats = beats = Skid(fields | {"user": self._row["user"].shape})
-        m.d.comb += [beats.i.valid.eq(self.i.tvalid & self.open), self.i.tready.eq(beats.i.ready & self.open)]
-        words = [self.i.tdata.word_select(index, WORD_BITS) for index in range(bus_words)]
-        saturated = Cat(Mux(word[bits:].any(), 2**bits - 1, word[:bits]) for word in words)
-        # TKEEP must mark whole words from the lowest up, and all of them unless the beat is the last.
-        kept = keep[::2]
-        torn = (kept != keep[1::2]) | (kept & ~Cat(Const(1), kept)).any() | (~self.i.tlast & ~kept[-1])
-        m.d.comb += assign(beats.i.payload, words=saturated, last=self.i.tlast, torn=torn)
-        m.d.comb += beats.i.payload.user.eq(getattr(self.i, "tuser", 0))
-        m.d.comb += beats.i.payload.count.eq(Mux(self.i.tlast, sum(kept), bus_words))
-        return beats.o
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         beats = self._take_beats(m)
         m.submodules.rows = rows = Skid(self._row)
         wiring.connect(m, rows.o, wiring.flipped(self.o))
-        if not self._row["more"].width:
-            inside = self._regroup(m, beats, rows.i)
-        else:
-            ring_in, ring_out = beats.signature.create(), stream.Signature(self._row).create()
-            m.d.comb += assign(ring_in, valid=beats.valid & ~self.bundled, payload=beats.payload)
-            m.d.comb += [
-                ring_out.ready.eq(rows.i.ready),
-                beats.ready.eq(Mux(self.bundled, rows.i.ready, ring_in.ready)),
-            ]
-            inside, bundle = self._regroup(m, ring_in, ring_out), self._bundle(m, beats)
-            m.d.comb += rows.i.valid.eq(Mux(self.bundled, beats.valid, ring_out.valid))
-            m.d.comb += rows.i.payload.eq(Mux(self.bundled, bundle, ring_out.payload))
-        m.d.comb += self.holding.eq(beats.valid | inside | rows.o.valid)
+        makers: list[RowMaker] = []
+        choices = self._choose_maker(m)
+        for name, (kind, chosen) in choices.items():
+            m.submodules[name] = maker = kind(self._beat, self._row, self._features)
+            m.d.comb += assign(maker.i, valid=beats.valid & chosen, payload=beats.payload)
+            m.d.comb += [maker.features.eq(self.features), maker.o.ready.eq(rows.i.ready)]
+            makers.append(maker)
+        chosen = [chosen for _, chosen in choices.values()]
+        m.d.comb += beats.ready.eq(select(chosen, [maker.i.ready for maker in makers]))
+        m.d.comb += rows.i.valid.eq(Cat(maker.o.valid for maker in makers).any())
+        m.d.comb += rows.i.payload.eq(select(chosen, [Value.cast(maker.o.payload) for maker in makers]))
+        m.d.comb += self.holding.eq(Cat(beats.valid, rows.o.valid, *(maker.holding for maker in makers)).any())
         return m
 
-    def _bundle(self, m: Module, beats: Any) -> Any:
-        """The beat on offer, as a row."""
-        beat, row, torn, size = beats.payload, Signal(self._row), Signal(), BUNDLE_FEATURES * self._bits
-        more = Cat(beat.count > words for words in range(BUNDLE_FEATURES, self._bus_words, BUNDLE_FEATURES))
-        m.d.comb += assign(row, words=beat.words[:size], others=beat.words[size:], more=more, end=1, last=beat.last)
-        m.d.comb += row.torn.eq(torn | beat.torn | beat.count[0] | (beat.count == 0))
-        with m.If(beats.valid & beats.ready):
-            m.d.sync += torn.eq((torn | beat.torn) & ~beat.last)
-        return row
+    def _choose_maker(self, m: Module) -> dict[str, tuple[type[RowMaker], Value]]:
+        """The row makers that this unpacker has, each with when it is in use."""
+        bundled, dense = self.bundled if self._has_bundles else Const(0), Const(0)
+        if self._has_ring:
+            # Points that fill their beats are aligned anyway. They stay with the ring only where it is faster.
+            piece = piece_words(self._bus_words, self._lanes, self._features)
+            fills_beats = (self.features & (self._bus_words - 1)) == 0
+            dense = Signal(name="dense")
+            m.d.sync += dense.eq(
+                ~(bundled | self.aligned | (fills_beats & (piece >= min(self._bus_words, self._lanes))))
+            )
+        makers: dict[str, tuple[type[RowMaker], Value]] = {"aligned": (AlignedRows, ~(bundled | dense))}
+        if self._has_ring:
+            makers["dense"] = DenseRows, dense
+        if self._has_bundles:
+            makers["bundled"] = BundledRows, bundled
+        return makers
 
-    def _regroup(self, m: Module, beats: Any, rows: Any) -> Any:
-        """Cut rows from a ring of beats. Returns whether a frame is in it."""
-        bus_words, lanes, bits = self._bus_words, self._lanes, self._bits
-        size = 1 << (lanes + 3 * bus_words - 1).bit_length()
-        ring = [register(bus_words * bits, f"beat{index}") for index in range(size // bus_words)]
-        users = Array(register(beats.payload.user.shape(), f"user{index}") for index in range(len(ring)))
-        next_beat, next_word = Signal(range(len(ring))), Signal(range(size))
-        surplus = Signal(range(-2 * lanes, size + 1))  # words in the ring beyond those of the next row
-        inside, closing, torn = Signal(), Signal(), Signal()  # of a frame; it has had its TLAST; it is bad
-
-        arriving = beats.valid & beats.ready
-        arrived = Mux(arriving, beats.payload.count, 0)
-        # `ready` is a clock out of date, so it leaves room for two beats.
-        room = surplus <= size - lanes - 2 * bus_words
-        m.d.sync += beats.ready.eq(room & ~closing & ~(arriving & beats.payload.last))
-        with m.If(arriving):
-            m.d.sync += [Array(ring)[next_beat].eq(beats.payload.words), next_beat.eq(next_beat + 1)]
-            m.d.sync += users[next_beat].eq(beats.payload.user)
-            m.d.sync += [inside.eq(1), closing.eq(beats.payload.last), torn.eq(torn | beats.payload.torn)]
-
-        # How many words the next row takes, and how many its point has left after that.
-        wanted, beyond, end = Signal(range(lanes + 1)), Signal.like(self.features), Signal()
-        left = Mux(inside & ~end, beyond, self.features)
-        fits = Const(1) if self._features <= lanes else left <= lanes
-        following = Mux(fits, left, lanes)[: len(wanted)]
-        short = surplus[-1]
-        last = closing & end & (short | (surplus == 0))
-        moved = rows.valid & rows.ready
-        with m.If(~inside | moved):
-            m.d.sync += [wanted.eq(following), beyond.eq(left - lanes), end.eq(fits)]
-
-        window = Cat(ring)
-        for place in reversed(range(len(next_word))):
-            window = net(m, f"window{place}", Mux(next_word[place], window.rotate_right(bits << place), window))
-        padded = Cat(Mux(lane < wanted, window.word_select(lane, bits), Const(0, bits)) for lane in range(lanes))
-        m.d.comb += rows.valid.eq(inside & (closing | ~short))
-        m.d.comb += assign(rows.payload, words=padded, end=end, last=last, torn=torn | short)
-        m.d.comb += rows.payload.user.eq(users[next_word[bus_words.bit_length() - 1 :]])
-
-        with m.If(~inside):
-            m.d.sync += [surplus.eq(arrived - following), next_word.eq(0)]
-        with m.Elif(moved & ~short):
-            m.d.sync += [surplus.eq(surplus + arrived - following), next_word.eq(next_word + wanted)]
-        with m.Else():
-            m.d.sync += surplus.eq(surplus + arrived)
-        with m.If(moved & last):
-            m.d.sync += Cat(next_beat, inside, closing, torn).eq(0)
-        return inside
+    def _take_beats(self, m: Module) -> stream.Interface:
+        bus_words, bits, keep = self._bus_words, self._bits, self.i.tkeep
+        m.submodules.beats = beats = Skid(self._beat)
+        m.d.comb += [beats.i.valid.eq(self.i.tvalid & self.open), self.i.tready.eq(beats.i.ready & self.open)]
+        words = [self.i.tdata.word_select(index, WORD_BITS) for index in range(bus_words)]
+        saturated = Cat(Mux(word[bits:].any(), 2**bits - 1, word[:bits]) for word in words)
+        # In a dense frame, TKEEP must mark whole words from the lowest up, and all of them unless the beat is the last.
+        lows, highs = keep[::2], keep[1::2]
+        torn = (lows != highs) | (lows & ~Cat(Const(1), lows)).any() | (~self.i.tlast & ~lows[-1])
+        beat = beats.i.payload
+        m.d.comb += assign(beat, words=saturated, kept=lows & highs, last=self.i.tlast, torn=torn)
+        m.d.comb += assign(beat, user=getattr(self.i, "tuser", 0), channel=getattr(self.i, "tid", 0))
+        m.d.comb += beat.count.eq(Mux(self.i.tlast, sum(lows), bus_words))
+        return beats.o

@@ -9,12 +9,18 @@ import subprocess
 import weakref
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from amaranth.lib import wiring
+from numpy.typing import NDArray
 
 from ..reference.capacity import Capacity
 from ..reference.errors import ToolError
-from ..rtl.axi import OKAY
+from ..rtl.axi import OKAY, WORD_BITS
 from ..rtl.cores import kind_of
 from ..rtl.driver import CoreError
+from .beats import Beats
 from .cache import cached, cached_design
 from .translate import cxxrtl_headers, to_cxx
 
@@ -32,23 +38,41 @@ _FLAGS = [
 _HARNESS = Path(__file__).with_name("harness.h")
 _SHIM = Path(__file__).with_name("shim.cpp")
 _SLICE = 2**16  # clocks between returns to Python, for progress and Ctrl-C
+_CERTAIN = 2**16  # the shim's unit of chance
+_HUNG = -1
 
 
-class _Transfer(ctypes.Structure):
+class _Side(ctypes.Structure):
+    """The shim's `Side`."""
+
     _fields_ = [
-        ("frame", ctypes.c_char_p),
-        ("frame_bytes", ctypes.c_uint64),
-        ("sent", ctypes.c_uint64),
-        ("reply", ctypes.c_void_p),
-        ("reply_bytes", ctypes.c_uint64),
-        ("received", ctypes.c_uint64),
-        ("ended", ctypes.c_uint64),
+        *((name, ctypes.c_void_p) for name in Beats._fields),
+        *((name, ctypes.c_uint64) for name in ("count", "moved", "frames", "pauses")),
     ]
+
+    @classmethod
+    def over(cls, beats: Beats, pauses: float) -> "_Side":
+        pointers = (None if array is None else array.ctypes.data for array in beats)
+        return cls(*pointers, len(beats.data), 0, 0, round(pauses * _CERTAIN))
+
+
+class _Traffic(ctypes.Structure):
+    """The shim's `Traffic`."""
+
+    _fields_ = [("sent", _Side), ("reply", _Side), *((n, ctypes.c_uint64) for n in ("answers", "noise", "clock"))]
 
 
 def build(capacity: Capacity) -> Path:
     """The shared library for a core."""
-    return compile_library(cached_design("cpp", capacity, lambda: to_cxx(kind_of(capacity).component(capacity))), _SHIM)
+    return compile_library(
+        cached_design("cpp", capacity, lambda: _design(kind_of(capacity).component(capacity))), _SHIM
+    )
+
+
+def _design(core: wiring.Component) -> str:
+    """The core's C++, and for the shim, which of the optional ports it has."""
+    ports = core.signature.members["s_axis"].signature.members
+    return "".join(f"#define HAS_{port.upper()} {int(port in ports)}\n" for port in ("tuser", "tid")) + to_cxx(core)
 
 
 def compile_library(design: str, shim: Path) -> Path:
@@ -81,35 +105,76 @@ def compile_library(design: str, shim: Path) -> Path:
 
 
 class CompiledLink:
-    """One freshly reset core."""
+    """One freshly reset core. Between `post` and `collect`, its streams move during every other call too."""
 
-    def __init__(self, capacity: Capacity) -> None:
+    def __init__(self, capacity: Any) -> None:
         self.on_stream: Callable[[float], None] | None = None
+        self._beat_bytes, self._reply_bytes = (WORD_BITS // 8 * n for n in (capacity.bus_words, capacity.point_lanes))
         self._library = library = ctypes.CDLL(str(build(capacity)))
-        library.core_create.restype = ctypes.c_void_p
-        library.core_write.restype = library.core_read.restype = ctypes.c_int64
-        library.core_stream.restype = ctypes.c_bool
-        self._core = ctypes.c_void_p(library.core_create())
-        weakref.finalize(self, library.core_destroy, self._core)
+        library.link_create.restype = ctypes.c_void_p
+        library.link_write.restype = library.link_read.restype = ctypes.c_int64
+        library.link_stream.restype = ctypes.c_bool
+        self._link = ctypes.c_void_p(library.link_create())
+        weakref.finalize(self, library.link_destroy, self._link)
 
     def write(self, address: int, value: int) -> bool:
-        return self._library.core_write(self._core, ctypes.c_uint32(address), ctypes.c_uint32(value)) == OKAY
+        response = self._library.link_write(self._link, ctypes.c_uint32(address), ctypes.c_uint32(value))
+        if response == _HUNG:
+            raise CoreError(f"the core did not answer a write to {address:#x}")
+        return response == OKAY
 
     def read(self, address: int) -> int:
-        value = self._library.core_read(self._core, ctypes.c_uint32(address))
+        value = self._library.link_read(self._link, ctypes.c_uint32(address))
         if value < 0:
-            raise CoreError(f"the core did not answer a read of {address:#x}")
+            raise CoreError(f"a read of {address:#x} got {'no answer' if value == _HUNG else 'SLVERR'}")
         return value
 
     def wait(self, clocks: int) -> None:
-        self._library.core_wait(self._core, ctypes.c_uint64(clocks))
+        self._library.link_wait(self._link, ctypes.c_uint64(clocks))
 
     def send(self, frame: bytes, reply_bytes: int, clock_limit: int) -> bytes:
-        reply = ctypes.create_string_buffer(reply_bytes)
-        transfer = _Transfer(frame, len(frame), 0, ctypes.addressof(reply), reply_bytes)
+        # One beat to spare lets the caller see a reply that is too long.
+        room = -(-reply_bytes // self._reply_bytes) + 1 if reply_bytes else 0
+        self.post(Beats.of_frames([frame], self._beat_bytes), Beats.empty(room, self._reply_bytes))
+        return self.collect(clock_limit).kept_bytes()
+
+    def post(
+        self, beats: Beats, reply: Beats | None = None, pauses: tuple[float, float] = (0, 0), seed: int = 0
+    ) -> None:
+        """Begin to send `beats`, and to take one frame for each of theirs into `reply`; or, if that is empty, none.
+
+        By default the reply has every array, and room for any answer. `pauses` are the chances in each clock that
+        the source and the sink hold back.
+        """
+        if reply is None:
+            most_labels = beats.data.size // 2 + len(beats.data)
+            reply = Beats.empty(most_labels, self._reply_bytes).with_sidebands()
+        answers = int(beats.lasts.sum()) if len(reply.data) else 0
+        self._sent, self._reply = beats, reply  # the shim holds pointers into them
+        self._traffic = _Traffic(_Side.over(beats, pauses[0]), _Side.over(reply, pauses[1]), answers, seed)
+        self._library.link_post(self._link, ctypes.byref(self._traffic))
+
+    @property
+    def clock(self) -> int:
+        """The clocks since `post`."""
+        return self._traffic.clock
+
+    def collect(self, clock_limit: int) -> Beats:
+        """Finish what `post` began, and return the reply."""
+        sent, reply = self._traffic.sent, self._traffic.reply
         for _ in range(0, clock_limit, _SLICE):
-            if self._library.core_stream(self._core, ctypes.byref(transfer), ctypes.c_uint64(_SLICE)):
-                return reply.raw[: transfer.received].ljust(transfer.received)
+            if self._library.link_stream(self._link, ctypes.c_uint64(_SLICE)):
+                return self._reply.first(reply.moved)
             if self.on_stream:
-                self.on_stream(transfer.received / reply_bytes if reply_bytes else transfer.sent / len(frame))
-        raise CoreError(f"the core took {transfer.sent} of {len(frame)} bytes and hung")
+                self.on_stream(reply.moved / reply.count if reply.count else sent.moved / sent.count)
+        raise CoreError(f"the core took {sent.moved} of {sent.count} beats, gave {reply.moved}, and hung")
+
+    def time_frames(
+        self, frames: list[bytes], reply: bool, clock_limit: int = 2**32
+    ) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
+        """Send frames back to back with no stall. Returns the clock of each beat that goes in, and that comes out."""
+        beats = Beats.of_frames(frames, self._beat_bytes).with_sidebands()
+        self.post(beats, None if reply else Beats.empty(0, self._reply_bytes).with_sidebands())
+        taken, given = beats.clocks, self.collect(clock_limit).clocks
+        assert taken is not None and given is not None
+        return taken, given

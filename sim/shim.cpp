@@ -1,87 +1,178 @@
-// Drives the buses of a core, so that Python is called per transfer.
+// Drives the buses of a core, so that Python is called per transfer, not per clock.
 #include "harness.h"
 
-// A handshake on AXI4-Lite takes a few clocks; one that takes this many has hung.
-constexpr int kPatience = 64;
+namespace {
+
+// An access on AXI4-Lite takes a few clocks, or a table's time for a word; one that takes this many has hung.
+constexpr int kPatience = 1 << 24;
+constexpr int64_t kHung = -1, kError = -2;
+
+// One stream's beats, as `Beats` in beats.py has them. The last three arrays can be null.
+struct Side {
+    uint8_t *data, *sizes, *lasts;
+    uint64_t *users, *channels, *clocks;
+    uint64_t count, moved, frames;
+    uint64_t pauses;  // the chance that this side holds back in a clock, of 65536
+};
+
+struct Traffic {
+    Side sent, reply;
+    uint64_t answers;  // the frames that the reply must have
+    uint64_t noise, clock;
+
+    bool complete() const { return sent.moved == sent.count && reply.frames >= answers; }
+    bool pauses(const Side &side) {
+        noise = noise * 6364136223846793005u + 1442695040888963407u;  // Knuth's generator, whose high bits are good
+        return noise >> 48 < side.pauses;
+    }
+};
+
+struct Link {
+    Core core;
+    Traffic *traffic = nullptr;  // until it is complete
+    bool offering = false;
+};
+
+template <size_t Bits> void put(value<Bits> &port, const uint64_t *numbers, uint64_t beat) {
+    const uint64_t number = numbers ? numbers[beat] : 0;
+    port = value<64>{uint32_t(number), uint32_t(number >> 32)}.template zcast<Bits>();
+}
+
+template <size_t Bits> void get(const value<Bits> &port, uint64_t *numbers, uint64_t beat) {
+    if (numbers) numbers[beat] = port.template get<uint64_t>();
+}
+
+void offer(Core &core, const Side &sent) {
+    auto &keep = core.p_s__axis__tkeep;
+    const uint64_t beat = sent.moved;
+    std::memcpy(core.p_s__axis__tdata.data, sent.data + beat * keep.bits, keep.bits);
+    keep = keep.bit_or(keep.bit_not()).shr(cxxrtl::value<32>{uint32_t(keep.bits - sent.sizes[beat])});
+    core.p_s__axis__tlast.set(bool(sent.lasts[beat]));
+#if HAS_TUSER
+    put(core.p_s__axis__tuser, sent.users, beat);
+#endif
+#if HAS_TID
+    put(core.p_s__axis__tid, sent.channels, beat);
+#endif
+}
+
+void keep_reply(const Core &core, Side &reply) {
+    const auto &keep = core.p_m__axis__tkeep;
+    const uint64_t beat = reply.moved;
+    std::memcpy(reply.data + beat * keep.bits, core.p_m__axis__tdata.data, keep.bits);
+    reply.sizes[beat] = keep.ctpop();
+    reply.lasts[beat] = peek(core.p_m__axis__tlast);
+#if HAS_TUSER
+    get(core.p_m__axis__tuser, reply.users, beat);
+#endif
+#if HAS_TID
+    get(core.p_m__axis__tid, reply.channels, beat);
+#endif
+}
+
+void count_beat(Side &side, bool last, uint64_t clock) {
+    if (side.clocks && side.moved < side.count) side.clocks[side.moved] = clock;
+    side.moved++;
+    side.frames += last;
+}
+
+// One clock, in which the streams move if there is traffic. `sample` sees the ports as the edge does.
+template <class Sample> void step(Link &link, Sample sample) {
+    Core &core = link.core;
+    Traffic *traffic = link.traffic;
+    if (traffic && !link.offering && traffic->sent.moved < traffic->sent.count && !traffic->pauses(traffic->sent)) {
+        offer(core, traffic->sent);
+        link.offering = true;
+    }
+    const bool taking = traffic && traffic->answers && !traffic->pauses(traffic->reply);
+    core.p_s__axis__tvalid.set(link.offering);
+    core.p_m__axis__tready.set(taking);
+    tick(core, [&] {
+        sample();
+        if (link.offering && peek(core.p_s__axis__tready)) {
+            count_beat(traffic->sent, peek(core.p_s__axis__tlast), traffic->clock);
+            link.offering = false;
+        }
+        if (taking && peek(core.p_m__axis__tvalid)) {
+            if (traffic->reply.moved < traffic->reply.count) keep_reply(core, traffic->reply);
+            count_beat(traffic->reply, peek(core.p_m__axis__tlast), traffic->clock);
+        }
+    });
+    if (!traffic) return;
+    traffic->clock++;
+    if (traffic->complete()) link.traffic = nullptr;
+}
+
+}  // namespace
 
 extern "C" {
 
-struct Transfer {
-    const uint8_t *frame;
-    uint64_t frame_bytes, sent;
-    uint8_t *reply;
-    uint64_t reply_bytes, received, ended;
-};
-
-Core *core_create() {
-    auto *core = new Core;
-    core_wait(core, 2);
-    core->p_aresetn.set(true);
-    core->p_s__axi__bready.set(true);
-    core->p_s__axi__rready.set(true);
-    core->p_s__axi__wstrb.set(15u);
-    return core;
+void *link_create() {
+    auto *link = new Link;
+    core_wait(&link->core, 2);
+    link->core.p_aresetn.set(true);
+    link->core.p_s__axi__bready.set(true);
+    link->core.p_s__axi__rready.set(true);
+    link->core.p_s__axi__wstrb.set(15u);
+    return link;
 }
 
-// Returns BRESP, or -1 after a hang.
-int64_t core_write(Core *core, uint32_t address, uint32_t value) {
-    core->p_s__axi__awaddr.set(address);
-    core->p_s__axi__wdata.set(value);
+void link_destroy(void *link) { delete static_cast<Link *>(link); }
+
+void link_wait(void *link, uint64_t clocks) {
+    while (clocks--) step(*static_cast<Link *>(link), [] {});
+}
+
+// Returns BRESP, or kHung.
+int64_t link_write(void *handle, uint32_t address, uint32_t value) {
+    Link &link = *static_cast<Link *>(handle);
+    Core &core = link.core;
+    core.p_s__axi__awaddr.set(address);
+    core.p_s__axi__wdata.set(value);
     bool address_waits = true, data_waits = true;
-    int64_t response = -1;
-    for (int clock = 0; clock < kPatience && response < 0; clock++) {
-        core->p_s__axi__awvalid.set(address_waits);
-        core->p_s__axi__wvalid.set(data_waits);
-        tick(*core, [&] {
-            address_waits &= !peek(core->p_s__axi__awready);
-            data_waits &= !peek(core->p_s__axi__wready);
-            if (peek(core->p_s__axi__bvalid)) response = peek(core->p_s__axi__bresp);
+    int64_t response = kHung;
+    for (int clock = 0; clock < kPatience && response == kHung; clock++) {
+        core.p_s__axi__awvalid.set(address_waits);
+        core.p_s__axi__wvalid.set(data_waits);
+        step(link, [&] {
+            address_waits &= !peek(core.p_s__axi__awready);
+            data_waits &= !peek(core.p_s__axi__wready);
+            if (peek(core.p_s__axi__bvalid)) response = peek(core.p_s__axi__bresp);
         });
     }
     return response;
 }
 
-// Returns RDATA, or -1 after a hang or an error.
-int64_t core_read(Core *core, uint32_t address) {
-    core->p_s__axi__araddr.set(address);
-    bool address_waits = true, answered = false;
-    int64_t value = -1;
-    for (int clock = 0; clock < kPatience && !answered; clock++) {
-        core->p_s__axi__arvalid.set(address_waits);
-        tick(*core, [&] {
-            address_waits &= !peek(core->p_s__axi__arready);
-            answered = peek(core->p_s__axi__rvalid);
-            if (answered && !peek(core->p_s__axi__rresp)) value = peek(core->p_s__axi__rdata);
+// Returns RDATA, or kHung or kError.
+int64_t link_read(void *handle, uint32_t address) {
+    Link &link = *static_cast<Link *>(handle);
+    Core &core = link.core;
+    core.p_s__axi__araddr.set(address);
+    bool address_waits = true;
+    int64_t value = kHung;
+    for (int clock = 0; clock < kPatience && value == kHung; clock++) {
+        core.p_s__axi__arvalid.set(address_waits);
+        step(link, [&] {
+            address_waits &= !peek(core.p_s__axi__arready);
+            if (!peek(core.p_s__axi__rvalid)) return;
+            value = peek(core.p_s__axi__rresp) ? kError : int64_t(peek(core.p_s__axi__rdata));
         });
     }
     return value;
 }
 
-// Carries a transfer on for at most `clocks` clocks. Returns whether it is complete.
-bool core_stream(Core *core, Transfer *job, uint64_t clocks) {
-    auto &data = core->p_s__axis__tdata;
-    auto &keep = core->p_s__axis__tkeep;
-    auto complete = [&] { return job->sent == job->frame_bytes && (job->ended || !job->reply_bytes); };
-    core->p_m__axis__tready.set(job->reply_bytes != 0);
-    for (; clocks && !complete(); clocks--) {
-        const uint64_t left = job->frame_bytes - job->sent, bytes = std::min<uint64_t>(left, keep.bits);
-        data = {};
-        std::memcpy(data.data, job->frame + job->sent, bytes);
-        keep = keep.bit_or(keep.bit_not()).shr(cxxrtl::value<32>{uint32_t(keep.bits - bytes)});
-        core->p_s__axis__tlast.set(bytes == left);
-        core->p_s__axis__tvalid.set(left != 0);
-        tick(*core, [&] {
-            if (peek(core->p_s__axis__tready)) job->sent += bytes;
-            if (!job->reply_bytes || !peek(core->p_m__axis__tvalid)) return;
-            const uint64_t kept = core->p_m__axis__tkeep.ctpop();
-            if (job->received + kept <= job->reply_bytes)
-                std::memcpy(job->reply + job->received, core->p_m__axis__tdata.data, kept);
-            job->received += kept;
-            job->ended = peek(core->p_m__axis__tlast);
-        });
-    }
-    if (complete()) core->p_s__axis__tvalid.set(false);
-    return complete();
+// From now on, every clock carries this traffic on.
+void link_post(void *handle, void *traffic) {
+    Link &link = *static_cast<Link *>(handle);
+    link.traffic = static_cast<Traffic *>(traffic);
+    link.offering = false;
+}
+
+// Runs until the traffic is complete, for at most `clocks` clocks. Returns whether it is.
+bool link_stream(void *handle, uint64_t clocks) {
+    Link &link = *static_cast<Link *>(handle);
+    for (; clocks && link.traffic; clocks--) step(link, [] {});
+    return !link.traffic;
 }
 
 }  // extern "C"

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from ...reference.clusterer import Clusterer
-from ..axi import OKAY, SLVERR
+from ..axi import OKAY
 from ..common_registers import Event
 from ..cores import kind_of
 from ..driver import pack_frame
+from ..registers import REASON_SHIFT, Refusal
 from .example import example_points, shrunk
 from .vectors import Channel, Vectors, ports_of
 
@@ -46,10 +47,10 @@ def core_vectors(fitted: Clusterer, core: Any) -> Vectors:
         for bus in ("s_axis", "m_axis")
     )
 
-    def write(name: str, value: int | list[int], response: int = OKAY) -> None:
+    def write(name: str, value: int | list[int]) -> None:
         for address, word in table[name].split(value):
             vectors.send(_WRITE, word, address, -1)
-            vectors.expect(_WRITTEN, response)
+            vectors.expect(_WRITTEN, OKAY)
 
     def read(name: str, value: int, interrupt: bool) -> None:
         vectors.send(_READ, table[name].address)
@@ -61,7 +62,8 @@ def core_vectors(fitted: Clusterer, core: Any) -> Vectors:
             vectors.send(beats, *(*beat, number)[: len(fields)])
 
     read("identity", table["identity"].reset, False)
-    write("identity", 0, SLVERR)
+    write("identity", 0)
+    read("refusal", Refusal.NO_REGISTER << REASON_SHIFT | table["identity"].address, False)
     for name, value in {**job.values, "interrupt_enable": Event.FITTED | Event.FAILED, "start": 1}.items():
         write(name, value)
     send(points[:_POINTS])

@@ -8,7 +8,8 @@ from inkcell.reference import SCA, HiDUALM, Status
 from inkcell.rtl.common_registers import Event
 from inkcell.rtl.cores import kind_of, read_capacity
 from inkcell.rtl.driver import CoreError, Driver, pack_frame, unpack_labels
-from inkcell.sim import compiled
+from inkcell.rtl.registers import Refusal
+from inkcell.sim.beats import Beats
 from inkcell.sim.compiled import CompiledLink
 from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, SERIAL_LATTICE, WIDE_CORE, WIDE_LATTICE, any_job
 from sklearn.datasets import make_blobs
@@ -168,11 +169,49 @@ def test_changing_a_setting_ends_the_fit(host):
     assert (host.labels() == -1).all()
 
 
-def test_unknown_and_read_only_addresses_are_refused(host):
-    assert not host.link.write(0x1FFC, 1)
-    assert not host.link.write(0x00, 1)
-    with pytest.raises(CoreError):
+def test_a_refused_write_gets_okay_and_the_first_is_kept_until_it_is_cleared(host):
+    for address, value, reason in [
+        (0x1FFC, 1, Refusal.NO_REGISTER),
+        (0x00, 1, Refusal.NO_REGISTER),
+        (0x04, 2, Refusal.OUT_OF_RANGE),
+        (0xF4, 0, Refusal.TABLE),
+    ]:
+        assert host.link.write(address, value) and host.link.write(0x1FF8, 0) and host.link.write(0xD0, 0)
+        assert host.driver.read("refusal") == reason << 16 | address
+        host.driver.write("clear_refusal", 1)
+        assert host.driver.read("refusal") == 0
+    assert [host.link.read(gap) for gap in (0x04, 0x1FFC)] == [0, 0]
+
+
+def test_slverr_can_be_asked_for(host):
+    host.driver.write("slverr", 1)
+    assert [host.link.write(0x00, 1), host.link.write(0xD0, 0)] == [False, True]
+    with pytest.raises(CoreError, match="SLVERR"):
         host.link.read(0x1FFC)
+
+
+@pytest.mark.parametrize("padding", ["kept", "null"])
+def test_aligned_points_each_have_beats_and_a_tuser_of_their_own(host, padding):
+    capacity, words = host.model.capacity, host.words
+    padded = np.pad(words, [(0, 0), (0, -words.shape[1] % capacity.bus_words)], constant_values=0xABCD)
+    if capacity.point_lanes > 1:
+        padded = words  # bundles have no padding
+    beats = Beats.of_frames([padded.tobytes()] * 2, 2 * capacity.bus_words).with_sidebands()
+    each = max(1, padded.shape[1] // capacity.bus_words)
+    beats.users[:] = np.arange(len(beats.users)) // each % 2**capacity.user_bits
+    if padding == "null":
+        beats.sizes[each - 1 :: each] -= 2 * (padded.shape[1] - words.shape[1])
+    host.driver.write("aligned", 1)
+    host.driver.start(host.job)
+    host.link.post(beats.first(len(beats.data) // 2), Beats.empty(0, 2))
+    host.link.collect(LIMIT)
+    host.link.post(beats, pauses=(0.3, 0.3))
+    reply = host.link.collect(LIMIT)
+    assert unpack_labels(reply.kept_bytes()).tolist() == host.model.labels_.tolist() * 2
+    assert reply.users.tolist() == beats.users[::each].tolist()
+    host.driver.wait_until_idle(LIMIT)
+    host.driver.write("aligned", 0)
+    assert (host.labels() == host.model.labels_).all()
 
 
 @pytest.mark.parametrize("host", ["hidualm", "sca", "serial sca"], indirect=True)
@@ -205,13 +244,12 @@ def test_lattice_settings_that_clash_fail_the_fit(host, values):
 
 
 @pytest.mark.parametrize("host", ["hidualm", "sca"], indirect=True)
-def test_the_cycle_counters_add_up_to_the_clocks_from_first_word_to_last_label(host, monkeypatch):
+def test_the_cycle_counters_add_up_to_the_clocks_from_first_word_to_last_label(host):
     host.driver.start(host.job)
     host.link.wait(1000)  # until the core is ready for the frame
-    clocks = []
-    monkeypatch.setattr(compiled, "_SLICE", 1)
-    monkeypatch.setattr(host.link, "on_stream", clocks.append)
-    host.link.send(pack_frame(host.words), 0, LIMIT)
-    assert (host.labels() == host.model.labels_).all()
+    frame = pack_frame(host.words)
+    taken, _ = host.link.time_frames([frame], reply=False)
+    _, given = host.link.time_frames([frame], reply=True)
+    host.driver.wait_until_idle(LIMIT)
     counted = sum(host.driver.read(f"{phase}_cycles") for phase in host.kind.phases)
-    assert abs(counted - (len(clocks) + 2)) <= 2
+    assert abs(counted - int(taken[-1] + given[-1] + 2)) <= 2
