@@ -13,7 +13,7 @@ from typing import Any
 
 from ..reference.clusterer import Clusterer
 from ..reference.errors import InputError, ToolError, one_of, whole_number
-from ..reference.output import check_folder, write_folder
+from ..rtl.ip.output import check_folder, write_folder
 from ..rtl.netlist import to_verilog
 from .boards import BOARDS, Target
 from .families import Family, Resources, family_of

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..reference.clusterer import Clusterer
 from ..reference.errors import InputError, one_of
-from ..reference.output import write_files
+from ..rtl.ip.output import write_folder
 from .console import note, progress
 from .dataset import Dataset
 from .request import Request, fit, label_lines, remarks
@@ -48,7 +48,7 @@ def cluster_job(
     elif output.exists() and not output.is_file():  # a device or pipe must not be replaced
         output.write_text(label_lines(labels))
     else:
-        write_files({output.resolve(): label_lines(labels)})
+        write_folder(output.resolve().parent, {output.resolve().name: label_lines(labels)})
 
 
 def _holds_labels(path: Path) -> bool:

@@ -9,8 +9,8 @@ from typing import Any
 from ..reference.clusterer import Clusterer
 from ..reference.config import dump_config
 from ..reference.errors import InputError, one_of, real_number
-from ..reference.output import check_folder, write_folder
 from ..reference.quantiser import ROUNDINGS
+from ..rtl.ip.output import check_folder, write_folder
 from ..sim import ErrorReport, Sweep, quantisation_error, sweep_word_lengths
 from ..sim.quantisation.sweep import RESAMPLES, Choice, Recommendation, Words
 from .console import Listing, note, print_table, progress

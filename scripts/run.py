@@ -8,8 +8,8 @@ from typing import Any
 from ..reference import SCA, InputError
 from ..reference.clusterer import Clusterer
 from ..reference.config import dump_config
-from ..reference.output import check_folder, write_folder
 from ..rtl.ip.folder import default_name, ip_files, ip_names
+from ..rtl.ip.output import check_folder, write_folder
 from ..rtl.netlist import to_verilog
 from ..sim import Run, simulate
 from ..sim.agreement import adjusted_rand

@@ -11,7 +11,7 @@ from matplotlib.ticker import LogLocator
 
 from ..reference.config import dump_config, spelt
 from ..reference.errors import InputError
-from ..reference.output import check_folder, write_folder
+from ..rtl.ip.output import check_folder, write_folder
 from ..sim import Tuned, tune
 from ..sim.measures import measures
 from .console import Listing, note, print_table, progress

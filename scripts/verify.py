@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from ..reference import SCA
-from ..reference.output import check_folder, write_folder
 from ..rtl.ip.example import BLOBS, example_points, shrunk
+from ..rtl.ip.output import check_folder, write_folder
 from ..sim.simulators import simulator_folder
 from ..sim.verification import usual_benches, verify
 from .console import note, progress
