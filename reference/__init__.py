@@ -1,10 +1,12 @@
 """The algorithms in float and fixed point. The fixed-point models predict every bit of the cores."""
 
 from .errors import InputError
+from .fit import Fit
 from .hidualm.capacity import HiDUALMCapacity
 from .hidualm.estimator import HiDUALM
+from .labeller_capacity import LabellerCapacity
 from .sca.capacity import SCACapacity
 from .sca.estimator import SCA
 from .status import Status
 
-__all__ = ["SCA", "HiDUALM", "HiDUALMCapacity", "InputError", "SCACapacity", "Status"]
+__all__ = ["SCA", "Fit", "HiDUALM", "HiDUALMCapacity", "InputError", "LabellerCapacity", "SCACapacity", "Status"]

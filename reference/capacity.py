@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from . import front_end
 from .errors import InputError, one_of, whole_number
+from .parameters import FLAG
 from .settings import CommonSettings
 
 ARCHITECTURES = ("pipelined", "serial")
@@ -44,8 +45,7 @@ class Capacity:
     def _settle_options(self, features: int) -> None:
         one_of("the core's architecture", self.architecture, ARCHITECTURES)
         self._settle("user_bits", 0, MAX_USER_BITS)
-        if not isinstance(self.front_end, bool):
-            raise InputError(f"the core's front_end must be true or false, not {self.front_end!r}")
+        self._settle_flag("front_end")
         if self.front_end and features > front_end.MAX_FEATURES:
             raise InputError(f"a front end serves at most {front_end.MAX_FEATURES} features, not {features}")
 
@@ -71,6 +71,9 @@ class Capacity:
         if power_of_two and value.bit_count() != 1:
             raise InputError(f"the core's {name} must be a power of two, not {value}")
         object.__setattr__(self, name, value)
+
+    def _settle_flag(self, name: str) -> None:
+        object.__setattr__(self, name, FLAG.check(f"the core's {name}", getattr(self, name)))
 
     def _require_words(self, settings: CommonSettings, *names: str) -> None:
         for name in names:

@@ -1,7 +1,9 @@
-"""What the two estimators share: checked input, a seed, the quantiser and the status."""
+"""What the estimators share: checked input, a seed, the quantiser, the table and the status."""
 
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -9,73 +11,113 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from .errors import InputError
+from .extents import Extents
+from .fit import Fit
 from .front_end import FrontEnd
+from .inputs import KEPT_TYPES, refuse_masked
+from .parameters import declared
 from .quantiser import Quantiser
 from .ranges import checked_range, fenced_range
-from .settings import CommonSettings
+from .settings import CommonParameters, CommonSettings
 from .status import Status
-
-# Others are converted to the first. These are converted piece by piece, so a large array is never copied.
-_KEPT_TYPES = [np.float64, np.float32, np.int64, np.int32, np.int16, np.uint16, np.int8, np.uint8]
+from .tables import UNLABELLED, Table
 
 
-class Clusterer(ClusterMixin, BaseEstimator, ABC):
+class Clusterer(ClusterMixin, BaseEstimator, CommonParameters, ABC):
+    """An algorithm gives its name, the types of its settings and its capacity, and the abstract methods.
+
+    All that a fitted model tells, of its labels, its core and its file, follows `settings_`: the parameters
+    as they were at the fit.
+    """
+
     algorithm: ClassVar[str]
+    settings_type: ClassVar[Any]
     capacity_type: ClassVar[Any]
     word_lengths: ClassVar[dict[str, range]]  # the parameters that a core fixes, and what each can be
-    capacity: Any
+
     n_clusters: int | None
-    input_range: Any
-    samples: str | None
-    random_state: int | np.random.RandomState | None
     n_features_in_: int
-    quantiser_: Quantiser
     settings_: Any
-    labels_: NDArray[np.int64]
+    quantiser_: Quantiser
     n_saturated_: NDArray[np.int64]
+    table_: Table
+    labels_: NDArray[np.int64]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.word_lengths = {name: entry.fixed_by_core for name, entry in declared(cls).items() if entry.fixed_by_core}
 
     @abstractmethod
-    def checked_settings(self) -> Any: ...
+    def _learn(self, data: NDArray[Any]) -> None:
+        """Given `settings_` and `quantiser_`, set `table_` and `labels_`, and `_conclude`."""
 
     @property
     @abstractmethod
-    def readings_(self) -> dict[str, int]: ...
+    def readings_(self) -> dict[str, int]:
+        """What a core's registers say of this fit."""
 
     @abstractmethod
-    def fit(self, X: ArrayLike, y: object = None) -> Self: ...
-
-    @abstractmethod
-    def core_for(self, frame_points: int, features: int) -> Any: ...
+    def core_for(self, frame_points: int, features: int) -> Any:
+        """`capacity`, or else the default core for data of this shape. What no core runs is refused by name."""
 
     @abstractmethod
     def core_without_data(self) -> Any:
         """`capacity`, or else the default core for these parameters."""
 
     @abstractmethod
-    def _fitted_core(self) -> Any: ...
+    def _fitted_core(self) -> Any:
+        """`capacity` if it can run this fit, or else the default core, grown until it holds all its tables."""
 
     @abstractmethod
     def _check_features(self, features: int) -> None: ...
 
-    @abstractmethod
-    def _label(self, data: NDArray[Any]) -> NDArray[np.int64]: ...
+    def checked_settings(self) -> Any:
+        """The parameters, or an `InputError` that names the first bad one."""
+        if self.capacity is not None and not isinstance(self.capacity, self.capacity_type):
+            raise InputError(f"capacity must be a {self.capacity_type.__name__} or None, not {self.capacity!r}")
+        return self.settings_type.checked(self.get_params() | {"random_state": self._seed()})
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Cluster the rows of X. If that is refused or interrupted, the model stays as it was."""
+        with self._all_or_nothing():
+            self.settings_ = self.checked_settings()
+            self._learn(self._surveyed(X, self.settings_))
+        return self
+
+    def fit_quietly(self, X: ArrayLike) -> Self:
+        """`fit`, for a caller that looks at `status_` itself."""
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return self.fit(X)
 
     def predict(self, X: ArrayLike) -> NDArray[np.int64]:
         """The cluster of each row."""
+        data = self._validated(X)
+        return self.freeze().label(data) if self.status_.fitted else np.full(len(data), UNLABELLED)
+
+    def freeze(self, columns: Sequence[str] | None = None) -> Fit:
+        """The fit alone, which can be saved and deployed. Without `columns`, it has the names that X had."""
         check_is_fitted(self)
-        return self._label(self._validated(X))
+        if not self.status_.fitted:
+            raise InputError(f"the fit failed: {self.status_.meaning}")
+        names = getattr(self, "feature_names_in_", None) if columns is None else columns
+        return Fit(self.quantiser_, None if names is None else tuple(names), self.table_)
 
     def input_words(self, X: ArrayLike) -> NDArray[np.uint16]:
         """X as the words that a core takes: scaled, or with `samples` as they are."""
-        check_is_fitted(self)
-        return self.quantiser_.frame(self._validated(X))
+        data = self._validated(X)
+        return self.quantiser_.frame(data)
+
+    @property
+    def is_fitted(self) -> bool:
+        return hasattr(self, "labels_")
 
     def core_capacity(self) -> Any:
         """`capacity`, or else a core that runs this fit and holds all its tables."""
-        if self.capacity and not hasattr(self, "labels_"):
+        if self.capacity and not self.is_fitted:
             return self.core_without_data()
         check_is_fitted(self, msg="Fit the model, or give it a capacity, so that a core can be sized.")
         return self._fitted_core()
@@ -89,16 +131,24 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     @property
     def repeatable_seed(self) -> int:
         """`random_state` if that is a seed; else the one that the last fit drew, or a new one."""
-        if isinstance(self.random_state, Integral) or not hasattr(self, "settings_"):
-            return self._seeded_parameters()["random_state"]
+        if isinstance(self.random_state, Integral) or not self.is_fitted:
+            return self._seed()
         return self.settings_.random_state
 
+    def repeating_parameters(self) -> dict[str, Any]:
+        """The parameters, with all that the last fit took from its data or from chance."""
+        if not self.is_fitted:
+            return self.get_params() | {"random_state": self.repeatable_seed}
+        input_range = (self.quantiser_.low, self.quantiser_.high)
+        return self.settings_.values | {"input_range": input_range, "capacity": self.capacity}
+
     def pinned(self) -> Self:
-        """An unfitted copy that holds all that a fit takes from its data or from chance, as a board would."""
-        ranges = (self.quantiser_.low, self.quantiser_.high) if hasattr(self, "quantiser_") else self.input_range
-        return self.with_parameters(
-            capacity=self.core_capacity(), input_range=ranges, random_state=self.repeatable_seed
-        )
+        """An unfitted copy that leaves nothing to its data or to chance, and has its core, as a board would."""
+        return type(self)(**self.repeating_parameters() | {"capacity": self.core_capacity()})
+
+    def implied_sizes(self) -> dict[str, Any]:
+        """The sizes that these parameters need of a core, for a file that leaves them out."""
+        return {name: getattr(self, name) for name in self.word_lengths} | {"front_end": bool(self.samples)}
 
     def planned_features(self) -> int:
         """The columns that the parameters list; else as many as the core has."""
@@ -109,46 +159,52 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         """An unfitted copy."""
         return type(self)(**self.get_params() | changes)
 
-    def fit_quietly(self, X: ArrayLike) -> Self:
-        """`fit`, for a caller that looks at `status_` itself."""
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return self.fit(X)
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """A fit replaces attributes and changes none in place, so a shallow copy can undo it."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+
+    def _seed(self) -> Any:
+        if self.random_state is None or isinstance(self.random_state, np.random.RandomState):
+            return int(check_random_state(self.random_state).randint(2**32, dtype=np.int64))
+        return self.random_state
 
     def _validated(self, X: Any) -> NDArray[Any]:
         """Data for a model that is fitted."""
-        data = validate_data(self, X, reset=False, dtype=_KEPT_TYPES)
+        check_is_fitted(self)
+        refuse_masked(X)
+        data = validate_data(self, X, reset=False, dtype=KEPT_TYPES)
         self.quantiser_.check(data)
         return data
 
-    def _surveyed(self, X: Any, settings: CommonSettings) -> tuple[NDArray[Any], Quantiser, NDArray[np.int64]]:
-        """Data for a fit, its quantiser, and how many values of each column saturate."""
+    def _surveyed(self, X: Any, settings: CommonSettings) -> NDArray[Any]:
+        """Data for a fit. Sets `quantiser_` and `n_saturated_`."""
+        refuse_masked(X)
         # The pass that finds the range finds any NaN or infinity too.
-        data = validate_data(self, X, dtype=_KEPT_TYPES, ensure_all_finite=self.input_range is not None)
-        self._check_features(data.shape[1])
-        ranges = fenced_range(data) if self.input_range is None else checked_range(self.input_range, data.shape[1])
-        quantiser = Quantiser(
-            ranges.low, ranges.high, settings.input_bits if settings.fixed else None, settings.truncates
-        )
+        data = validate_data(self, X, dtype=KEPT_TYPES, ensure_all_finite=self.input_range is not None)
+        features = data.shape[1]
+        self._check_features(features)
+        ranges = fenced_range(data) if self.input_range is None else checked_range(self.input_range, features)
+        self.quantiser_ = Quantiser(ranges.low, ranges.high, settings.word_bits, settings.truncates)
         if settings.samples and settings.fixed:
-            quantiser = FrontEnd.covering(quantiser, settings.samples)
-        quantiser.check(data)
-        return (
-            data,
-            quantiser,
-            np.zeros(data.shape[1], np.int64) if ranges.hold_all else quantiser.count_saturated(data),
-        )
+            self.quantiser_ = FrontEnd.covering(self.quantiser_, settings.samples)
+        self.quantiser_.check(data)
+        self.n_saturated_ = np.zeros(features, np.int64) if ranges.hold_all else self.quantiser_.count_saturated(data)
+        return data
 
-    def _seeded_parameters(self) -> dict[str, Any]:
-        """The parameters, with a seed drawn where `random_state` is not one."""
-        if self.capacity is not None and not isinstance(self.capacity, self.capacity_type):
-            raise InputError(f"capacity must be a {self.capacity_type.__name__} or None, not {self.capacity!r}")
-        seed = self.random_state
-        if seed is None or isinstance(seed, np.random.RandomState):
-            seed = (seed or np.random.RandomState()).randint(2**32, dtype=np.int64)
-        return self.get_params() | {"random_state": seed}
-
-    def _conclude(self, status: Status, sizes: NDArray[np.int64]) -> None:
-        self.status_, self.cluster_sizes_ = status, sizes if status.fitted else sizes[:0]
+    def _conclude(self, status: Status, sizes: NDArray[np.int64], extents: Extents) -> None:
+        """A fit that failed has no clusters, and labels nothing."""
+        kept = slice(None if status.fitted else 0)
+        self.status_, self.cluster_sizes_ = status, sizes[kept]
+        self.cluster_centers_, self.cluster_bounds_ = extents.centres[kept], extents.bounds[kept]
         self.n_clusters_ = len(self.cluster_sizes_)
+        if not status.fitted:
+            self.labels_ = np.full(len(self.labels_), UNLABELLED)
         if status != Status.OK:
-            warnings.warn(f"{status.meaning} ({self.n_clusters_} found)", ConvergenceWarning, stacklevel=3)
+            warnings.warn(f"{status.meaning} ({self.n_clusters_} found)", ConvergenceWarning, stacklevel=4)

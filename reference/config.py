@@ -7,30 +7,28 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tomli_w
-from sklearn.base import clone
 
 from .clusterer import Clusterer
 from .errors import InputError, one_of
 from .hidualm.estimator import HiDUALM
-from .ranges import checked_range
+from .parameters import declared
 from .sca.estimator import SCA
+from .settings import CommonSettings
 
-FORMAT = 2
+FORMAT = 3
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
-ALGORITHMS = {model.algorithm: model for model in (HiDUALM, SCA)}
+ALGORITHMS: dict[str, type[Clusterer]] = {model.algorithm: model for model in (HiDUALM, SCA)}
 
-# TOML has no None, so each parameter that can be None has a word for it.
-_NONE_WORDS = {"n_clusters": "auto", "n_neighbors": "all", "merge_distance": "none", "max_points": "all"}
-_NONE_WORDS |= {"shape": "auto", "max_steps": "all", "samples": "none"}
-_OWN_TABLES = ("capacity", "input_range")
+_FORMAT_1_DEFAULTS = {"input_bits": 12}
 
 
 @dataclass(frozen=True)
 class Config:
     """An unfitted model, and the names of the columns that its input range was taken from."""
 
-    model: Any
+    model: Clusterer
     columns: list[str] | None = None
 
 
@@ -54,31 +52,39 @@ def load_config(source: str | Path) -> Config:
 
 
 def set_parameters(model: Clusterer, values: Mapping[str, Any]) -> None:
-    """Apply parameters as a file spells them, and check the result."""
-    _check_keys("parameter", values, [name for name in model.get_params() if name not in _OWN_TABLES])
-    model.set_params(**{name: None if value == _NONE_WORDS.get(name) else value for name, value in values.items()})
-    # A stop may need k, which can still come from the command line.
-    clone(model).set_params(n_clusters=1 if model.n_clusters is None else model.n_clusters).checked_settings()
+    """Apply parameters as a file spells them. If they are refused, the model stays as it was."""
+    parameters = declared(model)
+    _check_keys("parameter", values, [name for name in parameters if name != "capacity"])
+    values = {
+        name: None if isinstance(value, str) and value == parameters[name].none_word else value
+        for name, value in values.items()
+    }
+    _checked(model.with_parameters(**values))
+    model.set_params(**values)
 
 
 def spelt(parameters: Mapping[str, Any]) -> dict[str, Any]:
     """Parameters as a file spells them."""
-    return {name: _NONE_WORDS[name] if value is None else value for name, value in parameters.items()}
+    words = {name: entry.none_word for model in ALGORITHMS.values() for name, entry in declared(model).items()}
+    return {name: words[name] if value is None else value for name, value in parameters.items()}
 
 
 def dump_config(model: Clusterer, columns: list[str] | None = None) -> str:
-    """The text of a file that rebuilds this fitted model's core and repeats its fit."""
-    parameters = spelt(asdict(model.settings_))
-    if isinstance(model, SCA):
-        parameters["shape"] = list(model.counts_.shape)
-    ranges = {"low": model.quantiser_.low.tolist(), "high": model.quantiser_.high.tolist()}
-    tables = {
-        "format": FORMAT,
-        "algorithm": model.algorithm,
-        model.algorithm: parameters,
-        "core": asdict(model.core_capacity()),
-    }
-    return tomli_w.dumps(tables | {"input": ({"columns": columns} if columns else {}) | ranges})
+    """The text of a file that gives this model again. Of a fitted one, it rebuilds the core and repeats the fit."""
+    repeated = model.with_parameters(**model.repeating_parameters())
+    parameters = _checked(repeated).values | {"n_clusters": repeated.n_clusters and int(repeated.n_clusters)}
+    tables = {"format": FORMAT, "algorithm": model.algorithm, model.algorithm: spelt(parameters)}
+    if model.is_fitted or model.capacity:
+        tables["core"] = asdict(model.core_capacity())
+    inputs: dict[str, Any] = {"columns": columns} if columns else {}
+    if repeated.input_range is not None:
+        inputs["low"], inputs["high"] = (np.asarray(end, float).tolist() for end in repeated.input_range)
+    return tomli_w.dumps(tables | ({"input": inputs} if inputs else {}))
+
+
+def _checked(model: Clusterer) -> CommonSettings:
+    """A stop may need k, which a file can leave to the command line."""
+    return model.with_parameters(n_clusters=1 if model.n_clusters is None else model.n_clusters).checked_settings()
 
 
 def _from_tables(tables: dict[str, Any]) -> Config:
@@ -93,20 +99,18 @@ def _from_tables(tables: dict[str, Any]) -> Config:
     for name in (algorithm, "core", "input"):
         if not isinstance(tables.get(name, {}), dict):
             raise InputError(f"{name} must be a table, [{name}]")
-    defaults = {"input_bits": 12} if version == 1 else {}
+    defaults = _FORMAT_1_DEFAULTS if version == 1 else {}
     of_core = {name: bits for name, bits in tables.get("core", {}).items() if name in model.word_lengths}
     set_parameters(model, defaults | of_core | tables.get(algorithm, {}))
 
     if "core" in tables:
         _check_keys("[core] key", tables["core"], [field.name for field in fields(model.capacity_type)])
-        word_lengths = {name: getattr(model, name) for name in model.word_lengths}
-        model.capacity = model.capacity_type(**word_lengths | {"front_end": bool(model.samples)} | tables["core"])
+        model.capacity = model.capacity_type(**model.implied_sizes() | tables["core"])
 
     ranges = tables.get("input", {})
     _check_keys("[input] key", ranges, ["columns", "low", "high"])
     if "low" in ranges or "high" in ranges:
-        model.input_range = ends = (ranges.get("low"), ranges.get("high"))
-        checked_range(ends, max((len(end) for end in ends if isinstance(end, list)), default=1))
+        set_parameters(model, {"input_range": (ranges.get("low"), ranges.get("high"))})
     columns = ranges.get("columns")
     if columns is not None and not (isinstance(columns, list) and all(isinstance(name, str) for name in columns)):
         raise InputError("[input] columns must be a list of names")

@@ -1,6 +1,6 @@
 """From readings to input words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .kernels import kernel, plain, tiled
 from .ranges import count_outside
+from .tables.grid import full_scale_of
 
 MIN_INPUT_BITS = 4
 MAX_INPUT_BITS = 16
@@ -34,9 +35,14 @@ class Quantiser:
     bits: int | None
     truncates: bool = False
 
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and all(
+            np.array_equal(getattr(self, entry.name), getattr(other, entry.name)) for entry in fields(self)
+        )
+
     @property
     def full_scale(self) -> int:
-        return 1 if self.bits is None else 2**self.bits - 1
+        return full_scale_of(self.bits)
 
     def scale(self, X: NDArray[Any]) -> NDArray[np.float64]:
         """Scaled points. Words come as float64, which holds them and their distances exactly."""

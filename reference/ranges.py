@@ -19,14 +19,14 @@ class Ranges(NamedTuple):
     hold_all: bool = False  # of the values that they were taken from
 
 
-def checked_range(input_range: Any, columns: int) -> Ranges:
-    """A user's (low, high), each one number or one per column."""
+def checked_range(input_range: Any, columns: int | None = None) -> Ranges:
+    """A user's (low, high), each one number or one per column. With no `columns`, it may have any number."""
     try:
-        low, high = (np.broadcast_to(np.asarray(end, np.float64), columns).copy() for end in input_range)
+        ends = [np.asarray(end, np.float64) for end in input_range]
+        low, high = (np.broadcast_to(end, columns or max(end.size for end in ends)).copy() for end in ends)
     except (TypeError, ValueError):
-        raise InputError(
-            f"input_range must be a pair (low, high), each one number or one for each of {columns} columns"
-        ) from None
+        each = f"each of {columns} columns" if columns else "each column"
+        raise InputError(f"input_range must be a pair (low, high), each one number or one for {each}") from None
     wrong = np.flatnonzero(~(np.isfinite(low) & np.isfinite(high) & (low <= high)))
     if len(wrong):
         raise InputError(f"input_range must be finite with low ≤ high; column {wrong[0] + 1} is not")

@@ -1,37 +1,81 @@
-"""The parameters that both algorithms have, once checked."""
+"""The parameters that every estimator has."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
 
-from .errors import one_of, whole_number
 from .front_end import SAMPLE_RANGES
-from .quantiser import MAX_INPUT_BITS, MIN_INPUT_BITS, ROUNDINGS
+from .parameters import Values, choice, declared, parameter, whole, word_length
+from .quantiser import INPUT_BITS, ROUNDINGS
+from .ranges import checked_range
+from .tables.grid import full_scale_of
+
+_OWN_TABLES = ("input_range", "capacity")  # in a file
 
 
-@dataclass(frozen=True)
-class CommonSettings:
-    n_clusters: int | None
-    arithmetic: str
-    input_bits: int
-    rounding: str
-    samples: str | None
-    random_state: int
+@dataclass(eq=False, repr=False)
+class CommonParameters:
+    """An estimator and its settings share one dataclass, which gives both their fields and their `__init__`."""
 
-    @staticmethod
-    def _checked_fields(given: dict[str, Any], most_clusters: int) -> dict[str, Any]:
-        clusters, samples = given["n_clusters"], given["samples"]
-        return {
-            "n_clusters": None if clusters is None else whole_number("n_clusters", clusters, 1, most_clusters),
-            "arithmetic": one_of("arithmetic", given["arithmetic"], ("fixed", "float")),
-            "input_bits": whole_number("input_bits", given["input_bits"], MIN_INPUT_BITS, MAX_INPUT_BITS),
-            "rounding": one_of("rounding", given["rounding"], ROUNDINGS),
-            "samples": None if samples is None else one_of("samples", samples, SAMPLE_RANGES),
-            "random_state": whole_number("random_state", given["random_state"], 0, 2**32 - 1),
-        }
+    _: KW_ONLY
+    arithmetic: str = parameter(
+        "fixed", choice(("fixed", "float")), "fixed point predicts a core's every bit", on_a_core="fixed"
+    )
+    input_bits: int = word_length(16, INPUT_BITS, "bits of an input word")
+    rounding: str = parameter("nearest", choice(ROUNDINGS), "of the input words, and of the algorithm's own")
+    samples: str | None = parameter(
+        None,
+        choice(SAMPLE_RANGES),
+        "X holds raw 16-bit samples, which the core scales. None: the host does",
+        on_a_core="with a front end",
+        none_word="none",
+    )
+    input_range: Any = parameter(
+        None,
+        Values("(low, high)", lambda name, ends: checked_range(ends)[:2]),
+        "each a number, or one per column. None takes a fenced range from the data",
+        on_a_core="the host scales, or the front end",
+        none_word="auto",
+    )
+    capacity: Any = parameter(
+        None,
+        Values("a capacity", lambda name, capacity: capacity),  # the estimator knows which type it takes
+        "a core's sizes. The model then refuses what that core cannot run, and predicts its status",
+        on_a_core="",
+    )
+    random_state: Any = parameter(0, whole(0, 2**32 - 1), "the seed. None, or a `RandomState`, draws one at each fit")
+
+
+class CommonSettings(CommonParameters):
+    """Parameters once checked, with what follows from them. A fit keeps its own, whatever is set later."""
+
+    @classmethod
+    def checked(cls, given: dict[str, Any]) -> Self:
+        """Raises an `InputError` that names the first bad parameter."""
+        return cls(**{name: entry.checked(name, given[name]) for name, entry in declared(cls).items()})
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """Those that a file lists under the algorithm's name."""
+        return {name: getattr(self, name) for name in declared(self) if name not in _OWN_TABLES}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self.values == other.values
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.values})"
 
     @property
     def fixed(self) -> bool:
         return self.arithmetic == "fixed"
+
+    @property
+    def word_bits(self) -> int | None:
+        """`input_bits`, or None in float."""
+        return self.input_bits if self.fixed else None
+
+    @property
+    def full_scale(self) -> int:
+        return full_scale_of(self.word_bits)
 
     @property
     def truncates(self) -> bool:

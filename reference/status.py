@@ -15,6 +15,7 @@ class Status(IntEnum):
     STALLED = 8
     COUNTER_FULL = 9
     BASINS_FULL = 10
+    TABLE_FULL = 11
 
     @property
     def fitted(self) -> bool:
@@ -38,4 +39,5 @@ _MEANINGS = {
     Status.STALLED: "the heat stopped before it had done its work; raise temperature_bits or max_steps",
     Status.COUNTER_FULL: "a cell holds more points than its counter can count",
     Status.BASINS_FULL: "the lattice has more basins than the core's table holds; raise the core's basins",
+    Status.TABLE_FULL: "there are more clusters than the core's table holds; raise the core's clusters",
 }

@@ -2,27 +2,21 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from ..capacity import Capacity, next_power_of_two
 from ..errors import InputError, whole_number
 from ..quantiser import MAX_INPUT_BITS, MIN_INPUT_BITS
-from .primes import GROUP_FEATURES, max_partitions
-from .settings import (
-    MAX_DIVISIVE_LEVELS,
-    MAX_FEATURES,
-    MAX_INK_BITS,
-    MAX_RESOLUTION,
-    MIN_INK_BITS,
-    Settings,
-)
+from ..tables.grid import MAX_RESOLUTION
+from ..tables.primes import GROUP_FEATURES, max_partitions
+from ..tables.rules import MAX_LEVELS, ROW_SEGMENTS, rule_rows
+from .cell_map import MAP_FEATURES
+from .settings import MAX_FEATURES, MAX_INK_BITS, MIN_INK_BITS, Settings
 from .zoom import Zoom
 
 MIN_POINTS = 16
 MAX_POINTS = 16384  # a label is a signed 16-bit word
 MAX_TABLE_ENTRIES = 2**21
 MAX_NEIGHBORS = 4
-ROW_SEGMENTS = 4  # segments in one row of the rule memory
+USUAL_CLUSTERS = 256
 
 
 def _ceil_div(top: int, bottom: int) -> int:
@@ -49,8 +43,14 @@ class HiDUALMCapacity(Capacity):
         16-bit words per beat of the input stream, a power of two. 0 chooses up to 8.
     rule_rows
         Rows of the memory that holds the cuts. 0 chooses one for every cluster that can be zoomed.
+    clusters, prototypes
+        The most clusters, and the most prototypes, which are no fewer. 0 chooses up to 256 of each.
+    prototype_lanes
+        Prototypes compared per clock.
+    cell_map, rules
+        Whether the core has these labellers. It has prototypes if it has rules, no map, or over two features.
     architecture, front_end, user_bits, point_lanes
-        See `Capacity`. A serial core has no lanes and no rule rows, and runs no threshold.
+        See `Capacity`. A serial core has no lanes and no rules, so it runs no threshold.
 
     >>> HiDUALMCapacity(features=4, input_bits=12).distance_bits
     26
@@ -67,6 +67,11 @@ class HiDUALMCapacity(Capacity):
     distance_lanes: int = 2
     bus_words: int = 0
     rule_rows: int = 0
+    clusters: int = 0
+    prototypes: int = 0
+    prototype_lanes: int = 2
+    cell_map: bool = True
+    rules: bool = True
 
     def __post_init__(self) -> None:
         self._settle("features", 1, MAX_FEATURES)
@@ -76,13 +81,19 @@ class HiDUALMCapacity(Capacity):
         self._settle("ink_bits", MIN_INK_BITS, MAX_INK_BITS)
         self._settle("resolution", 4, MAX_RESOLUTION)
         self._settle("ink_reach", 1, MAX_RESOLUTION)
-        self._settle("levels", 1, MAX_DIVISIVE_LEVELS)
+        self._settle("levels", 1, MAX_LEVELS)
         self._settle("distance_lanes", 1, 8, power_of_two=True)
         self._settle_bus(self.features, min(8, next_power_of_two(self.features)))
         groups_per_row = _ceil_div(self.groups, _ceil_div(self.features, 32))
         self._settle("feature_lanes", 1, 64, groups_per_row * self.group_features)
         rows_per_group = max(self.levels * self.rows_per_rule, (self.levels - 1) * self.points // 2)
         self._settle("rule_rows", 2, MAX_TABLE_ENTRIES, min(max(2, self.groups * rows_per_group), MAX_TABLE_ENTRIES))
+        self._settle("clusters", 1, MAX_POINTS, min(USUAL_CLUSTERS, self.prototypes or self.points))
+        self._settle("prototypes", self.clusters, MAX_POINTS, max(self.clusters, min(USUAL_CLUSTERS, self.points)))
+        self._settle("prototype_lanes", 1, 64)
+        for name in ("cell_map", "rules"):
+            self._settle_flag(name)
+        object.__setattr__(self, "rules", self.rules and not self.serial)
 
         if self.feature_lanes % self.group_features:
             raise InputError(f"the core's feature_lanes must be a multiple of {self.group_features}")
@@ -95,6 +106,7 @@ class HiDUALMCapacity(Capacity):
     @classmethod
     def to_hold(cls, settings: Settings, features: int, frame_points: int) -> "HiDUALMCapacity":
         """The default core, grown until it runs `settings`. It stores `max_points` if a core can."""
+        core_neighbors(settings, frame_points)
         features = whole_number("the number of features", features, 1, MAX_FEATURES)
         levels, stored = max(cls.levels, settings.divisive_levels), settings.stored_points(frame_points)
         most = min(MAX_POINTS, MAX_TABLE_ENTRIES // (levels * _ceil_div(features, GROUP_FEATURES)))
@@ -103,9 +115,15 @@ class HiDUALMCapacity(Capacity):
                 f"max_points={settings.max_points} is for the model only: "
                 f"a core for {features} features stores at most {most} points"
             )
+        points = max(MIN_POINTS, min(settings.max_points or next_power_of_two(stored), most))
+        clusters = min(points, max(USUAL_CLUSTERS, settings.n_clusters or 0))
         return cls(
             features=features,
-            points=max(MIN_POINTS, min(settings.max_points or next_power_of_two(stored), most)),
+            points=points,
+            clusters=clusters,
+            prototypes=min(points, max(clusters, settings.n_prototypes)),
+            cell_map=settings.table in ("auto", "cells"),
+            rules=settings.table_for(features) == "rules",
             input_bits=settings.input_bits,
             ink_bits=settings.ink_bits,
             resolution=max(cls.resolution, next_power_of_two(settings.resolution)),
@@ -116,25 +134,33 @@ class HiDUALMCapacity(Capacity):
 
     def admit(self, settings: Settings, features: int, frame_points: int) -> None:
         """Refuse, by name, a job that is larger than this core."""
+        core_neighbors(settings, frame_points)
         self._require_words(settings, "input_bits", "ink_bits")
-        if settings.threshold:
-            self._require_pipelined("a threshold")
+        kind, stored = settings.table_for(features), settings.stored_points(frame_points)
+        if kind == "rules":
+            self._require_pipelined("a threshold" if settings.threshold else "table='rules'")
         self._require_room(
             ("the data has {} features", features, "features"),
-            ("max_points stores {} points", settings.stored_points(frame_points), "points"),
+            ("max_points stores {} points", stored, "points"),
             ("resolution is {}", settings.resolution, "resolution"),
             ("ink_radius is {} bins", settings.ink_reach, "ink_reach"),
             ("divisive_levels is {}", settings.divisive_levels, "levels"),
+            ("n_prototypes is {}", 0 if kind == "cells" else min(settings.n_prototypes, stored), "prototypes"),
         )
+        if kind not in self.tables:
+            option = {"cells": "cell_map = false", "rules": "rules = false"}.get(kind, "only a cell map")
+            raise InputError(f"the fit labels by {kind}, but the core has {option}")
 
     def rows_needed(self, zoom: Zoom) -> int:
-        """The rule rows that a fit uses. A group's features share rows, as many as the longest needs."""
-        total = 0
-        for level in [] if self.serial else zoom.levels:
-            group_starts = np.arange(0, level.segment_count.shape[1], self.group_features)
-            longest = np.maximum.reduceat(level.segment_count, group_starts, axis=1)
-            total += int((-(-longest // ROW_SEGMENTS)).sum())
-        return total
+        """The rule rows that a fit uses."""
+        return 0 if self.serial else sum(rule_rows(level.cuts) for level in zoom.levels)
+
+    @property
+    def tables(self) -> tuple[str, ...]:
+        """The kinds of table that the core can make and label by."""
+        prototypes = self.rules or not self.cell_map or self.features > MAP_FEATURES
+        present = {"cells": self.cell_map, "prototypes": prototypes, "rules": self.rules}
+        return tuple(kind for kind in present if present[kind])
 
     @property
     def group_features(self) -> int:

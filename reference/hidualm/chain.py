@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..distances import squared_distances
 from ..kernels import compiled, kernel, lowest
-from .linkage import Clusters, between, by_feature, new_scratch, squared_distances, squared_gap
+from .linkage import Clusters, between, by_feature, new_scratch, squared_gap
 
 
 def chain(clusters: Clusters) -> tuple[NDArray[np.int64], NDArray[np.float64]]:

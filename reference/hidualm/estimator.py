@@ -3,29 +3,33 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from ..clusterer import Clusterer
 from ..errors import InputError
-from ..quantiser import INPUT_BITS
+from ..extents import Extents, extents_of
+from ..fit import Fit
+from ..parameters import with_parameters_in_docstring
 from ..sampler import sample_indices
 from ..status import Status
-from .capacity import HiDUALMCapacity, core_neighbors
-from .grouping import OUTLIER, Labels, translate
-from .ids import grid
+from ..tables import Rules, Table
+from ..tables.grid import grid
+from .capacity import MAX_POINTS, USUAL_CLUSTERS, HiDUALMCapacity, core_neighbors
+from .cell_map import draw_cell_map
+from .grouping import translate
 from .merge import Merge
-from .nearest import Nearest
-from .predict import label_points
-from .rules import Rule, bin_edges, readable_rules
-from .settings import MAX_FEATURES, MAX_INK_BITS, MAX_LEAVES, MIN_INK_BITS, Settings
+from .prototypes import find_prototypes
+from .readable_rules import Rule, bin_edges, readable_rules
+from .settings import MAX_FEATURES, MAX_LEAVES, Parameters, Settings
 from .zoom import Zoom
 
 
-class HiDUALM(Clusterer):
+@with_parameters_in_docstring
+class HiDUALM(Clusterer, Parameters):
     """Hierarchical clustering by ink drops, prime labels and K²-nearest-neighbour merging.
 
     In fixed point, the default, `labels_` and `predict` are what a `HiDUALMCore` gives.
@@ -33,54 +37,7 @@ class HiDUALM(Clusterer):
 
     Parameters
     ----------
-    n_clusters
-        How many clusters to make. With None, `merge_distance` decides, or else the data.
-    arithmetic
-        "fixed" or "float".
-    input_bits
-        Bits of an input word, 4 to 16.
-    rounding
-        "nearest" or "truncate", for the input words and the ink table.
-    samples
-        "signed" or "unsigned": X holds raw 16-bit samples, which the core's front end scales. None: the host does.
-    input_range
-        (low, high), each a number or one per column. None takes a fenced range from the data.
-    resolution
-        Bins per feature (the paper's m).
-    ink_radius
-        A drop's radius as a fraction of the range (Ir).
-    ink_shape
-        "gaussian", "triangular" or "trapezoidal".
-    ink_bits
-        Bits of the ink table, 2 to 16.
-    aggregation
-        How drops add up: "sum", "saturating-sum" or "max".
-    saturation
-        The ceiling of "saturating-sum", in peaks of one drop.
-    threshold
-        Bins below this fraction of their vector's peak are faint (Th).
-    outlier_rule
-        A point is an outlier if it is faint in "every" feature, or in "any".
-    divisive_levels
-        The most levels of zooming.
-    small_stops_zoom
-        Leave clusters below `min_cluster_size` whole while zooming.
-    linkage
-        "k2nn", "single", "complete", "average", "centroid" or "k-centroid".
-    n_neighbors
-        K, for "k2nn" and "k-centroid". None covers both clusters.
-    merge_distance
-        Clusters this near merge (D), before any cut to `n_clusters`.
-    merge_levels
-        The most levels of merging by `merge_distance`. 0 keeps the leaves.
-    min_cluster_size
-        Last of all, clusters with fewer stored points join their nearest larger one (MinCS).
-    max_points
-        The most points to fit on; longer inputs are sampled. None stores all.
-    capacity
-        A core's sizes. The model then refuses what that core cannot run, and predicts its status.
-    random_state
-        Seeds the sampler.
+    {parameters}
 
     Attributes
     ----------
@@ -88,6 +45,10 @@ class HiDUALM(Clusterer):
         `predict(X)`. Clusters are numbered by their first stored point; −1 is an outlier.
     n_clusters_, n_leaves_, status_
         How many clusters there are, how many there were before merging, and a core's `Status`.
+    cluster_centers_, cluster_bounds_
+        Each cluster's mean, and its lowest and highest values, over the rows of X.
+    table_
+        What labels points: a `CellMap`, `Prototypes` or `Rules`. `freeze` joins it to the scaling.
     stored_indices_, cluster_sizes_
         The rows of X that the fit used, and how many of them each cluster holds.
     level_labels_
@@ -99,6 +60,10 @@ class HiDUALM(Clusterer):
     settings_, stored_bins_, zoom_
         The checked parameters, the stored points on the grid, and the cuts of each level.
 
+    References
+    ----------
+    *A Novel Hierarchical High-Dimensional Unsupervised Active Learning Method*. docs/hidualm.md has the exact rules.
+
     Examples
     --------
     >>> HiDUALM(n_clusters=2).fit_predict([[0, 0], [0, 1], [1, 0], [9, 9], [9, 8], [8, 9]])
@@ -106,97 +71,60 @@ class HiDUALM(Clusterer):
     """
 
     algorithm = "hidualm"
+    settings_type = Settings
     capacity_type = HiDUALMCapacity
-    word_lengths: ClassVar = {"input_bits": INPUT_BITS, "ink_bits": range(MIN_INK_BITS, MAX_INK_BITS + 1)}
+    settings_: Settings
 
-    def __init__(
-        self,
-        n_clusters: int | None = None,
-        *,
-        arithmetic: str = "fixed",
-        input_bits: int = 16,
-        rounding: str = "nearest",
-        samples: str | None = None,
-        input_range: tuple[ArrayLike, ArrayLike] | None = None,
-        resolution: int = 128,
-        ink_radius: float = 0.025,
-        ink_shape: str = "gaussian",
-        ink_bits: int = 12,
-        aggregation: str = "sum",
-        saturation: float = 1.0,
-        threshold: float = 0.0,
-        outlier_rule: str = "every",
-        divisive_levels: int = 2,
-        small_stops_zoom: bool = False,
-        linkage: str = "k2nn",
-        n_neighbors: int | None = 3,
-        merge_distance: float | None = None,
-        merge_levels: int = 4,
-        min_cluster_size: int = 0,
-        max_points: int | None = 2048,
-        capacity: HiDUALMCapacity | None = None,
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.arithmetic = arithmetic
-        self.input_bits = input_bits
-        self.rounding = rounding
-        self.samples = samples
-        self.input_range = input_range
-        self.resolution = resolution
-        self.ink_radius = ink_radius
-        self.ink_shape = ink_shape
-        self.ink_bits = ink_bits
-        self.aggregation = aggregation
-        self.saturation = saturation
-        self.threshold = threshold
-        self.outlier_rule = outlier_rule
-        self.divisive_levels = divisive_levels
-        self.small_stops_zoom = small_stops_zoom
-        self.linkage = linkage
-        self.n_neighbors = n_neighbors
-        self.merge_distance = merge_distance
-        self.merge_levels = merge_levels
-        self.min_cluster_size = min_cluster_size
-        self.max_points = max_points
-        self.capacity = capacity
-        self.random_state = random_state
+    def _learn(self, data: NDArray[Any]) -> None:
+        settings, (frame_points, features) = self.settings_, data.shape
+        kind, core = settings.table_for(features), self.capacity if settings.fixed else None
+        if core:
+            core.admit(settings, features, frame_points)
 
-    def checked_settings(self) -> Settings:
-        """The parameters, or an `InputError` that names the first bad one."""
-        return Settings.checked(self._seeded_parameters())
-
-    def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Cluster the rows of X."""
-        settings = self.checked_settings()
-        data, quantiser, saturated = self._surveyed(X, settings)
-        if self.capacity and settings.fixed:
-            self.core_for(*data.shape)
-
-        self.settings_, self.quantiser_, self.n_saturated_ = settings, quantiser, saturated
-        self.stored_indices_ = sample_indices(len(data), settings.max_points, settings.random_state)
+        self.stored_indices_ = sample_indices(frame_points, settings.max_points, settings.random_state)
         points = self.quantiser_.scale(data[self.stored_indices_])
         self.stored_bins_ = grid(points, settings.resolution, settings.full_scale)
         self.zoom_ = zoom = Zoom(self.stored_bins_, settings)
-        if (leaves := zoom.leaves.max() + 1) > MAX_LEAVES:
+        self.n_leaves_ = int(zoom.leaves.max()) + 1
+        if self.n_leaves_ > MAX_LEAVES:
             raise InputError(
-                f"the stored points fall into {leaves:,} leaves; the limit is {MAX_LEAVES:,}: lower max_points"
+                f"the stored points fall into {self.n_leaves_:,} leaves; the limit is {MAX_LEAVES:,}: lower max_points"
             )
 
         merge = Merge(points, zoom.leaves, settings)
-        self._assignment = merge.assignment
-        self.n_leaves_ = len(merge.assignment)
-        self._nearest = Nearest(points, merge.labels, settings.fixed) if merge.count else None
+        self._leaf_labels = merge.assignment
         skipped = [zoom.leaves] * (settings.divisive_levels - len(zoom.levels))
         merged = [translate(zoom.leaves, assignment) for assignment in merge.levels]
         self.level_labels_ = np.array(zoom.level_labels + skipped + merged)
 
-        status = Status.FEWER_CLUSTERS if merge.count < (settings.n_clusters or 0) else Status.OK
-        if self.capacity and settings.fixed and self.capacity.rows_needed(zoom) > self.capacity.rule_rows:
-            status = Status.RULES_FULL
-        self._conclude(status, merge.sizes)
-        self.labels_ = merge.labels if len(points) == len(data) and status.fitted else self._label(data)
-        return self
+        self.table_ = self._make_table(kind, points, merge)
+        self.labels_ = Fit(self.quantiser_, None, self.table_).label(data)
+        self._conclude(self._status(merge.count, core), merge.sizes, self._extents(data, merge))
+
+    def _make_table(self, kind: str, points: NDArray[np.float64], merge: Merge) -> Table:
+        settings = self.settings_
+        if kind == "cells":
+            return draw_cell_map(self.stored_bins_, merge.labels, settings.resolution)
+        prototypes = find_prototypes(points, merge.labels, settings.n_prototypes, settings.word_bits)
+        if kind == "prototypes":
+            return prototypes
+        faint_limit = settings.faint_limit(points.shape[1])
+        return Rules(settings.resolution, faint_limit, tuple(self.zoom_.levels), merge.assignment, prototypes)
+
+    def _status(self, clusters: int, core: HiDUALMCapacity | None) -> Status:
+        if core and core.rows_needed(self.zoom_) > core.rule_rows:
+            return Status.RULES_FULL
+        if core and clusters > core.clusters:
+            return Status.TABLE_FULL
+        return Status.FEWER_CLUSTERS if clusters < (self.settings_.n_clusters or 0) else Status.OK
+
+    def _extents(self, data: NDArray[Any], merge: Merge) -> Extents:
+        """Where prototypes give all of a cluster's rows to others, its stored points stand in."""
+        extents = extents_of(data, self.labels_, merge.count)
+        if (empty := np.isnan(extents.centres[:, 0])).any():
+            stored = extents_of(data[self.stored_indices_], merge.labels, merge.count)
+            extents.centres[empty], extents.bounds[empty] = stored.centres[empty], stored.bounds[empty]
+        return extents
 
     @property
     def rules_(self) -> list[Rule]:
@@ -207,15 +135,14 @@ class HiDUALM(Clusterer):
     def describe_leaves(self, names: Sequence[str], most: int | None = None) -> list[Rule]:
         """The rules of the `most` largest leaves, largest first, with these names for the features."""
         edges = bin_edges(self.quantiser_, self.settings_.resolution)
-        return list(islice(readable_rules(self.zoom_, self.stored_bins_, self._assignment, edges, names), most))
+        return list(islice(readable_rules(self.zoom_, self.stored_bins_, self._leaf_labels, edges, names), most))
+
+    @property
+    def readings_(self) -> dict[str, int]:
+        return {"clusters": self.n_clusters_, "leaves": self.n_leaves_, "stored": len(self.stored_indices_)}
 
     def core_for(self, frame_points: int, features: int) -> HiDUALMCapacity:
-        """`capacity`, or else the default core for data of this shape. What no core runs is refused by name."""
-        settings = self.checked_settings()
-        core_neighbors(settings, frame_points)
-        capacity = self.capacity or HiDUALMCapacity.to_hold(settings, features, frame_points)
-        capacity.admit(settings, features, frame_points)
-        return capacity
+        return self._core(self.checked_settings(), frame_points, features)
 
     def core_without_data(self) -> HiDUALMCapacity:
         return self.core_for((self.capacity or HiDUALMCapacity).points, self.planned_features())
@@ -223,24 +150,28 @@ class HiDUALM(Clusterer):
     def pinned(self) -> Self:
         """A K that covers the fit's points goes on covering all."""
         copy = super().pinned()
-        if hasattr(self, "labels_") and not core_neighbors(self.settings_, len(self.labels_)):
+        if self.is_fitted and not core_neighbors(self.settings_, len(self.labels_)):
             copy.n_neighbors = None
         return copy
 
-    def _fitted_core(self) -> HiDUALMCapacity:
-        capacity = self.core_for(len(self.labels_), self.n_features_in_)
-        return self.capacity or replace(capacity, rule_rows=max(capacity.rule_rows, capacity.rows_needed(self.zoom_)))
+    def implied_sizes(self) -> dict[str, Any]:
+        many = (self.n_clusters or 0) > USUAL_CLUSTERS
+        return super().implied_sizes() | ({"clusters": min(self.n_clusters or 0, MAX_POINTS)} if many else {})
 
-    @property
-    def readings_(self) -> dict[str, int]:
-        """What a core's registers say of this fit."""
-        return {"clusters": self.n_clusters_, "leaves": self.n_leaves_, "stored": len(self.stored_indices_)}
+    def _core(self, settings: Settings, frame_points: int, features: int) -> HiDUALMCapacity:
+        capacity = self.capacity or HiDUALMCapacity.to_hold(settings, features, frame_points)
+        capacity.admit(settings, features, frame_points)
+        return capacity
+
+    def _fitted_core(self) -> HiDUALMCapacity:
+        capacity = self._core(self.settings_, len(self.labels_), self.n_features_in_)
+        return self.capacity or replace(
+            capacity,
+            rule_rows=max(capacity.rule_rows, capacity.rows_needed(self.zoom_)),
+            clusters=max(capacity.clusters, self.table_.n_clusters),
+            prototypes=max(capacity.prototypes, self.table_.n_clusters),
+        )
 
     def _check_features(self, features: int) -> None:
         if features > MAX_FEATURES:
             raise InputError(f"the data has {features} features; the limit is {MAX_FEATURES}")
-
-    def _label(self, data: NDArray[Any]) -> Labels:
-        if not self.status_.fitted or self._nearest is None:
-            return np.full(len(data), OUTLIER)
-        return label_points(data, self.quantiser_, self.settings_, self.zoom_, self._assignment, self._nearest)

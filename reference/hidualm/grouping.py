@@ -3,9 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-OUTLIER = -1
-
-Labels = NDArray[np.int64]
+from ..tables.table import UNLABELLED, Labels
 
 
 def group_by(labels: Labels) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -30,5 +28,5 @@ def renumber(labels: Labels) -> Labels:
 
 
 def translate(labels: Labels, mapping: Labels) -> Labels:
-    """`mapping[label]` for each label; a negative one gives OUTLIER."""
-    return np.append(mapping, OUTLIER)[np.maximum(labels, OUTLIER)]
+    """`mapping[label]` for each label; a negative one gives UNLABELLED."""
+    return np.append(mapping, UNLABELLED)[np.maximum(labels, UNLABELLED)]

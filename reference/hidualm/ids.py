@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels import compiled
+from ..tables.grid import grid as grid
+from ..tables.primes import FAINT as FAINT
+from ..tables.rules import partition_of
 
 INK_SHAPES = ("gaussian", "triangular", "trapezoidal")
 AGGREGATIONS = ("sum", "saturating-sum", "max")
 THRESHOLD_BITS = 16
-FAINT = -1  # the partition of a bin below the threshold: the paper's label 1
 
 _FLOAT_NOISE = 1e-12  # float sums that are equal on paper differ by less than this part of the peak
 
@@ -52,23 +54,6 @@ def ink_table(shape: str, reach: int, bits: int | None, truncates: bool = False)
     return rounded(heights * ((2**bits - 1) // steps * steps or 2**bits - 1) / steps)
 
 
-@compiled()
-def grid_terms(full_scale: int) -> tuple[float, float]:
-    """A nudge and a reciprocal. For words, the added half keeps their product on the right side."""
-    return 0.5 if full_scale > 1 else 0.0, 1 / full_scale
-
-
-@compiled(nogil=True)
-def grid(points: NDArray[np.float64], resolution: int, full_scale: int) -> NDArray[np.int16]:
-    """The bin of every scaled value: ⌊value · (resolution − 1) / full_scale⌋."""
-    nudge, reciprocal = grid_terms(full_scale)
-    values = points.reshape(-1)
-    bins = np.empty(len(values), np.int16)
-    for index in range(len(values)):
-        bins[index] = np.int32((values[index] * (resolution - 1) + nudge) * reciprocal)
-    return bins.reshape(points.shape)
-
-
 def ids_vector(bins: NDArray[Any], ink: Ink) -> NDArray[np.float64]:
     """The darkness of every bin, before the threshold."""
     darkness = np.zeros(ink.resolution)
@@ -82,7 +67,7 @@ def ids_segments(bins: NDArray[Any], ink: Ink) -> list[Segment]:
     >>> ids_segments(np.array([1, 7]), Ink(np.array([2.0, 1.0]), resolution=10))
     [Segment(end=4, lit=True), Segment(end=9, lit=True)]
     """
-    ends, lit = np.empty(ink.resolution, np.int16), np.empty(ink.resolution, np.bool_)
+    ends, lit = np.empty(ink.resolution, np.int64), np.empty(ink.resolution, np.bool_)
     count = segment(ids_vector(bins, ink), 0, ink.resolution, ink, ends, lit)
     return [Segment(int(end), bool(flag)) for end, flag in zip(ends[:count], lit[:count], strict=True)]
 
@@ -90,7 +75,7 @@ def ids_segments(bins: NDArray[Any], ink: Ink) -> list[Segment]:
 def partitions_of(bins: NDArray[Any], segments: list[Segment]) -> NDArray[np.int64]:
     """The partition of each bin, or FAINT."""
     ends, lit = (np.array(column) for column in zip(*segments, strict=True))
-    return np.array([partition_of(int(bin_), ends.astype(np.int16), lit, 0) for bin_ in bins])
+    return np.array([partition_of(int(bin_), ends, lit, 0) for bin_ in bins])
 
 
 @compiled()
@@ -128,7 +113,7 @@ def segment(
     first: int,
     stop: int,
     ink: Ink,
-    ends: NDArray[np.int16],
+    ends: NDArray[np.int64],
     lit: NDArray[np.bool_],
 ) -> int:
     """Write the segments of a vector that `spread` filled, and return how many there are."""
@@ -157,13 +142,3 @@ def segment(
             floor_start = -1
     ends[count], lit[count] = ink.resolution - 1, was_lit
     return count + 1
-
-
-@compiled(inline="always")
-def partition_of(bin_: int, ends: NDArray[np.int16], lit: NDArray[np.bool_], first: int) -> int:
-    """The number of the partition that holds a bin, or FAINT. The segments start at `first`."""
-    partition = 0
-    while ends[first] < bin_:
-        partition += int(lit[first])
-        first += 1
-    return partition if lit[first] else FAINT

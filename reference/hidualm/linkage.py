@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..kernels import compiled, kernel
-from .grouping import Labels, group_by
+from ..tables.table import Labels
+from .grouping import group_by
 
 LINKAGES = ("k2nn", "single", "complete", "average", "centroid", "k-centroid")
 
@@ -115,25 +116,6 @@ def squared_distance(left: NDArray[np.float64], i: int, right: NDArray[np.float6
 def by_feature(points: NDArray[np.float64], exact: bool) -> NDArray[Any]:
     """Transposed, so that one point is compared with many at once. A float32 holds a word, in half the cache."""
     return points.T.astype(np.float32 if exact else np.float64, order="C")
-
-
-@kernel(fastmath={"contract", "nnan", "nsz"})
-def squared_distances(point: NDArray[Any], columns: NDArray[Any], first: int, out: NDArray[Any]) -> None:
-    """From a point to those of `columns` from `first` on, in the precision of `out`."""
-    real, whole = out.dtype.type, len(point) // 4 * 4
-    out[:] = 0
-    for feature in range(0, whole, 4):  # four at a time spares most of the loads and stores of `out`
-        a, b, c, d = point[feature], point[feature + 1], point[feature + 2], point[feature + 3]
-        for index in range(len(out)):
-            place, total = np.uint64(first + index), out[index]
-            total += real(columns[feature, place] - a) ** 2
-            total += real(columns[feature + 1, place] - b) ** 2
-            total += real(columns[feature + 2, place] - c) ** 2
-            out[index] = total + real(columns[feature + 3, place] - d) ** 2
-    for feature in range(whole, len(point)):
-        column, value = columns[feature, first:], point[feature]
-        for index in range(len(out)):
-            out[index] += real(column[index] - value) ** 2
 
 
 @compiled(inline="always")

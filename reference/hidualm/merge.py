@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..tables.table import Labels
 from .chain import chain
 from .cut import cut
-from .grouping import Labels, renumber, translate
+from .grouping import renumber, translate
 from .linkage import Clusters, arrange, nearest_anchors
 from .settings import Settings
 

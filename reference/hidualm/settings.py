@@ -1,83 +1,101 @@
-"""HiDUALM's parameters once checked, and the words that they become in fixed point."""
+"""HiDUALM's parameters, and the words that they become in fixed point."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError, one_of, real_number, whole_number
+from ..errors import InputError
+from ..parameters import FLAG, choice, parameter, real, whole, word_length
 from ..sampler import MAX_FRAME_POINTS
-from ..settings import CommonSettings
+from ..settings import CommonParameters, CommonSettings
+from ..tables import TABLES
+from ..tables.grid import MAX_RESOLUTION
+from ..tables.prototypes import MAX_FEATURES as MAX_FEATURES
+from ..tables.prototypes import MAX_PROTOTYPES
+from ..tables.rules import MAX_LEVELS
+from .cell_map import MAP_FEATURES
 from .ids import AGGREGATIONS, INK_SHAPES, THRESHOLD_BITS, Ink, ink_table
 from .linkage import LINKAGES
 
-MAX_FEATURES = 4096  # keeps every squared distance exact in a float64
-MAX_LEAVES = 2**18  # merging takes time in their square, and this many take minutes
-MAX_RESOLUTION = 1024  # keeps the product of a group's primes inside 63 bits
+MAX_LEAVES = MAX_PROTOTYPES  # merging takes time in their square, and this many take minutes
 MIN_INK_BITS = 2
 MAX_INK_BITS = 16
-MAX_DIVISIVE_LEVELS = 16
 MAX_MERGE_LEVELS = 255
 
 
-@dataclass(frozen=True)
-class Settings(CommonSettings):
-    """The fields are `HiDUALM`'s parameters, which documents them."""
+@dataclass(eq=False, repr=False)
+class Parameters(CommonParameters):
+    n_clusters: int | None = parameter(
+        None, whole(1, MAX_FRAME_POINTS), "k. With None, `merge_distance` decides, or else the data", none_word="auto"
+    )
+    _: KW_ONLY
 
-    resolution: int
-    ink_radius: float
-    ink_shape: str
-    ink_bits: int
-    aggregation: str
-    saturation: float
-    threshold: float
-    outlier_rule: str
-    divisive_levels: int
-    small_stops_zoom: bool
-    linkage: str
-    n_neighbors: int | None
-    merge_distance: float | None
-    merge_levels: int
-    min_cluster_size: int
-    max_points: int | None
+    # Dividing
+    resolution: int = parameter(128, whole(2, MAX_RESOLUTION), "bins per feature: the paper's m")
+    ink_radius: float = parameter(0.025, real(0, 1), "a drop's radius, as a fraction of the range: the paper's Ir")
+    ink_shape: str = parameter("gaussian", choice(INK_SHAPES), "the shape of a drop")
+    ink_bits: int = word_length(12, range(MIN_INK_BITS, MAX_INK_BITS + 1), "coarse ink tables make false minima")
+    aggregation: str = parameter("sum", choice(AGGREGATIONS), "how drops add up", on_a_core="sum")
+    saturation: float = parameter(1.0, real(1), "the saturating sum's ceiling, in peaks of one drop", on_a_core="no")
+    threshold: float = parameter(
+        0.0, real(0, 1), "bins below this fraction of the peak are faint: the paper's Th", on_a_core="with `rules`"
+    )
+    outlier_rule: str = parameter(
+        "every", choice(("every", "any")), "an outlier is faint in every feature, as in the paper, or in any"
+    )
+    divisive_levels: int = parameter(2, whole(1, MAX_LEVELS), "the most levels of zooming")
+    small_stops_zoom: bool = parameter(False, FLAG, "leave clusters below `min_cluster_size` whole")
 
-    @classmethod
-    def checked(cls, given: dict[str, Any]) -> "Settings":
-        def whole(name: str, low: int, high: int = MAX_FRAME_POINTS) -> int:
-            return whole_number(name, given[name], low, high)
+    # Merging
+    linkage: str = parameter("k2nn", choice(LINKAGES), "the distance between two clusters", on_a_core="k2nn")
+    n_neighbors: int | None = parameter(
+        3,
+        whole(1, MAX_FRAME_POINTS),
+        "K, for k2nn and k-centroid. None covers both clusters",
+        on_a_core="1 to 4, or covering",
+        none_word="all",
+    )
+    merge_distance: float | None = parameter(
+        None, real(0), "clusters this near merge, before any cut to k: the paper's D", none_word="none"
+    )
+    merge_levels: int = parameter(4, whole(0, MAX_MERGE_LEVELS), "the most levels of merging by D; 0 keeps the leaves")
+    min_cluster_size: int = parameter(
+        0, whole(0, MAX_FRAME_POINTS), "clusters with fewer stored points join a larger one: the paper's MinCS"
+    )
 
-        def count_or_none(name: str) -> int | None:
-            return None if given[name] is None else whole(name, 1)
+    # What is stored, and what is kept
+    max_points: int | None = parameter(
+        2048,
+        whole(1, MAX_FRAME_POINTS),
+        "the most points to fit on; longer inputs are sampled. None stores all",
+        on_a_core="up to 16,384",
+        none_word="all",
+    )
+    table: str = parameter(
+        "auto",
+        choice(("auto", *TABLES)),
+        "what labels points. Auto: rules with a threshold, else cells up to two features, else prototypes",
+        on_a_core="serial: not rules",
+    )
+    n_prototypes: int = parameter(32, whole(1, MAX_PROTOTYPES), "the most prototypes, unless there are more clusters")
 
-        if not isinstance(given["small_stops_zoom"], bool | np.bool_):
-            raise InputError(f"small_stops_zoom must be true or false, not {given['small_stops_zoom']!r}")
-        distance = given["merge_distance"]
-        return cls(
-            **cls._checked_fields(given, MAX_FRAME_POINTS),
-            resolution=whole("resolution", 2, MAX_RESOLUTION),
-            ink_radius=real_number("ink_radius", given["ink_radius"], 0, 1),
-            ink_shape=one_of("ink_shape", given["ink_shape"], INK_SHAPES),
-            ink_bits=whole("ink_bits", MIN_INK_BITS, MAX_INK_BITS),
-            aggregation=one_of("aggregation", given["aggregation"], AGGREGATIONS),
-            saturation=real_number("saturation", given["saturation"], 1),
-            threshold=real_number("threshold", given["threshold"], 0, 1),
-            outlier_rule=one_of("outlier_rule", given["outlier_rule"], ("every", "any")),
-            divisive_levels=whole("divisive_levels", 1, MAX_DIVISIVE_LEVELS),
-            small_stops_zoom=bool(given["small_stops_zoom"]),
-            linkage=one_of("linkage", given["linkage"], LINKAGES),
-            n_neighbors=count_or_none("n_neighbors"),
-            merge_distance=None if distance is None else real_number("merge_distance", distance, 0),
-            merge_levels=whole("merge_levels", 0, MAX_MERGE_LEVELS),
-            min_cluster_size=whole("min_cluster_size", 0),
-            max_points=count_or_none("max_points"),
-        )
 
-    @property
-    def full_scale(self) -> int:
-        """The scaled value of the top of a column's range."""
-        return 2**self.input_bits - 1 if self.fixed else 1
+class Settings(Parameters, CommonSettings):
+    def table_for(self, features: int) -> str:
+        """The kind of table that a fit makes."""
+        if self.table == "auto":
+            return "rules" if self.threshold else "cells" if features <= MAP_FEATURES else "prototypes"
+        if self.threshold and self.table != "rules":
+            raise InputError(f"a threshold needs table='rules' to mark its outliers, not {self.table!r}")
+        if self.table == "cells" and features > MAP_FEATURES:
+            raise InputError(f"table='cells' serves at most {MAP_FEATURES} features, not {features}")
+        return self.table
+
+    def faint_limit(self, features: int) -> int:
+        """How many faint features make an outlier, or 0 if there can be none."""
+        return 0 if not self.threshold else 1 if self.outlier_rule == "any" else features
 
     @property
     def ink_reach(self) -> int:

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..cells import locate, look_up
 from ..errors import InputError
+from ..extents import Extents, extents_of
 from ..kernels import Pieces, compiled, in_threads, kernel, share_rows
 from ..quantiser import Quantiser
+from ..tables.cell_map import MAX_CELLS, CellMap, locate
 from .capacity import SCACapacity
-from .settings import MAX_CELLS, Settings
+from .settings import Settings
 
 DEFAULT_CELLS = 40_000
 CELLS_PER_POINT = 16
@@ -97,12 +98,12 @@ def count_cells(
     data: NDArray[Any], quantiser: Quantiser, shape: tuple[int, ...]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The address of each point's cell, and the number of points in each cell."""
-    addresses, step = np.empty(len(data), np.int64), 1.0 if quantiser.bits is None else 2.0**-quantiser.bits
+    addresses = np.empty(len(data), np.int64)
 
     def count(pieces: Pieces) -> NDArray[np.int64]:
         counts = np.zeros(math.prod(shape), np.int64)
         for rows, piece in pieces:
-            locate(quantiser.scale(piece), shape, tuple(map(float, shape)), 0.0, step, addresses[rows])
+            locate(quantiser.scale(piece), shape, quantiser.bits, addresses[rows])
             _count(addresses[rows], counts)
         return counts
 
@@ -113,11 +114,24 @@ def cells_of(data: NDArray[Any], quantiser: Quantiser, shape: tuple[int, ...]) -
     return count_cells(data, quantiser, shape)[0]
 
 
-def labels_of(addresses: NDArray[np.int64], cell_labels: NDArray[np.int64]) -> NDArray[np.int64]:
+def labels_of(addresses: NDArray[np.int64], table: CellMap) -> NDArray[np.int64]:
     """The labels take the addresses' place, which spares the memory."""
-    table = cell_labels.ravel()
-    share_rows(addresses, lambda places: [look_up(table, addresses[rows]) for rows in places])
+    share_rows(addresses, lambda places: [table.look_up(addresses[rows]) for rows in places])
     return addresses
+
+
+def extents_of_cells(counts: NDArray[np.int64], table: CellMap, quantiser: Quantiser) -> Extents:
+    """Where the clusters lie, to within a cell, for when their rows are gone."""
+    occupied, cell = np.nonzero(counts), 2 ** (quantiser.bits or 0) / np.array(counts.shape)
+    corners, labels = np.transpose(occupied) * cell, table.labels[occupied]
+    rounding = 0.5 if quantiser.bits and not quantiser.truncates else 0  # a word stands for readings around it
+    low, high = (
+        quantiser.unscale((edge - rounding).clip(0, quantiser.full_scale)) for edge in (corners, corners + cell)
+    )
+    weights = counts[occupied] / np.bincount(labels, counts[occupied])[labels]
+    centres = np.zeros((table.n_clusters, counts.ndim))
+    np.add.at(centres, labels, (low / 2 + high / 2) * weights[:, None])
+    return Extents(centres, extents_of(np.vstack([low, high]), np.tile(labels, 2), table.n_clusters).bounds)
 
 
 @kernel()

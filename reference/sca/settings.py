@@ -1,15 +1,16 @@
-"""SCA's parameters once checked."""
+"""SCA's parameters."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 from ..errors import InputError, one_of, whole_number
-from ..settings import CommonSettings
+from ..parameters import Values, choice, parameter, whole, word_length
+from ..settings import CommonParameters, CommonSettings
+from ..tables.cell_map import MAX_AXES, MAX_CELLS
 
-MAX_FEATURES = 6
-MAX_CELLS = 2**21
+MAX_FEATURES = MAX_AXES
 PERSISTENCE_STEPS = 255
 COVERAGE_STEPS = 1950  # with the sources' keys below them, every key fits eleven bits
 MAX_COUNT_BITS = 24
@@ -19,33 +20,61 @@ MOST_FOUND = 64  # clusters, without n_clusters
 SCHEDULES = ("synchronous", "stochastic", "sequential")
 
 
-@dataclass(frozen=True)
-class Settings(CommonSettings):
-    """The fields are `SCA`'s parameters, which documents them."""
+def _checked_shape(name: str, shape: Any) -> tuple[int, ...] | int | str:
+    if isinstance(shape, str):
+        return one_of(name, shape, ("paper",))
+    if isinstance(shape, Integral) or not hasattr(shape, "__len__"):
+        return whole_number(name, shape, 1, MAX_CELLS)
+    return tuple(whole_number(name, cells, 1, MAX_CELLS) for cells in shape)
 
-    shape: tuple[int, ...] | int | str | None
-    temperature_bits: int
-    schedule: str
-    stop: str
-    max_steps: int
+
+@dataclass(eq=False, repr=False)
+class Parameters(CommonParameters):
+    n_clusters: int | None = parameter(
+        None, whole(1, MAX_CELLS), f"k. None finds it, up to {MOST_FOUND}", none_word="auto"
+    )
+    _: KW_ONLY
+    shape: Any = parameter(
+        None,
+        Values('one number, one per axis, or `"paper"`', _checked_shape),
+        f"cells on each axis, up to {MAX_CELLS:,} in all. The paper's has about 40,000. None grows to suit the data",
+        none_word="auto",
+    )
+    temperature_bits: int = word_length(
+        12, range(MIN_TEMPERATURE_BITS, MAX_TEMPERATURE_BITS + 1), "narrow temperatures stall the heat"
+    )
+    schedule: str = parameter(
+        "synchronous",
+        choice(SCHEDULES),
+        "a step updates all cells, a random half, or one random cell at a time as in the paper",
+        on_a_core="the first two",
+    )
+    stop: str = parameter(
+        "persistence",
+        choice(("persistence", "coverage")),
+        "keep the splits that last longest; or, as the paper does, end when k clusters hold 80% of the points",
+        on_a_core="serial: the first",
+    )
+    max_steps: Any = parameter(
+        None,
+        whole(0, COVERAGE_STEPS),
+        f"the most steps of heat. None allows {PERSISTENCE_STEPS} for persistence, which is its limit, or else all",
+        none_word="all",
+    )
+
+
+class Settings(Parameters, CommonSettings):
+    """Here `max_steps` is always a number."""
 
     @classmethod
-    def checked(cls, given: dict[str, Any]) -> "Settings":
-        def whole(name: str, low: int, high: int) -> int:
-            return whole_number(name, given[name], low, high)
-
-        stop = one_of("stop", given["stop"], ("persistence", "coverage"))
-        if stop == "coverage" and given["n_clusters"] is None:
+    def checked(cls, given: dict[str, Any]) -> Self:
+        settings = super().checked(given)
+        if settings.stop == "coverage" and settings.n_clusters is None:
             raise InputError("n_clusters must be given with stop='coverage' (-k)")
-        most_steps = COVERAGE_STEPS if stop == "coverage" else PERSISTENCE_STEPS
-        return cls(
-            **cls._checked_fields(given, MAX_CELLS),
-            shape=_checked_shape(given["shape"]),
-            temperature_bits=whole("temperature_bits", MIN_TEMPERATURE_BITS, MAX_TEMPERATURE_BITS),
-            schedule=one_of("schedule", given["schedule"], SCHEDULES),
-            stop=stop,
-            max_steps=most_steps if given["max_steps"] is None else whole("max_steps", 0, most_steps),
-        )
+        most = COVERAGE_STEPS if settings.stop == "coverage" else PERSISTENCE_STEPS
+        steps = most if settings.max_steps is None else settings.max_steps
+        settings.max_steps = whole_number("max_steps", steps, 0, most)
+        return settings
 
     @property
     def heat_bias(self) -> float:
@@ -64,11 +93,3 @@ class Settings(CommonSettings):
 def hot_above(hottest: int) -> int:
     """The paper's 80 degrees of 100."""
     return 4 * hottest // 5
-
-
-def _checked_shape(shape: Any) -> tuple[int, ...] | int | str | None:
-    if shape is None or isinstance(shape, str):
-        return shape if shape is None else one_of("shape", shape, ("paper",))
-    if isinstance(shape, Integral) or not hasattr(shape, "__len__"):
-        return whole_number("shape", shape, 1, MAX_CELLS)
-    return tuple(whole_number("shape", cells, 1, MAX_CELLS) for cells in shape)

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..quantiser import Quantiser
-from .grouping import Labels
-from .ids import FAINT, partition_of
+from ..tables.primes import FAINT
+from ..tables.rules import partition_of
+from ..tables.table import Labels
 from .zoom import Zoom
 
 
@@ -65,17 +66,18 @@ def readable_rules(
     """A rule for each leaf, largest first."""
     leaves, members, supports = np.unique(zoom.leaves, return_index=True, return_counts=True)
     nodes = [np.zeros(len(bins), np.int64), *zoom.level_labels]
+    levels = [(level.cuts, level.cuts.first_segments, node) for level, node in zip(zoom.levels, nodes, strict=False)]
     for leaf, member, support in sorted(zip(leaves, members, supports, strict=True), key=lambda row: -row[2]):
         if leaf < 0:
             continue
         conditions = []
         for feature, name in enumerate(names):
             spans = [(0, len(edges) - 1)]
-            for level, node in zip(zoom.levels, nodes, strict=False):
-                first, count = (field[node[member], feature] for field in level[:2])
+            for cuts, firsts, node in levels:
+                first, count = firsts[node[member], feature], cuts.segment_counts[node[member], feature]
                 if count > 1:
                     segments = slice(first, first + count)
-                    own = _own_spans(int(bins[member, feature]), level.ends[segments], level.lit[segments])
+                    own = _own_spans(int(bins[member, feature]), cuts.ends[segments], cuts.lit[segments])
                     spans = [(max(a, c), min(b, d)) for a, b in spans for c, d in own if max(a, c) < min(b, d)]
             intervals = tuple((float(edges[a, feature]), float(edges[b, feature])) for a, b in spans)
             intervals = tuple((low, high) for low, high in intervals if low < high) or intervals
@@ -84,7 +86,7 @@ def readable_rules(
         yield Rule(tuple(conditions), int(assignment[leaf]), int(support))
 
 
-def _own_spans(bin_: int, ends: NDArray[np.int16], lit: NDArray[np.bool_]) -> list[tuple[int, int]]:
+def _own_spans(bin_: int, ends: NDArray[np.int64], lit: NDArray[np.bool_]) -> list[tuple[int, int]]:
     """The (first, stop) spans of bins that share this bin's prime. All faint bins share the label 1."""
     stops = [0, *(end + 1 for end in ends.tolist())]
     partition = partition_of(bin_, ends, lit, 0)

@@ -1,0 +1,132 @@
+"""A fit: all that is needed to label points, apart from whatever learnt it."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import fit_file
+from .errors import InputError
+from .front_end import FrontEnd
+from .inputs import checked_rows
+from .kernels import Pieces, in_threads
+from .labeller_capacity import LabellerCapacity
+from .quantiser import Quantiser
+from .tables import Table
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The scaling, the column names and the table of a fitted model. An estimator's `freeze` makes one.
+
+    `simulate`, `generate`, `verify` and `build` take a fit in place of a model, and use a core with no learner.
+
+    Attributes
+    ----------
+    quantiser
+        Scales readings to words.
+    columns
+        The features' names, or None if the data had none.
+    table
+        A `CellMap`, `Prototypes` or `Rules`.
+    capacity
+        The labeller that `with_core` chose. It is not saved.
+
+    Examples
+    --------
+    >>> from inkcell.reference import HiDUALM
+    >>> fit = HiDUALM(2).fit([[0, 0], [0, 1], [9, 9], [9, 8]]).freeze()
+    >>> Fit.from_bytes(fit.to_bytes()).predict([[1, 1], [7, 7]])
+    array([0, 1])
+    """
+
+    quantiser: Quantiser
+    columns: tuple[str, ...] | None
+    table: Table
+    capacity: LabellerCapacity | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        self.table.check_words(self.quantiser.bits)
+        if len(self.quantiser.low) != self.features:
+            raise InputError(f"the scaling has {len(self.quantiser.low)} columns, but the table has {self.features}")
+        if self.columns is not None:
+            object.__setattr__(self, "columns", tuple(map(str, self.columns)))
+            if len(self.columns) != self.features:
+                raise InputError(f"there are {len(self.columns)} names for {self.features} columns")
+
+    @property
+    def features(self) -> int:
+        return self.table.features
+
+    @property
+    def n_clusters(self) -> int:
+        return self.table.n_clusters
+
+    def predict(self, X: ArrayLike) -> NDArray[np.int64]:
+        """The cluster of each row. A data frame's columns are matched by name."""
+        return self.label(self._checked(X))
+
+    def input_words(self, X: ArrayLike) -> NDArray[np.uint16]:
+        """X as the words that a core takes: scaled, or for a front end as they are."""
+        return self.quantiser.frame(self._checked(X))
+
+    def label(self, data: NDArray[Any]) -> NDArray[np.int64]:
+        """`predict`, for rows that have been checked."""
+        labels = np.empty(len(data), np.int64)
+
+        def label_pieces(pieces: Pieces) -> None:
+            for rows, piece in pieces:
+                self.table.label(self.quantiser.scale(piece), self.quantiser.bits, labels[rows])
+
+        in_threads(data, label_pieces)
+        return labels
+
+    def save(self, path: str | Path) -> None:
+        """Write a file that appears whole or not at all."""
+        fit_file.write(Path(path), self.to_bytes())
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read a saved fit. No code in the file is run. A damaged, foreign or newer one raises `InputError`."""
+        try:
+            return cls.from_bytes(fit_file.read(Path(path)))
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+    def to_bytes(self) -> bytes:
+        return fit_file.pack(self.quantiser, self.columns, self.table)
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        return fit_file.unpack(content, cls)
+
+    def core_capacity(self) -> LabellerCapacity:
+        """The labeller that `with_core` chose, or else the default one that holds this fit."""
+        return self.capacity or LabellerCapacity.to_hold(*self._demands)
+
+    def with_core(self, capacity: LabellerCapacity | None = None, **sizes: Any) -> Self:
+        """This fit on a labeller of the given capacity, or on the default one with these sizes changed."""
+        capacity = replace(capacity, **sizes) if capacity else LabellerCapacity.to_hold(*self._demands, **sizes)
+        capacity.admit(*self._demands)
+        return replace(self, capacity=capacity)
+
+    @property
+    def _demands(self) -> tuple[Table, int, bool]:
+        """What a core must hold: the table, the word length, and whether it needs a front end."""
+        if self.quantiser.bits is None:
+            raise InputError("a fit with arithmetic='float' is for the model only: a core runs arithmetic='fixed'")
+        return self.table, self.quantiser.bits, isinstance(self.quantiser, FrontEnd)
+
+    def _checked(self, X: Any) -> NDArray[Any]:
+        names = list(getattr(X, "columns", ()))
+        if self.columns and any(isinstance(name, str) for name in names) and tuple(names) != self.columns:
+            if sorted(map(str, names)) != sorted(self.columns) or len(set(names)) < len(names):
+                raise InputError(f"the data has the columns {names}, but the fit has {list(self.columns)}")
+            X = X[list(self.columns)]
+        data = checked_rows(X)
+        if data.shape[1] != self.features:
+            raise InputError(f"the data has {data.shape[1]} columns, but the fit has {self.features}")
+        self.quantiser.check(data)
+        return data

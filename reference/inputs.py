@@ -1,0 +1,28 @@
+"""What the models accept as rows of readings."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_array
+
+from .errors import InputError
+
+# Others are converted to the first. These are converted piece by piece, so a large array is never copied.
+KEPT_TYPES = [np.float64, np.float32, np.int64, np.int32, np.int16, np.uint16, np.int8, np.uint8]
+
+
+def refuse_masked(X: Any) -> None:
+    """A masked value is missing. scikit-learn would use whatever lies under the mask."""
+    if np.ma.is_masked(X):
+        row = np.argwhere(np.ma.getmaskarray(X))[0][0]
+        raise InputError(f"row {row + 1} has a masked value, which is missing: leave such rows out, or fill them in")
+
+
+def checked_rows(X: Any) -> NDArray[Any]:
+    """A table of finite numbers, or an `InputError` with the first line of scikit-learn's complaint."""
+    refuse_masked(X)
+    try:
+        return check_array(X, dtype=KEPT_TYPES, input_name="X")
+    except ValueError as error:
+        raise InputError(str(error).splitlines()[0]) from None

@@ -1,0 +1,10 @@
+"""What a learner makes and a labeller reads. No table knows the algorithm that made it."""
+
+from .cell_map import CellMap
+from .prototypes import Prototypes
+from .rules import Rules
+from .table import UNLABELLED, Table
+
+TABLES: dict[str, type[Table]] = {table.kind: table for table in (CellMap, Prototypes, Rules)}
+
+__all__ = ["TABLES", "UNLABELLED", "CellMap", "Prototypes", "Rules", "Table"]

@@ -1,0 +1,119 @@
+"""A few centres for each cluster."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..distances import squared_distances
+from ..errors import InputError
+from ..kernels import kernel
+from .table import UNLABELLED, Arrays, Labels, Table, whole_numbers
+
+PROTOTYPE_BITS = 12  # the sum of two such words still fits the smallest FPGA's multiplier
+MAX_FEATURES = 4096  # keeps every squared distance exact in a float64
+MAX_PROTOTYPES = 2**18
+
+_BLOCK_POINTS = 128  # compared with one prototype at once
+_INT32_FEATURES = 2 ** (31 - 2 * PROTOTYPE_BITS)  # whose squared distance fits an int32
+
+
+def dropped_bits(input_bits: int) -> int:
+    """The low bits that a word loses before it is compared with the prototypes."""
+    return max(0, input_bits - PROTOTYPE_BITS)
+
+
+@dataclass(frozen=True, eq=False)
+class Prototypes(Table):
+    """A point takes the label of the prototype at the least squared distance; of equals, the first.
+
+    Parameters
+    ----------
+    centres
+        [prototype, feature]. Integers are words without their `dropped_bits`; floats are fractions of the range.
+    labels
+        The cluster of each prototype.
+
+    >>> labels = np.empty(2, np.int64)
+    >>> Prototypes(np.array([[2], [10]]), np.array([1, 0])).label(np.array([[6.0], [7.0]]), 4, labels)
+    >>> labels
+    array([1, 0])
+    """
+
+    kind = "prototypes"
+
+    centres: NDArray[Any]
+    labels: Labels
+
+    def __post_init__(self) -> None:
+        centres, labels = np.array(self.centres), whole_numbers("prototypes' labels", self.labels, 1, 0, MAX_PROTOTYPES)
+        if centres.dtype != np.float64:
+            centres = whole_numbers("prototypes' centres", centres, 2, 0, 2**PROTOTYPE_BITS - 1)
+        if centres.ndim != 2 or len(centres) != len(labels) or not np.isfinite(centres).all():
+            raise InputError("each prototype must have one finite centre and one label")
+        if not 1 <= centres.shape[1] <= MAX_FEATURES or len(centres) > MAX_PROTOTYPES:
+            raise InputError(f"there can be {MAX_PROTOTYPES:,} prototypes, of 1 to {MAX_FEATURES} features")
+        object.__setattr__(self, "centres", centres)
+        object.__setattr__(self, "labels", labels)
+
+    @property
+    def features(self) -> int:
+        return self.centres.shape[1]
+
+    @property
+    def n_clusters(self) -> int:
+        return int(self.labels.max(initial=-1)) + 1
+
+    def check_words(self, input_bits: int | None) -> None:
+        if (self.centres.dtype == np.float64) != (input_bits is None):
+            raise InputError("the prototypes and the scaling are not in the same arithmetic")
+        if input_bits and self.centres.max(initial=0) >= 2 ** (input_bits - dropped_bits(input_bits)):
+            raise InputError(f"the prototypes do not fit words of {input_bits} bits")
+
+    def label(self, points: NDArray[np.float64], input_bits: int | None, labels: Labels) -> None:
+        # Twice as many int32 as float64 fit a vector register.
+        number = np.int32 if input_bits and self.features <= _INT32_FEATURES else np.float64
+        scratch = np.empty((self.features + 3, _BLOCK_POINTS), number)
+        narrowing = 0.5 ** dropped_bits(input_bits) if input_bits else np.nan
+        _label(points, narrowing, self.centres.astype(number), self.labels.astype(number), scratch, labels)
+
+    def arrays(self) -> Arrays:
+        return {"prototype_centres": self.centres, "prototype_labels": self.labels}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        return cls(arrays["prototype_centres"], arrays["prototype_labels"])
+
+
+@kernel()
+def _label(
+    points: NDArray[np.float64],
+    narrowing: float,
+    centres: NDArray[Any],
+    clusters: NDArray[Any],
+    scratch: NDArray[Any],
+    labels: Labels,
+) -> None:
+    """A block of points is transposed, so that each step is one vector instruction for several points.
+
+    No branch depends on the data, so neither does the time. `narrowing` is NaN in float.
+    """
+    features = points.shape[1]
+    block, distances, least, found = scratch[:features], scratch[features], scratch[features + 1], scratch[features + 2]
+    for first in range(0, len(points), len(found)):
+        rows = points[first : first + len(found)]
+        for feature in range(features):
+            for point in range(len(rows)):
+                value = rows[point, feature]
+                block[feature, point] = value if np.isnan(narrowing) else np.int32(value * narrowing)
+        found[:] = UNLABELLED
+        for prototype in range(len(centres)):
+            squared_distances(centres[prototype], block, 0, distances[: len(rows)])
+            cluster = clusters[prototype]
+            for point in range(len(rows)):
+                distance, so_far, held = distances[point], least[point], found[point]
+                nearer = (prototype == 0) | (distance < so_far)
+                least[point], found[point] = distance if nearer else so_far, cluster if nearer else held
+        for point in range(len(rows)):
+            labels[np.uint64(first + point)] = found[point]

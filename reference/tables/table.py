@@ -1,0 +1,63 @@
+"""What every kind of table can do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+
+UNLABELLED = -1  # the label of a point that belongs to no cluster
+
+Labels = NDArray[np.int64]
+Arrays = Mapping[str, NDArray[Any]]
+
+
+class Table(ABC):
+    """All that is needed to label scaled points.
+
+    A table checks itself when it is made, since it may come from a file and its kernels check no index.
+    """
+
+    kind: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def features(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def n_clusters(self) -> int: ...
+
+    @abstractmethod
+    def label(self, points: NDArray[np.float64], input_bits: int | None, labels: Labels) -> None:
+        """Fill in `labels`. The points are words of `input_bits`, or with None fractions from 0 to 1."""
+
+    @abstractmethod
+    def arrays(self) -> Arrays:
+        """The table as a saved fit holds it."""
+
+    @classmethod
+    @abstractmethod
+    def from_arrays(cls, arrays: Arrays) -> Self: ...
+
+    def check_words(self, input_bits: int | None) -> None:  # noqa: B027
+        """Refuse a word length that the table cannot have been made for. Most tables suit any."""
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, type(self)):
+            return NotImplemented
+        own, others = self.arrays(), other.arrays()
+        return own.keys() == others.keys() and all(np.array_equal(own[name], others[name]) for name in own)
+
+
+def whole_numbers(name: str, values: Any, axes: int | None, low: int, high: int) -> NDArray[np.int64]:
+    """A part of a table in the one form that kernels take, or an error that names it. With None, any `axes` will do."""
+    array = np.asarray(values)
+    if array.size and (array.dtype.kind not in "iub" or array.min() < low or array.max() > high):
+        raise InputError(f"{name} must be whole numbers from {low} to {high}")
+    if axes not in (None, array.ndim):
+        raise InputError(f"{name} must have {axes} axes, not {array.ndim}")
+    return np.array(array, np.int64, order="C")
