@@ -1,39 +1,45 @@
 """Several points per clock: rows that hold a bundle of points, and beats that hold their labels."""
 
+from collections.abc import Iterable
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.hdl import ValueLike
+from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
-from .axi import WORD_BITS, axi_stream
+from .axi import WORD_BITS, AxiStream, axi_stream
 from .block import Block, assign, register
 from .pipeline import Skid
 
 
-def points_of(row: Any) -> list[list[Any]]:
+def points_of(row: data.View) -> list[list[Value]]:
     """The words of each lane's point. Lanes after the first have two."""
     return [list(row.words), *map(list, row.others)]
 
 
-def present_in(row: Any) -> Any:
+def present_in(row: data.View) -> Value:
     """A bit for each lane that holds a point. Those are the lowest lanes."""
     return Cat(Const(1), row.more)
 
 
-def highest(present: Any) -> Any:
+def highest(present: Value) -> Value:
+    """Only the bit of the last lane that holds a point."""
     return present & ~(present >> 1)
 
 
-def unlabelled(present: Any, usable: Any, torn: Any) -> Any:
+def unlabelled(present: Value, usable: ValueLike, torn: ValueLike) -> Value:
     """The lanes whose label is −1: all unless `usable`, and that of the last point if it is `torn`."""
     return Mux(usable, Mux(torn, highest(present), 0), -1)[: len(present)]
 
 
-def label_words(labels: Any, void: Any) -> Any:
+def label_words(labels: Iterable[Value], void: Value) -> Value:
+    """TDATA for a beat of labels, with −1 in each lane that is `void`."""
     return Cat((Mux(void[lane], -1, label) | Const(0, WORD_BITS))[:WORD_BITS] for lane, label in enumerate(labels))
 
 
-def keep_of(present: Any) -> Any:
+def keep_of(present: Value) -> Value:
+    """TKEEP for a beat of labels."""
     return Cat(bit.replicate(WORD_BITS // 8) for bit in present)
 
 
@@ -42,6 +48,10 @@ class Gatherer(Block):
 
     A frame's last beat is taken only once it has left, so that its job ends no earlier.
     """
+
+    i: AxiStream  # a beat for each point or bundle
+    o: AxiStream  # full beats
+    bundled: Signal  # the beats that come are full already
 
     def __init__(self, lanes: int) -> None:
         self._lanes = lanes
@@ -52,6 +62,7 @@ class Gatherer(Block):
         lanes, i, o = range(self._lanes), self.i, self.o
         m.submodules.beats = beats = Skid({"data": len(i.tdata), "present": len(lanes), "last": 1}, steady=True)
         earlier = [register(WORD_BITS, f"earlier{lane}") for lane in lanes]
+        # `filled` marks the lanes up to the next label's. `closing`: the last beat is inside. `gone`: it has left.
         filled, closing, gone = Signal(len(lanes), init=1), Signal(), Signal()
         place, present = highest(filled), Mux(self.bundled, i.tkeep[:: WORD_BITS // 8], filled)
         single = [Mux(place[lane], i.tdata[:WORD_BITS], earlier[lane]) for lane in lanes]

@@ -69,6 +69,15 @@ def size_registers(capacity: Any) -> list[Register]:
     ]
 
 
+def event_registers() -> list[Register]:
+    events, every = "bit 0: a fit is done; 1: a frame is labelled; 2: either failed", int(~Event(0))
+    return [
+        setting(0xC0, "interrupt_enable", "the events that raise `irq`", 0, every, anytime=True),
+        reading(0xC4, "events", events, every),
+        Register(0xC8, "clear_events", Access.COMMAND, "each bit clears its event", high=every, anytime=True),
+    ]
+
+
 def table_registers(words: int = 2**IMAGE_ADDRESS_BITS - 1) -> list[Register]:
     """The window onto a table whose image has at most `words` words."""
     return [
@@ -88,11 +97,11 @@ def with_common_registers(
     """All registers of a core with a learner. `phases` are numbered from 1, and `own` must have `clusters`."""
     numbered = ", ".join(f"{number} {phase}" for number, phase in enumerate(["idle", *phases]))
     clusters = next(entry.high for entry in own if entry.name == "clusters")
-    events, every = "bit 0: a fit is done; 1: a frame is labelled; 2: either failed", int(~Event(0))
     cycles = "clocks in this phase since `start`"
     registers = [
         *bus_registers(identity),
         *size_registers(capacity),
+        *event_registers(),
         *table_registers(image_words),
         Register(0x04, "start", Access.COMMAND, "write 1: the next frame is a fit", low=1, high=1),
         reading(0x08, "phase", numbered, len(phases)),
@@ -104,9 +113,6 @@ def with_common_registers(
         constant(0x64, "serial", "1: the serial architecture; 0: the pipelined one", int(capacity.serial)),
         setting(0x80, "frame_points", "points in the fit frame", 1, WORD_MASK),
         setting(0x84, "features", "words per point", 1, capacity.features),
-        setting(0xC0, "interrupt_enable", "the events that raise `irq`", 0, every, anytime=True),
-        reading(0xC4, "events", events, every),
-        Register(0xC8, "clear_events", Access.COMMAND, "each bit clears its event", high=every, anytime=True),
         setting(0xD0, "cluster", "selects a cluster", 0, clusters - 1, anytime=True),
         reading(0xD4, "cluster_size", "its points; 0 if there is no such cluster", WORD_MASK),
         setting(0xE8, "aligned", "1: each point starts a beat; 0: frames are dense", 0, 1, keeps_fit=True),

@@ -1,0 +1,40 @@
+"""What every core shows to the design around it, whether or not it has a learner."""
+
+from typing import Any
+
+from amaranth import Module, Signal
+from amaranth.lib.wiring import In, Out
+
+from .axi import AxiLite, AxiStream, axi_lite, axi_stream
+from .block import Block
+from .register_file import RegisterFile
+from .registers import Register
+
+
+class Core(Block):
+    """A core of the given `capacity`, whose bus serves `registers`."""
+
+    s_axi: AxiLite  # the registers
+    s_axis: AxiStream  # frames of points
+    m_axis: AxiStream  # their labels
+    irq: Signal  # high while an enabled event is pending
+
+    def __init__(self, capacity: Any, registers: list[Register], channel_bits: int = 0) -> None:
+        self.capacity, self.registers = capacity, registers
+        super().__init__(
+            {
+                "s_axi": In(axi_lite()),
+                "s_axis": In(axi_stream(capacity.bus_words, capacity.user_bits, channel_bits)),
+                "m_axis": Out(axi_stream(capacity.point_lanes, capacity.user_bits, channel_bits)),
+                "irq": Out(1),
+            }
+        )
+
+
+def keep_events(m: Module, registers: RegisterFile, irq: Signal) -> Signal:
+    """Build `common_registers.event_registers`. An `Event` on the returned signal stays until it is cleared."""
+    events = registers.readings.events
+    happened = Signal.like(events, name="happened")
+    m.d.sync += events.eq(events & ~registers.commands.clear_events | happened)
+    m.d.sync += irq.eq((events & registers.settings.interrupt_enable).any())
+    return happened
