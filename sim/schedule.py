@@ -3,15 +3,30 @@
 CXXRTL gives one huge function that evaluates all logic and tests each register's enable apart.
 Here its statements are kept as they are, but gathered under their enables, together with the
 logic that feeds nothing else, and spread over functions small enough to compile quickly.
+
+That is sound only for the forms below, so every line must have one of them. A *net* is a value
+that lives within one evaluation; a *clause* is what a register does under one *guard*, which is
+its enable or its reset.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 
-from ..reference.errors import ToolError
-
+_DECLARATION = re.compile(
+    r"\t(/\*input\*/ value|/\*output\*/ (value|wire)|value|wire)<\d+> \w+;"
+    r"|\tmemory<\d+> \w+ \{ \d+u \};"
+    # The rest is CXXRTL's scaffolding, which `Core` replaces.
+    r"|\tbool posedge_p_aclk\(\) const \{|\t\treturn !prev_p_aclk.*|\t\};?|\tp_top\(.*|\t\treset\(\);"
+    r"|\t.* override;|\ttemplate<class ObserverT>|\t?"
+)
+# Were there a loop in the logic, `converged` would start as false, and a clock would need several evaluations.
+_PREAMBLE = "\tbool converged = true;\n\tbool posedge_p_aclk = this->posedge_p_aclk();\n"
+_NET = re.compile(r"^\t(value<\d+>) (\w+);\n", re.M)
+_LOGIC = re.compile(r"\t[ip]_\w+ = .*;")
 _CLOCKED = re.compile(r"^\tif \(posedge_p_aclk\) \{\n(.*?)^\t\}\n", re.M | re.S)
-_CLAUSE = re.compile(r"^\t\t(if \(.*\)) \{\n((?:\t\t\t.*\n)*)\t\t\}\n|^\t\t.*\n", re.M)
+_CLAUSE = re.compile(r"^\t\t(if \(.*\)) \{\n((?:\t\t\t.*\n)*)\t\t\}\n|^.*\n", re.M)
+_IN_A_CLAUSE = re.compile(r"\t+[ip]_\w+\.next = .*;|\t{3}if \(.*\) \{|\t{3}\}")  # a reset may lie inside an enable
+_MEMORY_WRITE = re.compile(r"\b(memory_p_\w+)\.update\(")
 _NAME = re.compile(r"\b[ip]_\w+")
 _FUNCTION_CHARACTERS = 20_000
 
@@ -20,30 +35,29 @@ Guard = tuple[int, str]
 _ALWAYS: Guard = (0, "")
 
 
+class UnknownForm(ValueError):
+    """The C++ holds something that cannot safely be reordered. The message names it."""
+
+
 def reschedule(source: str) -> str:
     """A `struct Core` with the design's ports, `evaluate()` and `commit()`."""
     source = re.sub(r"(?m)^\s*//.*\n", "", source)
     declarations, reset, body = (
         _between(source, "struct p_top : public module {\n", "bool commit("),
-        _between(source, "void p_top::reset() {\n", "\n}\n"),
-        _between(source, "bool p_top::eval(performer *performer) {\n", "\treturn converged;"),
+        _between(source, "void p_top::reset() {", "\n}\n"),
+        _between(source, f"bool p_top::eval(performer *performer) {{\n{_PREAMBLE}", "\treturn converged;"),
     )
-    if "bool converged = true;" not in body:
-        raise ToolError("the design has combinational feedback, which the simulator cannot run")
+    _check_lines(declarations, _DECLARATION)
+    _check_unique(_MEMORY_WRITE.findall(body), "write port")  # harness.h keeps one write for each memory
 
-    guarded: dict[Guard, list[str]] = defaultdict(list)
-    for block in _CLOCKED.findall(body):
-        if "memory_index" in block:
-            guarded[_ALWAYS].append(f"{{\n{block}}}\n")
-            continue
-        for rank, clause in enumerate(_CLAUSE.finditer(block)):
-            guarded[(rank, clause[1]) if clause[1] else _ALWAYS].append(clause[2] or clause[0])
+    guarded = _clauses_by_guard(_CLOCKED.findall(body))
     unclocked = _CLOCKED.sub("", body)
-    nets = {name: kind for kind, name in re.findall(r"(?m)^\t(value<\d+>) (\w+);$", unclocked)}
-    logic = re.findall(r"(?m)^\t(?!value<|bool )(.*\n)", unclocked)
+    nets = {name: kind for kind, name in _NET.findall(unclocked)}
+    logic = _check_lines(_NET.sub("", unclocked), _LOGIC)
+    _check_unique([statement.split()[0] for statement in logic], "assignment")
     always = _sink(logic, nets, guarded)
 
-    pieces = always + guarded.pop(_ALWAYS)
+    pieces = always + guarded.pop(_ALWAYS, [])
     pieces += [f"{guard[1]} {{\n{''.join(clauses)}}}\n" for guard, clauses in sorted(guarded.items())]
     functions = [""]
     for piece in pieces:
@@ -80,7 +94,39 @@ def reschedule(source: str) -> str:
 
 
 def _between(text: str, start: str, end: str) -> str:
-    return text[text.index(start) + len(start) :].partition(end)[0]
+    inside, found, _ = text.partition(start)[2].partition(end)
+    if not found:
+        raise UnknownForm(f"no {start!r} before {end!r}")
+    return inside
+
+
+def _check_lines(text: str, form: re.Pattern[str]) -> list[str]:
+    """The lines, all of which have this form."""
+    for line in text.splitlines():
+        if not form.fullmatch(line):
+            raise UnknownForm(f"the line {line.strip()[:80]!r}")
+    return text.splitlines(keepends=True)
+
+
+def _check_unique(names: list[str], what: str) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise UnknownForm(f"more than one {what} for {name}")
+
+
+def _clauses_by_guard(clocked_blocks: list[str]) -> dict[Guard, list[str]]:
+    """Each block is one register's, or one memory port's. A port's stays whole."""
+    guarded: dict[Guard, list[str]] = defaultdict(list)
+    for block in clocked_blocks:
+        if "memory_index" in block:
+            guarded[_ALWAYS].append(f"{{\n{block}}}\n")
+            continue
+        for rank, clause in enumerate(_CLAUSE.finditer(block)):
+            if rank and not clause[1]:
+                raise UnknownForm("a register's unguarded value after another")
+            statements = _check_lines(clause[2] or clause[0], _IN_A_CLAUSE)
+            guarded[(rank, clause[1]) if clause[1] else _ALWAYS].append("".join(statements))
+    return guarded
 
 
 def _sink(logic: list[str], nets: dict[str, str], guarded: dict[Guard, list[str]]) -> list[str]:
