@@ -11,12 +11,15 @@ from amaranth.hdl import Fragment, MemoryInstance, ShapeLike
 
 from ..reference.capacity import BUNDLE_FEATURES, next_power_of_two
 from .axi import WORD_BITS
+from .row_makers import piece_words
 
 _BRAM_SHAPES = {1: 16384, 2: 8192, 4: 4096, 9: 2048, 18: 1024, 36: 512}  # width: depth
 _LUT_RAMS_PER_BRAM = 32  # of 16 × 4 bits; a memory that needs fewer becomes LUTs
 _LUTS_PER_LUT_RAM = 8  # with its share of the read multiplexer
 _LUTS_PER_BRAM = 6  # its enables, and its share of the multiplexers
 _DSP_BITS = 18
+_SKID_ITEMS = 2
+_FRONT_END_ROWS = 12  # more than its stages and its skid buffer hold
 _ECP5_85F = (83_640, 208, 156)
 
 
@@ -43,6 +46,7 @@ class Bounds(NamedTuple):
 
     A rate has two parts: any n points in a row are taken within `wait + n · per point` clocks.
     So a source that gives a point every `per point` clocks needs a FIFO of `wait / per point` points.
+    The bounds are for a frame that finds the core idle. Frames sent back to back take `label_wait` each.
     """
 
     load: int  # per point of a fit frame
@@ -51,7 +55,7 @@ class Bounds(NamedTuple):
     latency: int  # from the beat that ends a point to the beat with its label
     setup: int = 0  # from `start` until the fit frame can flow at its rate
     load_wait: int = 0
-    label_wait: int = 0  # within a frame, or between two
+    label_wait: int = 0
 
 
 @cache
@@ -87,6 +91,25 @@ def bits_of(shape: ShapeLike) -> int:
 def dsps_for(left_bits: int, right_bits: int) -> int:
     """A piece of one bit needs none."""
     return ceil((left_bits - 1) / _DSP_BITS) * ceil((right_bits - 1) / _DSP_BITS)
+
+
+class Intake(NamedTuple):
+    """The way into a learner's core, for dense or aligned points of any number of features."""
+
+    clocks: int  # per point, at most
+    points: int  # the most that it holds, since each may be a single word
+
+    @classmethod
+    def of(cls, capacity: Any, lanes: int) -> "Intake":
+        """For rows of `lanes` words."""
+        features, bus_words = capacity.features, capacity.bus_words
+        rows, beats = -(-features // lanes), -(-features // bus_words)
+        aligned = -(-features // piece_words(bus_words, lanes, features))
+        # Where beats and rows are out of step, the ring can lose a clock to each.
+        dense = 1 if rows == 1 and features == bus_words else rows + beats
+        has_ring = bus_words > 1
+        words = _SKID_ITEMS * (bus_words + 1) + has_ring * next_power_of_two(lanes + 3 * bus_words)
+        return cls(max(aligned, has_ring * dense), words + capacity.front_end * _FRONT_END_ROWS)
 
 
 def intake_clocks(capacity: Any, rows: int) -> int:
