@@ -1,16 +1,18 @@
 """The sizes that are fixed when a labeller is generated, alone or inside a learner's core."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 from .capacity import BUNDLE_FEATURES, Capacity, next_power_of_two
 from .errors import InputError, one_of
 from .quantiser import MAX_INPUT_BITS, MIN_INPUT_BITS
+from .tables import TABLES, CellMap, Rules, Table
+from .tables.cell_map import MAX_AXES, MAX_CELLS
+from .tables.grid import MAX_RESOLUTION
+from .tables.prototypes import MAX_FEATURES
 
-KINDS = ("cells", "prototypes", "rules")
-MAX_AXES = 6
-MAX_FEATURES = 4096
-MAX_CELLS = 2**21
+KINDS = tuple(TABLES)
+TABLE_SIZES = ("clusters", "cells", "prototypes", "resolution", "levels", "nodes", "keys", "rule_rows")
 MAX_CLUSTERS = 2**15  # a label is a signed 16-bit word
 MAX_CHANNELS = 16
 MAX_RULE_ENTRIES = 2**21
@@ -85,7 +87,7 @@ class LabellerCapacity(Capacity):
         self._settle("prototypes", 1, MAX_CLUSTERS)
         self._settle("feature_lanes", self.features if is_map else 1, 64, min(self.features, _USUAL_LANES))
         self._settle("prototype_lanes", 1, 64, self._usual_prototype_lanes())
-        self._settle("resolution", 2, 1024)
+        self._settle("resolution", 2, MAX_RESOLUTION)
         self._settle("levels", 1, 16)
         for name in ("nodes", "keys", "rule_rows"):
             self._settle(name, 1, MAX_RULE_ENTRIES)
@@ -110,16 +112,19 @@ class LabellerCapacity(Capacity):
         return -(-self.prototypes // -(-self.prototypes // most))
 
     @classmethod
-    def to_hold(cls, table: Any, input_bits: int, front_end: bool) -> "LabellerCapacity":
-        """The default core that holds `table`."""
+    def to_hold(cls, table: Table, input_bits: int, front_end: bool, /, **chosen: Any) -> "LabellerCapacity":
+        """The default core that holds `table`, but for the `chosen` sizes."""
+        for name in chosen:
+            one_of("a labeller's size", name, [field.name for field in fields(cls)])
         sizes = _sizes_of(table)
         if table.kind == "cells":
             sizes["clusters"] = min(2 ** packed_label_bits(table.n_clusters), MAX_CLUSTERS)  # these cost no more
         else:
-            sizes["clusters"] = max(table.n_clusters, sizes["prototypes"])
-        return cls(kind=table.kind, features=table.features, input_bits=input_bits, front_end=front_end, **sizes)
+            sizes["clusters"] = min(max(table.n_clusters, sizes["prototypes"]), MAX_CLUSTERS)
+        words = {"features": table.features, "input_bits": input_bits, "front_end": front_end}
+        return cls(**{"kind": table.kind, **words, **sizes, **chosen})
 
-    def admit(self, table: Any, input_bits: int, front_end: bool) -> None:
+    def admit(self, table: Table, input_bits: int, front_end: bool) -> None:
         """Refuse, by name, a table that this core cannot hold."""
         for name, value in {"kind": table.kind, "features": table.features, "input_bits": input_bits}.items():
             if value != getattr(self, name):
@@ -132,6 +137,11 @@ class LabellerCapacity(Capacity):
     def rows(self) -> int:
         """The rows of a point."""
         return -(-self.features // self.feature_lanes)
+
+    @property
+    def dense(self) -> bool:
+        """Whether a beat can hold words of two points, other than in a bundle."""
+        return not self.aligned and self.point_lanes == 1 and self.features % self.bus_words != 0
 
     @property
     def pair_lanes(self) -> int:
@@ -164,7 +174,7 @@ def packed_label_bits(clusters: int) -> int:
 def _sizes_of(table: Any) -> dict[str, Any]:
     """The least of each size that holds `table`."""
     sizes = {"clusters": table.n_clusters}
-    if table.kind == "cells":
+    if isinstance(table, CellMap):
         return sizes | {"cells": table.labels.size}
-    prototypes = table.prototypes if table.kind == "rules" else table
+    prototypes = table.prototypes if isinstance(table, Rules) else table
     return sizes | {"prototypes": len(prototypes.labels)}

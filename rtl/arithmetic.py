@@ -4,26 +4,25 @@ from functools import reduce
 from operator import add
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out
 
-from .block import Block, finish, job, register
+from .block import Block, Job, finish, job, register
 from .pipeline import Pipeline
 
 _LIMB = 18  # an operand of one DSP block
 
 
-def add_up(p: Pipeline, **sums: list[Any]) -> None:
-    """Add stages to `p` that turn each list into its sum, one adder deep per stage."""
+def add_up(p: Pipeline, addends: int = 2, /, **sums: list[Value]) -> None:
+    """Add stages to `p` that turn each list into its sum. An adder has this many `addends`, and a stage of its own."""
     p.let(**sums)
     while any(len(getattr(p, name)) > 1 for name in sums):
-        p.step(**{name: _added_in_pairs(getattr(p, name)) for name in sums})
+        p.step(**{name: _partial_sums(getattr(p, name), addends) for name in sums})
     p.let(**{name: getattr(p, name)[0] for name in sums})
 
 
-def _added_in_pairs(terms: list[Any]) -> list[Any]:
-    pairs = [left + right for left, right in zip(terms[::2], terms[1::2], strict=False)]
-    return pairs + terms[2 * len(pairs) :]
+def _partial_sums(terms: list[Value], addends: int) -> list[Value]:
+    return [reduce(add, terms[first : first + addends]) for first in range(0, len(terms), addends)]
 
 
 def times(value: Any, constant: int) -> Any:
@@ -31,8 +30,8 @@ def times(value: Any, constant: int) -> Any:
     return reduce(add, (value.shift_left(place) for place in range(constant.bit_length()) if constant >> place & 1))
 
 
-def multiply(p: Pipeline, **products: tuple[Any, Any]) -> None:
-    """Add stages to `p` that multiply each pair of unsigned values, with a register after every DSP block."""
+def partial_products(p: Pipeline, **products: tuple[Value, Value]) -> dict[str, list[Value]]:
+    """Add a stage to `p`, and return terms that add up to each product of unsigned values: one for each DSP block."""
     places = {
         name: [(i, j) for i in range(0, len(left), _LIMB) for j in range(0, len(right), _LIMB)]
         for name, (left, right) in products.items()
@@ -41,7 +40,12 @@ def multiply(p: Pipeline, **products: tuple[Any, Any]) -> None:
         **{name: [a[i : i + _LIMB] * b[j : j + _LIMB] for i, j in places[name]] for name, (a, b) in products.items()}
     )
     parts = {name: zip(getattr(p, name), places[name], strict=True) for name in products}
-    add_up(p, **{name: [part.shift_left(i + j) for part, (i, j) in parts[name]] for name in products})
+    return {name: [part.shift_left(i + j) for part, (i, j) in parts[name]] for name in products}
+
+
+def multiply(p: Pipeline, **products: tuple[Value, Value]) -> None:
+    """Add stages to `p` that multiply each pair of unsigned values, with a register after every DSP block."""
+    add_up(p, **partial_products(p, **products))
     p.let(**{name: getattr(p, name)[: len(left) + len(right)] for name, (left, right) in products.items()})
 
 
@@ -91,6 +95,10 @@ def logarithm(p: Pipeline, name: str, value: Any, fraction_bits: int) -> None:
 class Divider(Block):
     """Unsigned division at one bit per clock. The results hold until the next job."""
 
+    job: Job  # `dividend` over `divisor`
+    quotient: Signal  # rounded down
+    remainder: Signal  # below the divisor
+
     def __init__(self, dividend_bits: int, divisor_bits: int) -> None:
         super().__init__(
             {
@@ -111,6 +119,33 @@ class Divider(Block):
                 m.next = "Divide"
             with m.State("Divide"):
                 m.d.sync += [work.eq(_division_step(work, divisor)), left.eq(left - 1)]
+                with m.If(left == 1):
+                    m.next = "Done"
+            finish(m, self.job)
+        return m
+
+
+class Squarer(Block):
+    """Squares an unsigned value at one bit per clock, with no DSP block."""
+
+    job: Job  # square `value`
+    square: Signal  # holds until the next job
+
+    def __init__(self, bits: int) -> None:
+        super().__init__({"job": In(job(value=bits)), "square": Out(2 * bits)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        bits = len(self.job.value)
+        value, left = register(bits, "value"), register(range(bits + 1), "left")
+        # The multiplier's bits leave the low half as the product's bits enter it.
+        low, high = self.square[:bits], self.square[bits:]
+        with m.FSM():
+            with m.State("Idle"), m.If(self.job.go):
+                m.d.sync += [self.square.eq(self.job.value), value.eq(self.job.value), left.eq(bits)]
+                m.next = "Add"
+            with m.State("Add"):
+                m.d.sync += [self.square.eq(Cat(low[1:], high + Mux(low[0], value, 0))), left.eq(left - 1)]
                 with m.If(left == 1):
                     m.next = "Done"
             finish(m, self.job)

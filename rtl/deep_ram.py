@@ -1,5 +1,6 @@
 """A memory that spans many block RAMs, with the choice among them pipelined."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from amaranth import Array, Cat, Module, Value
@@ -7,7 +8,7 @@ from amaranth.lib.wiring import In
 
 from .block import Block, assign, select
 from .pipeline import Pipeline
-from .ram import RAM, reads, writes
+from .ram import RAM, MemoryPort, reads, writes
 
 _CHUNK_BITS = 11  # the depth at which a block RAM wastes none of its bits
 _MOST_CHUNK_BITS = 5
@@ -64,25 +65,31 @@ def chunk_depths(depth: int) -> list[int]:
 class DeepRAM(Block):
     """`read.data` follows `read.en` by `latency_of(depth)` clocks, and then holds. A read sees every earlier write."""
 
-    def __init__(self, shape: Any, depth: int) -> None:
-        self._shape, self._depth = shape, depth
+    read: MemoryPort  # one word per clock
+    write: MemoryPort  # one word per clock, whatever is read
+
+    def __init__(self, shape: Any, depth: int, init: Sequence[int] | None = None) -> None:
+        self._shape, self._depth, self._init = shape, depth, init
         super().__init__({"read": In(reads(depth, shape)), "write": In(writes(depth, shape))})
 
     @staticmethod
     def latency_of(depth: int) -> int:
-        return 3 + choice_latency(len(chunk_depths(depth)))
+        return RAM.WRITE_LATENCY - 1 + RAM.READ_LATENCY + choice_latency(len(chunk_depths(depth)))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         row_bits = _row_bits(self._depth)
         depths = chunk_depths(self._depth)
-        chunks = [RAM(m, f"chunk{number}", self._shape, depth) for number, depth in enumerate(depths)]
+        chunks = [
+            RAM(m, f"chunk{number}", self._shape, depth, self._init and self._init[number << row_bits :][:depth])
+            for number, depth in enumerate(depths)
+        ]
         with m.If(self.write.en):
             for number, chunk in enumerate(chunks):
                 chunk.write(self.write.addr, self.write.data, when=self.write.addr >> row_bits == number)
 
         p = Pipeline(m, "read", self.read.en)
-        p.step(address=self.read.addr)
+        p.step(address=self.read.addr)  # a write of the clock before lands meanwhile
         p.fetch(**{f"chunk{number}": (chunk.port(), p.address) for number, chunk in enumerate(chunks)})
         choose(p, [getattr(p, f"chunk{number}") for number in range(len(chunks))], Cat(p.address[row_bits:], 0))
         m.d.comb += self.read.data.eq(p.chosen)

@@ -1,12 +1,13 @@
 """Pipelines written as a list of steps, and the two blocks that start and stop them."""
 
+from collections.abc import Callable
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Fragment, Module, Mux, Signal, Value
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
-from .block import Block, job, register
+from .block import Block, Job, job, register
 
 
 class Pipeline:
@@ -25,7 +26,8 @@ class Pipeline:
     def __init__(self, m: Module, name: str, valid: Any, advance: Any = None, **values: Any) -> None:
         self._m, self._name, self._advance = m, name, advance
         self._values = values
-        self._valids: list[Any] = []
+        self._valids: list[Signal] = []
+        self._gated = True
         self.valid = valid
 
     def __getattr__(self, name: str) -> Any:
@@ -60,12 +62,19 @@ class Pipeline:
         """Stop carrying all other values."""
         self._values = {name: self._values[name] for name in names}
 
+    def ungate(self) -> None:
+        """From here on, let registers load in every clock, valid or not. The pipeline must not stall.
+
+        That costs power, but an enable for thousands of flip-flops would be the slowest net on the chip.
+        """
+        self._gated = False
+
     def step(self, **values: Any) -> None:
         m, prefix = self._m, f"{self._name}{len(self._valids) + 1}"
         valid = Signal(name=f"{prefix}_valid")
         with m.If(Const(1) if self._advance is None else self._advance):
             m.d.sync += valid.eq(self.valid)
-        with m.If(self.moving):
+        with m.If(self.moving if self._gated else Const(1)):
             self._values = {
                 name: self._registered(f"{prefix}_{name}", value) for name, value in (self._values | values).items()
             }
@@ -84,6 +93,7 @@ class Pipeline:
         if self._advance is not None:
             self.step(**values)
             return
+        self.only(*(name for name in self._values if name not in values))
         self.step()
         for name, value in values.items():
             self._values[name] = self._registered(f"{self._name}{len(self._valids)}_{name}", value)
@@ -96,11 +106,24 @@ class Pipeline:
         return stored
 
 
+def latency_of(build: Callable[[Module], Pipeline]) -> int:
+    """The latency of the pipeline that `build` makes, found by building it once in a module that is thrown away."""
+    m = Module()
+    latency = build(m).latency
+    Fragment.get(m, None)  # or Amaranth warns of an unused module
+    return latency
+
+
 class Skid(Block):
     """A stream register whose `i.ready` is a flip-flop: one clock of latency, one item per clock.
 
     With `steady`, the payload changes only for a valid item, which suits a port but is slower.
     """
+
+    LATENCY = 1
+
+    i: stream.Interface  # items in
+    o: stream.Interface  # the same items, in order
 
     def __init__(self, payload: Any, steady: bool = False) -> None:
         payload = data.StructLayout(payload) if isinstance(payload, dict) else payload
@@ -110,7 +133,7 @@ class Skid(Block):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         front, spare = register(self._payload, "front"), register(self._payload, "spare")
-        room = Signal(init=1)
+        room = Signal(init=1)  # `spare` is empty; it catches the item that arrives as `o` stalls
         m.d.comb += [self.i.ready.eq(room), self.o.payload.eq(front)]
         with m.If(self.o.ready | ~self.o.valid):
             m.d.sync += [self.o.valid.eq(self.i.valid | ~room), room.eq(1)]
@@ -128,6 +151,13 @@ class Scan(Block):
 
     The job is done once they are all out and `draining` is low.
     """
+
+    job: Job  # `count` indices from `first`
+    advance: Signal  # low stalls the count
+    draining: Signal  # high while the indices' work is unfinished
+    valid: Signal  # whether `index` counts
+    index: Signal  # the one on offer
+    last: Signal  # whether it is the job's last
 
     def __init__(self, limit: int) -> None:
         super().__init__(

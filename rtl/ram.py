@@ -1,13 +1,14 @@
-"""Inferred block RAM: one write port, registered reads, and no use of initial contents."""
+"""Inferred block RAM: one write port, and registered reads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import memory, wiring
+from amaranth.lib import memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from .block import assign, net, register, select
+from .netlist import PRELOADED
 from .pipeline import Pipeline, Skid
 
 
@@ -33,15 +34,18 @@ class RAM:
 
     A write passes through a register, so a read sees it from the second clock after. A read of
     that address in the clock between gives an unspecified value.
+
+    `init` is what it holds at power-up, and no reset brings that back. Without it, it starts undefined.
     """
 
     WRITE_LATENCY = 2  # clocks from a write to the first read that sees it
     READ_LATENCY = 2  # clocks from an address to its word in a register, as by `watch` or `Pipeline.fetch`
 
-    def __init__(self, m: Module, name: str, shape: Any, depth: int) -> None:
+    def __init__(self, m: Module, name: str, shape: Any, depth: int, init: Sequence[Any] | None = None) -> None:
         self._m, self._name, self._shape = m, name, shape
         # Without the attribute, Yosys adds a bypass behind the RAM's slow output.
-        self._memory = memory.Memory(shape=shape, depth=depth, init=[], attrs={"no_rw_check": 1})
+        attrs = {"no_rw_check": 1} | ({} if init is None else {PRELOADED: 1})
+        self._memory = memory.Memory(shape=shape, depth=depth, init=init or [], attrs=attrs)
         m.submodules[name] = self._memory
         self._writing = Signal(name=f"{name}_writing")
         self._address, self._word = register(range(depth), f"{name}_address"), register(shape, f"{name}_written")
@@ -110,24 +114,24 @@ class RAM:
         return p.old
 
 
-def queue(m: Module, valid: Any, item: Any, depth: int, out: Any) -> Any:
+def queue(m: Module, valid: Any, item: Any, depth: int, out: stream.Interface, name: str = "queue") -> Signal:
     """Let items that cannot stall wait for the stream `out`. The caller keeps them to `depth`, a power of two.
 
     Returns whether any is still in the memory.
     """
     shape = out.payload.shape()
-    queue = RAM(m, "queue", shape, depth)
+    queue = RAM(m, name, shape, depth)
     head, tail = Signal(range(2 * depth)), Signal(range(2 * depth))
     with m.If(valid):
         queue.write(tail, item)
         m.d.sync += tail.eq(tail + 1)
-    landed = Signal.like(tail)
+    landed = Signal.like(tail)  # the tail as the memory has it, since a write takes a clock longer
     m.d.sync += landed.eq(tail)
     waiting = net(m, "waiting", head != landed)
 
-    m.submodules.results = results = Skid(shape, steady=True)
+    m.submodules[f"{name}_results"] = results = Skid(shape, steady=True)
     m.d.comb += [*assign(out, valid=results.o.valid, payload=results.o.payload), results.o.ready.eq(out.ready)]
-    p = Pipeline(m, "output", waiting, advance=results.i.ready)
+    p = Pipeline(m, f"{name}_output", waiting, advance=results.i.ready)
     with m.If(p.moving):
         m.d.sync += head.eq(head + 1)
     p.fetch(result=(queue.port(), head))

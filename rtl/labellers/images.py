@@ -1,0 +1,136 @@
+"""A table's image: the list of 32-bit words that passes through the table port. docs/labellers.md draws the layouts.
+
+An image describes itself, and depends on no lanes.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from ...reference.errors import InputError
+from ...reference.labeller_capacity import KINDS, LabellerCapacity, packed_label_bits
+from ...reference.tables import CellMap, Prototypes, Table
+from ...reference.tables.cell_map import MAX_AXES
+from ..table_port import IMAGE_WORD_BITS
+from .packing import pack, take, unpack
+
+KIND_CODES = {kind: code for code, kind in enumerate(KINDS, 1)}
+CENTRE_FIELD_BITS = 16  # two words of a centre share a word of the image
+
+
+class Header(IntEnum):
+    """The addresses at which every image begins."""
+
+    KIND = 0
+    FEATURES = 1
+
+
+class MapHeader(IntEnum):
+    """The further addresses in a cell map's image."""
+
+    LABEL_BITS = 2
+    TOP_CELL = 3
+    AXES = 4  # the size of each axis, and then its stride
+    CELLS = AXES + 2 * MAX_AXES
+
+
+class PrototypeHeader(IntEnum):
+    """The further addresses in an image of prototypes."""
+
+    COUNT = 2
+    RECORDS = 3  # for each prototype, its label and then its centre
+
+
+def cells_per_word(capacity: LabellerCapacity) -> int:
+    return IMAGE_WORD_BITS // packed_label_bits(capacity.clusters)
+
+
+def strides_of(shape: Sequence[int]) -> list[int]:
+    """The cells from one place on each axis to the next."""
+    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+
+
+def _encode_map(table: CellMap, capacity: LabellerCapacity) -> list[int]:
+    bits, shape = packed_label_bits(capacity.clusters), table.labels.shape
+    axes = [word for axis in zip(shape, strides_of(shape), strict=True) for word in axis]
+    unused_axes = [0, 0] * (MAX_AXES - table.features)
+    return [bits, int(table.top_cell), *axes, *unused_axes, *pack(table.labels, bits)]
+
+
+def _decode_map(features: int, words: Iterator[int]) -> CellMap:
+    bits, top_cell, *axes = take(words, MapHeader.CELLS - len(Header))
+    if bits not in (1, 2, 4, 8, 16) or features > MAX_AXES:
+        raise InputError(f"no cell map has {features} axes and labels of {bits} bits")
+    shape = axes[: 2 * features : 2]
+    cells = math.prod(shape)
+    labels = unpack(take(words, -(-cells * bits // IMAGE_WORD_BITS)), bits)
+    return CellMap(labels[:cells].reshape(shape), bool(top_cell))
+
+
+def _most_map_words(capacity: LabellerCapacity) -> int:
+    return MapHeader.CELLS + -(-capacity.cells // cells_per_word(capacity))
+
+
+def record_words(features: int) -> int:
+    """A prototype's label, and its pairs of features."""
+    return 1 + -(-features // 2)
+
+
+def encode_prototypes(table: Prototypes, capacity: LabellerCapacity) -> list[int]:
+    centres = np.pad(table.centres, ((0, 0), (0, table.features % 2)))
+    pairs = np.reshape(pack(centres, CENTRE_FIELD_BITS), (len(centres), record_words(table.features) - 1))
+    return [len(centres), *np.column_stack([table.labels, pairs]).astype(np.int64).ravel().tolist()]
+
+
+def decode_prototypes(features: int, words: Iterator[int]) -> Prototypes:
+    (count,), size = take(words, 1), record_words(features)
+    records = np.array(take(words, count * size), np.int64).reshape(count, size)
+    centres = unpack(records[:, 1:].ravel().tolist(), CENTRE_FIELD_BITS).reshape(count, 2 * (size - 1))
+    return Prototypes(centres[:, :features], records[:, 0])
+
+
+def most_prototype_words(capacity: LabellerCapacity) -> int:
+    return PrototypeHeader.RECORDS + capacity.prototypes * record_words(capacity.features)
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """How one kind of table is laid out after the `Header`."""
+
+    encode: Callable[[Any, LabellerCapacity], list[int]]
+    decode: Callable[[int, Iterator[int]], Table]
+    most_words: Callable[[LabellerCapacity], int]
+
+
+_LAYOUTS = {
+    "cells": _Layout(_encode_map, _decode_map, _most_map_words),
+    "prototypes": _Layout(encode_prototypes, decode_prototypes, most_prototype_words),
+}
+
+
+def image(table: Table, capacity: LabellerCapacity) -> list[int]:
+    """The words that put `table` in a labeller of this capacity, which must admit it.
+
+    >>> image(Prototypes(np.array([[5, 1, 7]]), np.array([0])), LabellerCapacity(kind="prototypes", features=3))
+    [2, 3, 1, 0, 65541, 7]
+    """
+    return [KIND_CODES[table.kind], table.features, *_LAYOUTS[table.kind].encode(table, capacity)]
+
+
+def table_of(words: Iterable[int]) -> Table:
+    """The inverse of `image`. It takes no word beyond the image's end, so `words` may read them from a core."""
+    words = iter(words)
+    code, features = take(words, len(Header))
+    for kind, layout in _LAYOUTS.items():
+        if KIND_CODES[kind] == code:
+            return layout.decode(features, words)
+    raise InputError(f"no kind of table has the code {code}")
+
+
+def most_words(capacity: LabellerCapacity) -> int:
+    """The length of the longest image that this capacity holds."""
+    return _LAYOUTS[capacity.kind].most_words(capacity)

@@ -1,0 +1,61 @@
+"""The kinds of table, side by side: all that a labeller alone needs to know of each."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from amaranth import Module
+
+from ...reference.labeller_capacity import LabellerCapacity, packed_label_bits
+from ..cost import dsps_for
+from .cell_map_memory import build_cell_map
+from .images import MapHeader, PrototypeHeader
+from .ports import Labeller, TableMemory
+from .prototype_memory import build_prototypes
+from .prototypes import PrototypeShapes
+
+
+@dataclass(frozen=True)
+class Kind:
+    # Adds a labeller and its memory to a module, with a table from power-up for each of the first channels.
+    build: Callable[[Module, LabellerCapacity, Sequence[Any]], tuple[Labeller, TableMemory]]
+    header: Callable[[LabellerCapacity], dict[int, range]]  # by address, the values that a core can take
+    clocks: Callable[[LabellerCapacity], int]  # the most that a point or a bundle takes
+    logic: Callable[[LabellerCapacity], tuple[float, int]]  # an estimate of its ECP5 LUTs, and its DSP blocks
+
+
+def exactly(value: int) -> range:
+    return range(value, value + 1)
+
+
+def prototype_header(capacity: LabellerCapacity) -> dict[int, range]:
+    return {PrototypeHeader.COUNT: range(1, capacity.prototypes + 1)}
+
+
+def prototype_clocks(capacity: LabellerCapacity) -> int:
+    return capacity.rows * PrototypeShapes(capacity).turns
+
+
+def cell_map_logic(capacity: LabellerCapacity) -> tuple[float, int]:
+    """Of the labeller and its memory's registers, but not of the memories themselves."""
+    bits, axes, lanes = capacity.cells.bit_length(), capacity.features, capacity.point_lanes
+    dsps = axes * dsps_for(capacity.input_bits, bits) + (axes - 1) * dsps_for(bits, bits)
+    return lanes * (60 + 75 * axes) + axes * bits * capacity.tables, lanes * dsps
+
+
+def prototype_logic(capacity: LabellerCapacity) -> tuple[float, int]:
+    """Of the labeller and its memory's writer, but not of the memories themselves."""
+    bits = PrototypeShapes(capacity).word_bits
+    luts = 300 + capacity.multipliers * (4 * bits + 8) + capacity.prototype_lanes * (6 * bits + 20)
+    return luts, capacity.multipliers
+
+
+KINDS = {
+    "cells": Kind(
+        build_cell_map,
+        lambda capacity: {MapHeader.LABEL_BITS: exactly(packed_label_bits(capacity.clusters))},
+        lambda capacity: 1,
+        cell_map_logic,
+    ),
+    "prototypes": Kind(build_prototypes, prototype_header, prototype_clocks, prototype_logic),
+}

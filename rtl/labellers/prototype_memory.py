@@ -1,0 +1,241 @@
+"""Where prototypes are kept: a memory for each lane, filled and read back through the table port."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from ...reference.labeller_capacity import LabellerCapacity
+from ...reference.tables import Prototypes
+from ..arithmetic import Squarer
+from ..block import Block, Job, after, assign, call, finish, job, register
+from ..deep_ram import choose, share_reads
+from ..pipeline import Pipeline
+from ..ram import RAM
+from ..table_port import IMAGE_WORD_BITS
+from .images import CENTRE_FIELD_BITS, KIND_CODES, Header, PrototypeHeader, most_prototype_words
+from .ports import TableMemory
+from .prototypes import PrototypeLabeller, PrototypeReads, PrototypeShapes, address_of
+
+
+class Cursor(Block):
+    """Finds where a word of the image is kept, by stepping there from the word that it found last.
+
+    That needs no division by the length of a record, and in ascending order it takes one step for each word.
+    """
+
+    job: Job  # move to `address`, which must be that of a record's word
+    rewind: Signal  # forget the place, since `features` has changed
+    features: Signal  # of each prototype
+    turn: Signal  # in which the word's prototype is compared
+    lane: Signal  # that compares it
+    on_label: Signal  # whether the word is its label, and not a pair of features
+    row: Signal  # of the pair
+    pair: Signal  # its place in that row
+
+    def __init__(self, capacity: LabellerCapacity) -> None:
+        self._capacity, self._addresses = capacity, range(most_prototype_words(capacity))
+        super().__init__(
+            {
+                "job": In(job(address=self._addresses)),
+                "rewind": In(1),
+                "features": In(range(capacity.features + 1)),
+                "turn": Out(range(PrototypeShapes(capacity).turns)),
+                "lane": Out(range(capacity.prototype_lanes)),
+                "on_label": Out(1, init=1),
+                "row": Out(range(capacity.rows)),
+                "pair": Out(range(capacity.pair_lanes)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        address = Signal(self._addresses, init=int(PrototypeHeader.RECORDS))
+        left = register(len(self.features), "left")  # the features of this pair and of those after it
+        overshot = Signal()
+        m.d.sync += overshot.eq(0)
+        with m.FSM():
+            with m.State("Idle"), m.If(self.job.go):
+                m.d.sync += overshot.eq(address > self.job.address)
+                m.next = "Rewind"
+            with m.State("Rewind"):
+                m.next = "Compare"
+            with m.State("Compare"):
+                m.next = "Step"
+                with m.If(address == self.job.address):
+                    m.next = "Done"
+            with m.State("Step"):
+                m.d.sync += address.eq(address + 1)
+                self._step(m, left)
+                m.next = "Compare"
+            finish(m, self.job)
+        with m.If(self.rewind | overshot):
+            m.d.sync += [address.eq(address.init), self.on_label.eq(1), self.turn.eq(0), self.lane.eq(0)]
+        return m
+
+    def _step(self, m: Module, left: Signal) -> None:
+        with m.If(self.on_label):
+            m.d.sync += [self.on_label.eq(0), self.row.eq(0), self.pair.eq(0), left.eq(self.features)]
+        with m.Elif(left <= 2):
+            m.d.sync += [self.on_label.eq(1), self.lane.eq(self.lane + 1)]
+            with m.If(self.lane == self._capacity.prototype_lanes - 1):
+                m.d.sync += [self.lane.eq(0), self.turn.eq(self.turn + 1)]
+        with m.Else():
+            m.d.sync += [left.eq(left - 2), self.pair.eq(self.pair + 1)]
+            with m.If(self.pair == self._capacity.pair_lanes - 1):
+                m.d.sync += [self.pair.eq(0), self.row.eq(self.row + 1)]
+
+
+class PrototypeMemory(TableMemory):
+    """For each lane, a memory of centres, row by row, and one of summaries: each prototype's bias and label.
+
+    Write the features first, and each record's words in order. A row and a summary are built up in registers and
+    stored after every pair, so that a centre of fewer features than the capacity's is padded with zeros.
+    `tables` are there from power-up, each in the first bank of its channel.
+    """
+
+    reads: PrototypeReads  # from the labeller
+
+    def __init__(self, capacity: LabellerCapacity, tables: Sequence[Prototypes] = ()) -> None:
+        self._shapes = PrototypeShapes(capacity)
+        self._initial = {channel * capacity.banks: table for channel, table in enumerate(tables)}
+        super().__init__(capacity, reads=In(self._shapes.reads))
+
+    def _initial_words(self, lane: int) -> tuple[list[Any] | None, list[Any] | None]:
+        """What a lane's two memories hold from power-up."""
+        if not self._initial:
+            return None, None
+        capacity, shapes = self.capacity, self._shapes
+        rows: list[Any] = [None] * shapes.row_depth
+        summaries: list[Any] = [None] * shapes.summary_depth
+        for number, table in self._initial.items():
+            centres = np.pad(table.centres, ((0, 0), (0, 2 * capacity.pair_lanes * capacity.rows - table.features)))
+            for turn, prototype in enumerate(range(lane, len(centres), capacity.prototype_lanes)):
+                pairs, place = centres[prototype].reshape(capacity.rows, -1, 2), {"table": number, "turn": turn}
+                summary = {"bias": int((pairs.sum(axis=2) ** 2).sum()), "label": int(table.labels[prototype])}
+                summaries[shapes.summary_address.const(place).as_bits()] = summary
+                for row, words in enumerate(pairs.tolist()):
+                    rows[shapes.row_address.const(place | {"row": row}).as_bits()] = words
+        return rows, summaries
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        capacity, shapes, port = self.capacity, self._shapes, self.port
+        m.submodules.cursor = cursor = Cursor(capacity)
+        m.submodules.squarer = squarer = Squarer(shapes.word_bits + 1)
+        counts = Array(
+            Signal(shapes.count, name=f"count{number}", init=self._initial_count(number), reset_less=True)
+            for number in range(capacity.tables)
+        )
+        m.d.comb += self.reads.count.eq(counts[self.reads.count_of])
+
+        row, summary = register(shapes.row, "row"), register(shapes.summary, "summary")
+        storing, fetching = Signal(), Signal()
+        fetched = self._build_lanes(m, cursor, row, summary, storing, fetching)
+        word = register(IMAGE_WORD_BITS, "word")
+        m.d.comb += port.word.eq(word)
+
+        pair = [port.value.word_select(half, CENTRE_FIELD_BITS)[: shapes.word_bits] for half in range(2)]
+        header = {
+            Header.KIND: Const(KIND_CODES["prototypes"]),
+            Header.FEATURES: cursor.features,
+            PrototypeHeader.COUNT: counts[self.port_table],
+        }
+        with m.FSM():
+            with m.State("Idle"), m.If(port.go):
+                m.next = "Seek"
+                with m.If((port.address < PrototypeHeader.RECORDS) | (port.address >= most_prototype_words(capacity))):
+                    m.next = "Header"
+            with m.State("Header"):
+                m.d.sync += word.eq(0)
+                for address, value in header.items():
+                    with m.If(port.address == address):
+                        m.d.sync += word.eq(value)
+                with m.If(port.writing & (port.address == Header.FEATURES)):
+                    m.d.sync += cursor.features.eq(port.value)
+                    m.d.comb += cursor.rewind.eq(1)
+                with m.If(port.writing & (port.address == PrototypeHeader.COUNT)):
+                    m.d.sync += counts[self.port_table].eq(port.value)
+                m.next = "Done"
+            with call(m, "Seek", cursor.job, address=port.address):
+                with m.If(~port.writing):
+                    m.d.sync += fetching.eq(1)
+                    m.next = "Fetch"
+                with m.Elif(cursor.on_label):
+                    m.d.sync += assign(summary, label=port.value, bias=0)
+                    m.next = "Done"
+                with m.Else():
+                    with m.If(cursor.pair == 0):
+                        m.d.sync += row.eq(0)
+                    m.next = "Square"
+            with m.State("Fetch"):
+                m.d.sync += fetching.eq(0)
+                with m.If(fetched.valid):
+                    m.d.sync += word.eq(fetched.word)
+                    m.next = "Done"
+            with call(m, "Square", squarer.job, value=pair[0] + pair[1]):
+                m.d.sync += [summary.bias.eq(summary.bias + squarer.square), storing.eq(1)]
+                for place, held in enumerate(row):
+                    with m.If(cursor.pair == place):
+                        m.d.sync += held.eq(Cat(pair))
+                m.next = "Store"
+            with after(m, "Store", RAM.WRITE_LATENCY - 1):
+                m.next = "Done"
+            finish(m, port)
+        with m.If(storing):
+            m.d.sync += storing.eq(0)
+        return m
+
+    def _initial_count(self, number: int) -> int:
+        return len(self._initial[number].labels) if number in self._initial else 0
+
+    def _build_lanes(
+        self, m: Module, cursor: Cursor, row: Any, summary: Any, storing: Signal, fetching: Signal
+    ) -> Pipeline:
+        """The memories. `storing` writes at the cursor, and `fetching` reads the `word` there into the pipeline."""
+        shapes, table = self._shapes, self.port_table
+        row_address = address_of(m, shapes.row_address, table=table, row=cursor.row, turn=cursor.turn)
+        summary_address = address_of(m, shapes.summary_address, table=table, turn=cursor.turn)
+        own_rows, rows = (shapes.row_reads.create(path=(name,)) for name in ("own_rows", "rows"))
+        own_summaries, summaries = (
+            shapes.summary_reads.create(path=(name,)) for name in ("own_summaries", "summaries")
+        )
+        share_reads(m, rows, self.reads.rows, own_rows)
+        share_reads(m, summaries, self.reads.summaries, own_summaries)
+
+        for lane in range(self.capacity.prototype_lanes):
+            initial_rows, initial_summaries = self._initial_words(lane)
+            for ram, address, value, reader in (
+                (RAM(m, f"rows{lane}", shapes.row, shapes.row_depth, initial_rows), row_address, row, rows),
+                (
+                    RAM(m, f"summaries{lane}", shapes.summary, shapes.summary_depth, initial_summaries),
+                    summary_address,
+                    summary,
+                    summaries,
+                ),
+            ):
+                ram.write(address, value, when=storing & (cursor.lane == lane))
+                read = ram.port()
+                m.d.comb += [*assign(read, en=reader.en, addr=reader.addr), reader.data[lane].eq(read.data)]
+
+        p = Pipeline(m, "fetch", fetching)
+        p.fetch(rows=(own_rows, row_address), summaries=(own_summaries, summary_address))
+        choose(p, [Cat(summary.label, row) for summary, row in zip(p.summaries, p.rows, strict=True)], cursor.lane)
+        label, words = p.chosen[: self.capacity.label_bits], shapes.row(p.chosen[self.capacity.label_bits :])
+        p.let(label=label)
+        choose(p, [pair[0] | pair[1].shift_left(CENTRE_FIELD_BITS) for pair in words], cursor.pair)
+        p.let(word=Mux(cursor.on_label, p.label, Value.cast(p.chosen)))
+        return p
+
+
+def build_prototypes(
+    m: Module, capacity: LabellerCapacity, tables: Sequence[Prototypes] = ()
+) -> tuple[PrototypeLabeller, PrototypeMemory]:
+    """Add to `m` a prototype labeller and its memory, joined."""
+    m.submodules.prototypes = memory = PrototypeMemory(capacity, tables)
+    m.submodules.prototype_labeller = labeller = PrototypeLabeller(capacity)
+    wiring.connect(m, labeller.reads, memory.reads)
+    return labeller, memory

@@ -1,0 +1,197 @@
+"""The prototype labeller: a point takes the label of the nearest centre.
+
+Winograd's pairing halves the multipliers, and is exact. Summed over pairs of features (0, 1):
+
+    ‖x − c‖²  =  Σ (x₀ + x₁)²  +  Σ (c₀ + c₁)²  −  2 Σ (x₀ + c₁)(x₁ + c₀)
+
+The first sum is the same for every prototype, so it is left out; what remains is the prototype's `score`, and the
+least score wins. The second sum is the prototype's `bias`, which its memory works out when it is written.
+
+A `turn` compares a point with one prototype in each lane, and takes a clock for each of the point's rows.
+Prototype n is in lane n % lanes of turn n // lanes.
+"""
+
+from typing import Any, Protocol
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from ...reference.labeller_capacity import LabellerCapacity
+from ...reference.tables.prototypes import dropped_bits
+from ..arithmetic import add_up
+from ..block import assign, net, register
+from ..pipeline import Pipeline, latency_of
+from ..ram import RAM, MemoryPort, reads
+from .ports import Labeller
+
+
+class PrototypeShapes:
+    """The widths and layouts that the labeller and its memory share."""
+
+    def __init__(self, capacity: LabellerCapacity) -> None:
+        self.turns = -(-capacity.prototypes // capacity.prototype_lanes)
+        self.word_bits = capacity.input_bits - dropped_bits(capacity.input_bits)
+        self.count = range(capacity.prototypes + 1)
+        # A bias, and the sum that a score leaves out, are both below this.
+        limit = -(-capacity.features // 2) * (2 << self.word_bits) ** 2
+        self.score = range(-limit, limit)
+
+        self.row = data.ArrayLayout(data.ArrayLayout(self.word_bits, 2), capacity.pair_lanes)
+        self.summary = data.StructLayout({"bias": range(limit), "label": capacity.label_bits})
+        self.row_address = data.StructLayout(
+            {"table": range(capacity.tables), "row": range(capacity.rows), "turn": range(self.turns)}
+        )
+        self.summary_address = data.StructLayout({"table": range(capacity.tables), "turn": range(self.turns)})
+        self.row_depth = self.turns << self.row_address["turn"].offset
+        self.summary_depth = self.turns << self.summary_address["turn"].offset
+
+        self.row_reads = reads(self.row_depth, data.ArrayLayout(self.row, capacity.prototype_lanes))
+        self.summary_reads = reads(self.summary_depth, data.ArrayLayout(self.summary, capacity.prototype_lanes))
+        self.reads = wiring.Signature(
+            {
+                "count_of": Out(range(capacity.tables)),
+                "count": In(self.count),
+                "rows": Out(self.row_reads),
+                "summaries": Out(self.summary_reads),
+            }
+        )
+
+
+class PrototypeReads(Protocol):
+    """The ports of `PrototypeShapes.reads`."""
+
+    count_of: Signal  # a table's number
+    count: Signal  # its prototypes, in the same clock
+    rows: MemoryPort  # one row of each lane's centre
+    summaries: MemoryPort  # each lane's bias and label
+
+
+def address_of(m: Module, layout: data.StructLayout, **fields: Value) -> Value:
+    address = Signal(layout, name="address")
+    m.d.comb += assign(address, **fields)
+    return Value.cast(address)
+
+
+class PrototypeLabeller(Labeller):
+    """Takes a clock for each row and turn of a point, whatever the data. The model is `Prototypes`.
+
+    The turns follow from the table's count, so a small table is labelled faster.
+    """
+
+    reads: PrototypeReads  # to a `PrototypeMemory`
+
+    def __init__(self, capacity: LabellerCapacity) -> None:
+        self._shapes = shapes = PrototypeShapes(capacity)
+        super().__init__(capacity, reads=Out(shapes.reads))
+        self.under_way = 1 + latency_of(self._build)
+        self.latency = self.under_way + (shapes.turns - 1) * capacity.rows
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        p = self._build(m)
+        m.d.comb += [self.labels.valid.eq(p.valid), self.labels.labels[0].eq(p.label)]
+        return m
+
+    def _build(self, m: Module) -> Pipeline:
+        p = self._take_turns(m)
+        self._score(m, p)
+        self._choose_lane(p)
+        self._choose_turn(m, p)
+        return p
+
+    def _take_turns(self, m: Module) -> Pipeline:
+        """A pipeline in which each row of a point comes once for each turn, with that row of every lane's centre.
+
+        The first turn takes the rows from the input. The others replay them, and the input waits meanwhile.
+        """
+        capacity, shapes, lanes = self.capacity, self._shapes, self.capacity.prototype_lanes
+        valid, replaying, end = Signal(name="valid"), Signal(name="replaying"), Signal(name="end", init=1)
+        words, table = register(shapes.row, "words"), register(len(self.table), "table")
+        row, last_row = register(range(capacity.rows), "row"), register(range(capacity.rows), "last_row")
+        turn, last_turn = register(range(shapes.turns), "turn"), register(1, "last_turn")
+        left = register(shapes.count, "left")  # the prototypes of this turn and of those after it
+
+        next_turn, next_row = valid & end & ~last_turn, replaying & ~end
+        m.d.comb += [self.rows.ready.eq(~next_turn & ~next_row), self.reads.count_of.eq(self.table)]
+        with m.If(next_turn):
+            m.d.sync += [turn.eq(turn + 1), left.eq(left - lanes), last_turn.eq(left <= 2 * lanes)]
+            m.d.sync += [replaying.eq(1), row.eq(0), last_row.eq(row), end.eq(row == 0)]
+        with m.Elif(next_row):
+            m.d.sync += [row.eq(row + 1), end.eq(row + 1 == last_row)]
+        with m.Else():
+            m.d.sync += [valid.eq(self.rows.valid), replaying.eq(0), turn.eq(0), table.eq(self.table)]
+            m.d.sync += [left.eq(self.reads.count), last_turn.eq(self.reads.count <= lanes)]
+            for feature, word in enumerate(self.rows.payload.words):
+                m.d.sync += words[feature // 2][feature % 2].eq(word[-shapes.word_bits :])
+            if capacity.rows > 1:
+                with m.If(self.rows.valid):
+                    m.d.sync += [row.eq(Mux(end, 0, row + 1)), end.eq(self.rows.payload.end)]
+
+        p = Pipeline(m, "turn", valid, table=table, row=row, end=end, turn=turn, last_turn=last_turn, left=left)
+        p.ungate()
+        if capacity.rows == 1:
+            p.let(point=words)
+            point = {}
+        else:
+            # Even the first turn reads its rows from here. Points alternate between two halves, since the
+            # next one is written before this one's last row is read.
+            rows, half = RAM(m, "point", shapes.row, 2 * capacity.rows), Signal(name="half")
+            with m.If(valid & end & last_turn):
+                m.d.sync += half.eq(~half)
+            p.let(place=Cat(half, row))
+            rows.write(p.place, words, when=valid & ~replaying)
+            for _ in range(RAM.WRITE_LATENCY):
+                p.step()
+            point = {"point": (rows.port(), p.place)}
+        address = address_of(m, shapes.row_address, table=p.table, row=p.row, turn=p.turn)
+        p.fetch(centres=(self.reads.rows, address), **point)
+        return p
+
+    def _score(self, m: Module, p: Pipeline) -> None:
+        """Add stages that give each lane's `scores` and `labels`, once for each turn."""
+        shapes, lanes = self._shapes, range(self.capacity.prototype_lanes)
+        pairs = [list(zip(p.point, p.centres[lane], strict=True)) for lane in lanes]
+        p.only("table", "row", "end", "turn", "last_turn", "left")
+        products = [f"products{lane}" for lane in lanes]
+        p.step(**{products[lane]: [[x[0] + c[1], x[1] + c[0]] for x, c in pairs[lane]] for lane in lanes})
+        p.step(**{name: [left * right for left, right in getattr(p, name)] for name in products})
+        add_up(p, **{name: getattr(p, name) for name in products})
+        address = address_of(m, shapes.summary_address, table=p.table, turn=p.turn)
+        p.fetch(summaries=(self.reads.summaries, address))
+
+        scores = [register(shapes.score, f"score{lane}") for lane in lanes]
+        with m.If(p.valid):
+            for lane, score in enumerate(scores):
+                so_far = Mux(p.row == 0, p.summaries[lane].bias, score)
+                m.d.sync += score.eq(so_far - getattr(p, products[lane]).shift_left(1))
+        labels, present = [summary.label for summary in p.summaries], [p.left > lane for lane in lanes]
+        p.let(first_turn=p.turn == 0)
+        p.keep(p.end)
+        p.only("first_turn", "last_turn")
+        p.step(labels=labels, present=present)
+        p.let(scores=scores)
+
+    def _choose_lane(self, p: Pipeline) -> None:
+        """Add a knock-out among the lanes, at two stages for each round. A tie goes to the lower lane."""
+        while len(p.scores) > 1:
+            lower = range(0, len(p.scores) - 1, 2)
+            p.step(upsets=[p.present[lane + 1] & (p.scores[lane + 1] < p.scores[lane]) for lane in lower])
+            # Lanes are filled from the lowest up, so a pair has a prototype if its lower lane has.
+            p.step(scores=_winners(p.upsets, p.scores), labels=_winners(p.upsets, p.labels), present=p.present[::2])
+
+    def _choose_turn(self, m: Module, p: Pipeline) -> None:
+        """Add a stage that gives `label` after the last turn. A tie goes to the earlier turn."""
+        least, label = register(self._shapes.score, "least"), register(self.capacity.label_bits, "label")
+        nearer = net(m, "nearer", p.first_turn | (p.scores[0] < least)) if self._shapes.turns > 1 else Const(1)
+        with m.If(p.valid & nearer):
+            m.d.sync += [least.eq(p.scores[0]), label.eq(p.labels[0])]
+        p.keep(p.last_turn)
+        p.step()
+        p.let(label=label)
+
+
+def _winners(upsets: list[Value], values: list[Value]) -> list[Value]:
+    """One value of each pair: the second if there was an upset. An odd one out goes through."""
+    chosen = [Mux(upset, values[2 * pair + 1], values[2 * pair]) for pair, upset in enumerate(upsets)]
+    return chosen + values[2 * len(upsets) :]

@@ -1,0 +1,80 @@
+"""A fit's scaling in a labeller alone: it leads the image, and swaps with the table."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from amaranth import Array, Module, Signal, Value
+from amaranth.lib.wiring import In, Out
+
+from ...reference.labeller_capacity import LabellerCapacity
+from ...reference.quantiser import Quantiser
+from ..block import Block, Fields, assign
+from ..common_registers import front_end_values
+from ..front_end import scaling_layout, settings_signature
+from ..table_port import TablePort, table_port
+
+
+def scaling_words(capacity: LabellerCapacity) -> int:
+    return 1 + 2 * capacity.features if capacity.front_end else 0
+
+
+def scaling_image(quantiser: Quantiser, capacity: LabellerCapacity) -> list[int]:
+    """A word of flags, then each feature's offset and gain. A core with no front end has none."""
+    values: dict[str, Any] = front_end_values(quantiser, capacity)
+    if not values:
+        return []
+    pairs = zip(values["offsets"], values["gains"], strict=True)
+    return [values["signed_samples"] | values["truncate_samples"] << 1, *(word for pair in pairs for word in pair)]
+
+
+class Scalings(Block):
+    """Keeps the front end's settings for every table. Those of `quantisers` are there from power-up."""
+
+    port: TablePort  # writes a whole image: the scaling, and then the table
+    port_table: Signal  # which table that is
+    rest: TablePort  # the table's own words, from address 0
+    settings_of: Signal  # a table's number
+    settings: Fields  # its scaling, in the same clock
+
+    def __init__(self, capacity: LabellerCapacity, quantisers: Sequence[Quantiser]) -> None:
+        self._capacity = capacity
+        self._initial = {
+            channel * capacity.banks: front_end_values(quantiser, capacity)
+            for channel, quantiser in enumerate(quantisers)
+        }
+        self._layout = scaling_layout(capacity.features)
+        super().__init__(
+            {
+                "port": In(table_port()),
+                "port_table": In(range(capacity.tables)),
+                "rest": Out(table_port()),
+                "settings_of": In(range(capacity.tables)),
+                "settings": Out(settings_signature(capacity)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        capacity, port, words = self._capacity, self.port, scaling_words(self._capacity)
+        scalings = [
+            Signal(self._layout, name=f"scaling{number}", init=self._initial.get(number), reset_less=True)
+            for number in range(capacity.tables)
+        ]
+        chosen = self._layout(Value.cast(Array(map(Value.cast, scalings))[self.settings_of]))
+        m.d.comb += assign(
+            self.settings, features=capacity.features, **{name: chosen[name] for name, _ in self._layout}
+        )
+
+        writing, written = Signal(), Signal()
+        starting = port.go & ~port.done & ~writing
+        m.d.sync += [writing.eq(starting & (port.address < words)), written.eq(writing)]
+        m.d.sync += assign(self.rest, go=starting & (port.address >= words), address=port.address - words)
+        m.d.comb += assign(self.rest, writing=1, value=port.value)
+        m.d.comb += assign(port, done=written | self.rest.done, refused=self.rest.done & self.rest.refused)
+        for number, scaling in enumerate(scalings):
+            flags = Value.cast(scaling)[:2]
+            fields = [flags, *(field for pair in zip(scaling.offsets, scaling.gains, strict=True) for field in pair)]
+            for address, field in enumerate(fields):
+                with m.If(writing & (self.port_table == number) & (port.address == address)):
+                    m.d.sync += field.eq(port.value)
+        return m
