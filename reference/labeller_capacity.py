@@ -101,8 +101,8 @@ class LabellerCapacity(Capacity):
             raise InputError(f"the core's aligned must be true or false, not {self.aligned!r}")
         if self.rows > 1 and self.feature_lanes % 2:
             raise InputError("the core's feature_lanes must be even, or hold a whole point")
-        if self.point_lanes > 1 and not (is_map and self.features == BUNDLE_FEATURES):
-            raise InputError(f"point_lanes = {self.point_lanes} needs a cell map of {BUNDLE_FEATURES} features")
+        if self.point_lanes > 1 and not is_map:
+            raise InputError(f"point_lanes = {self.point_lanes} needs a cell map")
         object.__setattr__(self, "aligned", self.aligned or self.channels > 1)
 
     def _usual_prototype_lanes(self) -> int:
@@ -129,9 +129,15 @@ class LabellerCapacity(Capacity):
         for name, value in {"kind": table.kind, "features": table.features, "input_bits": input_bits}.items():
             if value != getattr(self, name):
                 raise InputError(f"the fit has {name} = {value!r}, but the core has {getattr(self, name)!r}")
+        self.require_bundles()
         if front_end and not self.front_end:
             raise InputError("a fit of raw samples needs a core with a front_end")
         self._require_room(*((f"the fit needs {name} = {{}}", size, name) for name, size in _sizes_of(table).items()))
+
+    def require_bundles(self) -> None:
+        """A learner's core can have point lanes beside more features, but a labeller alone has only one way in."""
+        if self.point_lanes > 1 and self.features != BUNDLE_FEATURES:
+            raise InputError(f"point_lanes = {self.point_lanes} needs {BUNDLE_FEATURES} features, not {self.features}")
 
     @property
     def rows(self) -> int:

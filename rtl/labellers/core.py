@@ -47,6 +47,7 @@ class LabellerCore(Core):
 
     def __init__(self, source: Fit | Sequence[Fit] | LabellerCapacity | None = None, **sizes: Any) -> None:
         self.fits, capacity = _fits_and_capacity(source, sizes)
+        capacity.require_bundles()
         super().__init__(capacity, register_table(capacity), capacity.channel_bits)
 
     def elaborate(self, platform: Any) -> Module:

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Member, Out
 
 from ...reference.capacity import next_power_of_two
 from ..axi import axi_stream
-from ..block import Block, Fields, Job, assign, finish, job, net, select
+from ..block import Block, Fields, Job, assign, finish, job, net, register, select
 from ..bundles import keep_of, label_words, present_in, unlabelled
 from ..pipeline import Skid
 from ..ram import queue
@@ -87,6 +87,12 @@ class OutputQueue(Block):
         m.d.comb += assign(item, **{name: row[name] for name in fields}, usable=self.usable)
         if not self._row["channel"].width:  # then `torn` tells of the whole frame, and counts only at its end
             m.d.comb += item.torn.eq(row.torn & row.last)
+        # A label has the TUSER of its point's first row.
+        begun, first_user = Signal(), register(len(row.user), "first_user")
+        with m.If(begun):
+            m.d.comb += item.user.eq(first_user)
+        with m.If(self.i.valid & self.i.ready):
+            m.d.sync += [begun.eq(~row.end), first_user.eq(item.user)]
         marks = stream.Signature(item.shape()).create(path=("marks",))
         queue(m, entering, item, self.depth, marks, "marks")
         return marks
