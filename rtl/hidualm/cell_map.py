@@ -1,0 +1,209 @@
+"""Draws the cell map of a fit with one or two features, and writes it to the table."""
+
+from enum import Enum
+from typing import Any
+
+from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.lib import data
+from amaranth.lib.wiring import In, Out
+
+from ...reference.capacity import next_power_of_two
+from ...reference.labeller_capacity import packed_label_bits
+from ..block import Block, Job, assign, call, finish, job, notice, register
+from ..labellers.images import Header, MapHeader
+from ..pipeline import Pipeline, Scan
+from ..ram import RAM, MemoryPort
+from ..table_port import IMAGE_WORD_BITS, TablePort, table_port
+from .ids import grid
+from .shapes import Shapes
+from .store import address_rows
+from .table_making import read_span, write_words
+
+_STRIP_CELLS = 2048  # about two block RAMs
+
+
+def strip_rows(resolution: int) -> int:
+    columns = next_power_of_two(resolution)
+    return min(columns, max(2, _STRIP_CELLS // columns))
+
+
+class _Sweep(Enum):
+    """A walk through every cell of the strip. Each but the first carries the nearest point along."""
+
+    CLEAR = 0
+    RIGHT = 1
+    LEFT = 2
+    DOWN = 3
+    UP = 4
+
+
+class CellMapDrawer(Block):
+    """Gives each cell the cluster of the nearest stored point. The model is `reference.hidualm.cell_map`.
+
+    The first feature's bin is a cell's *row*, and the last's its *column*; one feature makes one row. A whole map
+    would not fit beside the table, so it is drawn a *strip* of rows at a time. A cell of the strip holds a *mark*:
+    the steps to the nearest point so far, above that point's cluster, so that the lower mark is the better.
+
+    1. Clear the strip.
+    2. Mark each stored point's cell. A point outside the strip marks the strip's nearest row, with the steps to it.
+    3. Sweep in all four directions: a cell takes the mark of the cell before it, one step on, if that is lower.
+    4. Pack the clusters into words of the image.
+    """
+
+    job: Job  # with `clusters`, `last_bin`, and whether there are `two_features`
+    spans: MemoryPort  # each cluster's run in the order
+    order: MemoryPort  # the stored points, cluster by cluster
+    stored: MemoryPort
+    table: TablePort
+
+    def __init__(self, shapes: Shapes) -> None:
+        self._shapes, capacity = shapes, shapes.capacity
+        self._rows, self._bin = strip_rows(capacity.resolution), range(capacity.resolution)
+        self._unmarked = 2 * capacity.resolution  # more steps than there can be between two cells
+        self._mark = data.StructLayout(
+            {"cluster": range(max(2, capacity.clusters)), "steps": range(self._unmarked + 2)}
+        )
+        self._cell = data.StructLayout({"row": range(self._rows), "column": self._bin})
+        super().__init__(
+            {
+                "job": In(job(clusters=range(capacity.clusters + 1), last_bin=self._bin, two_features=1)),
+                "spans": Out(shapes.span_reads),
+                "order": Out(shapes.index_reads),
+                "stored": Out(shapes.stored_reads),
+                "table": Out(table_port()),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        shapes, capacity, request = self._shapes, self._shapes.capacity, self.job
+        m.submodules.scan = scan = Scan(capacity.points)
+        last_bin, last_row, first_row = (register(self._bin, name) for name in ("last_bin", "last_row", "first_row"))
+        size, two_features = register(range(capacity.resolution + 1), "size"), register(1, "two_features")
+        m.d.sync += [last_bin.eq(request.last_bin), size.eq(last_bin + 1), two_features.eq(request.two_features)]
+        m.d.sync += last_row.eq(Mux(two_features, last_bin, 0))
+        cluster, span = register(request.clusters.shape(), "cluster"), register(shapes.span, "span")
+
+        # A visit changes one cell: to `mark` if it is `forced` or lower; or else, if it `follows`, by the cell before.
+        visit = notice(cell=self._cell, mark=self._mark, forced=1, follows=1).create()
+        visits = self._change_cells(m, visit)
+        points = self._find_cells(m, scan, last_bin, two_features, first_row)
+        m.d.sync += assign(visit, valid=points.valid, cell=points.cell, forced=0, follows=0)
+        m.d.sync += assign(visit.mark, steps=points.steps, cluster=cluster)
+        m.d.comb += scan.draining.eq(points.busy)
+
+        # `cursor` counts upwards in every sweep, and a backward one mirrors it.
+        sweep, cursor = Signal(_Sweep), register(self._cell, "cursor")
+        row_ends, column_ends = cursor.column == last_bin, cursor.row.all()
+        upright = (sweep == _Sweep.DOWN) | (sweep == _Sweep.UP)
+
+        def visit_cursor(**fields: Any) -> None:
+            column = Mux(sweep == _Sweep.LEFT, last_bin - cursor.column, cursor.column)
+            m.d.sync += assign(visit.cell, row=Mux(sweep == _Sweep.UP, ~cursor.row, cursor.row), column=column)
+            m.d.sync += [visit.mark.steps.eq(self._unmarked), *assign(visit, valid=1, **fields)]
+            with m.If(upright | row_ends):
+                m.d.sync += cursor.row.eq(cursor.row + 1)
+            with m.If(~upright | column_ends):
+                m.d.sync += cursor.column.eq(Mux(row_ends, 0, cursor.column + 1))
+
+        # Each cell that is read for the image enters `word` from the top, so the first ends in the lowest bits.
+        label_bits = packed_label_bits(capacity.clusters)
+        word, address = register(IMAGE_WORD_BITS, "word"), register(len(self.table.address), "address")
+        packed, reading, final_row = Signal(range(IMAGE_WORD_BITS // label_bits)), Signal(), Signal()
+        m.d.sync += final_row.eq((first_row | cursor.row) == last_row)
+        with m.If(visits.valid & reading):
+            m.d.sync += word.eq(Cat(word[label_bits:], visits.updated.cluster))
+
+        with m.FSM():
+            with m.State("Idle"), m.If(request.go):
+                m.d.sync += [first_row.eq(0), address.eq(MapHeader.CELLS), packed.eq(0)]
+                m.next = "Strip"
+            with m.State("Strip"):
+                m.d.sync += [sweep.eq(_Sweep.CLEAR), cursor.eq(0), cluster.eq(0), reading.eq(0)]
+                m.next = "Sweep"
+            with m.State("Sweep"):
+                visit_cursor(forced=sweep == _Sweep.CLEAR, follows=Mux(upright, cursor.row, cursor.column).any())
+                with m.If(row_ends & column_ends):
+                    m.next = "Swept"
+            with m.State("Swept"), m.If(~visit.valid & ~visits.busy):
+                m.d.sync += sweep.eq(sweep + 1)
+                m.next = "Sweep"
+                with m.If(sweep == _Sweep.CLEAR):
+                    m.next = "Cluster"
+                with m.Elif(sweep == _Sweep.UP):
+                    m.d.sync += [sweep.eq(_Sweep.RIGHT), reading.eq(1)]
+                    m.next = "Read"
+            with read_span(m, "Cluster", self.spans, cluster):
+                m.d.sync += span.eq(self.spans.data)
+                m.next = "Mark"
+            with call(m, "Mark", scan.job, first=span.start, count=span.size):
+                m.d.sync += cluster.eq(cluster + 1)
+                m.next = "Marked"
+            with m.State("Marked"):
+                m.next = "Cluster"
+                with m.If(cluster == request.clusters):
+                    m.next = "Sweep"
+
+            # Reading pauses where a word is full, and at each row's end. After the last cell, it fills the last word.
+            strip_ends, map_ends = Signal(), Signal()
+            with m.State("Read"):
+                visit_cursor(forced=0, follows=0)
+                m.d.sync += [packed.eq(packed + 1), strip_ends.eq(row_ends & column_ends)]
+                m.d.sync += map_ends.eq(map_ends | (row_ends & final_row))
+                with m.If(row_ends | packed.all()):
+                    m.next = "Pause"
+            with m.State("Pause"), m.If(~visit.valid & ~visits.busy):
+                m.next = "Go on"
+                with m.If(packed == 0):
+                    m.next = "Write"
+            with call(m, "Write", self.table, writing=1, address=address, value=word):
+                m.d.sync += address.eq(address + 1)
+                m.next = "Go on"
+            with m.State("Go on"):
+                m.next = "Read"
+                with m.If(map_ends & (packed == 0)):
+                    m.d.sync += map_ends.eq(0)
+                    m.next = "Header"
+                with m.Elif(strip_ends & ~map_ends):
+                    m.d.sync += first_row.eq(first_row + self._rows)
+                    m.next = "Strip"
+
+            axes = [size, Mux(two_features, size, 1), size, Const(1)]  # each axis's size, and its stride
+            header = [(Header.FEATURES, 1 + two_features), (MapHeader.TOP_CELL, 1), *enumerate(axes, MapHeader.AXES)]
+            write_words(m, "Header", self.table, header, "Done")
+            finish(m, request)
+        return m
+
+    def _find_cells(self, m: Module, scan: Scan, last_bin: Signal, two_features: Signal, first_row: Signal) -> Pipeline:
+        """From places in the order to the `cell` that each point marks, and its `steps` from there."""
+        p = scan.pipeline(m, "point")
+        p.fetch(point=(self.order, p.index))
+        address_rows(p, self._shapes.capacity.point_rows, 0, address=p.point)
+        p.fetch(words=(self.stored, p.address))
+        first, second = p.words[0], p.words[min(1, len(p.words) - 1)]
+        p.step(words=[Mux(two_features, first, 0), Mux(two_features, second, first)])
+        grid(p, p.words, last_bin)
+        p.step(row=p.bins[0] - first_row, column=p.bins[1])  # signed, and counted from the strip's first
+        above, below = p.row < 0, p.row >= self._rows
+        row = Mux(above, 0, Mux(below, self._rows - 1, p.row))[: self._cell["row"].width]
+        p.step(cell=Cat(row, p.column), steps=Mux(above, -p.row, Mux(below, p.row - (self._rows - 1), 0)))
+        return p
+
+    def _change_cells(self, m: Module, visit: Any) -> Pipeline:
+        """One visit per clock. The pipeline's `updated` is each cell's new mark."""
+        strip = RAM(m, "strip", self._mark, self._rows * self._shapes.capacity.resolution)
+        p = Pipeline(m, "visit", visit.valid, mark=visit.mark, forced=visit.forced, follows=visit.follows)
+        carried = register(self._mark, "carried")  # the latest new mark, one step on
+
+        def one_step_on(mark: data.View) -> Any:
+            return Cat(mark.cluster, mark.steps + 1)
+
+        def change(old: data.View) -> Any:
+            offer = Signal(self._mark)
+            m.d.comb += offer.eq(Mux(p.follows & ~p.forced, carried, p.mark))
+            taken = p.forced | (offer.as_value() < old.as_value())
+            m.d.sync += carried.eq(Mux(taken, one_step_on(offer), one_step_on(old)))
+            return Mux(taken, offer, old)
+
+        strip.update(p, visit.cell.as_value(), change)
+        return p
