@@ -12,9 +12,21 @@ from ...reference.hidualm.ids import THRESHOLD_BITS, grid
 from ...reference.hidualm.primes import prime_table
 from ...reference.hidualm.settings import Settings
 from ...reference.hidualm.zoom import UNMATCHED
-from ..cost import Bounds, Estimate, Memory, bits_of, dsps_for, intake_clocks, points_per_clock, total, user_queue
+from ..cost import (
+    Bounds,
+    Estimate,
+    Memory,
+    bits_of,
+    dsps_for,
+    intake_clocks,
+    memories_of,
+    points_per_clock,
+    total,
+    user_queue,
+)
 from ..serial import cost as serial
 from .bin_map import CODE_BITS
+from .core import HiDUALMCore
 from .primes import table_shape
 from .program import HiDUALMProgram
 from .scores import score_shape
@@ -31,7 +43,7 @@ def _prime_bits(capacity: HiDUALMCapacity) -> list[int]:
 
 def memories(capacity: HiDUALMCapacity) -> list[Memory]:
     if capacity.serial:
-        return serial.memories(HiDUALMProgram(capacity), capacity, capacity.points)
+        return list(memories_of(HiDUALMCore, capacity))
     shapes, points, lanes = Shapes(capacity), capacity.points, capacity.distance_lanes
     index, count, distance = bits_of(shapes.index), bits_of(shapes.count), capacity.distance_bits
     bins = 1 << (capacity.resolution - 1).bit_length()
@@ -64,7 +76,7 @@ def memories(capacity: HiDUALMCapacity) -> list[Memory]:
 
 def estimate(capacity: HiDUALMCapacity) -> Estimate:
     if capacity.serial:
-        return serial.estimate(HiDUALMProgram(capacity), capacity, capacity.points)
+        return serial.estimate(HiDUALMProgram(capacity), memories(capacity))
     lanes, index, distance = capacity.distance_lanes, capacity.points.bit_length(), capacity.distance_bits
     darkness, products = index + capacity.ink_bits - 1, _prime_bits(capacity)
     dsps = lanes * capacity.feature_lanes + capacity.ink_reach + 1 + dsps_for(THRESHOLD_BITS + 1, darkness)
@@ -79,15 +91,14 @@ def estimate(capacity: HiDUALMCapacity) -> Estimate:
 
 
 def bounds(settings: Settings, capacity: HiDUALMCapacity) -> Bounds:
-    points, features, rows = capacity.points, capacity.features, 1 if capacity.serial else capacity.point_rows
+    if capacity.serial:
+        return serial.bounds(HiDUALMProgram(capacity), settings)
+    points, features, rows = capacity.points, capacity.features, capacity.point_rows
     sweep = 3 * capacity.resolution + 4 * capacity.ink_reach + _DRAIN
     walk = capacity.steps * (capacity.rows_per_rule + _DRAIN)
     zoom = settings.divisive_levels * features * points * sweep // 2 + points * walk
     merge = (settings.distance_levels + 3) * points * (points * rows // 2 + 3 * _DRAIN)
     label = walk + points * rows + min(points, settings.n_clusters or points) * _DRAIN
-    if capacity.serial:
-        pace = serial.SLOWDOWN * features
-        return Bounds(pace, pace * (zoom + merge), pace * label, _DRAIN)
     if capacity.point_lanes > 1:
         merge += (2 * capacity.resolution**2 + capacity.batch) * capacity.levels * (capacity.rows_per_rule + 16)
     intake = intake_clocks(capacity, rows)

@@ -19,7 +19,7 @@ def memories(capacity: SCACapacity) -> tuple[Memory, ...]:
 
 def estimate(capacity: SCACapacity) -> Estimate:
     if capacity.serial:
-        return serial.estimate(SCAProgram(capacity), capacity, capacity.clusters)
+        return serial.estimate(SCAProgram(capacity), memories(capacity))
     axes, lanes, address = capacity.features, capacity.lanes, capacity.cells.bit_length()
     dsps = lanes * dsps_for(capacity.highest_total.bit_length(), capacity.reciprocals[1][0].bit_length())
     dsps += capacity.point_lanes * (
@@ -32,14 +32,13 @@ def estimate(capacity: SCACapacity) -> Estimate:
 
 
 def bounds(settings: Settings, capacity: SCACapacity) -> Bounds:
+    if capacity.serial:
+        return serial.bounds(SCAProgram(capacity), settings)
     cells, axes = capacity.cells, capacity.features
-    step = (cells + axes * capacity.stride) // (1 if capacity.serial else capacity.lanes) + 2 * _DRAIN
+    step = (cells + axes * capacity.stride) // capacity.lanes + 2 * _DRAIN
     if settings.stop == "coverage":
         step += min(cells, capacity.basins) * _DRAIN
     fit = settings.max_steps * step + (cells + 64) * axes * 2 * _DRAIN
-    if capacity.serial:
-        pace = serial.SLOWDOWN * axes
-        return Bounds(2 * pace, 2 * pace * fit, 2 * pace, _DRAIN)
     intake = intake_clocks(capacity, rows=1)
     return Bounds(intake, fit, intake, _DRAIN)
 

@@ -5,85 +5,133 @@ from ...reference.sampler import HASH_BITS, hash_words
 from ...reference.sca.basins import SOURCE_KEY
 from ...reference.sca.capacity import SCACapacity
 from ...reference.sca.heat import HASH_CELLS
-from ...reference.sca.settings import MOST_FOUND, hot_above
+from ...reference.sca.settings import MOST_FOUND, Settings, hot_above
 from ...reference.sca.stops import COLD_KEY, FLOOR_SHIFT, SINGLE_SHIFT
 from ...reference.status import Status
-from ..serial.program import Program, bit_length, logarithm
-from .registers import register_table
+from ..serial.library import Ranking, Sorter, bit_length, logarithm
+from ..serial.places import Machine, Port, PortArray, Variable
+from ..serial.program import Program
+from ..serial.tables import Table
+from ..serial.timing import Trips
+
+_POINT_BITS = 32  # of a number of points
 
 
 class SCAProgram(Program):
-    """A cell's key is `COLD_KEY` until it turns hot. `order` is the queue."""
+    """Counts the points in each cell, lets the heat spread, floods the cells into basins, and writes a cell map.
+
+    A cell's *key* orders the flood. It is `COLD_KEY` until the cell turns hot.
+    A cell has two *sides* on each axis: 2 · axis towards lower addresses, and 2 · axis + 1 towards higher ones.
+    """
+
+    shape = PortArray()
+    stochastic = Port()
+    max_steps = Port()
+    truncate = Port()
+    basins = Port()
+    steps = Port()
+
+    cells = Variable()
+    sides = Variable()
+    merges = Variable()
+    root_points = Variable()  # a power of two near the square root of the number of points
 
     def __init__(self, capacity: SCACapacity) -> None:
         cells, basins = capacity.cells, capacity.basins
         self.basin_bits = basins.bit_length()
-        value_bits = 32 + COLD_KEY.bit_length() + self.basin_bits
-        super().__init__(register_table(capacity), value_bits, largest_size=2**32 - 1)
-        self.capacity, self.fullest = capacity, 2**capacity.count_bits - 1
-        self.hottest = 2**capacity.temperature_bits - 1
-        self.hot_above, self.shift = hot_above(self.hottest), capacity.reciprocals[0]
+        # The widest value is a precedence: points times a key, above the number of a merge.
+        super().__init__(machine := Machine(_POINT_BITS + COLD_KEY.bit_length() + self.basin_bits + 1))
+        self.capacity, self.phases, self.largest_size = capacity, (self.warm, self.flood), 2**_POINT_BITS - 1
+        self.fullest, self.hottest = 2**capacity.count_bits - 1, 2**capacity.temperature_bits - 1
+        self.hot_above, self.reciprocal_shift = hot_above(self.hottest), capacity.reciprocals[0]
         self.queued, self.unqueued = basins, basins + 1  # in place of a basin
-        self.cells, self.sides, self.query, self.merges, self.root_points = (self.variable() for _ in range(5))
 
-        self.counts, self.keys = self.table(cells, self.fullest), self.table(cells, COLD_KEY)
-        self.borders = self.table(cells, 4**capacity.features - 1)  # a bit for each side that has no neighbour
-        self.strides = self.table(2 * capacity.features, cells)
-        self.starts = self.table(COLD_KEY + 3, cells)
-        # The temperatures before and after a step. Then the queue, and each cell's basin.
-        self.heat = self.table(2 * cells, max(self.hottest, cells, self.unqueued))
-        self.order, self.basin_of = self.heat, self.heat.from_element(cells)
+        self.counts = machine.array(cells, self.fullest)
+        self.strides = machine.array(2 * capacity.features, cells)  # for each side
+        # The temperatures before and after a step. Then the flood's queue, and each cell's basin.
+        self.heat = machine.array(2 * cells, max(self.hottest, cells, self.unqueued))
+        self.queue, self.basin_of = self.heat.from_element(0), self.heat.from_element(cells)
         # A root has its sums. Once it loses a merge, it has that merge's two ends and its precedence instead.
-        self.parents = self.table(basins, basins)
-        self.points = self.ends = self.table(basins, max(2**32, 4**self.basin_bits) - 1)
-        self.moments = self.precedences = self.table(basins, self.beyond)
+        self.parents = machine.array(basins, basins)
+        self.points = self.ends = machine.array(basins, max(2**_POINT_BITS, 4**self.basin_bits) - 1)
+        self.moments = self.precedences = machine.array(basins, machine.beyond)
+        with machine.scratch():
+            self.keys = machine.array(cells, COLD_KEY)
+            self.borders = machine.array(cells, 4**capacity.features - 1)  # a bit for each side with no neighbour
+            self.starts = machine.array(COLD_KEY + 3, cells)
+        self.table = Table(
+            machine, features=capacity.features, input_bits=capacity.input_bits, clusters=capacity.clusters, cells=cells
+        )
+        self.sorter = Sorter(machine, self.keys, self.queue, self.starts)
+        self.ranking = Ranking(machine, self.precedences, self.height)
 
-    def load(self) -> None:
-        self.outcome = Status.OK
-        self.lay_out()
-        while True:
-            self.take_query()
-            if not self.failure:
-                count = self.counts[self.query]
-                if count == self.fullest:
-                    self.outcome = Status.COUNTER_FULL
-                else:
-                    self.counts[self.query] = count + 1
-            if self.last:
-                return
+    def trips(self, settings: Settings) -> Trips:
+        cells, axes, clusters = self.capacity.cells, self.capacity.features, self.capacity.clusters
+        basins, sides = min(self.capacity.basins, cells), 2 * axes
+        return {
+            **super().trips(settings),
+            **self.table.trips(axes),
+            **self.sorter.trips(),
+            **self.ranking.trips(max(clusters, MOST_FOUND)),
+            self.prepare: (axes, cells),
+            self.take_point: (axes,),
+            self.mark_borders: (cells, axes),
+            self.warm: (cells, settings.max_steps),
+            self.step: (cells, sides),
+            self.flood: (cells, cells, sides),
+            self.root_of: (2 * self.basin_bits + 1,),  # on average over a job, as it halves each path that it takes
+            self.join: (sides,),
+            self.name_clusters: (basins,) * 3,
+            self.write_cell_map: (axes, cells, clusters),
+        }
 
-    def lay_out(self) -> None:
+    def prepare(self) -> None:
         self.cells, self.sides = 1, self.features * 2
-        side = self.sides
-        while side:
-            side -= 2
+        for side in range(self.sides - 2, -2, -2):
             self.strides[side], self.strides[side + 1] = self.cells, self.cells
             self.cells *= self.shape[side >> 1]
             if self.cells > self.capacity.cells:
                 self.failure = Status.BAD_SETTING
                 return
         for cell in range(self.cells):
+            self.counts[cell] = 0
+
+    def take_point(self) -> None:
+        cell = 0
+        for axis in range(self.features):
+            size, word = self.shape[axis], self.word
+            if not self.failure:
+                cell = cell * size + (word * size >> self.capacity.input_bits)
+        if self.failure:
+            return
+        if self.counts[cell] == self.fullest:
+            self.outcome = Status.COUNTER_FULL
+        else:
+            self.counts[cell] += 1
+
+    def learn(self, phase: int) -> None:
+        if phase == 0:
+            self.warm()
+        else:
+            self.flood()
+
+    def mark_borders(self) -> None:
+        for cell in range(self.cells):
             borders = 0
             for axis in range(self.features):
                 place = cell // self.strides[axis * 2] % self.shape[axis]
                 borders |= (0 if place else 1) + (2 if place + 1 == self.shape[axis] else 0) << axis * 2
-            self.counts[cell], self.borders[cell] = 0, borders
-
-    def take_query(self) -> None:
-        self.query = 0
-        for axis in range(self.features):
-            size = self.shape[axis]
-            self.query = self.query * size + (self.word * size >> self.capacity.input_bits)
-
-    def classify(self) -> int:
-        return self.parents[self.basin_of[self.query]]
+            self.borders[cell] = borders
 
     def neighbour(self, cell: int, side: int) -> int:
+        """At a border, the cell itself."""
         if self.borders[cell] >> side & 1:
             return cell
         return cell + self.strides[side] if side & 1 else cell - self.strides[side]
 
-    def analyse(self) -> None:
+    def warm(self) -> None:
+        """Give every cell its key: by its count if it has points, or else by the step in which it turns hot."""
+        self.mark_borders()
         cold, old, new = 0, 0, self.capacity.cells
         for cell in range(self.cells):
             if self.counts[cell]:
@@ -105,7 +153,7 @@ class SCAProgram(Program):
         """Whether any temperature would change, and how many cells turned hot."""
         moving, turned, fires = False, 0, -1
         bias = 0 if self.truncate else self.features
-        reciprocal = ((1 << self.shift) + self.sides) // (self.sides + 1)
+        reciprocal = ((1 << self.reciprocal_shift) + self.sides) // (self.sides + 1)
         for cell in range(self.cells):
             if not cell & HASH_CELLS - 1:
                 fires = (1 << HASH_CELLS) - 1
@@ -117,7 +165,7 @@ class SCAProgram(Program):
                 total = heat
                 for side in range(self.sides):
                     total += self.heat[self.neighbour(cell, side) + old]
-                mean = reciprocal * (total + bias) >> self.shift
+                mean = reciprocal * (total + bias) >> self.reciprocal_shift
                 if mean != heat:
                     moving = True
                     heat = mean if fires & 1 else heat
@@ -128,19 +176,20 @@ class SCAProgram(Program):
             fires >>= 1
         return moving, turned
 
-    def conclude(self) -> None:
-        self.sort(self.cells, COLD_KEY + 1)
+    def flood(self) -> None:
+        """Take the cells in the order of their keys. Those that stayed cold join the queue as the flood comes near."""
+        self.sorter.sort(self.cells, COLD_KEY + 1)
         for cell in range(self.cells):
             self.basin_of[cell] = self.unqueued if self.keys[cell] == COLD_KEY else self.queued
         tail = self.starts[COLD_KEY]
         self.basins, self.merges = 0, 0
         for head in range(self.cells):
-            cell = self.order[head]
+            cell = self.queue[head]
             lowest = cell
             for side in range(self.sides):
                 other = self.neighbour(cell, side)
                 if self.basin_of[other] == self.unqueued:
-                    self.order[tail], self.basin_of[other] = other, self.queued
+                    self.queue[tail], self.basin_of[other] = other, self.queued
                     tail += 1
                 elif self.basin_of[other] != self.queued and (lowest == cell or self.keys[other] < self.keys[lowest]):
                     lowest = other
@@ -154,6 +203,7 @@ class SCAProgram(Program):
                 self.basins += 1
             self.join(cell, basin)
         self.name_clusters(self.choose_cutoff())
+        self.write_cell_map()
 
     def root_of(self, basin: int) -> int:
         while self.parents[basin] != basin:
@@ -183,11 +233,14 @@ class SCAProgram(Program):
 
     def choose_cutoff(self) -> int:
         if self.wanted_clusters:
-            return self.cutoff_for(self.wanted_clusters, self.basins)
+            return self.ranking.cutoff_for(self.wanted_clusters, self.basins)
         self.root_points = 1 << (bit_length(self.frame_points) >> 1)
-        if self.next_below(self.beyond, self.basins) >> self.basin_bits < self.root_points << SINGLE_SHIFT:
-            return self.beyond
-        _, cutoff = self.steepest_drop(MOST_FOUND, self.basins)
+        if (
+            self.ranking.next_below(self.machine.beyond, self.basins) >> self.basin_bits
+            < self.root_points << SINGLE_SHIFT
+        ):
+            return self.machine.beyond
+        _, cutoff = self.ranking.steepest_drop(MOST_FOUND, self.basins)
         return cutoff
 
     def height(self, precedence: int) -> int:
@@ -209,11 +262,17 @@ class SCAProgram(Program):
                 self.clusters += 1
             else:  # a parent is older than its child, so it already holds its label
                 self.parents[basin] = self.parents[self.parents[basin]]
+        if self.clusters < self.wanted_clusters and self.outcome != Status.COUNTER_FULL:
+            self.outcome = Status.FEWER_CLUSTERS
+
+    def write_cell_map(self) -> None:
+        """It also adds up the clusters' sizes."""
+        self.table.begin_cell_map(self.features, False)
+        for axis in range(self.features):
+            self.table.set_axis(axis, self.shape[axis], self.strides[axis * 2])
         for cell in range(self.cells):
-            self.query = cell
-            cluster = self.classify()
+            cluster = self.parents[self.basin_of[cell]]
+            self.table.add_cell(cluster)
             self.points[cluster] += self.counts[cell]
         for cluster in range(self.clusters):
             self.sizes[cluster] = self.points[cluster]
-        if self.clusters < self.wanted_clusters and self.outcome != Status.COUNTER_FULL:
-            self.outcome = Status.FEWER_CLUSTERS

@@ -1,27 +1,34 @@
-"""What a serial core costs."""
+"""What a serial core costs, in resources and in clocks."""
 
+from collections.abc import Iterable
 from typing import Any
 
-from ..cost import Estimate, Memory, total, user_queue
-from .compiler import compile_program
-from .engine import instruction_layout
-from .instructions import CELL_BITS
+from ..cost import Bounds, Estimate, Intake, Memory, total
 from .program import Program
+from .timing import most_clocks
 
-LABELS_UNDER_WAY = 2
-SLOWDOWN = 100  # it takes fewer clocks than this for each of a pipelined core with one lane, per feature
-
-
-def memories(program: Program, capacity: Any, clusters: int) -> list[Memory]:
-    image = compile_program(program.run)
-    return [
-        Memory(instruction_layout(image).size, len(image.code)),
-        Memory(program.word_bits, len(image.slots), 2),
-        Memory(CELL_BITS, program.cells_used),
-        Memory(program.largest_size.bit_length(), 1 << (clusters - 1).bit_length()),
-        *user_queue(capacity, LABELS_UNDER_WAY),
-    ]
+_SHELL_CLOCKS = 32  # more than a job's handshakes take, or a word's way through the unpacker and the front end
 
 
-def estimate(program: Program, capacity: Any, clusters: int) -> Estimate:
-    return total(capacity, 1, memories(program, capacity, clusters), 900 + 28 * program.word_bits, dsps=0)
+def estimate(program: Program, memories: Iterable[Memory]) -> Estimate:
+    """The LUT weights are fitted to Yosys's results."""
+    return total(program.capacity, 1, memories, 900 + 28 * program.machine.word_bits, dsps=0)
+
+
+def bounds(program: Program, settings: Any) -> Bounds:
+    """From the longest way through the compiled code."""
+    code, trips, capacity = program.code, program.trips(settings), program.capacity
+    load, label, setup = (most_clocks(code, part, trips) for part in (program.load, program.predict, program.prepare))
+    per_task = _SHELL_CLOCKS + most_clocks(
+        code, program.run, trips, without=(program.load, program.predict, program.prepare, *program.phases)
+    )
+    ahead = Intake.of(capacity, lanes=1).points + 1  # the points that wait for the engine, and the one that it has
+    return Bounds(
+        setup=per_task + setup,
+        load=load,
+        load_wait=_SHELL_CLOCKS + capacity.bus_words * load,  # a beat waits for room for all its words
+        fit=ahead * load + per_task + sum(per_task + most_clocks(code, phase, trips) for phase in program.phases),
+        label=label,
+        label_wait=per_task + capacity.bus_words * label,
+        latency=per_task + ahead * label,
+    )

@@ -1,4 +1,7 @@
-"""The machine that runs a microprogram: a ROM, the slots, one ALU and one single-port RAM."""
+"""The machine that runs a microprogram: a ROM, the slots, one ALU and one single-port RAM.
+
+`instructions` defines its words, and `timing.instruction_clocks` says how long each instruction takes.
+"""
 
 from typing import Any
 
@@ -6,58 +9,58 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, memory
 from amaranth.lib.wiring import In, Out
 
-from ..block import Block, assign, job, net, register, select
-from .instructions import CELL_BITS, Image, Op
+from ..block import Block, Job, assign, job, net, register, select
+from .instructions import BRANCHES, DIVISIONS, HALFWORD_BITS, Microcode, Op
 
+# The state that follows "Begin". The other instructions are done by then.
 _STATES = {
     (Op.ADD, Op.SUBTRACT): "Add",
     (Op.AND, Op.OR, Op.XOR): "Bitwise",
-    (Op.IF_LESS, Op.IF_NOT_LESS, Op.IF_EQUAL, Op.IF_NOT_EQUAL): "Branch",
+    BRANCHES: "Branch",
     (Op.SHIFT_LEFT,): "Shift left",
     (Op.SHIFT_RIGHT,): "Shift right",
     (Op.MULTIPLY,): "Multiply",
-    (Op.DIVIDE, Op.MODULO): "Divide",
+    DIVISIONS: "Divide",
     (Op.LOAD, Op.LOAD_MORE): "Load",
     (Op.READ, Op.WRITE): "Port",
 }
 
 
-def instruction_layout(image: Image) -> data.StructLayout:
-    slot = range(len(image.slots))
-    return data.StructLayout({"op": Op, "a": slot, "b": slot, "c": range(max(len(image.slots), len(image.code)))})
-
-
 class Engine(Block):
-    """Four clocks per instruction, and one more for each place of a shift or bit of a multiplier.
+    """Runs `code` from address 0 after each reset, one instruction at a time."""
 
-    A division takes three for each bit of the word.
-    `access` is a job for a port, which must hold `answer` when it is done.
-    """
+    access: Job  # reads an `element` of a `port`, or with `writing` gives it `value`; the engine waits until `done`
+    answer: Signal  # what is read, when the access is done
 
-    def __init__(self, image: Image, word_bits: int, cells: int) -> None:
-        self._image, self._bits, self._cells = image, word_bits, cells
-        self._layout = instruction_layout(image)
-        access = job(port=self._layout["b"].shape, element=CELL_BITS, writing=1, value=word_bits)
-        super().__init__({"access": Out(access), "answer": In(word_bits)})
+    def __init__(self, code: Microcode) -> None:
+        self._code, slots = code, len(code.slots)
+        fields = {"a": slots, "b": max(slots, len(code.ports)), "c": max(slots, len(code.instructions))}
+        self._layout = data.StructLayout({"op": Op} | {name: range(count) for name, count in fields.items()})
+        access = job(port=range(fields["b"]), element=HALFWORD_BITS, writing=1, value=code.word_bits)
+        super().__init__({"access": Out(access), "answer": In(code.word_bits)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        image, bits = self._image, self._bits
-        code = [dict(zip(("op", "a", "b", "c"), instruction, strict=True)) for instruction in image.code]
-        m.submodules.code = rom = memory.Memory(shape=self._layout, depth=len(code), init=code)
+        code, bits = self._code, self._code.word_bits
+        instructions = [instruction._asdict() for instruction in code.instructions]
+        m.submodules.code = rom = memory.Memory(shape=self._layout, depth=len(instructions), init=instructions)
         m.submodules.slots = slots = memory.Memory(
             shape=bits,
-            depth=len(image.slots),
-            init=[value % 2**bits for value in image.slots],
+            depth=len(code.slots),
+            init=[value % 2**bits for value in code.slots],
             attrs={"no_rw_check": 1},
         )
-        m.submodules.ram = ram = memory.Memory(shape=CELL_BITS, depth=self._cells, init=[], attrs={"no_rw_check": 1})
+        # Its two ports have one address, and never work in one clock, so it maps to an iCE40's single-port SPRAM.
+        ram = memory.Memory(shape=HALFWORD_BITS, depth=code.halfwords, init=[], attrs={"no_rw_check": 1})
+        m.submodules.ram = ram
         fetch, left, right, write_back = rom.read_port(), slots.read_port(), slots.read_port(), slots.write_port()
         load, store = ram.read_port(), ram.write_port()
 
-        counter, has_result = Signal(range(len(code))), Signal()
-        returns = Cat(register(counter.shape(), f"return{depth}") for depth in range(image.call_depth))
+        counter, has_result = Signal(range(len(instructions))), Signal()
+        # The stack of return addresses is a shift register, with its top in the lowest bits.
+        returns = Cat(register(counter.shape(), f"return{depth}") for depth in range(code.call_depth))
         op, a, b, target = fetch.data.op, left.data, right.data, fetch.data.c
+        # `result` accumulates. `x` and `y` keep the operands, and shift them in the operations that go bit by bit.
         result, x, y = (register(bits, name) for name in ("result", "x", "y"))
         places, subtracting = register(range(bits + 1), "places"), register(1, "subtracting")
         m.d.comb += [fetch.addr.eq(counter), left.addr.eq(fetch.data.a), right.addr.eq(fetch.data.b)]
@@ -66,7 +69,9 @@ class Engine(Block):
         m.d.comb += [load.addr.eq(address), *assign(store, addr=address, data=result)]
         m.d.comb += assign(write_back, addr=target, data=result)
         m.d.comb += assign(self.access, port=fetch.data.b, element=x, writing=op == Op.WRITE, value=result)
+        # One adder gives result + y or result − y: an extra lowest bit brings the carry in.
         total = net(m, "total", (Cat(1, result) + Cat(subtracting, y ^ subtracting.replicate(bits)))[1 : bits + 1])
+        less = net(m, "less", Mux(result[-1] ^ y[-1], result[-1], total[-1]))  # unlike signs can overflow `total`
         bitwise = net(m, "bitwise", Mux(op[1], result ^ y, Mux(op[0], result | y, result & y)))
 
         # The word is wide, so each source of `result` is built once, and a state only selects it.
@@ -76,8 +81,8 @@ class Engine(Block):
             "bitwise": bitwise,
             "doubled": Cat(x[-1] & subtracting, result[:-1]),  # a division brings the dividend's next bit in
             "x": x,
-            "loaded": Cat(load.data, result[:-CELL_BITS]),
-            "stored": result[CELL_BITS:],
+            "loaded": Cat(load.data, result[:-HALFWORD_BITS]),
+            "stored": result[HALFWORD_BITS:],
             "answer": self.answer,
         }
         chosen, changing = {name: Signal(name=f"from_{name}") for name in sources}, Signal()
@@ -106,12 +111,12 @@ class Engine(Block):
                 with m.Switch(op):
                     with m.Case(Op.ADD, Op.AND, Op.OR, Op.XOR, Op.SHIFT_LEFT):
                         take("a")
-                    with m.Case(Op.SUBTRACT, Op.IF_LESS, Op.IF_NOT_LESS, Op.IF_EQUAL, Op.IF_NOT_EQUAL):
+                    with m.Case(Op.SUBTRACT, *BRANCHES):
                         take("a")
                         m.d.sync += subtracting.eq(1)
                     with m.Case(Op.MULTIPLY):
                         take(None)
-                    with m.Case(Op.DIVIDE, Op.MODULO):
+                    with m.Case(*DIVISIONS):
                         take(None)
                         m.d.sync += [subtracting.eq(1), places.eq(bits)]
                     with m.Case(Op.LOAD, Op.LOAD_MORE):
@@ -132,7 +137,7 @@ class Engine(Block):
                     take(source)
                     m.next = "Fetch"
             with m.State("Branch"):
-                with m.If(Mux(op[1], result == y, total[-1]) ^ op[0]):
+                with m.If(Mux(op[1], result == y, less) ^ op[0]):
                     m.d.sync += counter.eq(target)
                 m.next = "Fetch"
             with m.State("Shift left"):
@@ -142,7 +147,7 @@ class Engine(Block):
                     m.next = "Fetch"
             with m.State("Shift right"):
                 take("x")
-                m.d.sync += [x.eq(x[1:]), places.eq(places - 1)]
+                m.d.sync += [x.eq(x.as_signed() >> 1), places.eq(places - 1)]
                 with m.If(places == 0):
                     m.next = "Fetch"
             with m.State("Multiply"):

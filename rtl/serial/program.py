@@ -1,145 +1,116 @@
-"""What both microprograms are built on: their places, the course of a job, sorting and ranking."""
+"""The frame of every microprogram: it takes the shell's jobs one by one, and labels by the table."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from enum import IntEnum
+from functools import cached_property
 from typing import Any
 
-from ...reference.logarithm import LOG_FRACTION_BITS, OCTAVE
-from ..registers import Access, Register
-from .instructions import CELL_BITS, Port, Slot, Table
-
-# Ports beside the registers. Reading `job` or `word` waits for one, and writing `label` waits until it is taken.
-OWN_PORTS = ("job", "done", "failure", "outcome", "usable", "word", "last", "torn", "label", "sizes")
-COUNTS = range(0x10, 0x20)  # the addresses of the readings that a program sets
-
-
-def bit_length(value: int) -> int:
-    length = 0
-    while value:
-        value >>= 1
-        length += 1
-    return length
+from ...reference.status import Status
+from ...reference.tables.table import UNLABELLED
+from .compiler import compile_program
+from .instructions import Microcode
+from .library import bit_length
+from .places import Port, PortArray, Routines
+from .tables import Table
+from .timing import Trips
 
 
-def logarithm(value: int) -> int:
-    """As `reference.logarithm`."""
-    exponent = bit_length(value) - 1
-    if exponent > LOG_FRACTION_BITS:
-        return (exponent - 1) * OCTAVE + (value >> exponent - LOG_FRACTION_BITS)
-    return (exponent - 1) * OCTAVE + (value << LOG_FRACTION_BITS - exponent)
+class Task(IntEnum):
+    """What the port `task` gives."""
+
+    READ_TABLE = 0
+    PREDICT = 1
+    LOAD = 2
+    LEARN = 3  # the first phase after the load; each later one adds 1
 
 
-class Program(ABC):
-    """The constructor runs in Python and declares places. Every other method is compiled for the engine.
+class Program(Routines, ABC):
+    """A subclass is a learner. It takes a fit frame's points, and ends by writing `table`.
 
-    `ports` gives each setting, count and own port as an attribute of that name.
+    It declares a port for each setting that it reads and each count that it reports, by the register's name.
     """
 
-    keys: Any  # of the items to sort
-    order: Any
-    starts: Any
-    precedences: Any  # of links 1, 2 …: each is a score, above a tie-break that is never 0
+    task = Port()  # a read waits for the next `Task`
+    done = Port()  # a write ends it
+    failure = Port()  # a `Status` that ends the fit with this task, unless it is OK
+    outcome = Port()  # the `Status` of a fit that does not fail
+    usable = Port()  # whether there is a table to label by
+    word = Port()  # a read waits for the next word of the frame
+    last = Port()  # whether that word ended the frame
+    torn = Port()  # whether it ended it inside a point
+    label = Port()  # a write waits until the label is taken
+    sizes = PortArray()  # takes each cluster's number of points
+    table_address = Port()  # of the word that the host asks for
+    table_word = Port()  # takes that word, and so ends the task
 
-    def __init__(self, registers: list[Register], value_bits: int, largest_size: int) -> None:
-        used = (entry.name for entry in registers if entry.access == Access.SETTING or entry.address in COUNTS)
-        self.ports = {name: Port(number) for number, name in enumerate([*OWN_PORTS, *used])}
-        self.word_bits = value_bits + 1
-        self.beyond = 2**value_bits - 1  # above every value
-        self.largest_size, self.cells_used = largest_size, 0
+    frame_points = Port()
+    features = Port()
+    seed = Port()
+    wanted_clusters = Port()
+    clusters = Port()
 
-    def __getattr__(self, name: str) -> Any:
-        return self.ports[name] if name in self.ports else super().__getattribute__(name)
+    capacity: Any
+    table: Table
+    largest_size: int  # of a cluster
+    phases: tuple[Callable[[], None], ...]  # the routines that `learn` chooses from
 
-    def table(self, length: int, highest: int) -> Any:
-        first = self.cells_used
-        self.cells_used += length * -(-highest.bit_length() // CELL_BITS)
-        return Table(tuple(range(first, self.cells_used, length)))
+    @cached_property
+    def code(self) -> Microcode:
+        return compile_program(self.run, self.machine)
 
-    @staticmethod
-    def variable() -> Any:
-        return Slot()
-
-    @abstractmethod
-    def load(self) -> None: ...
-
-    @abstractmethod
-    def analyse(self) -> None:
-        """The second phase of a fit."""
-
-    @abstractmethod
-    def conclude(self) -> None:
-        """The third phase, which sets `sizes` and `outcome`."""
-
-    @abstractmethod
-    def take_query(self) -> None: ...
-
-    @abstractmethod
-    def classify(self) -> int: ...
+    def trips(self, settings: Any) -> Trips:
+        """How often each loop can repeat in a job with these settings. The loops over a frame count one point."""
+        return {
+            self.run: (1,),
+            self.load: (1,),
+            self.predict: (1, self.capacity.features),
+            bit_length: (self.machine.word_bits,),
+        }
 
     @abstractmethod
-    def height(self, precedence: int) -> int:
-        """A link's score on the scale on which drops are compared. Precedence 0 is the end of the links."""
+    def prepare(self) -> None:
+        """Before a fit frame. It may set `failure`."""
+
+    @abstractmethod
+    def take_point(self) -> None:
+        """Read the words of one point of a fit frame, even after a failure."""
+
+    @abstractmethod
+    def learn(self, phase: int) -> None:
+        """Run one of `phases`. By the end of the last, `clusters`, `sizes` and `table` are set."""
 
     def run(self) -> None:
         while True:
-            phase = self.job
-            self.failure = 0
-            if phase == 0:
-                self.load()
-            elif phase == 1:
-                self.analyse()
-            elif phase == 2:
-                self.conclude()
-            else:
+            task = self.task
+            if task == Task.READ_TABLE:
+                self.table_word = self.table.read(self.table_address)
+                continue
+            self.failure = Status.OK
+            if task == Task.PREDICT:
                 self.predict()
+            elif task == Task.LOAD:
+                self.outcome = Status.OK
+                self.prepare()
+                self.load()
+            else:
+                self.learn(task - Task.LEARN)
             self.done = 1
 
-    def predict(self) -> None:
+    def load(self) -> None:
         while True:
-            self.take_query()
-            self.label = self.classify() if self.usable and not self.torn else -1
+            self.take_point()
             if self.last:
                 return
 
-    def sort(self, items: int, keys: int) -> None:
-        """A stable counting sort by `keys`, into `order`. A key's run begins at its entry of `starts`."""
-        for key in range(keys + 2):
-            self.starts[key] = 0
-        for item in range(items):
-            self.starts[self.keys[item] + 2] += 1
-        for key in range(keys):
-            self.starts[key + 2] += self.starts[key + 1]
-        for item in range(items):
-            key = self.keys[item] + 1
-            self.order[self.starts[key]] = item
-            self.starts[key] += 1
-
-    def next_below(self, bound: int, nodes: int) -> int:
-        """The highest precedence under `bound`, or 0. There is one link fewer than `nodes`."""
-        best = 0
-        for link in range(1, nodes):
-            precedence = self.precedences[link]
-            if precedence > best and precedence < bound:
-                best = precedence
-        return best
-
-    def cutoff_for(self, clusters: int, nodes: int) -> int:
-        """The lowest precedence that is cut in order to make `clusters`."""
-        cutoff = self.beyond
-        for _ in range(1, min(clusters, nodes)):
-            cutoff = self.next_below(cutoff, nodes)
-        return cutoff
-
-    def steepest_drop(self, most_clusters: int, nodes: int) -> tuple[int, int]:
-        """The largest of `reference.logarithm.weighted_drops`, and the precedence just before it."""
-        steepest = -1
-        cutoff = self.beyond
-        upper = self.next_below(cutoff, nodes)
-        for rank in range(1, min(most_clusters, nodes)):
-            lower = self.next_below(upper, nodes)
-            drop = (self.height(upper) - self.height(lower)) * bit_length(rank)
-            if drop > steepest:
-                steepest, cutoff = drop, upper
-            if not self.height(lower):
-                break
-            upper = lower
-        return steepest, cutoff
+    def predict(self) -> None:
+        while True:
+            label = UNLABELLED
+            if self.usable:
+                label = self.table.label_point()
+            else:
+                for _ in range(self.features):
+                    _ = self.word
+            self.label = UNLABELLED if self.torn else label
+            if self.last:
+                return

@@ -1,0 +1,79 @@
+"""The distance between two clusters."""
+
+from ....reference.hidualm.capacity import MAX_NEIGHBORS, HiDUALMCapacity
+from ...serial.places import Machine, Port, Routines
+from ...serial.timing import Trips
+from .store import Store
+
+
+class Linkage(Routines):
+    neighbors = Port()
+
+    def __init__(self, machine: Machine, capacity: HiDUALMCapacity, store: Store) -> None:
+        super().__init__(machine)
+        self.capacity, self.store, self.far = capacity, store, 2**capacity.distance_bits - 1
+        self.lowest = machine.array((1 + MAX_NEIGHBORS) * MAX_NEIGHBORS, self.far)  # a sorted row, then the columns
+
+    def trips(self) -> Trips:
+        """For each pair of points. The corner is no larger than the matrix, so one of its entries counts too."""
+        return {
+            self.distance: (self.capacity.features,),
+            self.average: (1, 1),
+            self.directed: (1,) * 6,
+            self.keep_if_lower: (MAX_NEIGHBORS - 1,),
+        }
+
+    def distance(self, one: int, other: int) -> int:
+        """Squared, between two points."""
+        first, total = one * self.store.width, 0
+        shift = other * self.store.width - first
+        for place in range(first, first + self.store.width):
+            apart = abs(self.store.words[place] - self.store.words[place + shift])  # a negative factor is slow
+            total += apart * apart
+        return total
+
+    def average(self, a: int, b: int) -> int:
+        total = 0
+        for row in range(self.store.starts[a], self.store.starts[a + 1]):
+            for column in range(self.store.starts[b], self.store.starts[b + 1]):
+                total += self.distance(self.store.order[row], self.store.order[column])
+        return total // (self.store.size_of(a) * self.store.size_of(b))
+
+    def between(self, a: int, b: int) -> int:
+        size_a, size_b = self.store.size_of(a), self.store.size_of(b)
+        if size_a + size_b == 2:
+            return self.distance(self.store.order[self.store.starts[a]], self.store.order[self.store.starts[b]])
+        if not self.neighbors or max(size_a, size_b) <= self.neighbors:
+            return self.average(a, b)
+        if size_a == 1:  # both directions pick the same pairs
+            return self.directed(a, b)
+        if size_b == 1:
+            return self.directed(b, a)
+        return min(self.directed(a, b), self.directed(b, a))
+
+    def directed(self, a: int, b: int) -> int:
+        """Eq. 13–17: sort the rows, sort the columns, and average the K×K corner."""
+        depth, width = min(self.neighbors, self.store.size_of(a)), min(self.neighbors, self.store.size_of(b))
+        stop = width + width * depth
+        for place in range(width, stop):
+            self.lowest[place] = self.far
+        for row in range(self.store.starts[a], self.store.starts[a + 1]):
+            for place in range(width):
+                self.lowest[place] = self.far
+            for column in range(self.store.starts[b], self.store.starts[b + 1]):
+                self.keep_if_lower(0, width, self.distance(self.store.order[row], self.store.order[column]))
+            for place in range(width):
+                self.keep_if_lower(width + place * depth, depth, self.lowest[place])
+        total = 0
+        for place in range(width, stop):
+            total += self.lowest[place]
+        return total // (width * depth)
+
+    def keep_if_lower(self, first: int, length: int, value: int) -> None:
+        """Insert into an ascending run of `lowest`, whose highest drops out."""
+        place = first + length - 1
+        if value < self.lowest[place]:
+            while place > first and value < self.lowest[place - 1]:
+                self.lowest[place] = self.lowest[place - 1]
+                place -= 1
+            self.lowest[place] = value

@@ -1,0 +1,188 @@
+"""The agglomerative phase."""
+
+from ....reference.hidualm.capacity import HiDUALMCapacity
+from ....reference.hidualm.cut import (
+    FLOOR_SHIFT,
+    GAP_WEIGHT,
+    PRIOR_LINKS,
+    PRIOR_SHIFT,
+    SINGLE_MARGIN,
+    SIZE_WEIGHT,
+    STRAY_POINTS,
+    TERM_SHIFT,
+)
+from ....reference.hidualm.merge import ADJACENT_SHIFT
+from ....reference.hidualm.settings import Settings
+from ....reference.logarithm import OCTAVE
+from ...serial.library import Ranking, logarithm
+from ...serial.places import Machine, Port, Routines, Variable
+from ...serial.timing import Trips
+from .linkage import Linkage
+from .store import Store
+
+_SCORE_BITS = 16
+
+
+class Merge(Routines):
+    """The *chain* lists the clusters in Prim's order. *Link* n joins its nth to those before, across a *gap*.
+
+    Clusters are merged by giving them *fates* of one name, and then calling `unite`.
+    """
+
+    merge_levels = Port()
+    merge_distance = Port()
+    automatic = Port()
+    wanted_clusters = Port()
+    min_cluster_size = Port()
+
+    floor = Variable()  # the score that counts as no height
+
+    def __init__(self, machine: Machine, capacity: HiDUALMCapacity, store: Store) -> None:
+        super().__init__(machine)
+        self.capacity, self.store, self.linkage = capacity, store, Linkage(machine, capacity, store)
+        points, self.link_bits = capacity.points, capacity.points.bit_length()
+        self.chain, self.gaps = machine.array(points, points), machine.array(points, self.linkage.far)
+        self.anchors = self.chain.from_element(0)  # whether each cluster is one; the chain is done with by then
+        self.precedences = machine.array(points, 2 ** (_SCORE_BITS + self.link_bits) - 1)
+        self.fates = machine.array(points, 2 * points)  # twice the cluster's new name, and 1 more for a kernel
+        self.numbers = machine.array(points, points)  # of each name, in the order of the clusters' first points
+        self.ranking = Ranking(machine, self.precedences, self.height)
+
+    def trips(self, settings: Settings) -> Trips:
+        """The slowest case has a cluster for each point. Inner loops have their average."""
+        points, half = self.capacity.points, self.capacity.points // 2 + 1
+        return {
+            **self.linkage.trips(),
+            **self.ranking.trips(points),
+            self.run: (settings.distance_levels, points, points),
+            self.build_chain: (points, points, half),
+            self.sides: (points, points),
+            self.points_in: (points,),
+            self.choose_cutoff: (points,),
+            self.fuse_kernels: (points, 1),
+            self.attach: (points, points),
+            self.unite: (points, points),
+        }
+
+    def run(self) -> None:
+        for _ in range(self.merge_levels):
+            before, name = self.store.clusters, 0
+            self.build_chain()
+            for link in range(before):
+                if self.gaps[link] > self.merge_distance:
+                    name += 2
+                self.fates[self.chain[link]] = name
+            self.unite()
+            if self.store.clusters == before:
+                break
+        if self.automatic or self.wanted_clusters:
+            self.build_chain()
+            self.fuse_kernels(self.choose_cutoff())
+            self.attach(True)
+        if self.min_cluster_size > 1:
+            for cluster in range(self.store.clusters):
+                self.anchors[cluster] = 0 if self.store.size_of(cluster) < self.min_cluster_size else 1
+            self.attach(False)
+
+    def build_chain(self) -> None:
+        """Prim's order. The places not yet reached hold the waiting clusters, with their least distances so far."""
+        clusters = self.store.clusters
+        for place in range(clusters):
+            self.chain[place], self.gaps[place] = place, self.linkage.far if place else 0
+        for link in range(1, clusters):
+            source, best, least = self.chain[link - 1], link, self.machine.beyond
+            for place in range(link, clusters):
+                cluster = self.chain[place]
+                gap = min(self.gaps[place], self.linkage.between(source, cluster))
+                self.gaps[place] = gap
+                if gap < least or (gap == least and cluster < self.chain[best]):
+                    best, least = place, gap
+            self.chain[best], self.chain[link] = self.chain[link], self.chain[best]
+            self.gaps[best], self.gaps[link] = self.gaps[link], least
+
+    def sides(self, link: int) -> tuple[int, int]:
+        """The run of the chain that this link divides in the dendrogram."""
+        gap, first, stop = self.gaps[link], link - 1, link + 1
+        while first and self.gaps[first] <= gap:
+            first -= 1
+        while stop < self.store.clusters and self.gaps[stop] < gap:
+            stop += 1
+        return first, stop
+
+    def points_in(self, first: int, stop: int) -> int:
+        total = 0
+        for place in range(first, stop):
+            total += self.store.size_of(self.chain[place])
+        return total
+
+    def choose_cutoff(self) -> int:
+        """Score the links, and return the lowest precedence that is cut."""
+        clusters = self.store.clusters
+        gap_logs = PRIOR_LINKS * (2 * self.capacity.input_bits - PRIOR_SHIFT + TERM_SHIFT) * OCTAVE
+        for link in range(1, clusters):
+            first, stop = self.sides(link)
+            smaller = min(self.points_in(first, link), self.points_in(link, stop))
+            gap_log = logarithm(self.gaps[link] << TERM_SHIFT)
+            score = logarithm(max(smaller - STRAY_POINTS << TERM_SHIFT, 1)) * SIZE_WEIGHT + gap_log * GAP_WEIGHT
+            self.precedences[link] = (score + 1 << self.link_bits) - link
+            gap_logs += gap_log
+        if not self.automatic:
+            return self.ranking.cutoff_for(self.wanted_clusters, clusters)
+        typical = gap_logs // (clusters - 1 + PRIOR_LINKS)
+        self.floor = SIZE_WEIGHT * (FLOOR_SHIFT + TERM_SHIFT) * OCTAVE + typical * GAP_WEIGHT
+        drop, cutoff = self.ranking.steepest_drop(clusters, clusters)
+        evidence = self.height(self.ranking.next_below(self.machine.beyond, clusters)) * 2 + drop
+        return (
+            cutoff
+            if evidence >= (logarithm(self.store.stored) + SINGLE_MARGIN * OCTAVE) * SIZE_WEIGHT
+            else self.machine.beyond
+        )
+
+    def height(self, precedence: int) -> int:
+        return max((precedence >> self.link_bits) - self.floor, 0)
+
+    def fuse_kernels(self, cutoff: int) -> None:
+        """Between each two links that are cut, unite the clusters of the kernel."""
+        left, clusters = 0, self.store.clusters
+        for right in range(1, clusters + 1):
+            if right < clusters and self.precedences[right] < cutoff:
+                continue
+            # The kernel is what the narrower of the two bounding links splits off.
+            first, stop = left, right
+            if left:
+                _, stop = self.sides(left)
+            if right < clusters and (stop > right or not left):
+                first, _ = self.sides(right)
+                stop = right
+            for place in range(left, right):
+                self.fates[self.chain[place]] = first * 2 + 1 if place >= first and place < stop else place * 2
+            left = right
+        self.unite()
+
+    def attach(self, leftovers: bool) -> None:
+        """Each cluster that is no anchor joins the nearest that is."""
+        for cluster in range(self.store.clusters):
+            nearest, least = cluster, self.machine.beyond
+            for anchor in range(0 if self.anchors[cluster] else self.store.clusters):
+                if self.anchors[anchor]:
+                    distance = self.linkage.between(anchor, cluster)
+                    if leftovers:
+                        distance = min(distance << ADJACENT_SHIFT, self.linkage.average(anchor, cluster))
+                    if distance < least:
+                        nearest, least = anchor, distance
+            self.fates[cluster] = nearest * 2
+        self.unite()
+
+    def unite(self) -> None:
+        """Clusters whose fates have one name become one. The kernels among them become the `anchors`."""
+        clusters, unnumbered = 0, self.capacity.points
+        for name in range(self.store.clusters):
+            self.numbers[name] = unnumbered
+        for point in range(self.store.stored):
+            fate = self.fates[self.store.cluster_of[point]]
+            name = fate >> 1
+            if self.numbers[name] == unnumbered:
+                self.numbers[name], self.anchors[clusters] = clusters, fate & 1
+                clusters += 1
+            self.store.cluster_of[point] = self.numbers[name]
+        self.store.arrange(clusters)
