@@ -1,13 +1,13 @@
 """Joins the engine's ports to the shell of a core."""
 
 from collections.abc import Sequence
-from types import SimpleNamespace
+from dataclasses import dataclass
 
 from amaranth import Array, Cat, Module, Signal, Value
 
 from ...reference.status import Status
-from ..axi import axi_stream
-from ..block import assign, job, select
+from ..axi import AxiStream, axi_stream
+from ..block import Job, assign, job, select
 from ..common_registers import PREDICT
 from ..core import Core
 from ..ram import RAM
@@ -17,6 +17,16 @@ from ..table_port import table_port
 from .engine import Engine
 from .instructions import Op
 from .program import Program, Task
+
+
+@dataclass
+class _Frames:
+    """The shell's `FrameLabeller`."""
+
+    job: Job
+    usable: Signal
+    torn: Signal
+    beats: AxiStream
 
 
 class _Ports:
@@ -75,7 +85,7 @@ def build_serial(core: Core, program: Program, phases: Sequence[str]) -> Module:
 
     # Words in, and labels out.
     beats = axi_stream(1, core.capacity.user_bits).create(path=("labels",))
-    predict = SimpleNamespace(job=job().create(path=(PREDICT,)), usable=Signal(), torn=Signal(), beats=beats)
+    predict = _Frames(job().create(path=(PREDICT,)), Signal(name="usable"), Signal(name="torn"), beats)
     row, last, loading, begins_point = shell.rows.payload, Signal(), Signal(), Signal(init=1)
     m.d.comb += shell.rows.ready.eq(ports.in_use("word"))
     with m.If(shell.rows.valid & shell.rows.ready):

@@ -4,7 +4,6 @@ import ast
 import builtins
 import inspect
 import textwrap
-from collections import ChainMap
 from collections.abc import Callable
 from functools import cache
 from types import CodeType
@@ -38,7 +37,7 @@ class Source:
             own_name = self.parameters.pop(0)
             self.locals.remove(own_name)
             known[own_name] = routine.__self__
-        self._outer = ChainMap(known, function.__globals__, vars(builtins))
+        self._outer = {**vars(builtins), **function.__globals__, **known}
 
     def refusal(self, node: ast.AST, reason: str = "it is not in the language") -> SyntaxError:
         return SyntaxError(f"{self._name}: cannot compile {ast.unparse(node).splitlines()[0]!r}: {reason}")

@@ -5,7 +5,7 @@ from ....reference.hidualm.cell_map import MAP_FEATURES
 from ....reference.hidualm.settings import Settings
 from ....reference.sampler import HASH_BITS, MAX_FRAME_POINTS
 from ....reference.status import Status
-from ...serial.places import Machine, Port
+from ...serial.places import Machine, Port, Variable
 from ...serial.program import Program
 from ...serial.tables import CELLS, PROTOTYPES, Table
 from ...serial.timing import Trips
@@ -21,6 +21,8 @@ class HiDUALMProgram(Program):
 
     table_kind = Port()
     automatic = Port()
+
+    kind = Variable()  # of the table that this fit makes
 
     def __init__(self, capacity: HiDUALMCapacity) -> None:
         # The widest values are a sum of distances over all pairs, and the sampler's fraction of a stratum.
@@ -64,9 +66,11 @@ class HiDUALMProgram(Program):
 
     def prepare(self) -> None:
         self.store.clear()
-        can_draw = self.has_cells & (self.table_kind == CELLS) & (self.features <= MAP_FEATURES)
-        can_find = self.has_prototypes & (self.table_kind == PROTOTYPES)
-        if not can_draw and not can_find:
+        can_draw = self.has_cells & (self.features <= MAP_FEATURES)
+        self.kind = self.table_kind
+        if not self.kind:  # the core chooses
+            self.kind = CELLS if can_draw else PROTOTYPES
+        if not (self.kind == CELLS and can_draw) and not (self.kind == PROTOTYPES and self.has_prototypes):
             self.failure = Status.BAD_SETTING
 
     def take_point(self) -> None:
@@ -89,7 +93,7 @@ class HiDUALMProgram(Program):
             self.sizes[cluster] = self.store.size_of(cluster)
         if not self.automatic and self.clusters < self.wanted_clusters:
             self.outcome = Status.FEWER_CLUSTERS
-        if self.has_cells and self.table_kind == CELLS:
+        if self.has_cells and self.kind == CELLS:
             self.drawer.run()
-        if self.has_prototypes and self.table_kind == PROTOTYPES:
+        if self.has_prototypes and self.kind == PROTOTYPES:
             self.finder.run()
