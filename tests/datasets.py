@@ -10,6 +10,9 @@ from sklearn.metrics import adjusted_rand_score
 
 ROOT = Path(os.environ["INKCELL_DATASETS"]) if os.environ.get("INKCELL_DATASETS") else None
 
+if ROOT and not all(any(ROOT.glob(f"{folder}/*.csv")) for folder in ("shapes", "real")):
+    raise FileNotFoundError(f"INKCELL_DATASETS is {ROOT}, which has no CSV files in shapes/ and real/")
+
 needs_datasets = pytest.mark.skipif(ROOT is None, reason="INKCELL_DATASETS is not set")
 
 

@@ -20,6 +20,20 @@ def primes():
             yield number
 
 
+def ink_table(s):
+    """A drop's darkness at each distance from its centre, in words."""
+    reach, peak = math.floor(s.ink_radius * s.resolution + 0.5), 2**s.ink_bits - 1
+    if s.ink_shape == "gaussian":
+        sigma = max(reach, 1) / 3
+        drop = [peak * math.exp(-(x**2) / (2 * sigma**2)) for x in range(reach + 1)]
+    else:
+        flat = reach // 2 if s.ink_shape == "trapezoidal" else 0
+        steps = reach + 1 - flat
+        step = peak // steps if peak >= steps else Fraction(peak, steps)
+        drop = [step * (steps - max(x - flat, 0)) for x in range(reach + 1)]
+    return [math.floor(value) if s.rounding == "truncate" else round(value) for value in drop]
+
+
 def ids_vector(bins, table, resolution, aggregation="sum", ceiling=None):
     drops = [[table[abs(x - q)] if abs(x - q) < len(table) else 0 for q in bins] for x in range(resolution)]
     combine = {"sum": sum, "max": max, "saturating-sum": lambda inks: min(sum(inks), ceiling)}[aggregation]
@@ -86,6 +100,7 @@ class Oracle:
         self.leaves = self.clusters
         if self.clusters:
             self._merge()
+        self.prototypes = self._find_prototypes()
 
     def _become(self, clusters):
         self.clusters = sorted(sorted(cluster) for cluster in clusters)
@@ -105,7 +120,7 @@ class Oracle:
 
     def _divide(self):
         s = self.settings
-        table = [int(value) for value in s.ink_table]
+        table = ink_table(s)
         threshold = Fraction(math.ceil(s.threshold * 65536), 65536)
         self.splits = []  # per level: {cluster: (labels of the bins, {product: child})}
         for _ in range(s.divisive_levels):
@@ -205,17 +220,61 @@ class Oracle:
         evidence = 2 * heights[0] + max(drops)
         return drops.index(max(drops)) + 2 if evidence >= 4 * log(8 * sum(map(len, self.clusters))) else 1
 
+    def _narrowed(self, point):
+        return [word >> max(self.settings.input_bits - 12, 0) for word in point]
+
+    def _find_prototypes(self):
+        """(centre, cluster) for each piece."""
+
+        def centre(points):
+            columns = zip(*points, strict=True)
+            return [math.floor(Fraction(sum(column), len(points)) + Fraction(1, 2)) for column in columns]
+
+        pieces = [[self._narrowed(self.words[point]) for point in cluster] for cluster in self.clusters]
+        owners = list(range(len(pieces)))
+        while 0 < len(pieces) < self.settings.n_prototypes:
+            spreads = {
+                (number, feature): sum((point[feature] - middle) ** 2 for point in piece)
+                for number, piece in enumerate(pieces)
+                for feature, middle in enumerate(centre(piece))
+            }
+            number, feature = max(spreads, key=spreads.get)
+            if not spreads[number, feature]:
+                break
+            piece = pieces[number]
+            mean = Fraction(sum(point[feature] for point in piece), len(piece))
+            pieces[number] = [point for point in piece if point[feature] <= mean]
+            pieces.append([point for point in piece if point[feature] > mean])
+            owners.append(owners[number])
+        return [(centre(piece), owner) for piece, owner in zip(pieces, owners, strict=True)]
+
     def predict(self, point):
+        table = self.settings.table
+        if table == "rules" or self.settings.threshold:
+            return self._by_rules(point)
+        if table == "cells" or (table == "auto" and len(point) <= 2):
+            return self._by_cells(point)
+        return self._by_prototypes(point)
+
+    def _by_cells(self, point):
+        def steps(other):
+            return sum(abs(a - b) for a, b in zip(self._bins(point), self._bins(other), strict=True))
+
+        return min(zip(map(steps, self.words), self.history[-1], strict=True))[1]
+
+    def _by_prototypes(self, point):
+        return min(self.prototypes, key=lambda prototype: squared(self._narrowed(point), prototype[0]))[1]
+
+    def _by_rules(self, point):
         if not self.clusters:
             return OUTLIER
-        node, final = list(range(len(self.words))), self.history[-1]
+        node = list(range(len(self.words)))
         for split in self.splits:
             labels, children = split[tuple(node)]
             product = self._product(labels, point)
             if product is None:
                 return OUTLIER
             if product not in children:
-                stored = zip(self.words, final, strict=True)
-                return min((squared(point, words), label) for words, label in stored if label != OUTLIER)[1]
+                return self._by_prototypes(point)
             node = children[product]
-        return final[node[0]]
+        return self.history[-1][node[0]]

@@ -192,6 +192,9 @@ def _checked_keys(given: NDArray[np.int64], cuts: Cuts, resolution: int) -> NDAr
     labels_before = np.append(len(cuts.segment_counts), Level(cuts, keys).key_counts)[keys[:, 0]]
     if ((keys[:, 1] < 0) | (keys[:, 1] >= labels_before)).any() or (keys[:, 2:] >= max_partitions(resolution)).any():
         raise InputError("a key of the rules names a label or a partition that does not exist")
+    absent = keys[:, :1] * GROUP_FEATURES + np.arange(GROUP_FEATURES) >= cuts.segment_counts.shape[1]
+    if (keys[:, 2:][absent] != FAINT).any() or len(np.unique(keys, axis=0)) < len(keys):
+        raise InputError("a key of the rules comes twice, or names a feature that does not exist")
     return keys
 
 

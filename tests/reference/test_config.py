@@ -3,8 +3,8 @@ import tomllib
 
 import numpy as np
 import pytest
-from inkcell.reference import HiDUALM, InputError
-from inkcell.reference.config import dump_config, load_config
+from inkcell.reference import SCA, HiDUALM, InputError
+from inkcell.reference.config import PRESETS, dump_config, load_config, set_parameters
 from sklearn.datasets import load_wine
 
 # Users keep files like this one. It must open, whole, in every later release.
@@ -87,16 +87,64 @@ high = [1.0, 2.5]
 """
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("text", [FORMAT_1, FORMAT_1_SCA], ids=["hidualm", "sca"])
-def test_format_1_opens_whole(tmp_path, text):
+FORMAT_2 = (
+    FORMAT_1.replace("format = 1", "format = 2")
+    .replace("[hidualm]", '[hidualm]\nrounding = "truncate"\nsamples = "none"')
+    .replace("[core]", '[core]\narchitecture = "pipelined"\nfront_end = false\nuser_bits = 0\npoint_lanes = 2')
+)
+FORMAT_2_SCA = (
+    FORMAT_1_SCA.replace("format = 1", "format = 2")
+    .replace("[0.0, -1.5]", "[0.0, -2.0]")
+    .replace("2.5]", "9.0]")
+    .replace("[sca]", '[sca]\nrounding = "truncate"\nsamples = "signed"')
+    .replace("[core]", '[core]\narchitecture = "pipelined"\nfront_end = true\nuser_bits = 8\npoint_lanes = 1')
+)
+
+
+@pytest.mark.parametrize("text", [FORMAT_1, FORMAT_1_SCA, FORMAT_2, FORMAT_2_SCA], ids=["1", "1 sca", "2", "2 sca"])
+def test_every_value_of_an_earlier_format_survives_a_fit(tmp_path, text):
     (tmp_path / "inkcell.toml").write_text(text)
     config = load_config(tmp_path / "inkcell.toml")
-    model = config.model.fit(np.random.default_rng(0).uniform(size=(300, 2)))
+    model = config.model.fit_quietly(np.random.default_rng(0).integers(2, size=(300, 2)))
     stored, now = tomllib.loads(text), tomllib.loads(dump_config(model, config.columns))
-    stored[model.algorithm] |= {"rounding": "nearest", "samples": "none"}
-    stored["core"] |= {"architecture": "pipelined", "front_end": False, "user_bits": 0, "point_lanes": 1}
-    assert now == stored | {"format": 2}
+    assert model.status_.fitted
+    assert now["algorithm"] == stored["algorithm"]
+    for table in (model.algorithm, "core", "input"):
+        assert {name: now[table][name] for name in stored[table]} == stored[table]
+
+
+def test_an_earlier_file_s_core_holds_the_clusters_that_it_asks_for(tmp_path):
+    (tmp_path / "inkcell.toml").write_text("format = 2\n[hidualm]\nn_clusters = 300\n[core]\nfeatures = 3\n")
+    model = load_config(tmp_path / "inkcell.toml").model.fit(np.random.default_rng(0).uniform(size=(400, 3)))
+    assert model.n_clusters_ == 300
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_preset_can_be_written_out_and_read_again(tmp_path, preset):
+    model = load_config(preset).model
+    (tmp_path / "copy.toml").write_text(dump_config(model))
+    again = load_config(tmp_path / "copy.toml").model
+    assert again.capacity == model.capacity
+    assert again.set_params(n_clusters=2).checked_settings() == model.set_params(n_clusters=2).checked_settings()
+
+
+@pytest.mark.parametrize("kind", [HiDUALM, SCA])
+def test_parameters_set_after_a_fit_leave_its_file_and_its_core_alone(kind):
+    model = kind(3).fit(load_wine().data[:, :3])
+    before = dump_config(model)
+    model.set_params(input_bits=8, n_clusters=7, samples="signed", input_range=(0, 1))
+    assert dump_config(model) == before
+    assert model.pinned().input_bits == model.core_capacity().input_bits == 16
+
+
+def test_the_input_range_is_a_parameter_like_any_other():
+    model = HiDUALM()
+    set_parameters(model, {"input_range": [[0, 1], 5]})
+    assert tomllib.loads(dump_config(model))["input"] == {"low": [0, 1], "high": 5}
+    with pytest.raises(InputError, match="input_range"):
+        set_parameters(model, {"input_range": 5, "resolution": 64})
+    set_parameters(model, {"input_range": "auto"})
+    assert model.get_params() == HiDUALM().get_params()
 
 
 @pytest.mark.parametrize(("first_line", "bits"), [("format = 1", 12), ("format = 2", 16), ("", 16)])
@@ -111,19 +159,6 @@ def test_the_core_s_word_lengths_are_the_model_s_unless_it_has_its_own(tmp_path)
     assert load_config(tmp_path / "inkcell.toml").model.input_bits == 12
 
 
-def test_format_2_opens_whole(tmp_path):
-    text = (
-        FORMAT_1_SCA.replace("format = 1", "format = 2").replace("[0.0, -1.5]", "[0.0, -2.0]").replace("2.5]", "9.0]")
-    )
-    text = text.replace("[sca]", '[sca]\nrounding = "truncate"\nsamples = "signed"')
-    text = text.replace(
-        "[core]", '[core]\narchitecture = "pipelined"\nfront_end = true\nuser_bits = 8\npoint_lanes = 1'
-    )
-    (tmp_path / "inkcell.toml").write_text(text)
-    model = load_config(tmp_path / "inkcell.toml").model.fit_quietly([[0, 1], [1, 8]])
-    assert tomllib.loads(dump_config(model)) == tomllib.loads(text)
-
-
 def test_a_saved_model_repeats_its_fit(tmp_path):
     X = load_wine().data
     model = HiDUALM(3, max_points=64, random_state=None).fit(X)
@@ -134,7 +169,7 @@ def test_a_saved_model_repeats_its_fit(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("format = 3", "format is 3"),
+        ("format = 99", "format is 99"),
         ("[hidualm]\nink_radious = 0.1", "'ink_radious'; did you mean ink_radius?"),
         ("[hidualm]\nresolution = 1", "resolution must be"),
         ("[core]\nfeature = 3", "did you mean features?"),

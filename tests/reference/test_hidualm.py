@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from inkcell.reference import HiDUALM, HiDUALMCapacity, InputError, Status
+from inkcell.reference.config import load_config
 from jobs import random_job
 from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
@@ -44,6 +45,8 @@ def test_scikit_learn_contract(estimator, check):
         ("merge_levels", -1),
         ("min_cluster_size", -1),
         ("max_points", 0),
+        ("table", "tree"),
+        ("n_prototypes", 0),
         ("random_state", -1),
         ("capacity", 4),
     ],
@@ -71,11 +74,40 @@ def test_units_do_not_matter():
     assert (HiDUALM(3).fit_predict(IRIS * [1024, 1, 2**-20, 4]) == HiDUALM(3).fit_predict(IRIS)).all()
 
 
-def test_the_table_of_cells_gives_what_walking_gives():
-    X = np.random.default_rng(0).normal(size=(40_000, 2))
-    model = HiDUALM(4, threshold=0.05).fit(X)
-    assert (model.labels_[:5000] == model.predict(X[:5000])).all()
-    assert (model.labels_ == -1).any()
+@pytest.mark.parametrize(
+    ("parameters", "features", "kind"),
+    [({}, 1, "cells"), ({}, 2, "cells"), ({}, 3, "prototypes"), ({"threshold": 0.1}, 2, "rules")],
+)
+def test_the_table_follows_the_features_and_the_threshold(parameters, features, kind):
+    assert HiDUALM(3, **parameters).fit(IRIS[:, :features]).table_.kind == kind
+
+
+def test_the_paper_s_preset_gives_every_stored_point_its_own_cluster():
+    model = load_config("hidualm-paper").model.set_params(n_prototypes=1).fit(IRIS)
+    assert model.table_.kind == "rules"
+    assert (model.labels_ == model.level_labels_[-1]).all()
+
+
+@pytest.mark.parametrize(
+    ("parameters", "cause"),
+    [({"table": "cells"}, "at most 2 features"), ({"table": "prototypes", "threshold": 0.1}, "needs table='rules'")],
+)
+def test_a_table_that_cannot_serve_is_refused(parameters, cause):
+    with pytest.raises(InputError, match=cause):
+        HiDUALM(**parameters).fit(IRIS)
+
+
+def test_prototypes_are_never_fewer_than_the_clusters():
+    table = HiDUALM(40, n_prototypes=5).fit(IRIS).table_
+    assert table.labels.tolist() == list(range(40))
+
+
+def test_more_clusters_than_the_table_holds_is_a_status():
+    with pytest.warns(ConvergenceWarning, match="raise the core's clusters"):
+        model = HiDUALM(5, capacity=HiDUALMCapacity(clusters=4)).fit(IRIS)
+    assert (model.status_, set(model.labels_), set(model.predict(IRIS))) == (Status.TABLE_FULL, {-1}, {-1})
+    with pytest.raises(InputError, match="the fit failed"):
+        model.freeze()
 
 
 @pytest.mark.parametrize("arithmetic", ["fixed", "float"])
@@ -134,7 +166,7 @@ def test_a_job_larger_than_the_core_is_refused(sizes, named):
 
 def test_without_a_capacity_the_core_grows_to_hold_the_cuts():
     model = HiDUALM(2, resolution=1024, ink_radius=0, max_points=16).fit(np.arange(16.0)[:, None])
-    model.zoom_.levels[0].segment_count[:] = 4000  # more than any fit of this size was seen to make
+    model.zoom_.levels[0].cuts.segment_counts[:] = 4000  # more than any fit of this size was seen to make
     assert model.core_capacity().rule_rows >= 1000 > HiDUALMCapacity(1, 16, resolution=1024).rule_rows
 
 

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from inkcell.reference import HiDUALM, HiDUALMCapacity
 from inkcell.reference.hidualm import ids, linkage
+from inkcell.reference.tables.grid import grid
 from jobs import pick, random_job
 
 
@@ -22,6 +23,8 @@ def test_every_level_and_prediction_equals_the_literal_reading(seed):
         n_neighbors=pick(random, 1, 2, 3, 4, 7, None),
         aggregation=pick(random, "sum", *ids.AGGREGATIONS),
         saturation=pick(random, 1, 2.5),
+        table="auto" if model.threshold else pick(random, "auto", "auto", "prototypes", "rules"),
+        n_prototypes=pick(random, 1, 3, 8, 32),
     )
     model.fit_quietly(X)
     literal = oracle.Oracle(model.settings_, model.input_words(X)[model.stored_indices_])
@@ -29,7 +32,8 @@ def test_every_level_and_prediction_equals_the_literal_reading(seed):
     both = np.vstack([X, random.uniform(X.min() - 0.1, X.max() + 0.1, (30, X.shape[1]))])
     assert model.predict(both).tolist() == [literal.predict(point) for point in model.input_words(both).tolist()]
     assert (model.labels_ == model.predict(X)).all()
-    assert (model.labels_[model.stored_indices_] == model.level_labels_[-1]).all()
+    if model.table_.kind != "prototypes":
+        assert (model.labels_[model.stored_indices_] == model.level_labels_[-1]).all()
 
 
 def test_labels_stay_exact_where_the_product_takes_thousands_of_bits():
@@ -87,4 +91,4 @@ def test_grid_is_the_exact_floor_for_every_word(bits):
     words = np.arange(2**bits)
     for resolution in (2, 16, 100, 128, 1024):
         wanted = words * (resolution - 1) // (2**bits - 1)
-        assert (ids.grid(words[:, None].astype(float), resolution, 2**bits - 1)[:, 0] == wanted).all()
+        assert (grid(words[:, None].astype(float), resolution, 2**bits - 1)[:, 0] == wanted).all()

@@ -28,11 +28,16 @@ def test_spiral_is_recovered(arithmetic):
 
 @needs_datasets
 @pytest.mark.parametrize(
-    ("folder", "given", "least"), [("shapes", True, 0.83), ("real", True, 0.43), ("shapes", False, 0.67)]
+    ("folder", "given", "published"),
+    [("shapes", True, 0.880), ("shapes", False, 0.782), ("real", True, 0.547), ("real", False, 0.415)],
 )
-def test_mean_score_of_the_defaults(folder, given, least):
-    sets = map(load, datasets.names(folder))
-    assert np.mean([score(classes, HiDUALM(k if given else None).fit_predict(X)) for X, classes, k in sets]) >= least
+def test_the_mean_score_over_five_seeds_is_the_published_one(folder, given, published):
+    def mean_score(X, classes, k):
+        seeds = range(5 if len(X) > HiDUALM().max_points else 1)  # only the sample depends on the seed
+        models = (HiDUALM(k if given else None, random_state=seed) for seed in seeds)
+        return np.mean([score(classes, model.fit_predict(X)) for model in models])
+
+    assert np.mean([mean_score(*load(name)) for name in datasets.names(folder)]) >= published - 0.002
 
 
 def test_a_small_distant_cluster_survives():

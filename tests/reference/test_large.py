@@ -1,4 +1,4 @@
-"""Data large enough for the threads and the shortcuts, which must change no label."""
+"""Data large enough for the threads and the vector loops, which must change no label."""
 
 import tracemalloc
 
@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from inkcell.reference import SCA, HiDUALM, InputError
 from inkcell.reference.hidualm import estimator
-from inkcell.reference.hidualm.nearest import Nearest
 from inkcell.reference.sca.heat import Heating
 from inkcell.reference.sca.lattice import neighbours
+from inkcell.reference.tables import Prototypes
 from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
@@ -89,15 +89,14 @@ def test_a_level_that_comes_only_in_the_last_row_gets_its_cells(arithmetic):
     assert SCA(2, arithmetic=arithmetic).fit_quietly(levels).counts_.shape == (5, 6)
 
 
-@pytest.mark.parametrize("features", [2, 5, 9])
-def test_the_search_tells_apart_distances_that_a_float32_cannot(features):
+@pytest.mark.parametrize("features", [2, 5, 128, 129, 4096])
+def test_prototypes_tell_apart_the_largest_distances_that_differ_by_one(features):
     random = np.random.default_rng(0)
-    points, queries = random.integers(8, size=(2, 300, features)).astype(float)
-    points[:, 0] = 65535 * (np.arange(300) % 2)
-    queries[:, 0] = 32767 + np.arange(300) % 2
-    clusters, found = np.arange(300) * 7 // 300, np.full(300, -2)
-    Nearest(points, clusters, exact=True).fill_in(queries, found, missing=-2)
-    assert (found == clusters[cdist(queries, points, "sqeuclidean").argmin(axis=1)]).all()
+    centres, points = np.full((40, features), 4095), np.zeros((300, features), int)
+    centres[:, 0], points[:, 0] = random.integers(64, size=40), random.integers(64, size=300)
+    found = np.empty(300, np.int64)
+    Prototypes(centres, np.arange(40)).label(points * 16.0 + 15, 16, found)
+    assert (found == cdist(points, centres, "sqeuclidean").argmin(axis=1)).all()
 
 
 def test_too_many_leaves_are_refused(monkeypatch):

@@ -48,6 +48,30 @@ def test_chunks_give_what_the_whole_gives():
     assert (streamed.cell_labels_ == whole.cell_labels_).all()
 
 
+def test_a_chunk_that_drifts_out_of_the_first_one_s_range_is_refused_and_forgotten():
+    model = SCA(3).partial_fit(BLOBS[:2000])
+    counts = model.counts_.copy()
+    with pytest.raises(InputError, match=r"5\.0% of this chunk's rows.*input_range"):
+        model.partial_fit(np.vstack([BLOBS[:950], BLOBS[:50] + 100]))
+    assert (model.counts_ == counts).all()
+    assert not model.n_saturated_.any()
+    assert model.partial_fit(BLOBS[2000:]).counts_.sum() == 3000
+
+
+def test_with_an_input_range_a_chunk_may_saturate():
+    model = SCA(3, input_range=(-5, 14)).partial_fit(BLOBS).partial_fit(BLOBS[:50] + 100)
+    assert model.n_saturated_.tolist() == [50, 50]
+
+
+@pytest.mark.parametrize("arithmetic", ["fixed", "float"])
+def test_after_several_chunks_centres_and_bounds_are_right_to_a_cell(arithmetic):
+    whole = SCA(3, shape=100, input_range=(-5, 15), arithmetic=arithmetic).fit(BLOBS)
+    streamed = whole.with_parameters().partial_fit(BLOBS[:1000]).partial_fit(BLOBS[1000:])
+    assert np.abs(streamed.cluster_centers_ - whole.cluster_centers_).max() < 0.01
+    margins = (streamed.cluster_bounds_ - whole.cluster_bounds_) * np.array([-1, 1])[:, None]
+    assert 0 <= margins.min() < margins.max() < 0.2
+
+
 def test_an_axis_gets_no_more_cells_than_its_column_has_values():
     assert SCA().fit(np.column_stack([BLOBS[:, 0].round(), BLOBS[:, 1], np.ones(3000)])).counts_.shape[::2] == (16, 1)
 
@@ -101,7 +125,7 @@ def test_seven_features_are_sent_to_hidualm():
 
 
 @needs_datasets
-@pytest.mark.parametrize(("given", "least"), [(True, 0.85), (False, 0.70)])
+@pytest.mark.parametrize(("given", "least"), [(True, 0.856), (False, 0.828)])
 def test_mean_score_of_the_defaults(given, least):
     sets = map(load, datasets.names("shapes"))
     assert np.mean([score(classes, SCA(k if given else None).fit_predict(X)) for X, classes, k in sets]) >= least
