@@ -1,62 +1,180 @@
-"""The two cores, side by side, for the code that serves both."""
+"""One entry for each kind of core, and what follows from it. No other shared file of the hardware names one."""
 
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, Protocol
 
-from ..reference import HiDUALMCapacity, SCACapacity
-from ..reference.capacity import ARCHITECTURES
-from .cost import Estimate
-from .driver import CoreError, Driver, Job, Link
+from ..reference import Fit, HiDUALMCapacity, InputError, SCACapacity, Status
+from ..reference.capacity import ARCHITECTURES, Capacity
+from ..reference.clusterer import Clusterer
+from ..reference.errors import whole_number
+from ..reference.labeller_capacity import LabellerCapacity
+from ..reference.tables import Table
+from .core import Core
+from .cost import Bounds, Estimate, Memory
+from .driver import BusDriver, CoreError, Job, Link
 from .hidualm import cost as hidualm_cost
 from .hidualm import job as hidualm_job
 from .hidualm import registers as hidualm_registers
 from .hidualm.core import HiDUALMCore
+from .ip import blocks, example
+from .labellers import cost as labeller_cost
+from .labellers import registers as labeller_registers
+from .labellers.core import LabellerCore
+from .labellers.images import KIND_CODES
 from .netlist import to_verilog
-from .registers import Register
+from .registers import WORD_MASK, Register, by_name
 from .sca import cost as sca_cost
 from .sca import job as sca_job
 from .sca import registers as sca_registers
 from .sca.core import SCACore
 
+Resource = Literal["memory", "logic", "dsps"]
+Design = Clusterer | Fit | Capacity  # whatever decides a core; a fit also gives it its table at power-up
 
-@dataclass(frozen=True)
+
+class Cost(Protocol):
+    """A module that prices a core from its capacity."""
+
+    def memories(self, capacity: Any) -> tuple[Memory, ...]: ...
+
+    def estimate(self, capacity: Any) -> Estimate: ...
+
+
+class LearnerCost(Cost, Protocol):
+    def bounds(self, settings: Any, capacity: Any) -> Bounds: ...
+
+    def cycles(self, model: Any, data: Any, capacity: Any) -> int: ...
+
+
+@dataclass(frozen=True, kw_only=True)
 class CoreKind:
-    algorithm: str
-    component: Callable[[Any], Any]
+    """What any core has."""
+
+    algorithm: str  # or "labeller"
+    capacity_type: Any
+    component: Callable[[Any], Core]  # from a capacity
     register_table: Callable[[Any], list[Register]]
-    phases: tuple[str, ...]
-    plan_job: Callable[[Any, Any], Job]  # from a fitted model and a capacity
-    cost: Any  # the module with its `memories`, `estimate`, `bounds` and `cycles`
+    coded_sizes: Mapping[str, tuple[str, Mapping[int, str]]]  # each size that is a word: its register, and its codes
+    statuses: tuple[Status, ...]  # those that it can show
+    cost: Cost
+    to_lower: Mapping[str, Mapping[Resource, str]]  # by architecture: the sizes that cost the most of a resource
+
+    def advice(self, capacity: Capacity, resource: Resource) -> str:
+        """What to do about a core that needs too much of `resource`."""
+        serial = ', or set architecture = "serial"' if "serial" in self.to_lower and not capacity.serial else ""
+        front_end = ", or drop front_end," if capacity.front_end and resource != "memory" else ""
+        return f"lower {self.to_lower[capacity.architecture][resource]}{front_end} under [core]{serial}"
 
 
-_KINDS = {
-    capacity: CoreKind(algorithm, component, registers.register_table, registers.PHASES, job.plan_job, cost)
-    for algorithm, capacity, component, registers, job, cost in (
-        ("hidualm", HiDUALMCapacity, HiDUALMCore, hidualm_registers, hidualm_job, hidualm_cost),
-        ("sca", SCACapacity, SCACore, sca_registers, sca_job, sca_cost),
-    )
-}
+@dataclass(frozen=True, kw_only=True)
+class LearnerKind(CoreKind):
+    """What a core with a learner has besides."""
+
+    cost: LearnerCost
+    phases: tuple[str, ...]  # as the register `phase` numbers them, from 1
+    plan_job: Callable[..., Job]  # from a fitted model and a capacity; `frame_points` may replace the model's
+    blocks: Mapping[str, blocks.BlockKind]  # those that can be generated alone
+    for_example: Callable[[Any], dict[str, Any]] = lambda model: {}  # parameters without which no job can run
+    shrink: Callable[[Any, int, int], dict[str, Any]] = lambda model, cells, steps: {}  # parameters, for `shrunk`
 
 
-def kind_of(capacity: Any) -> CoreKind:
+_OF_A_FRAME = (Status.OK, Status.NOT_FITTED, Status.FRAME_TORN)
+_OF_A_FIT = (*_OF_A_FRAME, Status.FEWER_CLUSTERS, Status.BAD_SETTING, Status.FRAME_SHORT, Status.FRAME_LONG)
+_ARCHITECTURE = {"architecture": ("serial", dict(enumerate(ARCHITECTURES)))}
+
+HIDUALM = LearnerKind(
+    algorithm="hidualm",
+    capacity_type=HiDUALMCapacity,
+    component=HiDUALMCore,
+    register_table=hidualm_registers.register_table,
+    coded_sizes=_ARCHITECTURE,
+    statuses=(*_OF_A_FIT, Status.RULES_FULL, Status.TABLE_FULL),
+    cost=hidualm_cost,
+    to_lower={
+        "pipelined": {
+            "memory": "points or distance_lanes",
+            "logic": "distance_lanes or input_bits",
+            "dsps": "ink_reach, distance_lanes or prototype_lanes",
+        },
+        "serial": {"memory": "points or features", "logic": "features or ink_reach", "dsps": "features"},
+    },
+    phases=hidualm_registers.PHASES,
+    plan_job=hidualm_job.plan_job,
+    blocks={"ids": blocks.IDS, "primes": blocks.PRIMES},
+    shrink=example.small_grid,
+)
+
+SCA = LearnerKind(
+    algorithm="sca",
+    capacity_type=SCACapacity,
+    component=SCACore,
+    register_table=sca_registers.register_table,
+    coded_sizes=_ARCHITECTURE,
+    statuses=(*_OF_A_FIT, Status.STALLED, Status.COUNTER_FULL, Status.BASINS_FULL),
+    cost=sca_cost,
+    to_lower={
+        "pipelined": {"memory": "cells or basins", "logic": "lanes", "dsps": "lanes"},
+        "serial": {"memory": "cells or basins", "logic": "features or cells", "dsps": "features"},
+    },
+    phases=sca_registers.PHASES,
+    plan_job=sca_job.plan_job,
+    blocks={"lattice": blocks.LATTICE},
+    for_example=lambda model: {"n_clusters": model.n_clusters or example.BLOBS} if model.stop == "coverage" else {},
+    shrink=example.small_lattice,
+)
+
+_LANES = "prototype_lanes, feature_lanes or point_lanes"
+LABELLER = CoreKind(
+    algorithm="labeller",
+    capacity_type=LabellerCapacity,
+    component=LabellerCore,
+    register_table=labeller_registers.register_table,
+    coded_sizes={"kind": ("table_kind", {code: kind for kind, code in KIND_CODES.items()})},
+    statuses=_OF_A_FRAME,
+    cost=labeller_cost,
+    to_lower={"pipelined": {"memory": "banks, channels or point_lanes", "logic": _LANES, "dsps": _LANES}},
+)
+
+LEARNERS = (HIDUALM, SCA)
+_KINDS = {kind.capacity_type: kind for kind in (*LEARNERS, LABELLER)}
+
+
+def kind_of(capacity: Any) -> Any:
+    """The `CoreKind` of a capacity, which is a `LearnerKind` unless that is a labeller's."""
     return _KINDS[type(capacity)]
 
 
-def fit_writes(model: Any) -> list[tuple[int, int]]:
-    """The (address, value) writes after which a fitted model's core repeats its fit on the next frame."""
-    capacity = model.core_capacity()
-    kind = kind_of(capacity)
-    table = {entry.name: entry for entry in kind.register_table(capacity)}
-    values = {**kind.plan_job(model, capacity).values, "start": 1}
-    return [pair for name, value in values.items() for pair in table[name].split(value)]
+def learner_of(model: Clusterer) -> LearnerKind:
+    return next(kind for kind in LEARNERS if kind.capacity_type is model.capacity_type)
 
 
-def core_verilog(capacity: Any, name: str) -> str:
-    return to_verilog(kind_of(capacity).component(capacity), name)
+def capacity_of(design: Design) -> Any:
+    return design if isinstance(design, Capacity) else design.core_capacity()
 
 
-def estimate(capacity: Any) -> Estimate:
+def core_of(design: Design) -> Core:
+    if isinstance(design, Fit):
+        return LabellerCore(design)
+    capacity = capacity_of(design)
+    return kind_of(capacity).component(capacity)
+
+
+def design_key(design: Design) -> str:
+    """Text that is the same for two designs only if their cores are."""
+    capacity = capacity_of(design)
+    if not isinstance(design, Fit):
+        return repr(capacity)
+    words = labeller_registers.fit_image(design, capacity)
+    return f"{capacity!r} {hashlib.sha256(repr(words).encode()).hexdigest()}"
+
+
+def core_verilog(design: Design, name: str) -> str:
+    return to_verilog(core_of(design), name)
+
+
+def estimate(capacity: Capacity) -> Estimate:
     """The LUTs, block RAMs and DSP blocks that a core takes of an ECP5, with no synthesis.
 
     >>> estimate(SCACapacity(lanes=8)).dsps < estimate(SCACapacity(lanes=16)).dsps
@@ -65,13 +183,52 @@ def estimate(capacity: Any) -> Estimate:
     return kind_of(capacity).cost.estimate(capacity)
 
 
+def shrunk(model: Clusterer, cells: int, steps: int) -> Clusterer:
+    """A fitted model's pinned copy that a slow simulator can run: any lattice has about `cells`, and few `steps`."""
+    return model.pinned().set_params(**learner_of(model).shrink(model, cells, steps))
+
+
+def fit_writes(model: Clusterer, frame_points: int | None = None, *, aligned: bool = False) -> list[tuple[int, int]]:
+    """The (address, value) writes after which the model's core fits the next frame, of `frame_points` points.
+
+    A fitted model gives the writes that repeat its fit. An unfitted one, such as a preset, needs `frame_points` and a
+    capacity, and gives the settings of its datasheet. With `aligned`, each point starts a beat.
+    """
+    if frame_points is not None:
+        frame_points = whole_number("frame_points", frame_points, 1, WORD_MASK)
+    if not model.is_fitted:
+        needs = {"frame_points": frame_points, "a capacity": model.capacity}
+        if missing := [need for need, given in needs.items() if given is None]:
+            raise InputError(f"the model is not fitted, so fit_writes needs {' and '.join(missing)}")
+        model = example.stand_in(model)
+    capacity, kind = model.core_capacity(), learner_of(model)
+    registers = by_name(kind.register_table(capacity))
+    values = {**kind.plan_job(model, capacity, frame_points).values, "aligned": int(aligned), "start": 1}
+    return [pair for name, value in values.items() for pair in registers[name].split(value)]
+
+
+def learned_fit(model: Clusterer, table: Table) -> Fit:
+    """The fit that a core has learnt by the model's parameters: its `table`, with the scaling of its input.
+
+    The model need not be fitted if it has an `input_range` or `samples`, and a capacity.
+    """
+    if not model.is_fitted:
+        if model.capacity is None or (model.input_range is None and not model.samples):
+            raise InputError("the model is not fitted, so it needs a capacity and the input_range that scaled the data")
+        model = example.stand_in(model)
+    columns = getattr(model, "feature_names_in_", None)
+    return Fit(model.quantiser_, None if columns is None else tuple(columns), table)
+
+
 def read_capacity(link: Link) -> Any:
     """The capacity of whichever core is on the other side."""
-    for capacity_type, kind in _KINDS.items():
-        table = kind.register_table(capacity_type())  # addresses do not depend on the sizes
-        driver = Driver(link, table)
-        if driver.read("identity") == table[0].reset:
-            sizes: dict[str, Any] = {entry.size: driver.read(entry.name) for entry in table if entry.size}
-            options = {"architecture": ARCHITECTURES[driver.read("serial")], "front_end": bool(sizes["front_end"])}
-            return capacity_type(**sizes | options)
+    for kind in _KINDS.values():
+        default = kind.capacity_type()
+        registers = kind.register_table(default)  # addresses do not depend on the sizes
+        driver = BusDriver(link, registers)
+        if driver.read("identity") == by_name(registers)["identity"].reset:
+            sizes = {entry.size: driver.read(entry.name) for entry in registers if entry.size}
+            flags = {name: bool(value) for name, value in sizes.items() if isinstance(getattr(default, name), bool)}
+            words = {name: codes[driver.read(register)] for name, (register, codes) in kind.coded_sizes.items()}
+            return kind.capacity_type(**sizes | flags | words)
     raise CoreError("the device holds no core that this inkcell knows")

@@ -17,6 +17,8 @@ from .bundles import Gatherer, present_in
 from .common_registers import PREDICT, Event
 from .core import Core, keep_events
 from .front_end import FrontEnd
+from .labellers.output_queue import FrameJob
+from .labellers.ports import Labeller
 from .ram import queue
 from .register_file import RegisterFile
 from .registers import Access, signature_of
@@ -104,6 +106,16 @@ class Shell:
         for reader in readers:
             self._m.d.comb += assign(reader, valid=self.rows.valid, payload=self.rows.payload)
         self._m.d.comb += self.rows.ready.eq(Cat(reader.ready for reader in self._readers).any())
+
+    def label_with(self, *labellers: Labeller, chosen: Value | int = 0) -> FrameJob:
+        """Label frames by the `chosen` one of `labellers`. Returns what `run_jobs` needs."""
+        label_bits = max(labeller.capacity.label_bits for labeller in labellers)
+        under_way = max(labeller.under_way for labeller in labellers)
+        self._m.submodules.frames = frames = FrameJob(self.rows.payload.shape(), label_bits, under_way)
+        frames.serve(self._m, *labellers, chosen=chosen)
+        self.feed(frames.i)
+        self.answer(frames)
+        return frames
 
     def answer(self, frames: FrameLabeller, most_under_way: int = 0) -> None:
         """Send the labels of `frames` to m_axis, in full beats."""

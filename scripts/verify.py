@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from ..reference import SCA
-from ..rtl.ip.example import BLOBS, example_points, shrunk
+from ..rtl.cores import shrunk
+from ..rtl.ip.example import BLOBS, example_points
 from ..rtl.ip.output import check_folder, write_folder
 from ..sim.simulators import simulator_folder
 from ..sim.verification import usual_benches, verify

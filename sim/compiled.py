@@ -9,16 +9,14 @@ import subprocess
 import weakref
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from amaranth.lib import wiring
 from numpy.typing import NDArray
 
-from ..reference.capacity import Capacity
 from ..reference.errors import ToolError
 from ..rtl.axi import OKAY, WORD_BITS
-from ..rtl.cores import kind_of
+from ..rtl.cores import Design, capacity_of, core_of, design_key
 from ..rtl.driver import CoreError
 from .beats import Beats
 from .cache import cached, cached_design
@@ -62,14 +60,12 @@ class _Traffic(ctypes.Structure):
     _fields_ = [("sent", _Side), ("reply", _Side), *((n, ctypes.c_uint64) for n in ("answers", "noise", "clock"))]
 
 
-def build(capacity: Capacity) -> Path:
+def build(design: Design) -> Path:
     """The shared library for a core."""
-    return compile_library(
-        cached_design("cpp", capacity, lambda: _design(kind_of(capacity).component(capacity))), _SHIM
-    )
+    return compile_library(cached_design("cpp", design_key(design), lambda: _to_cxx(core_of(design))), _SHIM)
 
 
-def _design(core: wiring.Component) -> str:
+def _to_cxx(core: wiring.Component) -> str:
     """The core's C++, and for the shim, which of the optional ports it has."""
     ports = core.signature.members["s_axis"].signature.members
     return "".join(f"#define HAS_{port.upper()} {int(port in ports)}\n" for port in ("tuser", "tid")) + to_cxx(core)
@@ -107,10 +103,11 @@ def compile_library(design: str, shim: Path) -> Path:
 class CompiledLink:
     """One freshly reset core. Between `post` and `collect`, its streams move during every other call too."""
 
-    def __init__(self, capacity: Any) -> None:
+    def __init__(self, design: Design) -> None:
+        capacity = capacity_of(design)
         self.on_stream: Callable[[float], None] | None = None
         self._beat_bytes, self._reply_bytes = (WORD_BITS // 8 * n for n in (capacity.bus_words, capacity.point_lanes))
-        self._library = library = ctypes.CDLL(str(build(capacity)))
+        self._library = library = ctypes.CDLL(str(build(design)))
         library.link_create.restype = ctypes.c_void_p
         library.link_write.restype = library.link_read.restype = ctypes.c_int64
         library.link_stream.restype = ctypes.c_bool

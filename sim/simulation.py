@@ -1,33 +1,51 @@
-"""Runs a model's job on the RTL."""
+"""Runs a model's job, or a fit's labelling, on the RTL."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..reference import Status
+from ..reference import Fit, Status
 from ..reference.clusterer import Clusterer
-from ..rtl.cores import kind_of
-from ..rtl.driver import Driver, Link
+from ..reference.extents import extents_of
+from ..reference.front_end import FrontEnd
+from ..reference.inputs import checked_rows
+from ..reference.quantiser import Quantiser
+from ..rtl.common_registers import PREDICT
+from ..rtl.cores import learned_fit, learner_of
+from ..rtl.driver import BusDriver, CoreError, Driver, LabellerDriver, Link
 from .compiled import CompiledLink
 
 Progress = Callable[[str, float | None], None]
+Frames = list[NDArray[np.uint16]]
 
 
 @dataclass(frozen=True)
-class Run:
-    """What the RTL gave. Every field but `capacity` was read from the core."""
+class Labelling:
+    """What the RTL gave for X, and for each further frame."""
 
     labels: NDArray[np.int64]
-    phase_cycles: dict[str, int]
+    predictions: list[NDArray[np.int64]]
     status: Status
+    saturated: list[int] | None  # per feature, if the core's front end scaled the samples
+    phase_cycles: dict[str, int]  # a labeller alone has no counters, so only the simulator knows its clocks
+    capacity: Any
+
+    @property
+    def cycles(self) -> int:
+        """From the first word in to the last label of X out, if the host never keeps the core waiting."""
+        return sum(self.phase_cycles.values())
+
+
+@dataclass(frozen=True)
+class Run(Labelling):
+    """What the RTL gave in a whole job. Every field but `capacity` was read from the core."""
+
     readings: dict[str, int]  # the number of clusters, and the core's other counts
     cluster_sizes: list[int]
-    saturated: list[int] | None  # per feature, if the core's front end scaled the samples
-    predictions: list[NDArray[np.int64]]
-    capacity: Any
+    fit: Fit | None  # the core's table with the model's scaling, if the fit was usable and it was asked for
 
     def matches(self, model: Clusterer) -> bool:
         """Whether all of this is what the fitted model predicts."""
@@ -36,6 +54,7 @@ class Run:
             and (self.status, self.cluster_sizes) == (model.status_, model.cluster_sizes_.tolist())
             and (self.readings == model.readings_ or not self.status.fitted)
             and self.saturated in (None, model.n_saturated_.tolist())
+            and (self.fit is None or self.fit.table == model.table_)
         )
 
     @property
@@ -43,57 +62,150 @@ class Run:
         return self.readings["clusters"]
 
     @property
-    def cycles(self) -> int:
-        """From the first word in to the last label of X out, if the host never keeps the core waiting."""
-        return sum(self.phase_cycles.values())
-
-    @property
     def fit_cycles(self) -> int:
         """From the fit frame's last word to the end of the fit."""
-        return self.cycles - self.phase_cycles["load"] - self.phase_cycles["predict"]
+        return self.cycles - self.phase_cycles["load"] - self.phase_cycles[PREDICT]
+
+
+@overload
+def simulate(
+    model: Clusterer, X: ArrayLike, *, predict: Iterable[ArrayLike] = (), progress: Progress | None = None
+) -> Run: ...
+
+
+@overload
+def simulate(
+    model: Fit, X: ArrayLike, *, predict: Iterable[ArrayLike] = (), progress: Progress | None = None
+) -> Labelling: ...
 
 
 def simulate(
-    model: Clusterer, X: ArrayLike, *, predict: Iterable[ArrayLike] = (), progress: Progress | None = None
-) -> Run:
-    """Fit and label X on the RTL, with the model's parameters. The model itself is left as it is.
+    model: Clusterer | Fit, X: ArrayLike, *, predict: Iterable[ArrayLike] = (), progress: Progress | None = None
+) -> Labelling:
+    """Fit and label X on the RTL, with the model's parameters; or label it on a labeller alone, by a `Fit`.
 
     The core is `model.capacity`, or else one sized for the job. Its first use compiles it.
     Each array in `predict` is then labelled as one more frame. `progress` hears the name of the
-    current step and, where it is known, the fraction done.
+    current step and, where it is known, the fraction done. The model itself is left as it is.
 
     >>> from inkcell.reference import HiDUALM
     >>> X = [[0, 0, 0, 0], [0, 1, 0, 0], [9, 9, 9, 9], [9, 8, 9, 9]]
     >>> simulate(HiDUALM(n_clusters=2), X).labels
     array([0, 0, 1, 1])
     """
-    model = model.refitted_for_core(X)
+    if isinstance(model, Clusterer) and not _has_fit_of(model, X):
+        model = model.refitted_for_core(X)
     capacity, frames = model.core_capacity(), [model.input_words(frame) for frame in (X, *predict)]
     if progress:
         progress("compile", None)
-    return run_on(CompiledLink(capacity), capacity, model, frames, progress)
+    return run_on(CompiledLink(capacity), capacity, model, frames, progress, read_fit=True)
+
+
+def _has_fit_of(model: Clusterer, X: ArrayLike) -> bool:
+    """Whether fitting X with the model's present parameters would repeat the fit that it holds.
+
+    A model keeps no data, but its clusters' means and bounds tell whether each row was the one that it labelled.
+    """
+    if not model.is_fitted:
+        return False
+    now, then = model.with_parameters(random_state=model.repeatable_seed).checked_settings(), model.settings_
+    if now != then or now.capacity != then.capacity or repr(now.input_range) != repr(then.input_range):
+        return False
+    rows = checked_rows(X)
+    if rows.shape != (len(model.labels_), model.n_features_in_) or (model.labels_ < 0).any():
+        return False
+    if list(getattr(X, "columns", ())) != list(getattr(model, "feature_names_in_", ())):
+        return False
+    centres, bounds = extents_of(rows, model.labels_, model.n_clusters_)
+    return np.array_equal(centres, model.cluster_centers_) and np.array_equal(bounds, model.cluster_bounds_)
+
+
+@overload
+def run_on(
+    link: Link,
+    capacity: Any,
+    model: Clusterer,
+    frames: Frames,
+    progress: Progress | None = None,
+    read_fit: bool = False,
+) -> Run: ...
+
+
+@overload
+def run_on(
+    link: Link, capacity: Any, model: Fit, frames: Frames, progress: Progress | None = None, read_fit: bool = False
+) -> Labelling: ...
 
 
 def run_on(
-    link: Link, capacity: Any, model: Clusterer, frames: list[NDArray[np.uint16]], progress: Progress | None = None
-) -> Run:
-    """Repeat a model's fit of the first frame on the core behind `link`, and label every frame."""
-    report: Any = progress or (lambda step, fraction: None)
-    kind, (words, *others) = kind_of(capacity), frames
+    link: Link,
+    capacity: Any,
+    model: Clusterer | Fit,
+    frames: Frames,
+    progress: Progress | None = None,
+    read_fit: bool = False,
+) -> Labelling:
+    """Label every frame on the core behind `link`: after it has repeated a model's fit of the first, or loaded a `Fit`.
+
+    `read_fit` also reads the learnt table back, which is slow on a slow link.
+    """
+    steps = _Steps(link, progress)
+    if isinstance(model, Fit):
+        return _label_on(link, capacity, model, frames, steps)
+    kind, (words, *others) = learner_of(model), frames
     job = kind.plan_job(model, capacity)
-    link.on_stream = lambda fraction: report(step, fraction)
-    driver = Driver(link, kind.register_table(capacity), on_wait=lambda phase: report(kind.phases[phase - 1], None))
-    report(step := "load", 0.0)
+    driver = Driver(
+        link, kind.register_table(capacity), on_wait=lambda phase: steps.report(kind.phases[phase - 1], None)
+    )
+    steps.begin("load")
     status = driver.fit(job, words)
     sizes = driver.cluster_sizes()
-    report(step := "predict", 0.0)
+    try:
+        fit = learned_fit(model, driver.read_table()) if read_fit and status.fitted else None
+    except CoreError:
+        if driver.read("table_address"):
+            raise
+        fit = None  # this core does not lend its table
+    steps.begin(PREDICT)
     return Run(
         labels=driver.predict(job, words),
         phase_cycles={phase: driver.read(f"{phase}_cycles") for phase in kind.phases},
         status=status,
         readings={name: driver.read(name) for name in model.readings_},
         cluster_sizes=sizes,
-        saturated=driver.read_list("saturated")[: words.shape[1]] if model.settings_.samples else None,
+        saturated=_saturated(driver, model.quantiser_),
         predictions=[driver.predict(job, frame) for frame in others],
         capacity=capacity,
+        fit=fit,
     )
+
+
+class _Steps:
+    """Tells `progress` which step the link's transfers belong to."""
+
+    def __init__(self, link: Link, progress: Progress | None) -> None:
+        self._link = link
+        self.report: Progress = progress or (lambda step, fraction: None)
+
+    def begin(self, step: str) -> None:
+        self._link.on_stream = lambda fraction: self.report(step, fraction)
+        self.report(step, 0.0)
+
+
+def _label_on(link: Link, capacity: Any, fit: Fit, frames: Frames, steps: _Steps) -> Labelling:
+    driver, (words, *others) = LabellerDriver(link, capacity), frames
+    steps.report("load", None)
+    driver.load(fit)
+    steps.begin(PREDICT)
+    return Labelling(
+        labels=driver.predict(words),
+        phase_cycles={PREDICT: link.clock} if isinstance(link, CompiledLink) else {},
+        status=driver.status,
+        saturated=_saturated(driver, fit.quantiser),
+        predictions=[driver.predict(frame) for frame in others],
+        capacity=capacity,
+    )
+
+
+def _saturated(driver: BusDriver, quantiser: Quantiser) -> list[int] | None:
+    return driver.read_list("saturated")[: len(quantiser.low)] if isinstance(quantiser, FrontEnd) else None

@@ -7,9 +7,9 @@ from ..driver import Job
 from .cost import bounds
 
 
-def plan_job(model: HiDUALM, capacity: HiDUALMCapacity) -> Job:
+def plan_job(model: HiDUALM, capacity: HiDUALMCapacity, frame_points: int | None = None) -> Job:
     """The job that repeats a model's fit. Settings that the core cannot run are refused."""
-    settings, features, frame_points = model.settings_, model.n_features_in_, len(model.labels_)
+    settings, features, frame_points = model.settings_, model.n_features_in_, frame_points or len(model.labels_)
     capacity.admit(settings, features, frame_points)
     centre, *flank = (int(darkness) for darkness in settings.ink_table)
     beyond = capacity.points + 1  # any count above the store acts alike

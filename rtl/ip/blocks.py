@@ -14,7 +14,7 @@ from ...reference.sca.lattice import neighbours
 from ..hidualm.ids import IDSUnit
 from ..hidualm.primes import PrimeLabeller
 from ..sca.lattice import CellLattice
-from .example import example_points, shrunk
+from .example import example_points, small_lattice
 from .vectors import Channel, Vectors, ports_of
 
 _CLOCK_LIMIT = 10**6
@@ -23,7 +23,8 @@ _IN, _OUT = Channel.stream("i"), Channel.stream("o")
 
 @dataclass(frozen=True)
 class BlockKind:
-    algorithm: str
+    """A block that can be generated alone."""
+
     component: Callable[..., Any]
     sizes: Callable[[Any], dict[str, int]]  # from a capacity
     vectors: Callable[[Any, Any], Vectors]  # from a fitted model and the block
@@ -65,7 +66,7 @@ def _primes_vectors(model: Any, block: PrimeLabeller) -> Vectors:
 
 
 def _lattice_vectors(model: Any, block: CellLattice) -> Vectors:
-    small = shrunk(model, cells=48, steps=12)
+    small = model.pinned().set_params(**small_lattice(model, cells=48, steps=12))
     small.fit_quietly(example_points(small, 6))
     vectors, settings, shape = Vectors(ports_of(block), _CLOCK_LIMIT), small.settings_, small.counts_.shape
     held = {"features": len(shape), "shape": _bits(block.shape, list(shape)), "max_steps": settings.max_steps}
@@ -84,35 +85,28 @@ def _lattice_vectors(model: Any, block: CellLattice) -> Vectors:
     return vectors
 
 
-BLOCKS = {
-    "ids": BlockKind(
-        "hidualm",
-        IDSUnit,
-        lambda core: {
-            "resolution": core.resolution,
-            "reach": core.ink_reach,
-            "ink_bits": core.ink_bits,
-            "points": core.points,
-        },
-        _ids_vectors,
-    ),
-    "primes": BlockKind(
-        "hidualm",
-        PrimeLabeller,
-        lambda core: {
-            "features": core.group_features,
-            "partitions": core.partitions,
-            "steps": core.steps,
-            "labels": core.points,
-        },
-        _primes_vectors,
-    ),
-    "lattice": BlockKind(
-        "sca",
-        CellLattice,
-        lambda core: {
-            name: getattr(core, name) for name in ("features", "cells", "temperature_bits", "stride", "lanes")
-        },
-        _lattice_vectors,
-    ),
-}
+IDS = BlockKind(
+    IDSUnit,
+    lambda core: {
+        "resolution": core.resolution,
+        "reach": core.ink_reach,
+        "ink_bits": core.ink_bits,
+        "points": core.points,
+    },
+    _ids_vectors,
+)
+PRIMES = BlockKind(
+    PrimeLabeller,
+    lambda core: {
+        "features": core.group_features,
+        "partitions": core.partitions,
+        "steps": core.steps,
+        "labels": core.points,
+    },
+    _primes_vectors,
+)
+LATTICE = BlockKind(
+    CellLattice,
+    lambda core: {name: getattr(core, name) for name in ("features", "cells", "temperature_bits", "stride", "lanes")},
+    _lattice_vectors,
+)

@@ -1,23 +1,29 @@
-"""A whole job on a core's buses, with what the model predicts of it."""
+"""What a core's testbench does on the buses, with what the model predicts of it."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+from bitstring import Bits
+from numpy.typing import NDArray
 
+from ...reference import Fit, Status
 from ...reference.clusterer import Clusterer
-from ..axi import OKAY
+from ..axi import OKAY, WORD_BITS
 from ..common_registers import Event
-from ..cores import kind_of
-from ..driver import pack_frame
-from ..registers import REASON_SHIFT, Refusal
-from .example import example_points, shrunk
+from ..core import Core
+from ..cores import learner_of, shrunk
+from ..driver import alignment_of, label_limit, pack_frame
+from ..labellers.cost import bounds
+from ..registers import REASON_SHIFT, Refusal, by_name
+from .example import example_points, telling_points
 from .vectors import Channel, Vectors, ports_of
 
 _POINTS = 18
 _UNSEEN = 7
 _CELLS = 48
 _STEPS = 6
+_LABELLER_FRAMES = (40, 8, 16)  # their points, which fill every beat of labels
+_ACCESS_CLOCKS = 1000  # more than all the register accesses of a labeller's bench
 
 _WRITE = Channel(("s_axi_wdata", "s_axi_awaddr", "s_axi_wstrb"), ("s_axi_awvalid", "s_axi_wvalid"), "s_axi_awready")
 _WRITTEN = Channel(("s_axi_bresp",), ("s_axi_bvalid",), "s_axi_bready")
@@ -25,54 +31,81 @@ _READ = Channel(("s_axi_araddr",), ("s_axi_arvalid",), "s_axi_arready")
 _VALUE = Channel(("s_axi_rdata", "s_axi_rresp", "irq"), ("s_axi_rvalid",), "s_axi_rready")
 
 
-def _beats(words: Any, bus_words: int) -> Iterator[tuple[int, int, bool]]:
-    """A frame's TDATA, TKEEP and TLAST."""
-    frame, size = pack_frame(words), 2 * bus_words
-    for first in range(0, len(frame), size):
-        part = frame[first : first + size]
-        yield int.from_bytes(part, "little"), 2 ** len(part) - 1, first + size >= len(frame)
+class _Script:
+    """Turns accesses and frames into `vectors`. Each input beat's TUSER is its number, and TID is 0."""
+
+    def __init__(self, core: Core, clock_limit: int) -> None:
+        self.vectors = Vectors(ports_of(core), clock_limit)
+        self._capacity, self._registers = core.capacity, by_name(core.registers)
+        self._fields = [name for name in ("tdata", "tkeep", "tlast", "tuser", "tid") if hasattr(core.s_axis, name)]
+        self._points, self._labels = (
+            Channel(tuple(f"{bus}_{field}" for field in self._fields), (f"{bus}_tvalid",), f"{bus}_tready")
+            for bus in ("s_axis", "m_axis")
+        )
+
+    def write(self, name: str, value: int | list[int]) -> None:
+        for address, word in self._registers[name].split(value):
+            self.vectors.send(_WRITE, word, address, -1)
+            self.vectors.expect(_WRITTEN, OKAY)
+
+    def read(self, name: str, value: int, interrupt: bool = False) -> None:
+        self.vectors.send(_READ, self._registers[name].address)
+        self.vectors.expect(_VALUE, value, OKAY, interrupt)
+
+    def try_the_bus(self) -> None:
+        """Read a constant, and have a write to it refused."""
+        identity = self._registers["identity"]
+        self.read("identity", identity.reset)
+        self.write("identity", 0)
+        self.read("refusal", Refusal.NO_REGISTER << REASON_SHIFT | identity.address)
+
+    def send(self, words: NDArray[np.uint16], labels: NDArray[np.int64] | None = None, waiting: bool = True) -> None:
+        """Send a frame, and expect these labels for it. With `waiting`, only after every earlier result."""
+        bus_words, aligned = self._capacity.bus_words, bool(self._registers["aligned"].reset)
+        frame = pack_frame(words, alignment_of(self._registers, words.shape[1], aligned))
+        for number, beat in enumerate(_beats(frame, bus_words)):
+            self.vectors.send(self._points, *self._values(beat, number), waiting=waiting)
+        if labels is not None:
+            point_words = len(frame) // 2 // len(words)
+            for number, beat in enumerate(_beats(labels.astype("<i2").tobytes(), self._capacity.point_lanes)):
+                self.vectors.expect(self._labels, *self._values(beat, number * point_words // bus_words))
+
+    def _values(self, beat: dict[str, int], user: int) -> list[int]:
+        return [(beat | {"tuser": user, "tid": 0})[field] for field in self._fields]
 
 
-def core_vectors(fitted: Clusterer, core: Any) -> Vectors:
+def _beats(frame: bytes, words: int) -> Iterator[dict[str, int]]:
+    parts = list(Bits.from_bytes(frame).cut(WORD_BITS * words))
+    for part in parts:
+        yield {"tdata": part.ule, "tkeep": 2 ** (len(part) // 8) - 1, "tlast": part is parts[-1]}
+
+
+def job_vectors(fitted: Clusterer, core: Core) -> Vectors:
     """Configure, fit, label those points and a few more, and read the results."""
-    capacity, table = core.capacity, {entry.name: entry for entry in core.registers}
     small = shrunk(fitted, _CELLS, _STEPS)
     points = example_points(small, _POINTS + _UNSEEN)
     model = small.fit_quietly(points[:_POINTS])
-    job = kind_of(capacity).plan_job(model, capacity)
-    vectors = Vectors(ports_of(core), job.fit_limit + (len(points) + 1) * job.label_limit)
-    fields = ("tdata", "tkeep", "tlast", "tuser")[: 3 + bool(capacity.user_bits)]
-    beats, labels = (
-        Channel(tuple(f"{bus}_{field}" for field in fields), (f"{bus}_tvalid",), f"{bus}_tready")
-        for bus in ("s_axis", "m_axis")
-    )
-
-    def write(name: str, value: int | list[int]) -> None:
-        for address, word in table[name].split(value):
-            vectors.send(_WRITE, word, address, -1)
-            vectors.expect(_WRITTEN, OKAY)
-
-    def read(name: str, value: int, interrupt: bool) -> None:
-        vectors.send(_READ, table[name].address)
-        vectors.expect(_VALUE, value, OKAY, interrupt)
-
-    def send(rows: Any) -> None:
-        """Each beat's TUSER is its number."""
-        for number, beat in enumerate(_beats(model.input_words(rows), capacity.bus_words)):
-            vectors.send(beats, *(*beat, number)[: len(fields)])
-
-    read("identity", table["identity"].reset, False)
-    write("identity", 0)
-    read("refusal", Refusal.NO_REGISTER << REASON_SHIFT | table["identity"].address, False)
+    job = learner_of(model).plan_job(model, core.capacity)
+    script = _Script(core, job.fit_limit + (len(points) + 1) * job.label_limit)
+    script.try_the_bus()
     for name, value in {**job.values, "interrupt_enable": Event.FITTED | Event.FAILED, "start": 1}.items():
-        write(name, value)
-    send(points[:_POINTS])
-    send(points)
-    for number, beat in enumerate(_beats(model.predict(points), capacity.point_lanes)):
-        vectors.expect(labels, *(*beat, number * points.shape[1] // capacity.bus_words)[: len(fields)])
-    read("status", model.status_, True)
-    read("clusters", model.n_clusters_, True)
+        script.write(name, value)
+    script.send(model.input_words(points[:_POINTS]))
+    script.send(model.input_words(points), model.predict(points))
+    script.read("status", model.status_, interrupt=True)
+    script.read("clusters", model.n_clusters_, interrupt=True)
     for cluster, size in enumerate(np.append(model.cluster_sizes_, 0)[:3]):
-        write("cluster", cluster)
-        read("cluster_size", size, True)
-    return vectors
+        script.write("cluster", cluster)
+        script.read("cluster_size", size, interrupt=True)
+    return script.vectors
+
+
+def labeller_vectors(fit: Fit, core: Core) -> Vectors:
+    """Label frames from power-up, before any register is touched. Then try the bus."""
+    points = telling_points(fit, sum(_LABELLER_FRAMES))
+    script = _Script(core, (len(points) + 1) * label_limit(bounds(core.capacity), fit.features) + _ACCESS_CLOCKS)
+    for frame in np.split(points, np.cumsum(_LABELLER_FRAMES)[:-1]):
+        script.send(fit.input_words(frame), fit.predict(frame), waiting=False)
+    script.try_the_bus()
+    script.read("status", Status.OK)
+    return script.vectors

@@ -1,35 +1,65 @@
-"""A small job that any core of a model can run, made the same way on every machine."""
+"""Small jobs that any core can run, made the same way on every machine."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...reference import SCA, Fit, HiDUALM
 from ...reference.clusterer import Clusterer
-from ...reference.front_end import SAMPLE_RANGES
+from ...reference.front_end import SAMPLE_RANGES, FrontEnd
 from ...reference.ranges import checked_range
 from ...reference.sampler import HASH_BITS, hash_words
 
 BLOBS = 3
 
+_STAND_IN_POINTS = 16
+_CANDIDATES = 1024
+_SMALL_RESOLUTION = 24
 
-def example_points(model: Any, count: int) -> NDArray[np.float64]:
+
+def _fractions(count: int, features: int) -> NDArray[np.float64]:
+    rows, columns = np.indices((count, features))
+    return hash_words(rows, columns, seed=0)[0] / 2**HASH_BITS
+
+
+def example_points(model: Clusterer, count: int) -> NDArray[np.float64]:
     """Blobs across the model's input range, or else across 0 … 1 or the range of its samples."""
     features = model.planned_features()
-    ends = SAMPLE_RANGES.get(model.samples, (0, 1)) if model.input_range is None else model.input_range
+    ends = SAMPLE_RANGES.get(model.samples or "", (0, 1)) if model.input_range is None else model.input_range
     low, high, _ = checked_range(ends, features)
-    rows, columns = np.indices((BLOBS + count, features))
-    centres, noise = np.split(hash_words(rows, columns, seed=0)[0] / 2**HASH_BITS, [BLOBS])
+    centres, noise = np.split(_fractions(BLOBS + count, features), [BLOBS])
     fractions = 0.8 * centres[np.arange(count) % BLOBS] + 0.2 * noise
     points = low * (1 - fractions) + high * fractions
     return np.clip(np.rint(points), *SAMPLE_RANGES[model.samples]) if model.samples else points
 
 
-def shrunk(model: Clusterer, cells: int, steps: int) -> Clusterer:
-    """A fitted model's pinned copy. For SCA, it has a lattice and a number of steps that a slow simulator can run."""
-    small: Any = model.pinned()
-    if model.algorithm == "sca":
-        shape = np.array(small.shape)
-        smaller = np.ceil(shape * min(1, cells / shape.prod()) ** (1 / len(shape))).astype(int).tolist()
-        small.set_params(shape=smaller, max_steps=min(model.settings_.max_steps, steps))
-    return small
+def telling_points(fit: Fit, count: int) -> NDArray[np.float64]:
+    """Points across a fit's range, chosen so that they show as many of its labels as they can."""
+    quantiser = fit.quantiser
+    points = quantiser.unscale(_fractions(max(count, _CANDIDATES), fit.features) * quantiser.full_scale)
+    if isinstance(quantiser, FrontEnd):
+        points = np.rint(points)
+    _, firsts = np.unique(fit.predict(points), return_index=True)
+    return points[np.concatenate([firsts, np.setdiff1d(np.arange(len(points)), firsts)])[:count]]
+
+
+def stand_in(model: Clusterer) -> Clusterer:
+    """A pinned copy, fitted to example points. Its settings and its scaling depend on no data."""
+    pinned = model.pinned()
+    if pinned.input_range is None and pinned.samples:
+        pinned.input_range = SAMPLE_RANGES[pinned.samples]  # or the gains would be the example's
+    return pinned.fit_quietly(example_points(pinned, _STAND_IN_POINTS))
+
+
+def small_lattice(model: SCA, cells: int, steps: int) -> dict[str, Any]:
+    """The parameters that give a fitted model's lattice about `cells` cells, and at most `steps` steps of heat."""
+    shape = np.array(model.counts_.shape)
+    smaller = np.ceil(shape * min(1, cells / shape.prod()) ** (1 / len(shape))).astype(int).tolist()
+    return {"shape": smaller, "max_steps": min(model.settings_.max_steps, steps)}
+
+
+def small_grid(model: HiDUALM, cells: int, steps: int) -> dict[str, Any]:
+    """The parameters that spare a serial core the million clocks in which it draws a fine cell map."""
+    draws_slowly = model.table_.kind == "cells" and model.core_capacity().serial
+    return {"resolution": min(model.settings_.resolution, _SMALL_RESOLUTION)} if draws_slowly else {}

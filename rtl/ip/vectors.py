@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from amaranth import Value
 from amaranth.lib import wiring
+from bitstring import Bits, pack
 
 COUNT_BITS = 24
 CHANNEL_BITS = 4
@@ -40,8 +41,8 @@ class Vectors:
 
     ports: dict[str, Port]
     clock_limit: int
-    sent: list[tuple[Channel, int, int]] = field(default_factory=list)  # each with the results that it waits for
-    expected: list[tuple[Channel, int]] = field(default_factory=list)
+    sent: list[tuple[Channel, int, Bits]] = field(default_factory=list)  # each with the results that it waits for
+    expected: list[tuple[Channel, Bits]] = field(default_factory=list)
 
     def send(self, channel: Channel, *values: Any, waiting: bool = True) -> None:
         """With `waiting`, only after every result so far has come."""
@@ -67,17 +68,24 @@ class Vectors:
         return sum(self.ports[name].bits for name in channel.ports)
 
     def stimulus_file(self) -> str:
-        inputs, digits = self.inputs, self.data_bits // 4
+        """For `$readmemh`. Each line has a channel's number, the results to wait for, and data."""
+        inputs = self.inputs
         return "".join(
-            f"{inputs.index(c) + 1:x}_{wait:0{COUNT_BITS // 4}x}_{data:0{digits}x}\n" for c, wait, data in self.sent
+            self._line(pack(f"u{CHANNEL_BITS}", inputs.index(channel) + 1), pack(f"u{COUNT_BITS}", wait), data=data)
+            for channel, wait, data in self.sent
         )
 
     def expected_file(self) -> str:
-        outputs, digits = self.outputs, self.data_bits // 4
-        return "".join(f"{outputs.index(channel) + 1:x}_{data:0{digits}x}\n" for channel, data in self.expected)
+        outputs = self.outputs
+        return "".join(
+            self._line(pack(f"u{CHANNEL_BITS}", outputs.index(channel) + 1), data=data)
+            for channel, data in self.expected
+        )
 
-    def _packed(self, channel: Channel, values: tuple[Any, ...]) -> int:
-        packed = 0
-        for name, value in reversed(list(zip(channel.ports, values, strict=True))):
-            packed = packed << self.ports[name].bits | int(value) % 2 ** self.ports[name].bits
-        return packed
+    def _line(self, *head: Bits, data: Bits) -> str:
+        return "_".join(part.hex for part in (*head, Bits.from_zeros(self.data_bits - len(data)) + data)) + "\n"
+
+    def _packed(self, channel: Channel, values: tuple[Any, ...]) -> Bits:
+        """The first port is lowest, so it comes last. Each value wraps to its port, so −1 is all ones."""
+        fields = [(self.ports[name].bits, int(value)) for name, value in zip(channel.ports, values, strict=True)]
+        return Bits.from_joined(pack(f"u{bits}", value % 2**bits) for bits, value in reversed(fields))

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...reference.clusterer import Clusterer
-from ...rtl.cores import core_verilog, kind_of
-from ...rtl.ip.example import shrunk
+from ...rtl.cores import core_verilog, kind_of, shrunk
 from .bench import TOP, Bench
 from .protocol_errors import PROTOCOL_ERRORS
 

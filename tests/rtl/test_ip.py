@@ -11,7 +11,8 @@ from inkcell.reference import SCA, HiDUALM, HiDUALMCapacity, InputError, SCACapa
 from inkcell.reference.config import load_config
 from inkcell.rtl import generate
 from inkcell.rtl.cores import kind_of
-from inkcell.rtl.ip.folder import ip_files, register_map
+from inkcell.rtl.ip.facts import register_map
+from inkcell.rtl.ip.folder import ip_files
 from inkcell.sim.compiled import build
 from ip import check_bench, succeed
 from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, SERIAL_LATTICE, WIDE_LATTICE

@@ -1,0 +1,153 @@
+"""What the templates are told of a core or a block."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from amaranth import Shape
+from amaranth.hdl import ShapeLike
+from amaranth.lib import data, wiring
+from bitstring import Array
+
+from ...reference import Fit
+from ...reference.clusterer import Clusterer
+from ...reference.front_end import FrontEnd
+from ...reference.quantiser import Quantiser
+from ...reference.status import Status
+from ..core import Core
+from ..cores import kind_of, learner_of
+from ..cost import Bounds
+from ..driver import alignment_of
+from ..labellers import cost as labeller_cost
+from ..labellers.banks import TableState
+from ..registers import REASON_SHIFT, Access, Refusal, Register, by_name
+from .core_vectors import job_vectors, labeller_vectors
+from .image_file import core_tag, image_file
+
+Facts = dict[str, Any]
+
+# A datasheet promises these and no other clocks, so that tests can hold the simulator to every one.
+_FIT_BOUNDS = {
+    "setup": "from `start` until the fit frame can flow",
+    "load": "per point of the fit frame",
+    "load_wait": "beside that, once in the fit frame",
+    "fit": "from its last beat to the end of the fit",
+}
+_LABEL_BOUNDS = {
+    "label": "per point that is labelled",
+    "label_wait": "beside that, once in each frame",
+    "latency": "from a point's last beat to its label",
+}
+
+
+def learner_facts(model: Clusterer, core: Core) -> Facts:
+    """Of the core of a fitted stand-in."""
+    capacity, kind, registers = core.capacity, learner_of(model), by_name(core.registers)
+    values = {**kind.plan_job(model, capacity).values, "aligned": 0}
+    del values["frame_points"]
+    bounds = kind.cost.bounds(model.settings_, capacity)
+    return _core_facts(core, model.quantiser_, bounds, _FIT_BOUNDS | _LABEL_BOUNDS) | {
+        "title": f"{type(model).__name__} core",
+        "learner": True,
+        "vectors": job_vectors(model, core),
+        "register_map": register_map(core.registers, values),
+        "writes": [(name, *pair) for name, value in values.items() for pair in registers[name].split(value)],
+        "table_words": registers["table_address"].high,
+        "most_polls": sum(bounds),
+        **({"ranges": None} if model.input_range is None else {}),
+    }
+
+
+def labeller_facts(fit: Fit, core: Core) -> Facts:
+    capacity = core.capacity
+    return _core_facts(core, fit.quantiser, labeller_cost.bounds(capacity), _LABEL_BOUNDS) | {
+        "title": "labeller",
+        "learner": False,
+        "vectors": labeller_vectors(fit, core),
+        "register_map": register_map(core.registers),
+        "columns": fit.columns,
+        "clusters": fit.n_clusters,
+        "tag": core_tag(capacity),
+        "image": Array.from_bytes("ule32", image_file(fit, capacity)).to_list(),
+        "TableState": TableState,
+    }
+
+
+def _core_facts(core: Core, quantiser: Quantiser, bounds: Bounds, promised: Mapping[str, str]) -> Facts:
+    capacity, kind, registers, features = (
+        core.capacity,
+        kind_of(core.capacity),
+        by_name(core.registers),
+        len(quantiser.low),
+    )
+    alignment = alignment_of(registers, features, bool(registers["aligned"].reset))
+    return {
+        "block": None,
+        "capacity": capacity,
+        "sizes": asdict(capacity),
+        "mhz": 24 if capacity.serial else 100,
+        "features": features,
+        "point_words": features + -features % alignment,
+        "samples": quantiser.samples if isinstance(quantiser, FrontEnd) else None,
+        "truncates": quantiser.truncates,
+        "ranges": list(zip(quantiser.low.tolist(), quantiser.high.tolist(), strict=True)),
+        "columns": None,
+        "registers": core.registers,
+        "constants": [entry for entry in core.registers if entry.access == Access.CONSTANT],
+        "statuses": sorted(kind.statuses),
+        "all_statuses": list(Status),
+        "refusals": list(Refusal),
+        "reason_shift": REASON_SHIFT,
+        "bounds": [(name, meaning, getattr(bounds, name)) for name, meaning in promised.items()],
+        "estimate": kind.cost.estimate(capacity),
+    }
+
+
+def block_facts(model: Clusterer, block: str) -> tuple[wiring.Component, Facts]:
+    """A block, sized as in the core of a fitted stand-in, and its facts."""
+    kind = learner_of(model).blocks[block]
+    sizes = kind.sizes(model.capacity)
+    component = kind.component(**sizes)
+    ports = component.signature.flatten(component)
+    layouts = [("_".join(map(str, path)), member.shape) for path, member, _ in ports]
+    summary, _, members = (inspect.getdoc(component) or "").partition("\nExamples\n")[0].partition("\nParameters\n")
+    return component, {
+        "title": type(component).__name__,
+        "block": block,
+        "sizes": sizes,
+        "mhz": 100,
+        "vectors": kind.vectors(model, component),
+        "summary": summary.rpartition(" The model is")[0].strip(),
+        "members": members.partition("Members\n-------\n")[2].strip(),
+        "fields": [
+            field for port, shape in layouts if isinstance(shape, data.Layout) for field in _fields(port, shape)
+        ],
+    }
+
+
+def _fields(path: str, shape: ShapeLike, offset: int = 0) -> Iterator[tuple[str, int, int]]:
+    """The name, highest bit and lowest bit of each field of a layout."""
+    if isinstance(shape, data.StructLayout | data.ArrayLayout):
+        for key, field in shape:
+            name = f"{path}[{key}]" if isinstance(key, int) else f"{path}.{key}"
+            yield from _fields(name, field.shape, offset + field.offset)
+    else:
+        yield path, offset + Shape.cast(shape).width - 1, offset
+
+
+def register_map(registers: list[Register], values: Mapping[str, object] | None = None) -> str:
+    """A Markdown table. With `values`, a last column gives what to write for a configuration."""
+    rows = [["address", "name", "access", "values", "meaning"], ["---"] * 5]
+    for entry in registers:
+        limits = {Access.CONSTANT: f"{entry.reset}", Access.READING: ""}.get(
+            entry.access, f"{entry.low} … {entry.high}"
+        )
+        address = f"{entry.address:#05x}" + (f" … {entry.addresses[-1]:#05x}" if len(entry.addresses) > 1 else "")
+        rows.append(
+            [address, f"`{entry.name}`", entry.access.value + ", at any time" * entry.anytime, limits, entry.doc]
+        )
+    if values:
+        for row, cell in zip(rows, ["write", "---", *(values.get(entry.name, "") for entry in registers)], strict=True):
+            row.append(str(cell))
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
