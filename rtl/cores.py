@@ -1,7 +1,7 @@
 """One entry for each kind of core, and what follows from it. No other shared file of the hardware names one."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -37,7 +37,7 @@ Design = Clusterer | Fit | Capacity  # whatever decides a core; a fit also gives
 class Cost(Protocol):
     """A module that prices a core from its capacity."""
 
-    def memories(self, capacity: Any) -> tuple[Memory, ...]: ...
+    def memories(self, capacity: Any) -> Sequence[Memory]: ...
 
     def estimate(self, capacity: Any) -> Estimate: ...
 
