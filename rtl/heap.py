@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import stream
 from amaranth.lib.wiring import In, Out
 
@@ -10,13 +10,21 @@ from .arithmetic import was_above
 from .block import Block, after, register
 from .ram import RAM
 
+_FETCH = RAM.READ_LATENCY + 1  # clocks from `probe` to `word`, which has one more register
+_COMPARE = 1  # the latency of `was_above`
+
 
 class Heap(Block):
     """Gives back the highest item first. It holds fewer than `depth`; the user must keep to that.
 
-    An item in or out takes up to ten clocks per level of the heap. While `settled` is high,
-    `o.valid` says whether any item is left, and `clear` empties the heap.
+    A new item, or after a pop the last one, is held aside while a *hole* rises from the end or sinks from the top. Each
+    move fills the hole with the item's *rival*: the hole's parent, or the higher of its children.
     """
+
+    i: stream.Interface  # push
+    o: stream.Interface  # pop. While `settled`, `valid` says whether any item is left
+    clear: Signal  # empties the heap, while `settled`
+    settled: Signal  # no hole is moving
 
     def __init__(self, width: int, depth: int) -> None:
         self._width, self._depth = width, depth
@@ -29,19 +37,26 @@ class Heap(Block):
             }
         )
 
+    @staticmethod
+    def most_clocks(items: int) -> int:
+        """From a push or a pop until a heap of this many is `settled`. Sinking is the slower."""
+        sink, children, child, compare, move = 2, _FETCH, 1 + _COMPARE, 1 + _COMPARE, 1
+        return (items.bit_length() + 1) * (sink + children + child + compare + move)
+
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         items = RAM(m, "items", self._width, self._depth)  # the root is at 1, and n's children at 2n, 2n + 1
         size = Signal(range(self._depth))
-        hole, probe = register(size.shape(), "hole"), register(range(2 * self._depth), "probe")
+        hole, probe = register(size.shape(), "hole"), register(range(2 * self._depth), "probe")  # `probe` is read
         item, rival = register(self._width, "item"), register(self._width, "rival")
         word = register(self._width, "word")  # so that the comparators need not lie beside the RAM
         m.d.sync += word.eq(items.watch(probe))
-        rising, filled, childless, pair = Signal(), Signal(), Signal(), Signal()
+        rising, filled = Signal(), Signal()  # the hole's direction; the heap holds an item
+        childless, pair = Signal(), Signal()  # the hole has no child; it has two
         right_wins, parent_loses = was_above(m, "right_wins", word, rival), was_above(m, "parent_loses", item, word)
         rival_wins, child_wins = Signal(), was_above(m, "child_wins", rival, item)
 
-        def fill_hole(value: Any) -> None:
+        def fill_hole(value: Value) -> None:
             items.write(hole, value)
             with m.If(hole == 1):
                 m.d.sync += self.o.payload.eq(value)
@@ -63,11 +78,11 @@ class Heap(Block):
                 m.next = "Parent"
                 with m.If(hole == 1):
                     m.next = "Place"
-            with after(m, "Parent", 4):
+            with after(m, "Parent", _FETCH + _COMPARE):
                 m.d.sync += [rival.eq(word), rival_wins.eq(parent_loses)]
                 m.next = "Move"
 
-            with after(m, "Take", 3):
+            with after(m, "Take", _FETCH):
                 m.d.sync += item.eq(word)
                 m.next = "Sink"
             with m.State("Sink"):
@@ -78,13 +93,13 @@ class Heap(Block):
                 m.next = "Children"
                 with m.If(childless):
                     m.next = "Place"
-            with after(m, "Children", 2):
+            with after(m, "Children", _FETCH - 1):  # the left child, whose fetch began in "Left"
                 m.d.sync += rival.eq(word)
                 m.next = "Child"
-            with after(m, "Child", 1):
+            with after(m, "Child", _COMPARE):  # the right one follows it by a clock
                 m.d.sync += [rival.eq(Mux(right_wins, word, rival)), probe[0].eq(right_wins)]
                 m.next = "Compare"
-            with after(m, "Compare", 1):
+            with after(m, "Compare", _COMPARE):
                 m.d.sync += rival_wins.eq(child_wins)
                 m.next = "Move"
 

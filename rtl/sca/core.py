@@ -1,29 +1,31 @@
-"""The SCA core: its buses, its blocks and the order of a job."""
+"""The SCA core: a learner and a cell map labeller, inside the shell."""
 
 from dataclasses import replace
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Module
 from amaranth.lib import wiring
 
 from ...reference.sca.capacity import SCACapacity
-from ...reference.sca.settings import PERSISTENCE_STEPS
 from ...reference.status import Status
-from ..block import Block, assign
-from ..deep_ram import share_reads, share_writes
+from ..core import Core
+from ..labellers.cell_map import CellMapLabeller
+from ..labellers.output_queue import FrameJob
 from ..serial.core import build_serial
-from ..shell import Shell, Stage, core_ports
-from .binner import Binner
-from .counter import Counter
-from .labeller import LABELS_UNDER_WAY, Labeller
-from .lattice import build_lattice
+from ..shell import Shell, Stage
+from .learner import Learner
+from .lent_map import LentMap
 from .program import SCAProgram
-from .registers import PHASES, register_table
+from .registers import PHASES, register_table, table_capacity
 from .shapes import Shapes
-from .states import States
 
 
-class SCACore(Block):
+def build_labeller(capacity: SCACapacity) -> CellMapLabeller:
+    """The labeller that reads a `Learner`'s table."""
+    return CellMapLabeller(table_capacity(capacity), LentMap.latency_of(Shapes(capacity)), top_cell=False)
+
+
+class SCACore(Core):
     """All of SCA behind AXI4-Stream and AXI4-Lite. The model is `reference.SCA`.
 
     Write the settings, then `start`. The next frame on `s_axis` is fitted; each frame after it
@@ -36,53 +38,33 @@ class SCACore(Block):
     """
 
     def __init__(self, capacity: SCACapacity | None = None, **sizes: Any) -> None:
-        self.capacity = replace(capacity, **sizes) if capacity else SCACapacity(**sizes)
-        self.registers = register_table(self.capacity)
-        super().__init__(core_ports(self.capacity))
+        capacity = replace(capacity, **sizes) if capacity else SCACapacity(**sizes)
+        super().__init__(capacity, register_table(capacity))
 
     def elaborate(self, platform: Any) -> Module:
-        if self.capacity.serial:
-            return build_serial(self, SCAProgram(self.capacity), PHASES)
+        capacity = self.capacity
+        if capacity.serial:
+            return build_serial(self, SCAProgram(capacity), PHASES)
         m = Module()
-        capacity, shapes = self.capacity, Shapes(self.capacity)
         shell = Shell(m, self, capacity.features)
-        settings = shell.settings
-        store, layout, heat = build_lattice(m, shapes, settings)
-        m.submodules.binner = binner = Binner(shapes)
-        m.submodules.counter = counter = Counter(shapes)
-        m.submodules.states = states = States(shapes)
-        m.submodules.labeller = labeller = Labeller(shapes)
+        m.submodules.learner = learner = Learner(capacity)
+        m.submodules.labeller = labeller = build_labeller(capacity)
+        wiring.connect(m, labeller.reads, learner.reads)  # the table is all that joins them
 
-        shell.feed(counter.rows, labeller.rows)
-        shell.answer(labeller, LABELS_UNDER_WAY)
-        wiring.connect(m, settings, states.settings)
-        wiring.connect(m, counter.lay, layout.job)
-        wiring.connect(m, binner.o, counter.located, labeller.located)
-        share_reads(m, store.read, states.read)
-        share_writes(m, store.write, layout.write, states.write)
-        for group, adder in enumerate(counter.adders):
-            share_reads(m, store.group_reads[group], adder.read, labeller.reads[group])
-            share_writes(m, store.group_writes[group], adder.write, states.paint)
-        m.d.comb += assign(binner.i, valid=shell.rows.valid & shell.rows.ready, payload=shell.rows.payload)
-        m.d.comb += assign(binner, sizes=layout.sizes, geometry=layout.geometry)
-        m.d.comb += assign(states, geometry=layout.geometry, heat_steps=heat.steps)
-        m.d.comb += [states.cluster.eq(shell.cluster), shell.cluster_size.eq(states.size)]
-
-        steps = Signal.like(heat.steps)
-        unsuited = Mux(settings.coverage, settings.wanted_clusters == 0, settings.max_steps > PERSISTENCE_STEPS)
-        m.d.sync += steps.eq(Mux(settings.coverage & states.reached, states.step, heat.steps))
-        outcome = Signal(range(len(Status)))
-        m.d.sync += outcome.eq(Mux(Mux(settings.coverage, ~states.reached, heat.stalled), Status.STALLED, Status.OK))
-        with m.If(states.clusters < settings.wanted_clusters):
-            m.d.sync += outcome.eq(Status.FEWER_CLUSTERS)
-        with m.If(counter.full):
-            m.d.sync += outcome.eq(Status.COUNTER_FULL)
-
+        wiring.connect(m, shell.settings, learner.settings)
+        m.d.comb += [learner.cluster.eq(shell.cluster), shell.cluster_size.eq(learner.cluster_size)]
+        m.submodules.frames = frames = FrameJob(
+            shell.rows.payload.shape(), labeller.capacity.label_bits, labeller.under_way
+        )
+        frames.serve(m, labeller)
+        shell.feed(learner.rows, frames.i)
+        shell.answer(frames)
+        shell.lend_table(learner.port)
         stages = [
-            shell.load_stage(counter.job, clash=layout.too_large | unsuited),
-            Stage(heat.job),
-            Stage(states.job, states.full, Status.BASINS_FULL),
+            shell.load_stage(learner.load, learner.clash),
+            Stage(learner.heat),
+            Stage(learner.flood, learner.basins_full, Status.BASINS_FULL),
         ]
-        counts = {"clusters": states.clusters, "basins": states.basins, "steps": steps}
-        shell.run_jobs(PHASES, stages, outcome, counts, counter.open, labeller)
+        counts = {"clusters": learner.clusters, "basins": learner.basins, "steps": learner.steps}
+        shell.run_jobs(PHASES, stages, learner.outcome, counts, learner.open, frames)
         return m

@@ -1,16 +1,22 @@
 """What an SCA core costs in resources and in clocks. The LUT weights are fitted to Yosys's results."""
 
+from functools import cache
 from typing import Any
+
+from amaranth import Fragment
 
 from ...reference import SCA
 from ...reference.sca.capacity import SCACapacity, widest_stride
 from ...reference.sca.settings import Settings
-from ..cost import Bounds, Estimate, Memory, dsps_for, intake_clocks, memories_of, points_per_clock, total
+from ..cost import Bounds, Estimate, Intake, Memory, dsps_for, memories_of, points_per_clock, total
 from ..serial import cost as serial
-from .core import SCACore
+from .core import SCACore, build_labeller
+from .counter import Binner
 from .program import SCAProgram
+from .shapes import Shapes
+from .worst_case import count_clocks, crowding_clocks, flood_clocks, heat_clocks, layout_clocks
 
-_DRAIN = 200  # clocks: more than any pipeline's drain, or any walk of the heap
+_SHELL_CLOCKS = 8  # more than the shell takes to hand a frame to a job, or a label to the port
 
 
 def memories(capacity: SCACapacity) -> tuple[Memory, ...]:
@@ -22,9 +28,8 @@ def estimate(capacity: SCACapacity) -> Estimate:
         return serial.estimate(SCAProgram(capacity), memories(capacity))
     axes, lanes, address = capacity.features, capacity.lanes, capacity.cells.bit_length()
     dsps = lanes * dsps_for(capacity.highest_total.bit_length(), capacity.reciprocals[1][0].bit_length())
-    dsps += capacity.point_lanes * (
-        axes * dsps_for(capacity.input_bits, address) + (axes - 1) * dsps_for(address, address)
-    )
+    binners = 2 * capacity.point_lanes  # the counter's and the labeller's
+    dsps += binners * (axes * dsps_for(capacity.input_bits, address) + (axes - 1) * dsps_for(address, address))
     dsps += dsps_for(capacity.count_bits, 9) + 2 * dsps_for(32, 9)
     luts = 3000 + 150 * address + 400 * axes + lanes * (100 + capacity.temperature_bits * (6 + 4 * axes))
     luts += lanes * (axes - 1) * capacity.temperature_bits * 2 * lanes.bit_length() + 800 * (capacity.point_lanes - 1)
@@ -34,13 +39,29 @@ def estimate(capacity: SCACapacity) -> Estimate:
 def bounds(settings: Settings, capacity: SCACapacity) -> Bounds:
     if capacity.serial:
         return serial.bounds(SCAProgram(capacity), settings)
-    cells, axes = capacity.cells, capacity.features
-    step = (cells + axes * capacity.stride) // capacity.lanes + 2 * _DRAIN
-    if settings.stop == "coverage":
-        step += min(cells, capacity.basins) * _DRAIN
-    fit = settings.max_steps * step + (cells + 64) * axes * 2 * _DRAIN
-    intake = intake_clocks(capacity, rows=1)
-    return Bounds(intake, fit, intake, _DRAIN)
+    fit = heat_clocks(settings, capacity) + flood_clocks(settings, capacity)
+    intake, counting, labelling = Intake.of(capacity, capacity.features), *_latencies(capacity)
+    burst = capacity.bus_words * intake.clocks + _SHELL_CLOCKS  # the points of one beat are taken at once
+    # A point waits behind those that the way in holds, and then for its beat of labels to fill.
+    latency = (intake.points + capacity.point_lanes) * intake.clocks + labelling + _SHELL_CLOCKS
+    return Bounds(
+        setup=layout_clocks(capacity),
+        load=intake.clocks,
+        load_wait=burst + crowding_clocks(capacity, counting),
+        fit=intake.points * intake.clocks + count_clocks(capacity, counting) + fit,
+        label=intake.clocks,
+        label_wait=burst + labelling + _SHELL_CLOCKS,  # each frame drains before the next begins
+        latency=latency,
+    )
+
+
+@cache
+def _latencies(capacity: SCACapacity) -> tuple[int, int]:
+    """Of the counter's binner, and of the labeller."""
+    blocks = Binner(Shapes(capacity)), build_labeller(capacity)
+    for block in blocks:
+        Fragment.get(block, None)  # or Amaranth warns of an unused block
+    return blocks[0].latency, blocks[1].latency
 
 
 def cycles(model: SCA, data: Any, capacity: SCACapacity) -> int:

@@ -1,154 +1,243 @@
-"""The first pass over the points: counting them into their cells."""
+"""The first pass over the points: counting them into their cells. The model is `sca.lattice.count_cells`."""
 
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal
-from amaranth.lib import data, stream
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..block import Block, after, assign, call, finish, job, lowest, notice, register, select
+from ...reference.capacity import next_power_of_two
+from ..block import Block, Job, Notice, after, assign, call, finish, job, lowest, notice, register, select
+from ..bundles import points_of, present_in
 from ..deep_ram import look_up
-from ..pipeline import Pipeline
-from ..ram import queue
-from .shapes import Shapes
+from ..labellers.binner import locate
+from ..pipeline import Pipeline, latency_of
+from ..ram import MemoryPort, queue
+from .shapes import FLAG_LATENCY, Shapes
 
-BUNDLES_WAITING = 32
-_IN_THE_BINNER = 17  # as many as can arrive once `rows.ready` is due to fall
-
-
-def _places(shapes: Shapes) -> Any:
-    return notice(place=range(shapes.group_places))
+_GATHERED_BITS = 5  # an incrementer's line has a score of stages at most, and so gathers no more points
+_SPARE_BUNDLES = 15  # with these, scattered points go nearly a bundle per clock
 
 
-class Dealer(Block):
-    """Picks one group's points out of the bundles, and passes them on at one per clock."""
+def _places(shapes: Shapes) -> wiring.Signature:
+    return notice(place=range(shapes.places))
 
-    def __init__(self, shapes: Shapes, group: int) -> None:
-        self._shapes, self._group = shapes, group
-        super().__init__({"i": In(shapes.located), "o": Out(_places(shapes)), "crowded": Out(1), "busy": Out(1)})
+
+class Binner(Block):
+    """Finds the cell of each point of a row, as the labeller does, exactly `latency` clocks later."""
+
+    i: stream.Interface  # always ready
+    lattice: data.View
+    o: Notice  # `present` marks the lanes that hold a point
+
+    def __init__(self, shapes: Shapes) -> None:
+        self._capacity = shapes.capacity
+        super().__init__({"i": In(shapes.rows), "lattice": In(shapes.lattice), "o": Out(shapes.located)})
+        self.latency = latency_of(lambda m: self._lane(m, 0))
+
+    def _lane(self, m: Module, lane: int) -> Pipeline:
+        row = self.i.payload
+        words = points_of(row)[lane]
+        p = Pipeline(m, f"lane{lane}_", self.i.valid, last=row.last, present=present_in(row))
+        # In a bundle, the axes after the second have one cell each, so any word will do for them.
+        locate(p, [*words, *row.words[len(words) :]], self.lattice, self._capacity.input_bits, self._capacity.cells)
+        return p
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        lanes, bits = self._shapes.capacity.point_lanes, self._shapes.group_bits
+        lanes = [self._lane(m, lane) for lane in range(self._capacity.point_lanes)]
+        m.d.comb += [address.eq(p.cell) for address, p in zip(self.o.addresses, lanes, strict=True)]
+        m.d.comb += [self.i.ready.eq(1), *assign(self.o, valid=lanes[0].valid, present=lanes[0].present)]
+        m.d.comb += self.o.last.eq(lanes[0].last)
+        return m
+
+
+class Dealer(Block):
+    """Picks one slice's points out of the bundles, and passes them on at one per clock. The others wait in a queue.
+
+    The binner cannot stall, so `crowded` stops the frame while the queue still has room for all that is on its way.
+    """
+
+    i: Notice  # bundles, from the binner
+    o: Notice  # each point's place in the slice
+    crowded: Signal
+    busy: Signal
+
+    def __init__(self, shapes: Shapes, number: int, binner_latency: int) -> None:
+        self._shapes, self._number, self._binner_latency = shapes, number, binner_latency
+        super().__init__({"i": In(shapes.located), "o": Out(_places(shapes)), "crowded": Out(1), "busy": Out(1)})
+
+    @staticmethod
+    def still_to_come(binner_latency: int) -> int:
+        """The most bundles that arrive after the one that makes the slice crowded."""
+        crowded = ready = FLAG_LATENCY
+        pick = 1
+        return crowded + ready + binner_latency + pick
+
+    @classmethod
+    def depth_for(cls, binner_latency: int) -> int:
+        """The bundles that the queue holds: those to come, and enough to even out the slices' work."""
+        return next_power_of_two(cls.still_to_come(binner_latency) + _SPARE_BUNDLES)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        lanes, bits = self._shapes.capacity.point_lanes, self._shapes.slice_bits
+        depth, still_to_come = self.depth_for(self._binner_latency), self.still_to_come(self._binner_latency)
         layout = data.StructLayout({"places": data.ArrayLayout(len(self.o.place), lanes), "own": lanes})
         p = Pipeline(m, "pick", self.i.valid)
-        own = self.i.present & Cat(address[:bits] == self._group for address in self.i.addresses)
+        own = self.i.present & Cat(address[:bits] == self._number for address in self.i.addresses)
         p.step(places=Cat(address[bits:] for address in self.i.addresses), own=own)
         p.keep(p.own.any())
         bundles = stream.Signature(layout).create()
-        queue(m, p.valid, Cat(p.places, p.own), BUNDLES_WAITING, bundles)
+        queue(m, p.valid, Cat(p.places, p.own), depth, bundles)
 
-        places, left = register(layout["places"].shape, "places"), Signal(lanes)
+        places, left = register(layout["places"].shape, "places"), Signal(lanes)  # a bundle, and its lanes still to go
         first = lowest(left)
         m.d.comb += bundles.ready.eq((left & ~first) == 0)
         m.d.sync += [left.eq(left & ~first), self.o.valid.eq(left.any())]
         m.d.sync += self.o.place.eq(select(list(first), list(places)))
-        taken = Signal()
-        m.d.sync += taken.eq(bundles.ready & bundles.valid)
+        dealt = Signal()
+        m.d.sync += dealt.eq(bundles.ready & bundles.valid)
         with m.If(bundles.ready & bundles.valid):
             m.d.sync += [places.eq(bundles.payload.places), left.eq(bundles.payload.own)]
 
-        waiting = Signal(range(2 * BUNDLES_WAITING))
-        m.d.sync += waiting.eq(waiting + p.valid - taken)
-        m.d.sync += self.crowded.eq(waiting >= BUNDLES_WAITING - _IN_THE_BINNER)
+        waiting = Signal(range(depth + 1))
+        m.d.sync += waiting.eq(waiting + p.valid - dealt)
+        m.d.sync += self.crowded.eq(waiting >= depth - still_to_come)
         m.d.comb += self.busy.eq(p.busy | waiting.any() | left.any() | self.o.valid)
         return m
 
 
-class Adder(Block):
-    """Adds a point per clock to the cells of one group. `overflowed` pulses when a counter saturates.
+class Incrementer(Block):
+    """Adds a point per clock to the cells of one slice.
 
-    The memory takes a dozen clocks to read and write a cell. So each address first waits that
-    long, and gathers the later points of its cell; two updates of one cell are then never close.
+    The store takes about ten clocks to read a cell and write it back. So each place first waits that long in a *line*,
+    where it *gathers* the later points of its cell. Two updates of one cell are then never under way at once.
     """
+
+    i: Notice  # each point's place in the slice
+    read: MemoryPort
+    write: MemoryPort
+    overflowed: Signal  # pulses when a count saturates
+    busy: Signal
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes
-        ports = {"read": Out(shapes.group_reads), "write": Out(shapes.group_writes)}
-        super().__init__({"i": In(_places(shapes)), **ports, "overflowed": Out(1), "busy": Out(1)})
+        super().__init__(
+            {
+                "i": In(_places(shapes)),
+                "read": Out(shapes.slice_reads),
+                "write": Out(shapes.slice_writes),
+                "overflowed": Out(1),
+                "busy": Out(1),
+            }
+        )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        shapes = self._shapes
-        wait = shapes.group_latency + 4
-        newest = Pipeline(m, "newest", self.i.valid)
-        newest.step(address=self.i.place)
-        gathered, same = Signal(wait), register(wait, "same")
-        p = Pipeline(m, "count", newest.valid & ~gathered.any(), address=newest.address)
-        points: Any = Const(1, range(wait + 2))
-        for place in range(wait):
-            # Addresses are compared a clock early, one place up the line.
-            m.d.sync += same[place].eq(p.address == self.i.place)
-            p.step(points=points)
-            m.d.comb += gathered[place].eq(newest.valid & p.valid & same[place])
-            points = Mux(gathered[place], p.points + 1, p.points)[: len(p.points)]
-        p.step(points=points)
+        due, place, points = Signal(), Signal.like(self.i.place), Signal(_GATHERED_BITS)
+        update = self._update(m, Pipeline(m, "update", due, place=place, points=points))
+        line, lining_up = self._gather(m, length=update.latency)
+        m.d.comb += [due.eq(line.valid), place.eq(line.place), points.eq(line.points)]
+        m.d.sync += self.busy.eq(self.i.valid | lining_up | line.busy | update.busy)
+        return m
 
-        cell = look_up(p, m, self.read, shapes.group_latency, p.address).cell
+    def _gather(self, m: Module, length: int) -> tuple[Pipeline, Signal]:
+        """A pipeline of each `place` and its `points`, in which equal places are more than `length` clocks apart.
+
+        Also whether a point is about to enter it.
+        """
+        assert length + 1 < 2**_GATHERED_BITS
+        newest = Pipeline(m, "newest", self.i.valid)
+        newest.step(place=self.i.place)
+        gathers, same = Signal(length), register(length, "same")  # a bit for each stage
+        p = Pipeline(m, "line", newest.valid & ~gathers.any(), place=newest.place, points=Const(1, _GATHERED_BITS))
+        for stage in range(length):
+            m.d.sync += same[stage].eq(p.place == self.i.place)  # compared a clock early, one stage up the line
+            p.step()
+            m.d.comb += gathers[stage].eq(newest.valid & p.valid & same[stage])
+            p.let(points=Mux(gathers[stage], p.points + 1, p.points)[:_GATHERED_BITS])
+        p.step()
+        return p, newest.valid
+
+    def _update(self, m: Module, p: Pipeline) -> Pipeline:
+        """Continue `p` until it has added its `points` to the cell at its `place`."""
+        cell = look_up(p, m, self.read, self._shapes.slice_latency, p.place).cell
         p.step(first=cell.first, count=Mux(cell.source, cell.body.count, 0))
         p.step(count=p.count + p.points)
-        overflow = p.count[shapes.capacity.count_bits :].any()
-        counted = self.write.data.cell
-        m.d.comb += [*assign(self.write, en=p.valid, addr=p.address), *assign(counted, first=p.first, source=1)]
+        overflow, counted = p.count[self._shapes.capacity.count_bits :].any(), self.write.data.cell
+        m.d.comb += [*assign(self.write, en=p.valid, addr=p.place), *assign(counted, first=p.first, source=1)]
         m.d.comb += counted.body.count.eq(Mux(overflow, -1, p.count))
-        m.d.sync += [self.overflowed.eq(p.valid & overflow), self.busy.eq(self.i.valid | newest.busy | p.busy)]
-        return m
+        m.d.sync += self.overflowed.eq(p.valid & overflow)
+        return p
 
 
 class Counter(Block):
-    """Lays the lattice out, then counts a fit frame into it. It always reads up to TLAST.
+    """Has the lattice laid out, and then counts a fit frame into it. It always reads up to TLAST.
 
-    Each group of cells takes a point per clock, so points that are spread over the groups go fastest.
-    `full` says whether a counter saturated.
+    Each slice takes a point per clock, so points that are spread over the slices go fastest.
     """
 
+    job: Job
+    lay_out: Job
+    lattice: data.View
+    rows: stream.Interface
+    open: Signal  # the frame may come
+    reads: list[MemoryPort]  # to each slice of the cell store
+    writes: list[MemoryPort]
+    full: Signal  # a count saturated
+
     def __init__(self, shapes: Shapes) -> None:
-        self._shapes, groups = shapes, range(shapes.capacity.point_lanes)
-        self.adders = [Adder(shapes) for _ in groups]
+        self._shapes, slices = shapes, shapes.capacity.point_lanes
         super().__init__(
             {
                 "job": In(job()),
-                "lay": Out(job()),
+                "lay_out": Out(job()),
+                "lattice": In(shapes.lattice),
                 "rows": In(shapes.rows),
                 "open": Out(1),
-                "located": In(shapes.located),
+                "reads": Out(shapes.slice_reads).array(slices),
+                "writes": Out(shapes.slice_writes).array(slices),
                 "full": Out(1),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        counting, located, dealers = Signal(), self.located, []
-        for group, adder in enumerate(self.adders):
-            m.submodules[f"adder{group}"] = adder
-            if len(self.adders) == 1:
-                m.d.comb += assign(adder.i, valid=located.valid & counting, place=located.addresses[0])
-                continue
-            m.submodules[f"dealer{group}"] = dealer = Dealer(self._shapes, group)
-            m.d.comb += assign(dealer.i, valid=located.valid & counting, addresses=located.addresses)
-            m.d.comb += [
-                dealer.i.present.eq(located.present),
-                *assign(adder.i, valid=dealer.o.valid, place=dealer.o.place),
-            ]
-            dealers.append(dealer)
-        busy, closing = Signal(), self.rows.valid & self.rows.ready & self.rows.payload.last
-        m.d.sync += busy.eq(Cat(block.busy for block in (*dealers, *self.adders)).any())
+        m.submodules.binner = binner = Binner(self._shapes)
+        taken, located = self.rows.valid & self.rows.ready, binner.o
+        m.d.comb += [*assign(binner.i, valid=taken, payload=self.rows.payload), binner.lattice.eq(self.lattice)]
+
+        incrementers, dealers = [Incrementer(self._shapes) for _ in self.reads], []
+        for number, incrementer in enumerate(incrementers):
+            m.submodules[f"incrementer{number}"] = incrementer
+            wiring.connect(m, incrementer.read, wiring.flipped(self.reads[number]))
+            wiring.connect(m, incrementer.write, wiring.flipped(self.writes[number]))
+            if len(incrementers) == 1:
+                m.d.comb += assign(incrementer.i, valid=located.valid, place=located.addresses[0])
+            else:
+                m.submodules[f"dealer{number}"] = dealer = Dealer(self._shapes, number, binner.latency)
+                wiring.connect(m, located, dealer.i)
+                wiring.connect(m, dealer.o, incrementer.i)
+                dealers.append(dealer)
+
+        busy, closing = Signal(), taken & self.rows.payload.last
+        m.d.sync += busy.eq(Cat(block.busy for block in (*dealers, *incrementers)).any())
         m.d.sync += self.rows.ready.eq(self.open & ~closing & ~Cat(dealer.crowded for dealer in dealers).any())
-        m.d.sync += self.full.eq(self.full | Cat(adder.overflowed for adder in self.adders).any())
+        m.d.sync += self.full.eq(self.full | Cat(incrementer.overflowed for incrementer in incrementers).any())
         with m.If(closing):
             m.d.sync += self.open.eq(0)
 
         with m.FSM():
             with m.State("Idle"), m.If(self.job.go):
                 m.d.sync += self.full.eq(0)
-                m.next = "Lay"
-            with call(m, "Lay", self.lay):
-                m.d.sync += [self.open.eq(1), counting.eq(1)]
+                m.next = "Lay out"
+            with call(m, "Lay out", self.lay_out):
+                m.d.sync += self.open.eq(1)
                 m.next = "Count"
             with m.State("Count"), m.If(located.valid & located.last):
-                m.d.sync += counting.eq(0)
                 m.next = "Drain"
-            with after(m, "Drain", 1), m.If(~busy):
+            with after(m, "Drain", FLAG_LATENCY), m.If(~busy):
                 m.next = "Done"
             finish(m, self.job)
         return m

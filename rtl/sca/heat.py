@@ -11,28 +11,48 @@ from ...reference.sca.capacity import SCACapacity
 from ...reference.sca.heat import HASH_CELLS
 from ...reference.sca.settings import hot_above
 from ..arithmetic import multiply
-from ..block import Block, after, assign, call, finish, job, net, notice, register
+from ..block import Block, Job, Notice, after, assign, call, finish, job, net, register
 from ..deep_ram import look_up
 from ..pipeline import Pipeline, Scan
-from ..ram import RAM, reads
-from .shapes import COLD, STEP_BITS, Shapes, empty_cell
+from ..ram import RAM, MemoryPort
+from .shapes import COLD, FLAG_LATENCY, STEP_BITS, Shapes, empty_cell
 
 
-def line_depth(capacity: SCACapacity, strides: int) -> int:
-    """The rows of a buffer that delays by this many of the widest stride."""
-    return 1 << (strides * (capacity.stride // capacity.lanes) + 3).bit_length()
+def _line_depth(capacity: SCACapacity, strides: int) -> int:
+    """The rows of a line buffer that delays by this many of the widest stride, and one row more."""
+    return 1 << (strides * (capacity.stride // capacity.lanes) + 1 + RAM.WRITE_LATENCY).bit_length()
+
+
+def longest_lag(capacity: SCACapacity) -> int:
+    """The most rows by which the stencil's writes are behind its reads."""
+    return capacity.features * (capacity.stride // capacity.lanes + 1)
 
 
 class Heat(Block):
-    """Runs steps until every cell is hot, `max_steps` have run, or nothing can change (`stalled`).
+    """Runs steps until every cell is hot, `max_steps` have run, or nothing can change.
+
+    A step streams the rows once through a section for each axis, which adds that axis's two neighbours to a `total`.
+    A section holds each cell back in a *line buffer* until its upper neighbour has come, so the row that is written
+    *lags* behind the one that is read. That lets a step work in place: no cell is written before its last read.
 
     A step takes a clock per row, one more per row of the strides, and about 50.
     The model is `reference.sca.heat.temperatures`.
     """
 
+    job: Job
+    geometry: data.View
+    axes: Signal  # in use
+    stochastic: Signal  # only a random half of the cells *fire*, or take their new temperature, in each step
+    truncate: Signal  # a mean drops its fraction, and is not rounded
+    seed: Signal
+    max_steps: Signal
+    read_row: MemoryPort  # to the cell store
+    write_row: Notice
+    steps: Signal  # that changed a temperature
+    stalled: Signal  # a cell is cold, and no step would change anything
+
     def __init__(self, shapes: Shapes) -> None:
         self._shapes, capacity = shapes, shapes.capacity
-        row = data.ArrayLayout(shapes.cell, capacity.lanes)
         super().__init__(
             {
                 "job": In(job()),
@@ -42,8 +62,8 @@ class Heat(Block):
                 "truncate": In(1),
                 "seed": In(32),
                 "max_steps": In(STEP_BITS),
-                "read_row": Out(reads(capacity.rows, row)),
-                "write_row": Out(notice(row=range(capacity.rows), lanes=capacity.lanes, cells=row)),
+                "read_row": Out(shapes.row_reads),
+                "write_row": Out(shapes.row_writes),
                 "steps": Out(STEP_BITS),
                 "stalled": Out(1),
             }
@@ -51,35 +71,65 @@ class Heat(Block):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        shapes, capacity = self._shapes, self._shapes.capacity
-        lanes, lane_bits = range(capacity.lanes), capacity.lanes.bit_length() - 1
-        hottest = 2**capacity.temperature_bits - 1
-        # The last axis always has the stride 1.
-        strides: list[Any] = [*list(self.geometry.strides)[:-1], 1]
-        longest_lag = capacity.features * ((capacity.stride >> lane_bits) + 1)
-        m.submodules.scan = scan = Scan(capacity.rows + longest_lag + 1)
+        capacity = self._shapes.capacity
+        lane_bits = capacity.lanes.bit_length() - 1
+        strides: list[Any] = [*list(self.geometry.strides)[:-1], 1]  # the last axis always has the stride 1
+        m.submodules.scan = scan = Scan(capacity.rows + longest_lag(capacity) + 1)
         rows, lag, length = (register(scan.job.count.shape(), name) for name in ("rows", "lag", "length"))
-        step = register(STEP_BITS, "step")
-        m.d.sync += [rows.eq((self.geometry.cells + lanes[-1]) >> lane_bits), length.eq(rows + lag)]
+        step = register(STEP_BITS, "step")  # the one that runs, from 1
+        m.d.sync += [rows.eq((self.geometry.cells + (capacity.lanes - 1)) >> lane_bits), length.eq(rows + lag)]
         m.d.sync += [lag.eq(sum((stride >> lane_bits) + 1 for stride in strides)), step.eq(self.steps + 1)]
 
-        # The row that leaves the stencil is `lag` behind the one that enters.
+        # `index` is the row to read, and `row` the one to write, which is negative until the line buffers have filled.
         p = scan.pipeline(m, "heat")
         p.step(row=(p.index - lag)[: len(lag) + 1], inside=p.index < rows)
         self._fire(p, step)
-        stored = look_up(p, m, self.read_row, shapes.row_latency, p.index)
-        cells = [stored[lane] for lane in lanes]
-        heat = [Mux(cell.source, hottest, cell.body.empty.heat) for cell in cells]
+        self._read(m, p)
+        for axis, stride in enumerate(strides):
+            self._add_axis(m, p, axis, stride)
+        p.keep(~p.row[-1])
+        self.average(m, p)
+        self._write(m, p, step)
+
+        changed, unfinished = Signal(), Signal()  # in this step: a mean differed from its cell; a cell stayed cold
+        with m.If(p.valid):
+            m.d.sync += [changed.eq(changed | p.changing), unfinished.eq(unfinished | p.staying_cold)]
+        spent = Signal()
+        m.d.sync += [scan.draining.eq(p.busy | scan.valid), spent.eq(self.steps == self.max_steps)]
+
+        with m.FSM():
+            with m.State("Idle"), m.If(self.job.go):
+                m.d.sync += [self.steps.eq(0), self.stalled.eq(0)]
+                m.next = "Start"
+            with after(m, "Start", FLAG_LATENCY):
+                m.d.sync += [changed.eq(0), unfinished.eq(0)]
+                m.next = "Step"
+                with m.If(spent):
+                    m.next = "Done"
+            with call(m, "Step", scan.job, count=length):
+                m.d.sync += [self.steps.eq(self.steps + changed), self.stalled.eq(unfinished & ~changed)]
+                m.next = "Done"
+                with m.If(changed & unfinished):
+                    m.next = "Start"
+            finish(m, self.job)
+        return m
+
+    def _read(self, m: Module, p: Pipeline) -> None:
+        """Continue `p` to each lane's `heat`, `first` and `state`, which is its hot step and then its `source` bit."""
+        capacity = self._shapes.capacity
+        stored = look_up(p, m, self.read_row, self._shapes.row_latency, p.index)
+        cells = [stored[lane] for lane in range(capacity.lanes)]
         p.step(
-            heat=heat,
+            heat=[Mux(cell.source, 2**capacity.temperature_bits - 1, cell.body.empty.heat) for cell in cells],
+            # What lies past the lattice is first on every axis, and so is no cell's upper neighbour.
             first=[Mux(p.inside, cell.first, 2**capacity.features - 1) for cell in cells],
             state=[Cat(cell.body.empty.step, cell.source) for cell in cells],
         )
-        for axis, stride in enumerate(strides):
-            self._add_axis(m, p, axis, stride)
 
-        p.keep(~p.row[-1])
-        self.average(m, p)
+    def _write(self, m: Module, p: Pipeline, step: Signal) -> None:
+        """Write the `mean` of each empty cell that fires, and tell whether any is `changing` or `staying_cold`."""
+        capacity = self._shapes.capacity
+        hottest = 2**capacity.temperature_bits - 1
         p.step(
             empty=Cat(~state[-1] for state in p.state),
             cold=Cat(state[:-1] == COLD for state in p.state),
@@ -87,31 +137,10 @@ class Heat(Block):
             differs=Cat(mean != heat for mean, heat in zip(p.mean, p.heat, strict=True)),
         )
         m.d.comb += assign(self.write_row, valid=p.valid, row=p.row, lanes=p.empty & p.fires)
-        for lane in lanes:
-            turned = Mux(p.cold[lane] & p.hot[lane], step, p.state[lane][:-1])
-            m.d.comb += self.write_row.cells[lane].eq(empty_cell(p.first[lane], turned, p.mean[lane]))
-        p.step(changing=(p.empty & p.differs).any(), waiting=(p.empty & p.cold & ~(p.hot & p.fires)).any())
-        moving, waiting, spent = Signal(), Signal(), Signal()
-        with m.If(p.valid):
-            m.d.sync += [moving.eq(moving | p.changing), waiting.eq(waiting | p.waiting)]
-        m.d.sync += [scan.draining.eq(p.busy | scan.valid), spent.eq(self.steps == self.max_steps)]
-
-        with m.FSM():
-            with m.State("Idle"), m.If(self.job.go):
-                m.d.sync += [self.steps.eq(0), self.stalled.eq(0)]
-                m.next = "Start"
-            with after(m, "Start", 1):
-                m.d.sync += [moving.eq(0), waiting.eq(0)]
-                m.next = "Step"
-                with m.If(spent):
-                    m.next = "Done"
-            with call(m, "Step", scan.job, count=length):
-                m.d.sync += [self.steps.eq(self.steps + moving), self.stalled.eq(waiting & ~moving)]
-                m.next = "Done"
-                with m.If(moving & waiting):
-                    m.next = "Start"
-            finish(m, self.job)
-        return m
+        for lane in range(capacity.lanes):
+            hot_step = Mux(p.cold[lane] & p.hot[lane], step, p.state[lane][:-1])
+            m.d.comb += self.write_row.cells[lane].eq(empty_cell(p.first[lane], hot_step, p.mean[lane]))
+        p.step(changing=(p.empty & p.differs).any(), staying_cold=(p.empty & p.cold & ~(p.hot & p.fires)).any())
 
     def average(self, m: Module, p: Pipeline) -> None:
         """Continue `p` from each lane's `total` to its `mean`, with a reciprocal in place of a divider."""
@@ -127,8 +156,8 @@ class Heat(Block):
         multiply(p, **{f"mean{lane}": (p.total[lane], copies[lane // 2]) for lane in lanes})
         p.step(mean=[getattr(p, f"mean{lane}")[shift:][: capacity.temperature_bits] for lane in lanes])
 
-    def _fire(self, p: Pipeline, step: Any) -> None:
-        """Continue `p` to `fires`, a bit for each lane of `row`."""
+    def _fire(self, p: Pipeline, step: Signal) -> None:
+        """Continue `p` to `fires`, a bit for each lane of `row`. One hash serves `HASH_CELLS` cells: several rows."""
         lanes = self._shapes.capacity.lanes
         part_bits = (HASH_CELLS // lanes).bit_length() - 1
         p.let(
@@ -142,55 +171,48 @@ class Heat(Block):
         part = bits.word_select(p.row[:-1][:part_bits], lanes) if part_bits else bits
         p.step(fires=Mux(self.stochastic, part, 2**lanes - 1))
 
-    def _add_axis(self, m: Module, p: Pipeline, axis: int, stride: Any) -> None:
-        """Add one axis's two neighbours to `total`. The rows come out whole, one more behind than the stride spans.
+    def _add_axis(self, m: Module, p: Pipeline, axis: int, stride: Value | int) -> None:
+        """Add one axis's two neighbours to `total`. The stride is some `whole` rows and a `part` of one.
 
-        So the upper neighbours are in the two newest rows, and the lower ones in two much older rows.
+        The centre is delayed by `whole` + 1 rows. Its upper neighbours, `above`, are then in the two newest rows, and
+        its lower ones, `below`, in two rows twice as old. Beyond a border, a cell is its own neighbour.
         """
         capacity = self._shapes.capacity
         lane_bits = capacity.lanes.bit_length() - 1
         whole, part = stride >> lane_bits, stride & (capacity.lanes - 1)
         carried = ["heat", "first", "state", *(["total"] if axis else [])]
+        # An upper neighbour brings its `first` bit along: if that is set, it lies beyond the border.
         p.let(above=[Cat(heat, first[axis]) for heat, first in zip(p.heat, p.first, strict=True)], below=p.heat)
         self._delay(m, p, f"axis{axis}", whole, carried)
         self._slide(m, p, part)
 
-        counts = self.axes > axis
+        in_use = self.axes > axis
         p.step(
-            above=[Mux(counts, Mux(a[-1], heat, a[:-1]), 0) for a, heat in zip(p.above, p.heat, strict=True)],
+            above=[Mux(in_use, Mux(a[-1], heat, a[:-1]), 0) for a, heat in zip(p.above, p.heat, strict=True)],
             below=[
-                Mux(counts, Mux(first[axis], heat, below), 0)
+                Mux(in_use, Mux(first[axis], heat, below), 0)
                 for below, first, heat in zip(p.below, p.first, p.heat, strict=True)
             ],
         )
         totals, bits = p.total if axis else p.heat, capacity.highest_total.bit_length()
         p.step(total=[(total + a + b)[:bits] for total, a, b in zip(totals, p.above, p.below, strict=True)])
 
-    def _delay(self, m: Module, p: Pipeline, name: str, whole: Any, carried: list[str]) -> None:
+    def _delay(self, m: Module, p: Pipeline, name: str, whole: Value | int, carried: list[str]) -> None:
         """Replace the `carried` values by those of `whole` + 1 rows ago, and `below` by that of 2 · `whole` + 1."""
         capacity = self._shapes.capacity
+        # For each line buffer: the values in it, its delay in rows, and how many strides that spans.
         lines = {"centre": (carried, whole + 1, 1), "below": (["below"], 2 * whole + 1, 2)}
         packed = {line: Cat(getattr(p, field) for field in fields) for line, (fields, *_) in lines.items()}
-        if isinstance(whole, int):
+        if isinstance(whole, int):  # the last axis: a row or two, in registers
             for line, (_, rows, _) in lines.items():
                 for row in range(rows):
                     packed[line] = _previous(m, p, f"{name}_{line}{row}", packed[line])
         else:
-            ports = {}
-            for line, (_, rows, span) in lines.items():
-                depth = line_depth(capacity, span)
-                buffer = RAM(m, f"{name}_{line}", len(packed[line]), depth)
-                head, tail = (
-                    Signal(range(depth), name=f"{name}_{line}_head"),
-                    register(range(depth), f"{name}_{line}_tail"),
-                )
-                back = register(range(depth), f"{name}_{line}_back")
-                m.d.sync += back.eq(rows)
-                with m.If(p.valid):
-                    buffer.write(head, packed[line])
-                    m.d.sync += [head.eq(head + 1), tail.eq(head - back)]
-                ports[line] = (buffer.port(), tail)
-            p.step()
+            ports = {
+                line: _line_buffer(m, p, f"{name}_{line}", packed[line], rows, _line_depth(capacity, strides))
+                for line, (_, rows, strides) in lines.items()
+            }
+            p.step()  # so that a row written just now can be read
             p.fetch(**ports)
             packed = {line: getattr(p, line) for line in lines}
         widths = {field: len(getattr(p, field)[0]) for field in carried} | {"below": capacity.temperature_bits}
@@ -200,7 +222,7 @@ class Heat(Block):
                 p.let(**{field: [bits.word_select(lane, widths[field]) for lane in range(capacity.lanes)]})
                 bits = bits[widths[field] * capacity.lanes :]
 
-    def _slide(self, m: Module, p: Pipeline, part: Any) -> None:
+    def _slide(self, m: Module, p: Pipeline, part: Value | int) -> None:
         """Line `above` and `below` up with the lanes, out of this row and the last: `part` cells up and down."""
         lanes = self._shapes.capacity.lanes
         before = {
@@ -210,7 +232,7 @@ class Heat(Block):
         p.let(above=[*before["above"], *p.above], below=[*before["below"], *p.below][1:])
         if isinstance(part, int):
             p.let(above=p.above[part:], below=p.below[lanes - 1 - part :])
-        else:
+        else:  # a barrel shifter, with a register after every other level
             for place in reversed(range(lanes.bit_length() - 1)):
                 by, kept = 2**place, range(lanes + 2**place - 1)
                 p.let(
@@ -222,7 +244,19 @@ class Heat(Block):
         p.let(above=p.above[:lanes], below=p.below[:lanes])
 
 
-def _previous(m: Module, p: Pipeline, name: str, value: Any) -> Any:
+def _line_buffer(m: Module, p: Pipeline, name: str, value: Value, rows: Value, depth: int) -> tuple[MemoryPort, Signal]:
+    """Keep each row's `value` in a ring. Returns a port, and a stage later the address of the one `rows` before."""
+    ring = RAM(m, name, len(value), depth)
+    head, tail = Signal(range(depth), name=f"{name}_head"), register(range(depth), f"{name}_tail")
+    delay = register(range(depth), f"{name}_delay")
+    m.d.sync += delay.eq(rows)
+    with m.If(p.valid):
+        ring.write(head, value)
+        m.d.sync += [head.eq(head + 1), tail.eq(head - delay)]
+    return ring.port(), tail
+
+
+def _previous(m: Module, p: Pipeline, name: str, value: Value) -> Signal:
     """What `value` was for the row before, at the newest stage of `p`."""
     held = register(len(value), name)
     with m.If(p.valid):

@@ -7,18 +7,19 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...reference.sca.capacity import SCACapacity
-from ..block import Block, assign, call, notice
+from ..block import Block, Fields, Notice, assign, call, notice
 from ..deep_ram import look_up, share_writes
 from ..pipeline import Pipeline, Scan
 from ..ram import queue
-from .cells import CellStore, Layout
+from .cell_store import CellStore
 from .heat import Heat
-from .shapes import STEP_BITS, Shapes
+from .layout import Layout
+from .shapes import FLAG_LATENCY, STEP_BITS, Shapes
 
-_QUEUE_DEPTH = 32
+_QUEUE_DEPTH = 32  # results; more than the store and the queue have under way, so that one leaves per clock
 
 
-def build_lattice(m: Module, shapes: Shapes, settings: Any) -> tuple[CellStore, Layout, Heat]:
+def build_lattice(m: Module, shapes: Shapes, settings: "Fields | CellLattice") -> tuple[CellStore, Layout, Heat]:
     """Add the memory, the layout pass and the stencil to `m`. `settings` has the registers of these names."""
     m.submodules.store = store = CellStore(shapes)
     m.submodules.layout = layout = Layout(shapes)
@@ -61,6 +62,18 @@ class CellLattice(Block):
     3
     """
 
+    i: stream.Interface  # whether each cell is occupied
+    o: stream.Interface  # each cell's result
+    features: Signal  # the axes in use
+    shape: data.View  # cells on each axis, slowest first
+    stochastic: Signal  # only a random half of the cells fire in each step
+    truncate: Signal  # a mean drops its fraction, and is not rounded
+    seed: Signal  # of the stochastic schedule
+    max_steps: Signal
+    steps: Signal  # that changed a temperature
+    stalled: Signal  # a cell is cold, and no step would change anything
+    written: Notice  # each row, as a step writes it
+
     def __init__(
         self, *, features: int = 2, cells: int = 4096, temperature_bits: int = 12, stride: int = 0, lanes: int = 4
     ) -> None:
@@ -89,7 +102,7 @@ class CellLattice(Block):
         m = Module()
         shapes = Shapes(self.capacity)
         store, layout, heat = build_lattice(m, shapes, self)
-        m.submodules.scan = scan = Scan(shapes.places)
+        m.submodules.scan = scan = Scan(shapes.padded_cells)
         row, occupy = heat.write_row, shapes.cell_writes.create()
         share_writes(m, store.write, layout.write, occupy)
         m.d.comb += assign(self, steps=heat.steps, stalled=heat.stalled)
@@ -97,6 +110,7 @@ class CellLattice(Block):
         for lane, cell in enumerate(row.cells):
             m.d.comb += self.written.heat[lane].eq(Mux(row.lanes[lane], cell.body.empty.heat, 0))
 
+        # One scan serves both ways. While `filling`, it marks the occupied cells; later it reads the results out.
         filling, room = Signal(), Signal()
         m.d.comb += [scan.advance.eq(Mux(filling, self.i.valid, room)), self.i.ready.eq(filling & scan.valid)]
         p = Pipeline(m, "cell", scan.valid & scan.advance, address=scan.index, last=scan.last, occupied=self.i.payload)
@@ -107,21 +121,22 @@ class CellLattice(Block):
         m.d.comb += assign(result, heat=Mux(p.cell.source, -1, empty.heat), step=Mux(p.cell.source, 0, empty.step))
         m.d.comb += [result.last.eq(p.last), scan.draining.eq(p.busy)]
         queue(m, p.valid & ~filling, result, _QUEUE_DEPTH, self.o)
+        # The reads cannot stall, so one starts only while the queue has room for all that are under way.
         under_way = Signal(range(_QUEUE_DEPTH + 1))
         m.d.sync += under_way.eq(under_way + (scan.valid & room & ~filling) - (self.o.valid & self.o.ready))
-        m.d.sync += room.eq(under_way < _QUEUE_DEPTH - 2)
+        m.d.sync += room.eq(under_way < _QUEUE_DEPTH - FLAG_LATENCY)
 
         with m.FSM():
             with m.State("Idle"), m.If(self.i.valid & (under_way == 0)):
                 m.d.sync += filling.eq(1)
-                m.next = "Lay"
-            with call(m, "Lay", layout.job):
+                m.next = "Lay out"
+            with call(m, "Lay out", layout.job):
                 m.next = "Fill"
             with call(m, "Fill", scan.job, count=layout.geometry.cells):
                 m.d.sync += filling.eq(0)
                 m.next = "Heat"
             with call(m, "Heat", heat.job):
-                m.next = "Tell"
-            with call(m, "Tell", scan.job, count=layout.geometry.cells):
+                m.next = "Read out"
+            with call(m, "Read out", scan.job, count=layout.geometry.cells):
                 m.next = "Idle"
         return m

@@ -1,13 +1,21 @@
 """The SCA core's register table."""
 
+from ...reference.labeller_capacity import LabellerCapacity
 from ...reference.sca.capacity import SCACapacity
 from ...reference.sca.settings import COVERAGE_STEPS, PERSISTENCE_STEPS
 from ...reference.status import Status
 from ..common_registers import size_of, with_common_registers
+from ..labellers.images import most_words
 from ..registers import Register, reading, setting
 
 IDENTITY = "SCA1"
 PHASES = ("load", "heat", "flood", "predict")
+
+
+def table_capacity(capacity: SCACapacity) -> LabellerCapacity:
+    """The cell map that a core of this capacity can learn."""
+    sizes = {name: getattr(capacity, name) for name in ("features", "input_bits", "clusters", "cells", "point_lanes")}
+    return LabellerCapacity(kind="cells", banks=1, **sizes)
 
 
 def register_table(capacity: SCACapacity) -> list[Register]:
@@ -32,4 +40,4 @@ def register_table(capacity: SCACapacity) -> list[Register]:
         setting(0xB4, "wanted_clusters", "k; 0 finds it, with persistence only", 0, capacity.clusters),
         setting(0x100, "shape", "cells on each axis, slowest first", 1, capacity.cells, length=capacity.features),
     ]
-    return with_common_registers(capacity, IDENTITY, PHASES, max(Status), own)
+    return with_common_registers(capacity, IDENTITY, PHASES, max(Status), own, most_words(table_capacity(capacity)))

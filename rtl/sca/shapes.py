@@ -1,32 +1,42 @@
-"""The shapes and interfaces that the core's blocks share, for one capacity."""
+"""The words, interfaces and latencies that the learner's blocks share, for one capacity.
 
-from enum import Enum
-from typing import Any
+The terms of all those blocks:
 
-from amaranth import Cat, Const, Value
+| term | meaning |
+|---|---|
+| source | an occupied cell |
+| key | a cell's place in the flood: fuller sources first, then empty cells by the step at which they turned hot |
+| queue | the cells in the order in which the flood takes them |
+| taken | a cell that has joined a basin |
+| root | the oldest of a set of merged basins, which stands for them all |
+| lane | one of the `lanes` cells that are heated together. Each lane has a memory of its own |
+| row | a cell of each lane: `lanes` cells in address order |
+| slice | the cells whose addresses are equal modulo `point_lanes`. Each slice has ports of its own |
+| place | a cell's address within its slice |
+"""
+
+from contextlib import AbstractContextManager
+
+from amaranth import Cat, Const, Module, Value
+from amaranth.hdl import ValueLike
 from amaranth.lib import data, stream
 
 from ...reference.sca.capacity import SCACapacity
 from ...reference.sca.settings import COVERAGE_STEPS
 from ...reference.sca.stops import COLD_KEY
-from ..block import job, notice
+from ..block import after, job, notice
 from ..deep_ram import DeepRAM, choice_latency
+from ..labellers.binner import lattice_layout
 from ..ram import reads, writes
 from ..registers import Access, signature_of
 from ..unpacker import row_layout
 from .registers import register_table
 
+POINTS_BITS = 32  # of a number of points
 STEP_BITS = COVERAGE_STEPS.bit_length()
 COLD = 2**STEP_BITS - 1  # the step of a cell that has not turned hot
 QUEUED = COLD - 1  # the step of a cold cell that the enlargement has reached
-
-
-class Flood(Enum):
-    """What the flooder does with the queue."""
-
-    PERSIST = 0  # take every cell, merging and enlarging
-    COVER = 1  # take the hot cells, merging, until the coverage is reached
-    ENLARGE = 2  # spread the queued cells' basins over all others
+FLAG_LATENCY = 1  # a state machine reads each comparison from a register, a clock behind its operands
 
 
 class Shapes:
@@ -38,66 +48,92 @@ class Shapes:
     | empty | 0 | temperature, and the step at which it turned hot |
     | taken | 0 | its basin and key |
 
-    `first` has a bit for each axis on which the cell has no lower neighbour. After a fit, a word holds
-    `labels` instead. The cells form a group for each point lane, by the lowest bits of their addresses.
+    `first` has a bit for each axis on which the cell has no lower neighbour. After a fit, the words hold the
+    cell map instead: each has the `labels` of `point_lanes` cells in address order, and each slice has a whole copy.
     """
 
     def __init__(self, capacity: SCACapacity) -> None:
         self.capacity = capacity
-        axes, groups = capacity.features, capacity.point_lanes
+        axes, slices = capacity.features, capacity.point_lanes
         self.settings = signature_of(register_table(capacity), Access.SETTING)
-        self.rows = stream.Signature(row_layout(axes, capacity.input_bits, capacity.user_bits, groups))
-        self.places = capacity.rows * capacity.lanes  # the cells, and the padding of their last row
-        self.address, self.cells = range(self.places), range(self.places + 1)
+        self.rows = stream.Signature(row_layout(axes, capacity.input_bits, capacity.user_bits, slices))
+
+        # The lattice.
+        self.padded_cells = capacity.rows * capacity.lanes  # the last row is whole
+        self.address, self.cells = range(self.padded_cells), range(self.padded_cells + 1)
+        self.lattice = lattice_layout(axes, capacity.cells)  # as the binner needs it
+        self.sizes = self.lattice["sizes"].shape
+        self.geometry = data.StructLayout({"cells": self.cells, "strides": data.ArrayLayout(self.address, axes)})
+        self.sides = 2 * axes  # a cell's neighbours: the slowest axis first, and the lower before the upper
+        self.located = notice(addresses=data.ArrayLayout(self.address, slices), present=slices, last=1)
+
+        # A cell's word.
         self.basin, self.basins = range(capacity.basins), range(capacity.basins + 1)
         self.key = range(COLD_KEY + 1)
-        self.geometry = data.StructLayout({"cells": self.cells, "strides": data.ArrayLayout(self.address, axes)})
-
+        self.label, self.clusters = range(capacity.clusters), range(capacity.clusters + 1)
         empty = data.StructLayout({"taken": 1, "step": STEP_BITS, "heat": capacity.temperature_bits})
         taken = data.StructLayout({"taken": 1, "key": self.key, "basin": self.basin})
         body = data.UnionLayout({"count": capacity.count_bits, "empty": empty, "taken": taken})
         self.cell = data.StructLayout({"first": axes, "source": 1, "body": body})
-        self.label = range(capacity.clusters)
-        labels = data.ArrayLayout(self.label, groups)
-        self.word = data.UnionLayout({"cell": self.cell, "labels": labels})
-        self.cell_reads, self.cell_writes = reads(self.places, self.cell), writes(self.places, self.cell)
-        self.group_bits, self.group_places = groups.bit_length() - 1, self.places // groups
-        self.group_reads, self.group_writes = reads(self.group_places, self.word), writes(self.group_places, self.word)
-        self.located = notice(addresses=data.ArrayLayout(self.address, groups), present=groups, last=1, torn=1)
-        self.labelled = data.StructLayout({"labels": labels, "present": groups, "void": groups, "last": 1})
-        self.row_latency = 1 + DeepRAM.latency_of(capacity.rows)
-        self.group_latency = self.row_latency + choice_latency(capacity.lanes // groups)
-        self.cell_latency = self.group_latency + (choice_latency(groups) if groups > 1 else 0)
-        self.queue_reads = reads(self.places, self.address)
-        self.queue_writes = writes(self.places, self.address)
+        self.word = data.UnionLayout({"cell": self.cell, "labels": data.ArrayLayout(self.label, slices)})
 
-        # A root's row holds its sums. Once it loses a merge, the row holds that merge's edge instead.
-        self.score = 32 + COLD_KEY.bit_length()
-        sums = data.StructLayout({"points": 32, "moment": self.score})
+        # The cell store's three kinds of port. Each narrower one chooses among the words of the one before.
+        row = data.ArrayLayout(self.cell, capacity.lanes)
+        self.row_reads = reads(capacity.rows, row)
+        self.row_writes = notice(row=range(capacity.rows), lanes=capacity.lanes, cells=row)
+        self.row_latency = 1 + DeepRAM.latency_of(capacity.rows)  # the store registers its users' addresses
+        self.slice_bits, self.places = slices.bit_length() - 1, self.padded_cells // slices
+        self.slice_reads, self.slice_writes = reads(self.places, self.word), writes(self.places, self.word)
+        self.slice_latency = self.row_latency + choice_latency(capacity.lanes // slices)
+        self.cell_reads, self.cell_writes = reads(self.padded_cells, self.cell), writes(self.padded_cells, self.cell)
+        self.cell_latency = self.slice_latency + (choice_latency(slices) if slices > 1 else 0)
+
+        self.queue_reads = reads(self.padded_cells, self.address)
+        self.queue_writes = writes(self.padded_cells, self.address)
+        self.queue_latency = DeepRAM.latency_of(self.padded_cells)
+
+        # A root's record holds Σ count and Σ count · key over its cells. Once it loses a merge, the record
+        # holds that merge's edge instead: the two basins that touched.
+        self.score_bits = POINTS_BITS + COLD_KEY.bit_length()
+        sums = data.StructLayout({"points": POINTS_BITS, "moment": self.score_bits})
         self.record = data.UnionLayout({"sums": sums, "edge": data.ArrayLayout(self.basin, 2)})
         self.record_reads = reads(capacity.basins, self.record)
         self.record_writes = writes(capacity.basins, self.record)
-        # A basin's parent; in the end, its label, or all ones for none.
-        self.parent = max(capacity.basins - 1, capacity.clusters).bit_length()
-        self.parent_reads, self.parent_writes = (
-            reads(capacity.basins, self.parent),
-            writes(capacity.basins, self.parent),
-        )
-        self.basin_latency = DeepRAM.latency_of(capacity.basins)
+        # A basin's parent in the union-find. In the end it gives way to the basin's label, or all ones for none.
+        self.parent_bits = max(capacity.basins - 1, capacity.clusters).bit_length()
+        self.parent_reads = reads(capacity.basins, self.parent_bits)
+        self.parent_writes = writes(capacity.basins, self.parent_bits)
+        self.basin_latency = DeepRAM.latency_of(capacity.basins)  # of parents and of records
         self.find = job(basin=self.basin)
-        self.taken = notice(basin=self.basin, count=capacity.count_bits, fresh=1)
-        self.named = notice(basin=self.basin, label=self.label, fresh=1)
 
-        others = data.ArrayLayout(self.basin, 2 * axes)
-        arrival = {"basin": self.basin, "fresh": 1, "source": 1, "count": capacity.count_bits, "key": self.key}
-        self.arrival = data.StructLayout(arrival | {"others": others, "meets": 2 * axes})
-        self.offer = data.StructLayout({"basin": self.basin, "precedence": self.basin, "score": self.score})
+        # What the tally hears. `fresh` marks a basin's first cell, or a cluster's first basin.
+        self.joined = notice(basin=self.basin, count=capacity.count_bits, fresh=1)
+        self.assigned = notice(basin=self.basin, label=self.label, fresh=1)
+        # A cell that has just been taken.
+        self.arrival = data.StructLayout(
+            {
+                "basin": self.basin,
+                "fresh": 1,  # it started that basin
+                "source": 1,
+                "count": capacity.count_bits,
+                "key": self.key,
+                "others": data.ArrayLayout(self.basin, self.sides),  # its neighbours' basins
+                "meets": self.sides,  # the neighbours that are taken, and by another basin
+            }
+        )
+        # A merge or a root, for the chooser. As a number, an offer ranks by its score and then its precedence.
+        self.offer = data.StructLayout({"basin": self.basin, "precedence": self.basin, "score": self.score_bits})
+
+    def after_basin_read(self, m: Module, state: str, spent: int = 1) -> AbstractContextManager[None]:
+        """A state whose body runs when a parent or a record comes that was read `spent` clocks before it began."""
+        return after(m, state, self.basin_latency - spent)
 
 
-def empty_cell(first: Any, step: Any, heat: Any = 0) -> Value:
+def empty_cell(first: ValueLike, step: ValueLike, heat: ValueLike = 0) -> Value:
     """The bits of a cell that is neither a source nor taken."""
-    return Cat(first, Const(0, 2), (Const(0, STEP_BITS) | step)[:STEP_BITS], heat)
+    source = taken = Const(0, 1)
+    return Cat(first, source, taken, (Const(0, STEP_BITS) | step)[:STEP_BITS], heat)
 
 
-def is_taken(cell: Any) -> Value:
+def is_taken(cell: data.View) -> Value:
     return ~cell.source & cell.body.taken.taken

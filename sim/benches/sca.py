@@ -13,9 +13,9 @@ from ...reference.sca.heat import firing, spread_heat, temperatures
 from ...reference.sca.lattice import cells_of, neighbours
 from ...reference.sca.stops import count_clusters
 from ...rtl import CellLattice
-from ...rtl.sca.binner import Binner
-from ...rtl.sca.chooser import Chooser
+from ...rtl.sca.counter import Binner
 from ...rtl.sca.shapes import Shapes
+from ...rtl.sca.stops.chooser import Chooser
 from .bench import Bench
 from .cases import Case, bits_of, block_bench, notices, stream
 
@@ -26,10 +26,9 @@ _SMALL_STEPS = 24
 def binner_bench(model: SCA, X: NDArray[Any]) -> Bench:
     """The cell of every point."""
     shape, block = model.counts_.shape, Binner(Shapes(replace(model.core_capacity(), point_lanes=1)))
-    padding = [1] * (len(block.sizes) - len(shape))
-    strides = [math.prod(shape[axis + 1 :]) if size > 1 else 1 for axis, size in enumerate(shape)]
-    geometry = {"cells": math.prod(shape), "strides": strides + padding}
-    hold = {"sizes": bits_of(block.sizes, [[*shape, *padding]])[0], "geometry": bits_of(block.geometry, [geometry])[0]}
+    sizes = [*shape, *[1] * (len(block.lattice.sizes) - len(shape))]
+    strides = [math.prod(sizes[axis + 1 :]) for axis in range(len(sizes) - 1)]
+    hold = {"lattice": bits_of(block.lattice, [{"sizes": sizes, "strides": strides}])[0]}
     rows = bits_of(block.i.payload, [{"words": words} for words in model.quantiser_.words(X).tolist()])
     addresses = cells_of(X, model.quantiser_, shape)[:, None]
     case = Case(40 * len(X) + 2000, hold, send={"i": rows}, expect=[notices("o_valid", ["o_addresses"], addresses)])

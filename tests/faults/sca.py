@@ -7,27 +7,31 @@ LATTICE = bench("sca", "lattice")
 SCA = jobs("ODD_LATTICE")
 BINNER = bench("sca", "binner")
 CHOOSER = bench("sca", "chooser")
-EQUAL_POINTS = named_test("sim/test_sca_core.py::test_a_run_of_equal_points_waits_for_its_group")
+EQUAL_POINTS = named_test("sim/test_sca_core.py::test_a_run_of_equal_points_waits_for_its_slice")
 WIDE_SCA = jobs("WIDE_LATTICE")
 COLD_LATTICE = named_test("sim/test_sca_core.py::test_a_cold_lattice_that_fills_the_core_queues_each_cell_once")
-PROTOCOL = bench("sca", "protocol")
+CHAIN = named_test("sim/test_sca_core.py::test_a_long_chain_of_basins_is_not_walked_again_and_again")
 SCA_CORE = bench("sca", "core")
 
 FAULTS = {
     "comparison: heap child": Fault("heap.py", '"right_wins", word, rival', '"right_wins", rival, word', CUT),
     "comparison: hot": Fault("sca/heat.py", "mean > hot_above(hottest)", "mean >= hot_above(hottest)", LATTICE),
-    "comparison: coverage": Fault("sca/states.py", "fivefold >= merger", "fivefold > merger", SCA),
-    "width: cell offset": Fault("sca/binner.py", 'offset{axis}")[:bits]', 'offset{axis}")[:6]', BINNER),
+    "comparison: coverage": Fault("sca/stops/coverage.py", "fivefold >= self", "fivefold > self", SCA),
+    "width: cell address": Fault("sca/counter.py", "address.eq(p.cell)", "address.eq(p.cell[:6])", BINNER),
     "width: stencil sum": Fault("sca/heat.py", "(total + a + b)[:bits]", "(total + a + b)[: bits - 2]", LATTICE),
     "tie: equal persistence": Fault(
-        "sca/chooser.py", "offer.precedence > lowest", "offer.precedence < lowest", CHOOSER
+        "sca/stops/chooser.py", "offer.precedence > lowest", "offer.precedence < lowest", CHOOSER
     ),
-    "tie: lowest neighbour": Fault("sca/flooder.py", "neighbour.key < lowest", "neighbour.key <= lowest", SCA),
-    "forward: gathered points": Fault("sca/counter.py", "group_latency + 4", "group_latency", SCA),
-    "bundle: crowded group": Fault("sca/counter.py", "waiting >= BUNDLES_WAITING - _IN_THE_BINNER", "0", EQUAL_POINTS),
-    "forward: the cell just taken": Fault("sca/flooder.py", "known & (p.place == place)", "known & 0", WIDE_SCA),
-    "forward: the cells just queued": Fault("sca/flooder.py", "== COLD) & ~marked", "== COLD)", COLD_LATTICE),
+    "tie: lowest neighbour": Fault("sca/basins/flooder.py", "neighbour.key < lowest", "neighbour.key <= lowest", SCA),
+    "forward: gathered points": Fault("sca/counter.py", "length=update.latency", "length=update.latency - 1", SCA),
+    "bundle: crowded slice": Fault("sca/counter.py", "depth - still_to_come", "depth - 1", EQUAL_POINTS),
+    "forward: the cell just taken": Fault("sca/basins/flooder.py", "stale=has_last &", "stale=0 &", WIDE_SCA),
+    "forward: the cells just queued": Fault("sca/basins/flooder.py", "cold & ~p.just_queued", "cold", COLD_LATTICE),
     "rounding: heat": Fault("sca/heat.py", "Mux(self.truncate, 0, self.axes)", "0", LATTICE),
-    "stall: label queue": Fault("sca/labeller.py", "under_way < LABELS_UNDER_WAY - 2", "1", PROTOCOL),
-    "control: cluster size": Fault("sca/tally.py", "Mux(p.fresh, 0, size)", "0", SCA_CORE),
+    "replay: dropped neighbours": Fault("sca/basins/neighbours.py", "passing.eq(self.free)", "passing.eq(1)", SCA),
+    "table: a cell's slot": Fault("sca/lent_map.py", "[p.cell[:bits]]", "[0]", WIDE_SCA),
+    "time: path splitting": Fault(
+        "sca/basins/union_find.py", "self.write.en.eq(1)", "self.write.en.eq(self.read.data == self.root)", CHAIN
+    ),
+    "control: cluster size": Fault("sca/basins/tally.py", "Mux(p.fresh, 0, size)", "0", SCA_CORE),
 }

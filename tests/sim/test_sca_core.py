@@ -3,9 +3,16 @@
 import datasets
 import numpy as np
 import pytest
+from amaranth import Module
+from amaranth.lib import wiring
+from amaranth.sim import Simulator
 from datasets import load, needs_datasets
 from inkcell.reference import SCA, SCACapacity, Status
 from inkcell.reference.config import load_config
+from inkcell.rtl.deep_ram import DeepRAM, share_writes
+from inkcell.rtl.sca.basins.union_find import RootFinder
+from inkcell.rtl.sca.shapes import Shapes
+from inkcell.rtl.sca.worst_case import search_clocks
 from inkcell.scripts.sca_tables import gaussians
 from jobs import ODD_LATTICE, SERIAL_LATTICE, WIDE_LATTICE, agreeing_run, random_runs
 
@@ -30,7 +37,7 @@ def test_spread_points_are_counted_and_labelled_four_at_a_time():
     assert max(run.phase_cycles["load"], run.phase_cycles["predict"]) < 0.3 * len(X)
 
 
-def test_a_run_of_equal_points_waits_for_its_group():
+def test_a_run_of_equal_points_waits_for_its_slice():
     X = np.repeat([[0, 0], [1, 1], [0, 1]], [2001, 5, 3], axis=0)
     run = agreeing_run(SCA(3, input_bits=7, temperature_bits=6, shape=8, capacity=WIDE_LATTICE), X)
     assert run.phase_cycles["load"] >= 2001
@@ -39,6 +46,38 @@ def test_a_run_of_equal_points_waits_for_its_group():
 def test_a_cold_lattice_that_fills_the_core_queues_each_cell_once():
     model = SCA(2, shape=200, max_steps=0, capacity=SCACapacity())
     agreeing_run(model, np.array([[0, 0], [1, 1]]), [np.random.default_rng(0).uniform(size=(999, 2))])
+
+
+def test_a_long_chain_of_basins_is_not_walked_again_and_again():
+    """Each basin's parent is the one before it, and the searches start from the far end."""
+    basins, m = 128, Module()
+    shapes = Shapes(SCACapacity(basins=basins))
+    m.submodules.finder = finder = RootFinder(shapes)
+    m.submodules.parents = parents = DeepRAM(shapes.parent_bits, basins)
+    chain = shapes.parent_writes.create()
+    wiring.connect(m, finder.read, parents.read)
+    share_writes(m, parents.write, finder.write, chain)
+
+    async def search(ctx):
+        for basin in range(basins):
+            ctx.set(chain.en, 1), ctx.set(chain.addr, basin), ctx.set(chain.data, max(basin - 1, 0))
+            await ctx.tick()
+        ctx.set(chain.en, 0), ctx.set(finder.job.go, 1)
+        left = list(range(basins))
+        for _ in range(search_clocks(shapes, basins, searches=basins)):
+            ctx.set(finder.job.basin, left[-1])
+            *_, done, root = await ctx.tick().sample(finder.job.done, finder.root)
+            if done:
+                assert root == 0
+                left.pop()
+                if not left:
+                    break
+        assert not left
+
+    simulator = Simulator(m)
+    simulator.add_clock(1e-8)
+    simulator.add_testbench(search)
+    simulator.run()
 
 
 def test_the_default_shape_keeps_to_the_core_s_stride():

@@ -1,0 +1,102 @@
+"""Fills the queue from the lattice: the hot cells in key order, or the cells of the kept clusters."""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal, Value
+from amaranth.lib.wiring import In, Out
+
+from ....reference.sca.basins import SOURCE_KEY
+from ...arithmetic import logarithm
+from ...block import Block, Job, assign, finish, job, register
+from ...deep_ram import look_up
+from ...pipeline import Pipeline, Scan
+from ...ram import MemoryPort
+from ...sorting import CountingSort
+from ..shapes import COLD, STEP_BITS, Shapes, empty_cell, is_taken
+
+_KEYS = 2**STEP_BITS
+
+
+def source_key(p: Pipeline, count: Value) -> Value:
+    """Add stages to `p` that give an occupied cell's key. The model is `reference.sca.basins.source_keys`."""
+    logarithm(p, "log", count, fraction_bits=2)
+    return (SOURCE_KEY - p.log)[: SOURCE_KEY.bit_length()]
+
+
+class Sorter(Block):
+    """Queues the hot cells by key and then by address, with a counting sort: two clocks per cell.
+
+    With `keep`, it queues the cells whose basins have a label instead, and makes all others cold: one clock per cell.
+    """
+
+    job: Job
+    cells: Signal  # in the lattice
+    coverage: Signal  # all sources have one key
+    steps: Signal  # of heat, which bound the keys
+    read: MemoryPort  # to the cell store
+    write: MemoryPort
+    labels: MemoryPort  # each basin's, with `keep`
+    queue: MemoryPort
+    length: Signal  # of the queue, from the end of the job on
+
+    def __init__(self, shapes: Shapes) -> None:
+        self._shapes = shapes
+        super().__init__(
+            {
+                "job": In(job(keep=1)),
+                "cells": In(shapes.cells),
+                "coverage": In(1),
+                "steps": In(STEP_BITS),
+                "read": Out(shapes.cell_reads),
+                "write": Out(shapes.cell_writes),
+                "labels": Out(shapes.parent_reads),
+                "queue": Out(shapes.queue_writes),
+                "length": Out(shapes.cells),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        shapes = self._shapes
+        m.submodules.scan = scan = Scan(max(shapes.padded_cells, _KEYS))
+        sort, keeping = CountingSort(m, shapes.cells), Signal()
+        m.d.comb += self.length.eq(sort.total)
+        keys = register(range(_KEYS + 1), "keys")
+        m.d.sync += [keys.eq(self.steps + SOURCE_KEY + 1), self.queue.en.eq(0), self.write.en.eq(0)]
+
+        p = scan.pipeline(m, "sort")
+        p.step(cell=look_up(p, m, self.read, shapes.cell_latency, p.index))
+        kept = self._keep(m, p, keeping, sort.total)
+
+        # The sort's passes run over cells and over keys in turn. In the second kind, the index is the key.
+        step = p.cell.body.empty.step
+        p.keep(~keeping & (~sort.per_item | p.cell.source | (step != COLD)))
+        p.let(source=p.cell.source, by_step=(Mux(p.cell.source, 0, step) + SOURCE_KEY)[:STEP_BITS])
+        by_count = source_key(p, p.cell.body.count)
+        p.step(key=Mux(sort.per_item, Mux(p.source & ~self.coverage, by_count, p.by_step), p.index[:STEP_BITS]))
+        position = sort.count(p, p.key, _KEYS)
+        with m.If(p.valid & sort.placing):
+            m.d.sync += assign(self.queue, en=1, addr=position, data=p.index)
+        m.d.sync += scan.draining.eq(scan.valid | p.busy | kept.busy)
+
+        with m.FSM():
+            with m.State("Idle"), m.If(self.job.go):
+                sort.rewind()
+                m.d.sync += keeping.eq(self.job.keep)
+                m.next = "Clear"
+                with m.If(self.job.keep):
+                    m.next = "Place"  # only the sort's last pass over the cells
+            sort.states(scan, keys=keys, items=self.cells)
+            finish(m, self.job)
+        return m
+
+    def _keep(self, m: Module, cells: Pipeline, keeping: Signal, length: Signal) -> Pipeline:
+        """The branch of `cells` that serves `keep`."""
+        cell = cells.cell
+        p = Pipeline(m, "keep", cells.valid & keeping, index=cells.index, first=cell.first, taken=is_taken(cell))
+        label = look_up(p, m, self.labels, self._shapes.basin_latency, cell.body.taken.basin)
+        p.step(kept=p.taken & ~label.all())
+        with m.If(p.valid):
+            m.d.sync += [*assign(self.queue, en=p.kept, addr=length, data=p.index), length.eq(length + p.kept)]
+            m.d.sync += assign(self.write, en=~p.kept, addr=p.index, data=empty_cell(p.first, COLD))
+        return p

@@ -1,0 +1,89 @@
+"""The pass that lays an empty lattice out in the cell store."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Signal
+from amaranth.lib import data
+from amaranth.lib.wiring import In, Out
+
+from ..block import Block, Job, after, assign, finish, job, register
+from ..ram import MemoryPort
+from .shapes import COLD, FLAG_LATENCY, Shapes, empty_cell
+
+
+class Layout(Block):
+    """Writes every cell as empty and cold, at one per clock, and counts off the lattice's `geometry`.
+
+    It runs through the cells as an odometer does, so it needs no multiplier: an axis's stride is the address at
+    which that axis first leaves its first cell. An axis of one cell keeps the stride 1.
+    The rest of the last row becomes sources on every border, which no cell sees.
+    """
+
+    job: Job
+    sizes: data.View  # cells on each axis, slowest first
+    write: MemoryPort  # to the cell store
+    geometry: data.View  # from the end of the job on
+    too_large: Signal  # the shape has more cells, or a wider stride, than the capacity
+
+    def __init__(self, shapes: Shapes) -> None:
+        self._shapes = shapes
+        super().__init__(
+            {
+                "job": In(job()),
+                "sizes": In(shapes.sizes),
+                "write": Out(shapes.cell_writes),
+                "geometry": Out(shapes.geometry),
+                "too_large": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        capacity, axes = self._shapes.capacity, range(self._shapes.capacity.features)
+        address = register(self._shapes.cells, "address")
+        left = [register(size.shape(), f"left{axis}") for axis, size in enumerate(self.sizes)]  # with this cell
+        first, last = Signal(len(axes)), Signal(len(axes))  # the axes on which this cell is at an end
+        single = Signal(len(axes))  # the axes of one cell
+        measured = Signal(len(axes))  # the axes whose strides are known
+        at_capacity = Signal()  # this is the last cell that the core has room for
+        m.d.sync += single.eq(Cat(size == 1 for size in self.sizes))
+        m.d.sync += assign(self.write, en=0, addr=address)
+
+        def rewind(axis: int) -> None:
+            m.d.sync += [left[axis].eq(self.sizes[axis]), first[axis].eq(1), last[axis].eq(single[axis])]
+
+        with m.FSM():
+            with m.State("Idle"), m.If(self.job.go):
+                m.next = "Start"
+            with after(m, "Start", FLAG_LATENCY):
+                m.d.sync += [address.eq(0), measured.eq(0), self.too_large.eq(0), at_capacity.eq(0)]
+                for axis in axes:
+                    m.d.sync += self.geometry.strides[axis].eq(1)
+                    rewind(axis)
+                m.next = "Cell"
+            with m.State("Cell"):
+                m.d.sync += assign(self.write, en=1, data=empty_cell(first, COLD))
+                m.d.sync += [address.eq(address + 1), at_capacity.eq(address == capacity.cells - 2)]
+                for axis in axes:
+                    with m.If(last[axis:].all()):
+                        rewind(axis)
+                    with m.Elif(last[axis + 1 :].all()):
+                        m.d.sync += [left[axis].eq(left[axis] - 1), first[axis].eq(0), last[axis].eq(left[axis] == 2)]
+                    with m.If(~first[axis] & ~measured[axis]):
+                        m.d.sync += [self.geometry.strides[axis].eq(address), measured[axis].eq(1)]
+                with m.If(last.all() | at_capacity):
+                    m.d.sync += self.too_large.eq(~last.all())
+                    m.next = "Measure"
+            with m.State("Measure"):
+                too_wide = Cat(stride > capacity.stride for stride in self.geometry.strides).any()
+                m.d.sync += [self.geometry.cells.eq(address), self.too_large.eq(self.too_large | too_wide)]
+                m.next = "Pad"
+            with m.State("Pad"):
+                m.d.sync += address.eq(address + 1)
+                with m.If(address[: capacity.lanes.bit_length() - 1].any()):
+                    m.d.sync += assign(self.write, en=1, data=0)
+                    m.d.sync += assign(self.write.data, first=-1, source=1)
+                with m.Else():
+                    m.next = "Done"
+            finish(m, self.job)
+        return m

@@ -1,0 +1,120 @@
+"""SCA's learner: from a frame of points to a cell map."""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ...reference.sca.capacity import SCACapacity
+from ...reference.sca.settings import PERSISTENCE_STEPS
+from ...reference.status import Status
+from ..block import Block, Fields, Job, assign, job
+from ..deep_ram import share_reads, share_writes
+from ..labellers.cell_map import MapReads, map_reads
+from ..table_port import TablePort, table_port
+from .counter import Counter
+from .heat import Heat
+from .lattice import build_lattice
+from .lent_map import LentMap
+from .registers import table_capacity
+from .shapes import POINTS_BITS, STEP_BITS, Shapes
+from .stops.clustering import Clustering
+
+
+class Learner(Block):
+    """A fit is its three jobs in turn. It leaves the cell map in the cell store, and lends that as the table's memory.
+
+    So the table costs no memory of its own, and lasts until the next `load`. The model is `reference.SCA.fit`.
+    """
+
+    settings: Fields  # the core's; they must hold from `load` for as long as the table is used
+    load: Job  # lay the lattice out, and count a frame into it
+    rows: stream.Interface
+    open: Signal  # the frame may come
+    clash: Signal  # after `load`: the settings do not suit each other, or the capacity
+    heat: Job
+    flood: Job
+    basins_full: Signal  # after `flood`: there is no table
+    outcome: Signal  # otherwise, the fit's status
+    clusters: Signal
+    basins: Signal  # that the flood started
+    steps: Signal  # of heat, until the stop
+    cluster: Signal
+    cluster_size: Signal  # the points of `cluster`, `RAM.READ_LATENCY` clocks later
+    reads: MapReads  # the table, for a labeller
+    port: TablePort  # and for the host to read back
+
+    def __init__(self, capacity: SCACapacity) -> None:
+        self._shapes = shapes = Shapes(capacity)
+        super().__init__(
+            {
+                "settings": In(shapes.settings),
+                "load": In(job()),
+                "rows": In(shapes.rows),
+                "open": Out(1),
+                "clash": Out(1),
+                "heat": In(job()),
+                "flood": In(job()),
+                "basins_full": Out(1),
+                "outcome": Out(range(len(Status))),
+                "clusters": Out(shapes.clusters),
+                "basins": Out(shapes.basins),
+                "steps": Out(STEP_BITS),
+                "cluster": In(shapes.label),
+                "cluster_size": Out(POINTS_BITS),
+                "reads": In(map_reads(table_capacity(capacity))),
+                "port": In(table_port()),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        shapes, settings = self._shapes, self.settings
+        store, layout, heat = build_lattice(m, shapes, settings)
+        m.submodules.counter = counter = Counter(shapes)
+        m.submodules.clustering = clustering = Clustering(shapes)
+        m.submodules.table = table = LentMap(shapes)
+        for own, worker in ((self.load, counter.job), (self.heat, heat.job), (self.flood, clustering.job)):
+            wiring.connect(m, wiring.flipped(own), worker)
+
+        lattice = Signal(shapes.lattice)
+        m.d.comb += lattice.sizes.eq(layout.sizes)
+        m.d.comb += [stride.eq(layout.geometry.strides[axis]) for axis, stride in enumerate(lattice.strides)]
+
+        wiring.connect(m, wiring.flipped(self.rows), counter.rows)
+        wiring.connect(m, counter.lay_out, layout.job)
+        m.d.comb += [counter.lattice.eq(lattice), self.open.eq(counter.open)]
+
+        wiring.connect(m, wiring.flipped(settings), clustering.settings)
+        m.d.comb += assign(clustering, geometry=layout.geometry, heat_steps=heat.steps, cluster=self.cluster)
+        m.d.comb += assign(self, clusters=clustering.clusters, basins=clustering.basins, basins_full=clustering.full)
+        m.d.comb += self.cluster_size.eq(clustering.size)
+
+        wiring.connect(m, wiring.flipped(self.reads), table.reads)
+        wiring.connect(m, wiring.flipped(self.port), table.port)
+        m.d.comb += assign(table, features=settings.features, lattice=lattice, cells=layout.geometry.cells)
+
+        # The users of the cell store take turns.
+        share_reads(m, store.read, clustering.read)
+        share_writes(m, store.write, layout.write, clustering.write)
+        for number in range(shapes.capacity.point_lanes):
+            share_reads(m, store.slice_reads[number], counter.reads[number], table.slices[number])
+            share_writes(m, store.slice_writes[number], counter.writes[number], clustering.write_map)
+
+        unsuited = Mux(settings.coverage, settings.wanted_clusters == 0, settings.max_steps > PERSISTENCE_STEPS)
+        m.d.comb += self.clash.eq(layout.too_large | unsuited)
+        self._report(m, counter, heat, clustering)
+        return m
+
+    def _report(self, m: Module, counter: Counter, heat: Heat, clustering: Clustering) -> None:
+        coverage = self.settings.coverage
+        m.d.sync += self.steps.eq(Mux(coverage & clustering.reached, clustering.step, heat.steps))
+        with m.If(counter.full):
+            m.d.sync += self.outcome.eq(Status.COUNTER_FULL)
+        with m.Elif(clustering.clusters < self.settings.wanted_clusters):
+            m.d.sync += self.outcome.eq(Status.FEWER_CLUSTERS)
+        with m.Elif(Mux(coverage, ~clustering.reached, heat.stalled)):
+            m.d.sync += self.outcome.eq(Status.STALLED)
+        with m.Else():
+            m.d.sync += self.outcome.eq(Status.OK)

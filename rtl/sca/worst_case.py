@@ -1,0 +1,65 @@
+"""The most clocks that each part of a pipelined learner can take, whatever the data."""
+
+from ...reference.sca.capacity import SCACapacity
+from ...reference.sca.settings import MOST_FOUND, Settings
+from ..heap import Heap
+from .counter import Dealer
+from .heat import longest_lag
+from .shapes import STEP_BITS, Shapes
+
+_STATES = 20  # more than the clocks that any state machine spends on one item, beside its reads and its calls
+_DRAIN = 60  # more than any pass takes beyond a clock per item
+_DRAIN_PER_AXIS = 10  # what each section of the stencil adds to that
+
+
+def layout_clocks(capacity: SCACapacity) -> int:
+    return capacity.rows * capacity.lanes + _STATES
+
+
+def crowding_clocks(capacity: SCACapacity, binner_latency: int) -> int:
+    """The longest that a crowded slice holds the frame up: it works off the bundles that were still on their way."""
+    if capacity.point_lanes == 1:
+        return 0
+    return capacity.point_lanes * Dealer.still_to_come(binner_latency)
+
+
+def count_clocks(capacity: SCACapacity, binner_latency: int) -> int:
+    """From the last row to the end of the count. A slice may have its whole queue to work off."""
+    queued = Dealer.depth_for(binner_latency) if capacity.point_lanes > 1 else 0
+    return capacity.point_lanes * queued + _DRAIN
+
+
+def heat_clocks(settings: Settings, capacity: SCACapacity) -> int:
+    step = capacity.rows + longest_lag(capacity) + _DRAIN + _DRAIN_PER_AXIS * capacity.features
+    return settings.max_steps * step + _STATES
+
+
+def search_clocks(shapes: Shapes, basins: int, searches: int) -> int:
+    """For roots, in one union-find of this many basins. See `RootFinder`."""
+    steps = (searches + 2 * basins) * (basins.bit_length() + 2)
+    return steps * shapes.basin_latency + searches * _STATES
+
+
+def flood_clocks(settings: Settings, capacity: SCACapacity) -> int:
+    """It adds up the blocks' times, though the flooder, the merger and the chooser work side by side."""
+    shapes, cells = Shapes(capacity), capacity.cells
+    read = shapes.basin_latency
+    basins = min(capacity.basins, (cells + 1) // 2)  # no two neighbours both start one
+    held = min(basins, settings.n_clusters or MOST_FOUND)
+    offer = 2 * Heap.most_clocks(held) + _STATES  # it may evict another
+
+    sort = 2 * (cells + _DRAIN) + 2 * (2**STEP_BITS + _DRAIN)
+    visit = shapes.cell_latency + shapes.sides
+    take = cells * (2 * visit + shapes.queue_latency + read + _STATES) + _DRAIN  # with a replay, and the tally
+    # Each cell looks for its own root, and each pair of neighbours meets at most once.
+    merge = cells * (shapes.sides + 3 * read + _STATES) + search_clocks(shapes, basins, cells * (1 + capacity.features))
+    merge += basins * (2 * read + _STATES + offer)
+    choose = (held + 1) * (Heap.most_clocks(held) + _STATES)
+    assign = basins * (3 * read + _STATES) + search_clocks(shapes, basins, 2 * basins)
+    write_map = shapes.padded_cells + _DRAIN
+    clocks = sort + take + merge + choose + assign + write_map
+    if settings.stop == "coverage":
+        checks = settings.max_steps + 1
+        censuses = min(checks, 2 * basins)  # only after a root has come or gone
+        clocks += checks * _STATES + censuses * basins * (read + offer) + (cells + _DRAIN) + take
+    return clocks
