@@ -10,7 +10,6 @@ from ...reference.sca.capacity import SCACapacity
 from ...reference.status import Status
 from ..core import Core
 from ..labellers.cell_map import CellMapLabeller
-from ..labellers.output_queue import FrameJob
 from ..serial.core import build_serial
 from ..shell import Shell, Stage
 from .learner import Learner
@@ -53,12 +52,8 @@ class SCACore(Core):
 
         wiring.connect(m, shell.settings, learner.settings)
         m.d.comb += [learner.cluster.eq(shell.cluster), shell.cluster_size.eq(learner.cluster_size)]
-        m.submodules.frames = frames = FrameJob(
-            shell.rows.payload.shape(), labeller.capacity.label_bits, labeller.under_way
-        )
-        frames.serve(m, labeller)
-        shell.feed(learner.rows, frames.i)
-        shell.answer(frames)
+        shell.feed(learner.rows)
+        frames = shell.label_with(labeller)
         shell.lend_table(learner.port)
         stages = [
             shell.load_stage(learner.load, learner.clash),
