@@ -50,7 +50,8 @@ class LabellerCapacity(Capacity):
     bus_words
         16-bit words per beat of the input stream, a power of two. 0 chooses a row's worth.
     aligned
-        Whether each point begins on a beat of its own. With channels it always does.
+        Whether each point begins a beat, and the rest of its last beat is padding. Without, frames are dense, which
+        costs logic and a few clocks between frames, and rules out channels.
     front_end, user_bits, point_lanes
         See `Capacity`. Only a cell map of two features has point lanes.
 
@@ -75,7 +76,7 @@ class LabellerCapacity(Capacity):
     banks: int = 2
     channels: int = 1
     bus_words: int = 0
-    aligned: bool = False
+    aligned: bool = True
 
     def __post_init__(self) -> None:
         is_map = one_of("the core's kind", self.kind, KINDS) == "cells"
@@ -103,7 +104,8 @@ class LabellerCapacity(Capacity):
             raise InputError("the core's feature_lanes must be even, or hold a whole point")
         if self.point_lanes > 1 and not is_map:
             raise InputError(f"point_lanes = {self.point_lanes} needs a cell map")
-        object.__setattr__(self, "aligned", self.aligned or self.channels > 1)
+        if self.channels > 1 and self.dense:
+            raise InputError("channels need aligned = true, since a beat has only one TID")
 
     def _usual_prototype_lanes(self) -> int:
         """The fewest lanes that are as fast as the most that fit."""

@@ -1,0 +1,227 @@
+"""Random fits and capacities for a labeller alone, and traffic that holds its compiled core to the model."""
+
+import math
+
+import numpy as np
+from inkcell.reference import Fit, HiDUALM
+from inkcell.reference.front_end import SAMPLE_RANGES, FrontEnd
+from inkcell.reference.labeller_capacity import LabellerCapacity
+from inkcell.reference.quantiser import Quantiser
+from inkcell.reference.tables import UNLABELLED, CellMap, Prototypes
+from inkcell.reference.tables.grid import MAX_RESOLUTION
+from inkcell.reference.tables.prototypes import dropped_bits
+from inkcell.rtl.driver import Driver
+from inkcell.rtl.labellers.banks import TableState
+from inkcell.rtl.labellers.cost import bounds
+from inkcell.rtl.labellers.registers import fit_image, register_table
+from inkcell.sim.benches.labeller_frames import Frame, as_arrays, from_arrays
+from inkcell.sim.compiled import CompiledLink
+
+# Between them, these two take every option, and sizes that are no powers of two.
+ODD_MAP = LabellerCapacity(features=3, input_bits=6, clusters=5, cells=300, channels=3, user_bits=5)
+ODD_PROTOTYPES = LabellerCapacity(
+    kind="prototypes",
+    features=5,
+    input_bits=13,
+    clusters=6,
+    prototypes=8,
+    prototype_lanes=3,
+    feature_lanes=2,
+    user_bits=3,
+    front_end=True,
+)
+BUNDLED_MAP = LabellerCapacity(clusters=4, cells=90, point_lanes=4, banks=1)
+
+
+def random_map(capacity, rng):
+    top_cell, shape = bool(rng.integers(2)), []
+    for _ in range(capacity.features):
+        room = min(capacity.cells // math.prod(shape), MAX_RESOLUTION if top_cell else capacity.cells)
+        shape.append(room if rng.random() < 0.2 else int(rng.integers(1, 2 + room ** rng.random()).clip(1, room)))
+    return CellMap(rng.integers(capacity.clusters, size=rng.permutation(shape)), top_cell)
+
+
+def random_prototypes(capacity, rng):
+    """Centres lie on the corners or on a coarse grid as often as anywhere, so that sums peak and distances tie."""
+    top = 2 ** (capacity.input_bits - dropped_bits(capacity.input_bits)) - 1
+    count = capacity.prototypes if rng.integers(2) else rng.integers(1, capacity.prototypes + 1)
+    steps = rng.choice([1, 2, top])
+    centres = rng.integers(steps + 1, size=(count, capacity.features)) * top // steps
+    return Prototypes(centres, rng.integers(capacity.clusters, size=count))
+
+
+def random_rules(capacity, rng):
+    """Those of a model, since random keys would match no point."""
+    centres = rng.random((3, capacity.features))
+    X = centres[rng.integers(3, size=40)] + rng.normal(0, 0.04, (40, capacity.features))
+    model = HiDUALM(
+        min(3, capacity.clusters),
+        table="rules",
+        input_bits=capacity.input_bits,
+        resolution=int(rng.integers(4, capacity.resolution + 1)),
+        divisive_levels=int(rng.integers(1, capacity.levels + 1)),
+        n_prototypes=int(rng.integers(1, capacity.prototypes + 1)),
+        threshold=rng.choice([0, 0.2]),
+    )
+    return model.fit(X).table_
+
+
+TABLE_MAKERS = {"cells": random_map, "prototypes": random_prototypes, "rules": random_rules}
+
+
+def random_fit(capacity, rng):
+    """Its readings are its words, unless the core has a front end."""
+    bits, features = capacity.input_bits, capacity.features
+    quantiser = Quantiser(np.zeros(features), np.full(features, 2.0**bits - 1), bits)
+    if capacity.front_end:
+        samples = rng.choice(list(SAMPLE_RANGES)).item()
+        low, high = np.sort(rng.integers(*SAMPLE_RANGES[samples], size=(2, features)), axis=0).astype(float)
+        quantiser = FrontEnd(low, high, bits, bool(rng.integers(2)), samples)
+    return Fit(quantiser, None, TABLE_MAKERS[capacity.kind](capacity, rng)).with_core(capacity)
+
+
+def random_points(fit, count, rng):
+    """Within the fit's ranges, with a third of the readings at their ends or half way."""
+    shares = rng.random((count, fit.features))
+    shares = np.where(rng.random(shares.shape) < 1 / 3, np.rint(2 * shares) / 2, shares)
+    return np.rint(fit.quantiser.low + shares * (fit.quantiser.high - fit.quantiser.low))
+
+
+def random_capacity(kind, rng):
+    def pick(*options):
+        return options[rng.integers(len(options))]
+
+    sizes = {"input_bits": pick(4, 7, 12, 13, 16), "banks": pick(1, 2, 2), "channels": pick(1, 1, 2, 3)}
+    sizes |= {"clusters": pick(3, 4, 5, 17, 300), "prototypes": pick(3, 4, 7, 20), "cells": pick(1, 7, 500, 70_000)}
+    if kind == "cells" and rng.random() < 0.3:
+        return LabellerCapacity(point_lanes=pick(2, 4, 8), **sizes)
+    features = pick(1, 2, 3, 4, 5, 6) if kind == "cells" else pick(1, 2, 3, 5, 8, 9, 21)
+    if kind != "cells":
+        sizes |= {"feature_lanes": pick(0, 4, 4, 2 if kind == "prototypes" else 8), "prototype_lanes": pick(1, 2, 3, 5)}
+    sizes |= {"front_end": pick(False, False, True), "user_bits": pick(0, 1, 64), "bus_words": pick(0, 0, 1, 2, 8)}
+    aligned = sizes["channels"] > 1 or pick(True, False)
+    return LabellerCapacity(kind=kind, features=features, aligned=aligned, resolution=24, **sizes)
+
+
+class Host:
+    """A compiled core, and the fit that is `live` on each TID. `source` is a capacity, or the fit of power-up."""
+
+    def __init__(self, source, rng):
+        preloaded = isinstance(source, Fit)
+        self.capacity = capacity = source.core_capacity() if preloaded else source
+        self.link, self.rng, self.bounds = CompiledLink(source), rng, bounds(capacity)
+        self.driver = Driver(self.link, register_table(capacity))
+        self.live = [source if preloaded else None] + [None] * (2**capacity.channel_bits - 1)
+
+    def wait_for(self, state):
+        for _ in range(100_000):
+            if self.driver.read("table_state") == state:
+                return
+        raise AssertionError(f"the table's state never became {state.name}")
+
+    def fill(self, words, channel=0):
+        self.driver.write("channel", channel)
+        self.driver.write("load", len(words))
+        self.wait_for(TableState.LOADING)
+        self.driver.write("table_address", 0)
+        for word in words:
+            self.driver.write("table_data", word)
+
+    def load(self, fit, channel=0):
+        self.fill(fit_image(fit, self.capacity), channel)
+        self.driver.write("swap", 1)
+        self.wait_for(TableState.LIVE)
+        self.live[channel] = fit
+
+    def frame(self, points, channel=0):
+        fit = self.live[channel] or random_fit(self.capacity, self.rng)
+        return Frame(fit.input_words(random_points(fit, points, self.rng)), self.capacity, self.rng, channel)
+
+    def post(self, beats, pauses=(0, 0)):
+        self.sent = as_arrays(beats, 2 * self.capacity.bus_words)
+        self.link.post(self.sent, pauses=pauses, seed=int(self.rng.integers(2**32)))
+
+    def collect(self):
+        points = self.sent.data.size // 2
+        self.given = self.link.collect(100 * (points * self.bounds.label + self.bounds.latency))
+        return from_arrays(self.given)
+
+    def check(self, frames, pauses=(0, 0)):
+        """Send frames back to back, and compare every bit that comes out."""
+        self.post([beat for frame in frames for beat in frame.beats], pauses)
+        assert self.collect() == [beat for frame in frames for beat in reply_by(self.live[frame.channel], frame)]
+
+
+def reply_by(fit, frame):
+    """What a fit, or none, makes of the frame's words, whichever fit they were made for."""
+    if fit is None:
+        return frame.reply(np.full(len(frame.words), UNLABELLED))
+    signed = getattr(fit.quantiser, "samples", None) == "signed"
+    return frame.reply(fit.predict(frame.words.view(np.int16) if signed else frame.words))
+
+
+def interleave(frames, rng):
+    """Each channel's frames in order, with the channels taking turns between points. Gives (frame, its beat)."""
+    turns = {}
+    for frame in frames:
+        spans = zip(frame.first_beats, frame.last_beats + 1, strict=True)
+        whole = len({frame.channel for frame in frames}) == 1
+        turns.setdefault(frame.channel, []).extend(
+            [(frame, place) for place in range(*span)] for span in ([(0, len(frame.beats))] if whole else spans)
+        )
+    order = rng.permutation([channel for channel, own in turns.items() for _ in own])
+    queues = {channel: iter(own) for channel, own in turns.items()}
+    return [beat for channel in order for beat in next(queues[channel])]
+
+
+def swap_in_traffic(host, delay=None, pauses=None, frame_points=None):
+    """Swap a new fit in, `delay` clocks into random traffic.
+
+    Each frame must have the labels of one fit: the old one if it began before the swap was asked for,
+    the new one if it began after the swap was seen, and never the old one after the new.
+    With `delay`, the fit is loaded beforehand, and otherwise in the traffic too.
+    """
+    capacity, rng, link = host.capacity, host.rng, host.link
+    channel, new = int(rng.integers(capacity.channels)), random_fit(capacity, rng)
+    old, words = host.live[channel], fit_image(new, capacity)
+    channels = rng.integers(len(host.live), size=12)
+    frames = [host.frame(frame_points or int(rng.choice([1, 2, 9, 150])), int(each)) for each in channels]
+    order = interleave(frames, rng)
+    if delay is not None:
+        host.fill(words, channel)
+    host.post([frame.beats[place] for frame, place in order], pauses or tuple(rng.choice([0, 0, 0.3, 0.9], 2)))
+    link.wait(int(rng.integers(100)) if delay is None else delay)
+    begun = link.clock
+    if delay is None:
+        host.fill(words, channel)
+    asked = link.clock
+    host.driver.write("swap", 1)
+    host.wait_for(TableState.LIVE)
+    seen, reply = link.clock, host.collect()
+    host.live[channel] = new
+
+    # The tables that the channel has in turn, each with the clocks between which a frame can begin on it.
+    eras = [(old, 0, seen), (new, asked, math.inf)]
+    if capacity.banks == 1:
+        eras = [(old, 0, asked)] * (delay is None) + [(None, begun * (delay is None), seen), eras[1]]
+    starts = {frame: clock for (frame, place), clock in zip(order, host.sent.clocks, strict=True) if place == 0}
+    replies = {each: iter([beat for beat in reply if beat.channel == each]) for each in channels}
+    assert len(reply) == sum(len(frame.first_beats) for frame in frames)
+    for frame in frames:
+        got = [next(replies[frame.channel]) for _ in frame.first_beats]
+        if frame.channel != channel:
+            assert got == reply_by(host.live[frame.channel], frame)
+            continue
+        while not (eras[0][1] <= starts[frame] <= eras[0][2] and got == reply_by(eras[0][0], frame)):
+            eras.pop(0)
+            assert eras, f"no table that was live at clock {starts[frame]} gives the frame's labels"
+
+
+def soak(capacity, seed, swaps):
+    host = Host(capacity, np.random.default_rng(seed))
+    for _ in range(swaps):
+        swap_in_traffic(host)
+    assert (
+        sum(host.driver.write("channel", each) or host.driver.read("swaps") for each in range(capacity.channels))
+        == swaps
+    )
