@@ -96,7 +96,7 @@ def build_serial(core: Core, program: Program, phases: Sequence[str]) -> Module:
                 m.d.sync += beats.tuser.eq(row.user)
     with m.If(shell.start):
         m.d.sync += loading.eq(1)
-    m.d.comb += assign(beats, tvalid=ports.in_use("label"), tdata=access.value, tlast=last, tkeep=-1)
+    m.d.comb += assign(beats, tvalid=ports.in_use("label") & access.writing, tdata=access.value, tlast=last, tkeep=-1)
     ports.answer(word=row.words[0], last=last, torn=predict.torn, usable=predict.usable)
     ports.wait_for("word", shell.rows.valid)
     ports.wait_for("label", beats.tready)

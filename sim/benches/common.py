@@ -1,4 +1,4 @@
-"""What both benches do inside the simulator."""
+"""What every bench does inside the simulator."""
 
 import json
 import os
@@ -7,10 +7,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import cocotb
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles
 
 PERIOD_NS = 10
+
+_CORE_OUTPUTS = """
+    s_axi_awready s_axi_wready s_axi_bresp s_axi_bvalid s_axi_arready s_axi_rdata s_axi_rresp s_axi_rvalid
+    s_axis_tready m_axis_tdata m_axis_tkeep m_axis_tlast m_axis_tvalid m_axis_tuser m_axis_tid irq
+"""
 
 
 def cases() -> list[dict[str, Any]]:
@@ -26,6 +32,19 @@ async def reset(dut: Any) -> None:
     dut.aresetn.value = 0
     await ClockCycles(dut.aclk, 2)
     dut.aresetn.value = 1
+
+
+def forbid_x(core: Any) -> None:
+    """From now on, an X on any of the core's outputs fails the bench."""
+
+    async def watch(output: Any) -> None:
+        while True:
+            assert output.value.is_resolvable, f"{output._name} is {output.value}, which the model never gives"
+            await output.value_change
+
+    for name in _CORE_OUTPUTS.split():
+        if hasattr(core, name):
+            cocotb.start_soon(watch(core[name]))
 
 
 def stalls() -> Iterator[bool]:

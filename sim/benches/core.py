@@ -10,22 +10,25 @@ from numpy.typing import NDArray
 from ...reference.clusterer import Clusterer
 from ...rtl.cores import core_verilog, kind_of, shrunk
 from .bench import TOP, Bench
-from .protocol_errors import PROTOCOL_ERRORS
+from .protocol_errors import protocol_errors
 
 _SMALL_JOB = 24  # points
 _TINY_JOB = 7
+_MOST_READ_BACK = 2048  # entries of a table; each word of it takes an event-driven simulator milliseconds
 
 
 def core_case(
     model: Clusterer, capacity: Any, X: NDArray[Any], *, stalling: bool = True, errors: Sequence[str] = ()
 ) -> dict[str, Any]:
-    """Fit X, label X, then label points between and beyond those of X.
+    """Fit X, read the table back unless it is large, label X, then label points between and beyond those of X.
 
     Before that, the host commits the named protocol `errors`.
     """
     model = model.refitted_for_core(X)
     unseen = np.vstack([X[:8] / 2 + X[::-1][:8] / 2, X.min(axis=0), X.max(axis=0)])
     unseen = np.rint(unseen) if model.settings_.samples else unseen
+    arrays = model.table_.arrays() if model.status_.fitted else {}
+    is_small = sum(array.size for array in arrays.values()) <= _MOST_READ_BACK
     return {
         "algorithm": model.algorithm,
         "capacity": asdict(capacity),
@@ -35,6 +38,7 @@ def core_case(
         "errors": list(errors),
         "readings": {"status": model.status_} | (model.readings_ if model.status_.fitted else {}),
         "sizes": model.cluster_sizes_.tolist(),
+        "table": {name: array.tolist() for name, array in arrays.items() if is_small},
         "frames": [
             {"words": model.input_words(frame).tolist(), "labels": model.predict(frame).tolist()}
             for frame in (X, unseen)
@@ -53,5 +57,8 @@ def protocol_bench(model: Clusterer, X: NDArray[Any]) -> Bench:
     """Each mistake of a host, and after each a job that must be right."""
     capacity, few = model.core_capacity(), np.resize(X[:: 1 + len(X) // _TINY_JOB], (_TINY_JOB, X.shape[1]))
     small = shrunk(model, cells=24, steps=3)
-    cases = [core_case(small, capacity, few, stalling=False, errors=[name]) for name in PROTOCOL_ERRORS]
+    cases = [
+        core_case(small, capacity, few, stalling=False, errors=[name])
+        for name in protocol_errors(kind_of(capacity).phases)
+    ]
     return Bench("protocol", core_verilog(capacity, TOP), "core_bench", cases)

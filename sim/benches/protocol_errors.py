@@ -1,13 +1,26 @@
 """What a host can do wrong, with what the core must do about it. Each leaves the core ready for a job."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ...reference.status import Status
+from ...rtl.common_registers import PREDICT
 from ...rtl.driver import CoreError, Driver, Job, pack_frame, unpack_labels
+from ...rtl.registers import REASON_SHIFT, Refusal
+
+if TYPE_CHECKING:
+    from .link import AxiLink
+
+Words = NDArray[np.uint16]
+ProtocolError = Callable[["AxiLink", Driver, Job, Words], None]
 
 _LONG_STALL = 3000  # clocks
+_GAP = 0x1FFC  # an address that no core uses
 
 
 def _expect(driver: Driver, job: Job, status: Status) -> None:
@@ -15,22 +28,22 @@ def _expect(driver: Driver, job: Job, status: Status) -> None:
     assert driver.status == status, f"the status is {driver.status.name}, but the model gives {status.name}"
 
 
-def _refused(driver: Driver, name: str, value: int) -> None:
-    try:
+def _expect_refusal(driver: Driver, name: str, value: int, reason: Refusal) -> None:
+    with contextlib.suppress(CoreError):
         driver.write(name, value)
-    except CoreError:
-        return
-    raise AssertionError(f"the core took {name} = {value}, which the model refuses")
+    got = driver.read("refusal") >> REASON_SHIFT
+    assert got == reason, f"{name} = {value} is refused for reason {got}, but the model gives {reason.name}"
 
 
-def _reset_in(phase: int, link: Any, driver: Driver, job: Job, words: Any) -> None:
-    driver.start(job)
-    if phase == 1:
+def _reset_in(phase: int, labelling: bool, link: "AxiLink", driver: Driver, job: Job, words: Words) -> None:
+    if labelling:
+        driver.fit(job, words)
+    else:
+        driver.start(job)
+    if labelling or phase == 1:
         link.post(pack_frame(words))
     else:
         link.send(pack_frame(words), 0, job.fit_limit)
-    if phase == 4:
-        link.post(pack_frame(words))
     while 0 < driver.read("phase") < phase:  # a short phase can pass between two reads
         pass
     link.wait(phase * 5)
@@ -38,37 +51,39 @@ def _reset_in(phase: int, link: Any, driver: Driver, job: Job, words: Any) -> No
     _expect(driver, job, Status.NOT_FITTED)
 
 
-def _predict_before_fit(link: Any, driver: Driver, job: Job, words: Any) -> None:
+def _predict_before_fit(link: "AxiLink", driver: Driver, job: Job, words: Words) -> None:
     link.reset()
     driver.write("features", words.shape[1])
     assert (driver.predict(job, words) == -1).all(), "there are labels, but the model has no fit"
     _expect(driver, job, Status.NOT_FITTED)
 
 
-def _wrong_length(extra: int, status: Status, link: Any, driver: Driver, job: Job, words: Any) -> None:
+def _wrong_length(extra: int, status: Status, link: "AxiLink", driver: Driver, job: Job, words: Words) -> None:
     driver.start(job)
     link.send((pack_frame(words) * 2)[: words.nbytes + extra * words[0].nbytes - (not extra)], 0, job.fit_limit)
     _expect(driver, job, status)
 
 
-def _illegal_values(link: Any, driver: Driver, job: Job, words: Any) -> None:
+def _illegal_values(link: "AxiLink", driver: Driver, job: Job, words: Words) -> None:
     driver.fit(job, words)
-    for name, value in (("features", 0), ("wanted_clusters", 2**31), ("identity", 1), ("start", 2)):
-        _refused(driver, name, value)
+    for name, value in (("features", 0), ("wanted_clusters", 2**31), ("start", 2)):
+        _expect_refusal(driver, name, value, Refusal.OUT_OF_RANGE)
+    _expect_refusal(driver, "identity", 1, Refusal.NO_REGISTER)
+    assert link.read(_GAP) == 0, "a gap between the registers is not 0, as in the model"
     driver.write("start", 1)
     link.send(pack_frame(words), 0, job.fit_limit)
     _expect(driver, job, Status.BAD_SETTING)
 
 
-def _writes_while_busy(link: Any, driver: Driver, job: Job, words: Any) -> None:
+def _writes_while_busy(link: "AxiLink", driver: Driver, job: Job, words: Words) -> None:
     driver.start(job)
-    _refused(driver, "seed", 1)
+    _expect_refusal(driver, "seed", 1, Refusal.BUSY)
     link.send(pack_frame(words), 0, job.fit_limit)
-    _refused(driver, "start", 1)
+    _expect_refusal(driver, "start", 1, Refusal.BUSY)
     driver.wait_until_idle(job.fit_limit)
 
 
-def _long_stall(link: Any, driver: Driver, job: Job, words: Any) -> None:
+def _long_stall(link: "AxiLink", driver: Driver, job: Job, words: Words) -> None:
     """More points than any queue holds wait behind a sink that takes nothing."""
     driver.fit(job, words)
     labels = driver.predict(job, words).tolist()
@@ -79,13 +94,16 @@ def _long_stall(link: Any, driver: Driver, job: Job, words: Any) -> None:
     driver.wait_until_idle(job.label_limit)
 
 
-PROTOCOL_ERRORS: dict[str, Callable[[Any, Driver, Job, Any], None]] = {
-    "predict before fit": _predict_before_fit,
-    **{f"reset in phase {phase}": partial(_reset_in, phase) for phase in (1, 2, 3, 4)},
-    "early TLAST": partial(_wrong_length, -1, Status.FRAME_SHORT),
-    "late TLAST": partial(_wrong_length, 2, Status.FRAME_LONG),
-    "torn frame": partial(_wrong_length, 0, Status.FRAME_TORN),
-    "illegal values": _illegal_values,
-    "writes while busy": _writes_while_busy,
-    "long stall": _long_stall,
-}
+def protocol_errors(phases: Sequence[str]) -> dict[str, ProtocolError]:
+    """By name, for a core with these phases."""
+    resets = {f"reset in phase {n}": partial(_reset_in, n, phase == PREDICT) for n, phase in enumerate(phases, 1)}
+    return {
+        "predict before fit": _predict_before_fit,
+        **resets,
+        "early TLAST": partial(_wrong_length, -1, Status.FRAME_SHORT),
+        "late TLAST": partial(_wrong_length, 2, Status.FRAME_LONG),
+        "torn frame": partial(_wrong_length, 0, Status.FRAME_TORN),
+        "illegal values": _illegal_values,
+        "writes while busy": _writes_while_busy,
+        "long stall": _long_stall,
+    }

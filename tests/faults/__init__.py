@@ -1,6 +1,9 @@
 """The faults that sim/test_faults.py seeds. Each module here has a `FAULTS` dict for one part of the RTL."""
 
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +20,9 @@ class Fault(NamedTuple):
     right: str  # must occur once
     wrong: str
     check: Check | None = None  # the one that must catch it
+
+    def has_its_place(self):
+        return (ROOT / "rtl" / self.file).read_text().count(self.right) == 1 and self.wrong != self.right
 
 
 def bench(core, name):
@@ -36,13 +42,22 @@ def named_test(node):
     return Check(node, ("-m", "pytest", *options, str(ROOT / "tests" / node)))
 
 
-def copy_package(folder, fault=None):
-    """Make `folder`/inkcell, with `fault` in its RTL if there is one."""
+def run_in_a_copy(folder, arguments, fault=None):
+    """Run Python in `folder`, on a copy of the package that has `fault` in its RTL."""
     copy = folder / "inkcell"
     shutil.copytree(ROOT / "rtl", copy / "rtl", ignore=shutil.ignore_patterns("__pycache__"))
     for package in ("reference", "sim", "fpga", "scripts"):
         (copy / package).symlink_to(ROOT / package)
     if fault:
         source = copy / "rtl" / fault.file
-        assert source.read_text().count(fault.right) == 1
+        assert fault.has_its_place()
         source.write_text(source.read_text().replace(fault.right, fault.wrong))
+    paths = os.pathsep.join(map(str, (folder, *(ROOT / "tests" / part for part in ("", "sim", "proofs")))))
+    return subprocess.run(
+        [sys.executable, *arguments],
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": paths},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
