@@ -5,14 +5,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import check_array
 
 from ...reference.clusterer import Clusterer
+from ...reference.inputs import checked_rows
 from ..agreement import adjusted_rand
-from . import hidualm, sca
+from ..algorithms import algorithm_of
 from .stage import Pair, Shortcut, Stage, changed_rows, label_stage
-
-ANALYSES = {"hidualm": hidualm, "sca": sca}
 
 
 @dataclass(frozen=True)
@@ -56,9 +54,9 @@ def quantisation_error(model: Clusterer, X: ArrayLike) -> ErrorReport:
     >>> report.first_divergence, report.stages["ids"].counts["false_minima"] > 0
     ('ids', True)
     """
-    data, analysis = check_array(X, dtype=np.float64), ANALYSES[model.algorithm]
+    data, algorithm = checked_rows(X).astype(np.float64, copy=False), algorithm_of(model)
     fixed = model.with_parameters(arithmetic="fixed", random_state=model.repeatable_seed).fit_quietly(data)
     pair = Pair(data, fixed, fixed.with_parameters(arithmetic="float").fit_quietly(data))
-    ari, changed = adjusted_rand(pair.exact.labels_, fixed.labels_), changed_rows(pair)
-    stages = [*analysis.stages(pair), label_stage(pair, ari, len(changed))]
-    return ErrorReport(ari, changed, {stage.name: stage for stage in stages}, analysis.shortcuts(pair), pair)
+    ari, changed = adjusted_rand(pair.floating.labels_, fixed.labels_), changed_rows(pair)
+    stages = [*algorithm.error_stages(pair), label_stage(pair, ari, len(changed))]
+    return ErrorReport(ari, changed, {stage.name: stage for stage in stages}, algorithm.shortcuts(pair), pair)

@@ -31,10 +31,10 @@ class Vector(NamedTuple):
 
 
 def stages(pair: Pair) -> list[Stage]:
-    fixed, exact = pair.fixed, pair.exact
+    fixed, floating = pair.fixed, pair.floating
     fractions = (fixed.quantiser_.scale(pair.data) + _NUDGE) / fixed.quantiser_.full_scale
-    from_words = exact.with_parameters(input_range=(0, 1)).fit_quietly(fractions).labels_
-    moved = int((fixed.stored_bins_ != exact.stored_bins_).sum())
+    from_words = floating.with_parameters(input_range=(0, 1)).fit_quietly(fractions).labels_
+    moved = int((fixed.stored_bins_ != floating.stored_bins_).sum())
     return [
         input_stage(pair, from_words, moved, "bin"),
         second_word_stage(fixed),
@@ -56,13 +56,13 @@ def cuts(bins: NDArray[np.int16], ink: Ink) -> list[int]:
     return [segment.end for segment in ids_segments(bins, ink)[:-1]]
 
 
-def compare_cuts(exact: list[int], fixed: list[int], reach: int) -> Counter[str]:
+def compare_cuts(floating: list[int], fixed: list[int], reach: int) -> Counter[str]:
     """A cut has moved if the other side has one left over within the ink's reach.
 
     >>> sorted(compare_cuts([10, 30, 50], [10, 31, 70], reach=3).items())
     [('gained', 1), ('lost', 1), ('moved', 1)]
     """
-    lost, gained = sorted(set(exact) - set(fixed)), sorted(set(fixed) - set(exact))
+    lost, gained = sorted(set(floating) - set(fixed)), sorted(set(fixed) - set(floating))
     moved = 0
     for cut in lost:
         nearest = min(gained, key=lambda other: abs(other - cut), default=None)
@@ -109,16 +109,16 @@ def second_word_stage(model: HiDUALM) -> Stage:
 
 
 def _cut_stage(pair: Pair) -> Stage:
-    fixed, exact, (ink, ideal) = pair.fixed, pair.exact, inks(pair.fixed)
+    fixed, floating, (ink, ideal) = pair.fixed, pair.floating, inks(pair.fixed)
     changes, total = Counter(gained=0, lost=0, moved=0), 0
     for _, members, feature in vectors(fixed):
-        wanted = cuts(exact.stored_bins_[members, feature], ideal)
+        wanted = cuts(floating.stored_bins_[members, feature], ideal)
         changes.update(compare_cuts(wanted, cuts(fixed.stored_bins_[members, feature], ink), fixed.settings_.ink_reach))
         total += len(wanted)
     finding = f"of {counted(total, 'cut')}, " + ", ".join(f"{count:,} {change}" for change, count in changes.items())
-    finding += f"; {counted(fixed.n_leaves_, 'leaf', 'leaves')} against {exact.n_leaves_:,} in float"
-    diverges = changes.total() > 0 or not np.array_equal(fixed.zoom_.leaves, exact.zoom_.leaves)
-    leaves = {"fixed_leaves": fixed.n_leaves_, "float_leaves": exact.n_leaves_}
+    finding += f"; {counted(fixed.n_leaves_, 'leaf', 'leaves')} against {floating.n_leaves_:,} in float"
+    diverges = changes.total() > 0 or not np.array_equal(fixed.zoom_.leaves, floating.zoom_.leaves)
+    leaves = {"fixed_leaves": fixed.n_leaves_, "float_leaves": floating.n_leaves_}
     return Stage("cuts", diverges, finding, counts={"cuts": total, **changes, **leaves})
 
 
@@ -130,15 +130,15 @@ def _distance_stage(pair: Pair) -> Stage:
     stored, full_scale = pair.data[fixed.stored_indices_], fixed.quantiser_.full_scale
     words, fractions = fixed.quantiser_.scale(stored), unrounded(fixed).scale(stored)
     got, wanted = (
-        np.sort(chain(arrange(points, leaves, settings.linkage, settings.n_neighbors, exact))[1][1:])
-        for points, exact in ((words, True), (fractions, False))
+        np.sort(chain(arrange(points, leaves, settings.linkage, settings.n_neighbors, in_words))[1][1:])
+        for points, in_words in ((words, True), (fractions, False))
     )
     errors = got / full_scale**2 - wanted
     # How far the difference of two points can be off, over all features. Truncation errs one way, so it cancels.
     apart = (2 * word_bound(fixed) - settings.truncates + (settings.linkage == "centroid")) / full_scale
     apart *= math.sqrt(stored.shape[1])
     bound = 2 * apart * math.sqrt(wanted[-1]) + apart**2 + full_scale**-2
-    alone = adjusted_rand(Merge(fractions, leaves, pair.exact.settings_).labels, fixed.level_labels_[-1])
+    alone = adjusted_rand(Merge(fractions, leaves, pair.floating.settings_).labels, fixed.level_labels_[-1])
     return Stage(
         "distances",
         diverges=alone < 1,
@@ -152,12 +152,14 @@ def _distance_stage(pair: Pair) -> Stage:
 
 def shortcuts(pair: Pair) -> list[Shortcut]:
     """The paper fits on every point."""
-    exact, stored = pair.exact, len(pair.exact.stored_indices_)
+    floating, stored = pair.floating, len(pair.floating.stored_indices_)
     if stored == len(pair.data):
         return [Shortcut("sampling", 1.0, "none: every point is stored")]
     most = max(MAX_POINTS, 2 * stored)  # the time of a fit grows with the square of this
-    labels = exact.with_parameters(max_points=most).fit_quietly(pair.data).labels_
+    labels = floating.with_parameters(max_points=most).fit_quietly(pair.data).labels_
     whole = "all points" if most >= len(pair.data) else f"{most:,}, which stands in for all"
     return [
-        Shortcut("sampling", adjusted_rand(labels, exact.labels_), f"a fit on {stored:,} points against one on {whole}")
+        Shortcut(
+            "sampling", adjusted_rand(labels, floating.labels_), f"a fit on {stored:,} points against one on {whole}"
+        )
     ]

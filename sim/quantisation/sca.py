@@ -16,7 +16,7 @@ from .stage import Pair, Shortcut, Stage, counted, input_stage, sqnr_db, unround
 def stages(pair: Pair) -> list[Stage]:
     fixed, shape = pair.fixed, pair.fixed.counts_.shape
     fractions = fixed.quantiser_.scale(pair.data) / 2**fixed.settings_.input_bits
-    from_words = pair.exact.with_parameters(input_range=(0, 1), shape=shape).fit_quietly(fractions).labels_
+    from_words = pair.floating.with_parameters(input_range=(0, 1), shape=shape).fit_quietly(fractions).labels_
     moved = int((cells_of(pair.data, fixed.quantiser_, shape) != cells_of(pair.data, unrounded(fixed), shape)).sum())
     return [input_stage(pair, from_words, moved, "cell"), second_word_stage(fixed), _hot_stage(fixed)]
 
@@ -72,15 +72,15 @@ def _hot_stage(model: SCA) -> Stage:
 
 def shortcuts(pair: Pair) -> list[Shortcut]:
     """The paper heats one random cell at a time, and stops at 80% coverage."""
-    exact, seed = pair.exact, pair.exact.settings_.random_state
+    floating, seed = pair.floating, pair.floating.settings_.random_state
 
     def against(name: str, finding: str, **changes: object) -> Shortcut:
-        papers = exact.with_parameters(schedule="sequential", shape=exact.counts_.shape, **changes)
+        papers = floating.with_parameters(schedule="sequential", shape=floating.counts_.shape, **changes)
         one, other = (papers.with_parameters(random_state=seed ^ n).fit_quietly(pair.data).labels_ for n in (0, 1))
-        return Shortcut(name, adjusted_rand(one, exact.labels_), finding, chance=adjusted_rand(one, other))
+        return Shortcut(name, adjusted_rand(one, floating.labels_), finding, chance=adjusted_rand(one, other))
 
-    found = [against("schedule", f"the {exact.schedule} schedule against the paper's sequential one")]
-    if exact.stop == "persistence":
-        changes = {"stop": "coverage", "n_clusters": exact.n_clusters_, "max_steps": None}
+    found = [against("schedule", f"the {floating.schedule} schedule against the paper's sequential one")]
+    if floating.stop == "persistence":
+        changes = {"stop": "coverage", "n_clusters": floating.n_clusters_, "max_steps": None}
         found.append(against("schedule and stop", "that, and persistence against the paper's 80% stop", **changes))
     return found

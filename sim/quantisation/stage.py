@@ -47,7 +47,7 @@ class Pair(NamedTuple):
 
     data: NDArray[np.float64]
     fixed: Any
-    exact: Any
+    floating: Any
 
 
 def sqnr_db(signal_energy: Any, error_energy: Any) -> float | None:
@@ -90,7 +90,7 @@ def word_errors(model: Clusterer, data: NDArray[Any]) -> tuple[float, float | No
 def input_stage(pair: Pair, labels_from_words: Labels, moved: int, place: str) -> Stage:
     """`labels_from_words` are the float model's on the rounded words, of which `moved` changed their `place`."""
     worst, ratio = word_errors(pair.fixed, pair.data)
-    alone, saturated = adjusted_rand(pair.exact.labels_, labels_from_words), int(pair.fixed.n_saturated_.sum())
+    alone, saturated = adjusted_rand(pair.floating.labels_, labels_from_words), int(pair.fixed.n_saturated_.sum())
     effect = f"that alone gives ARI {alone:.4f}" if alone < 1 else "that alone changes no label"
     return Stage(
         "input",
@@ -105,12 +105,12 @@ def input_stage(pair: Pair, labels_from_words: Labels, moved: int, place: str) -
 
 
 def changed_rows(pair: Pair) -> NDArray[np.int64]:
-    return np.flatnonzero(match_labels(pair.exact.labels_, pair.fixed.labels_) != pair.fixed.labels_)
+    return np.flatnonzero(match_labels(pair.floating.labels_, pair.fixed.labels_) != pair.fixed.labels_)
 
 
 def label_stage(pair: Pair, ari: float, changed: int) -> Stage:
-    clusters = {"fixed_clusters": pair.fixed.n_clusters_, "float_clusters": pair.exact.n_clusters_}
+    clusters = {"fixed_clusters": pair.fixed.n_clusters_, "float_clusters": pair.floating.n_clusters_}
     finding = f"ARI {ari:.4f}; {changed:,} of {len(pair.data):,} points change cluster"
-    if pair.fixed.n_clusters_ != pair.exact.n_clusters_:
-        finding += f"; {counted(pair.fixed.n_clusters_, 'cluster')} against {pair.exact.n_clusters_:,} in float"
+    if pair.fixed.n_clusters_ != pair.floating.n_clusters_:
+        finding += f"; {counted(pair.fixed.n_clusters_, 'cluster')} against {pair.floating.n_clusters_:,} in float"
     return Stage("labels", changed > 0, finding, counts={"changed": changed} | clusters)

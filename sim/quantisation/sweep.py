@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import check_array
 
 from ...reference.clusterer import Clusterer
 from ...reference.errors import real_number
+from ...reference.inputs import checked_rows
 from ...reference.quantiser import ROUNDINGS
 from ...rtl.cores import kind_of
-from ...rtl.cost import Estimate
+from ...rtl.cost import Estimate, estimate_word_by_word
 from ..agreement import Labels, adjusted_rand
-from .error import ANALYSES
+from ..algorithms import algorithm_of
 from .stage import Stage, word_bound, word_errors
 
 RESAMPLES = 5
@@ -107,7 +107,7 @@ class Sweep:
         ]
         resampled: dict[Words, float] = {}
         with Parallel(self.n_jobs) as parallel:
-            exact: Any = parallel(delayed(_float_labels)(self.model, subset) for subset in subsets)
+            floating: Any = parallel(delayed(_float_labels)(self.model, subset) for subset in subsets)
             for choice in candidates:
                 wider = [
                     c.words for c in self.choices if c.words.at_least(choice.words) and c.words[2] == choice.words[2]
@@ -115,7 +115,8 @@ class Sweep:
                 for words in wider:
                     if words not in resampled:
                         tasks = (
-                            delayed(_agreement)(self.model, words, *pair) for pair in zip(subsets, exact, strict=True)
+                            delayed(_agreement)(self.model, words, *pair)
+                            for pair in zip(subsets, floating, strict=True)
                         )
                         resampled[words] = min(parallel(tasks))
                     if resampled[words] < target:
@@ -144,7 +145,7 @@ def sweep_word_lengths(
     >>> sweep.recommend(target_ari=0.99).choice.words.input_bits
     16
     """
-    data = check_array(X, dtype=np.float64)
+    data = checked_rows(X).astype(np.float64, copy=False)
     model = model.with_parameters(arithmetic="fixed", random_state=model.repeatable_seed)
     inputs, seconds = (
         sorted(set(every if given is None else given))
@@ -152,9 +153,11 @@ def sweep_word_lengths(
     )
     for words in product(roundings, inputs, seconds):
         _with_words(model, Words(*words)).core_for(*data.shape)  # refuses what no core runs
-    exact = _float_labels(model, data)
+    floating = _float_labels(model, data)
     tasks = (
-        delayed(_try_row)(model, data, exact, [Words(rounding, bits, second) for second in seconds], bits == inputs[-1])
+        delayed(_try_row)(
+            model, data, floating, [Words(rounding, bits, second) for second in seconds], bits == inputs[-1]
+        )
         for bits, rounding in product(reversed(inputs), dict.fromkeys(roundings))
     )
     rows: Any = Parallel(n_jobs)(tasks)
@@ -178,12 +181,12 @@ def _float_labels(model: Clusterer, data: NDArray[np.float64]) -> Labels:
     return model.with_parameters(arithmetic="float").fit_quietly(data).labels_
 
 
-def _agreement(model: Clusterer, words: Words, data: NDArray[np.float64], exact: Labels) -> float:
-    return adjusted_rand(exact, _fitted(model, words, data).labels_)
+def _agreement(model: Clusterer, words: Words, data: NDArray[np.float64], floating: Labels) -> float:
+    return adjusted_rand(floating, _fitted(model, words, data).labels_)
 
 
 def _try_row(
-    model: Clusterer, data: NDArray[np.float64], exact: Labels, row: list[Words], widest: bool
+    model: Clusterer, data: NDArray[np.float64], floating: Labels, row: list[Words], widest: bool
 ) -> tuple[list[Choice], list[WordError]]:
     """The choices of one rounding and one input length. The `widest` row also measures the second word's errors."""
     choices, errors, (first_word, second_word) = [], [], model.word_lengths
@@ -191,10 +194,11 @@ def _try_row(
         fitted = _fitted(model, words, data)
         capacity = fitted.core_capacity()
         cost = kind_of(capacity).cost
-        ari = adjusted_rand(exact, fitted.labels_)
-        choices.append(Choice(words, ari, cost.estimate(capacity), cost.cycles(fitted, data, capacity)))
+        ari = adjusted_rand(floating, fitted.labels_)
+        resources = estimate_word_by_word(cost.estimate, capacity, model.word_lengths)
+        choices.append(Choice(words, ari, resources, cost.cycles(fitted, data, capacity)))
         if widest:
-            stage: Stage = ANALYSES[model.algorithm].second_word_stage(fitted)
+            stage: Stage = algorithm_of(model).second_word_stage(fitted)
             scale = 2**words.second_bits - 1 if stage.unit == "LSB" else 1
             worst, bound = (size and size / scale for size in (stage.max_error, stage.bound))
             errors.append(

@@ -80,8 +80,8 @@ def test_changed_points_are_counted_after_matching_the_labels():
     report = quantisation_error(HiDUALM(6, input_bits=5), MOONS)
     same = np.setdiff1d(np.arange(len(MOONS)), report.changed)
     assert 0 < len(report.changed) < len(same)
-    assert adjusted_rand_score(report.pair.fixed.labels_[same], report.pair.exact.labels_[same]) == 1
-    assert report.ari == pytest.approx(adjusted_rand_score(report.pair.fixed.labels_, report.pair.exact.labels_))
+    assert adjusted_rand_score(report.pair.fixed.labels_[same], report.pair.floating.labels_[same]) == 1
+    assert report.ari == pytest.approx(adjusted_rand_score(report.pair.fixed.labels_, report.pair.floating.labels_))
 
 
 def test_saturated_values_are_counted():
@@ -92,9 +92,9 @@ def test_saturated_values_are_counted():
 def test_sampling_and_the_schedule_are_measured_in_float():
     model = HiDUALM(2, max_points=12, random_state=None)
     report = quantisation_error(model, MOONS)
-    assert (report.pair.fixed.stored_indices_ == report.pair.exact.stored_indices_).all()
+    assert (report.pair.fixed.stored_indices_ == report.pair.floating.stored_indices_).all()
     whole = HiDUALM(2, arithmetic="float", max_points=None).fit_predict(MOONS)
-    assert report.shortcuts[0].ari == pytest.approx(adjusted_rand_score(whole, report.pair.exact.labels_))
+    assert report.shortcuts[0].ari == pytest.approx(adjusted_rand_score(whole, report.pair.floating.labels_))
     paper, ours = (
         SCA(5, arithmetic="float", **more).fit_predict(MOONS)
         for more in ({"schedule": "sequential", "stop": "coverage"}, {})
