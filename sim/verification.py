@@ -1,4 +1,4 @@
-"""Runs the cocotb benches on a model's own core and data."""
+"""Runs the cocotb benches on the core of a model or of a fit, with the user's own data."""
 
 from collections.abc import Iterable, Iterator
 
@@ -7,25 +7,30 @@ from numpy.typing import ArrayLike
 
 from ..reference.clusterer import Clusterer
 from ..reference.errors import one_of
+from ..reference.fit import Fit
+from ..reference.inputs import checked_rows
 from .algorithms import algorithm_of
+from .benches import labellers
 from .benches.bench import BenchMaker, Outcome
 from .benches.core import core_bench, protocol_bench
 
 
-def benches_for(model: Clusterer) -> dict[str, BenchMaker]:
-    """Every bench of the model's core, by name. A serial core has none of the pipelined one's blocks."""
+def benches_for(model: Clusterer | Fit) -> dict[str, BenchMaker]:
+    """Every bench of the core, by name. A serial core has none of the pipelined one's blocks."""
+    if isinstance(model, Fit):
+        return labellers.benches_for(model)
     serial = model.capacity is not None and model.capacity.serial
     blocks = {} if serial else algorithm_of(model).block_benches
     return {**blocks, "core": core_bench, "protocol": protocol_bench}
 
 
-def usual_benches(model: Clusterer) -> list[str]:
+def usual_benches(model: Clusterer | Fit) -> list[str]:
     """All but the protocol errors, which do not depend on the data, and take long."""
     return [name for name in benches_for(model) if name != "protocol"]
 
 
 def verify(
-    model: Clusterer,
+    model: Clusterer | Fit,
     X: ArrayLike,
     *,
     simulator: str = "icarus",
@@ -33,9 +38,15 @@ def verify(
     seed: int = 0,
     waves: bool = False,
 ) -> Iterator[Outcome]:
-    """Check the emitted Verilog against the model, bench by bench. `seed` decides the stalls."""
+    """Check the emitted Verilog against the model, bench by bench. `seed` decides the stalls.
+
+    A model's core fits X and labels it. A fit's core is a labeller alone, which only labels it.
+    """
     known = benches_for(model)
-    builders = [known[one_of("bench", name, known)] for name in benches or usual_benches(model)]
-    data = np.asarray(X, np.float64)
-    model = model.refitted_for_core(data)
-    return (build(model, data).run(simulator, seed, waves) for build in builders)
+    makers = [known[one_of("bench", name, known)] for name in benches or usual_benches(model)]
+    data = checked_rows(X).astype(np.float64)
+    if isinstance(model, Fit):
+        model.input_words(X)  # refuses other columns now, and not in the first bench
+    else:
+        model = model.refitted_for_core(data)
+    return (make(model, data).run(simulator, seed, waves) for make in makers)

@@ -9,8 +9,7 @@ import cocotb
 from cocotb.triggers import ClockCycles, RisingEdge, with_timeout
 from cocotbext.axi import AxiLiteBus, AxiLiteMaster
 
-from .common import PERIOD_NS, cases, reset, stalls, start_clock
-from .core_bench import _OUTPUTS, _forbid_x
+from .common import PERIOD_NS, cases, forbid_x, reset, stalls, start_clock
 
 _QUIET_CLOCKS = 80  # after the last label, nothing more may come for this long
 
@@ -108,9 +107,7 @@ async def matches_the_model(dut: Any) -> None:
     start_clock(dut)
     host = Host(dut)
     await host.reset()
-    for name in _OUTPUTS.split():
-        if hasattr(dut, name):
-            cocotb.start_soon(_forbid_x(dut[name]))
+    forbid_x(dut)
     cocotb.start_soon(host.watch_labels())
     for case in cases():
         for step, clock_limit, *arguments in case["script"]:

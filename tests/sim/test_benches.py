@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from inkcell.reference import SCA, HiDUALM
+from inkcell.reference import SCA, HiDUALM, InputError
 from inkcell.sim.benches.core import core_case
-from inkcell.sim.verification import benches_for
+from inkcell.sim.verification import benches_for, usual_benches, verify
 from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, SERIAL_LATTICE, WIDE_CORE, WIDE_LATTICE, any_job
 from sklearn.datasets import make_blobs
 
@@ -34,7 +34,7 @@ FAULTS = {
     ("sca", "lattice"): ("heat", " > ", " <= "),
     ("sca", "chooser"): ("core", " > ", " < "),
     ("sca", "core"): ("heat", " > ", " <= "),
-    ("sca", "protocol"): ("core", " != ", " == "),
+    ("sca", "protocol"): ("core", " - ", " + "),
 }
 
 
@@ -51,6 +51,7 @@ def test_the_bench_passes_and_fails_on_wrong_verilog(algorithm, name):
     faulty = re.sub(
         rf"(?ms)^module \w+__{module}\(.*?^endmodule", lambda text: text[0].replace(right, wrong), bench.verilog
     )
+    assert faulty != bench.verilog
     assert "the model" in replace(bench, verilog=faulty).run().failure
 
 
@@ -91,3 +92,12 @@ def test_the_same_under_verilator_covers_the_verilog(algorithm):
 @pytest.mark.parametrize(("algorithm", "name"), [key for key in FAULTS if key[1] not in ("core", "protocol")])
 def test_the_block_benches_under_verilator(algorithm, name):
     assert bench_for(algorithm, name).run("verilator").failure is None
+
+
+def test_verify_runs_a_fit_s_benches_and_refuses_bad_data_at_once():
+    fit = SCA(2, shape=3).fit(X[:, :2]).freeze()
+    assert usual_benches(fit) == ["cells", "core", "swaps"]
+    assert [(outcome.name, outcome.failure) for outcome in verify(fit, X[:9, :2], benches=["core"])] == [("core", None)]
+    for wrong, complaint in ((X[:, :3], "features"), (np.ma.masked_less(X[:, :2], 0), "masked")):
+        with pytest.raises(InputError, match=complaint):
+            verify(fit, wrong)
