@@ -95,9 +95,9 @@ def test_the_block_benches_under_verilator(algorithm, name):
 
 
 def test_verify_runs_a_fit_s_benches_and_refuses_bad_data_at_once():
-    fit = SCA(2, shape=3).fit(X[:, :2]).freeze()
+    fit = SCA(2, shape=6).fit_quietly(X[:, :2]).freeze()
     assert usual_benches(fit) == ["cells", "core", "swaps"]
     assert [(outcome.name, outcome.failure) for outcome in verify(fit, X[:9, :2], benches=["core"])] == [("core", None)]
-    for wrong, complaint in ((X[:, :3], "features"), (np.ma.masked_less(X[:, :2], 0), "masked")):
+    for wrong, complaint in ((X[:, :3], "3 columns"), (np.ma.masked_less(X[:, :2], 0), "masked")):
         with pytest.raises(InputError, match=complaint):
             verify(fit, wrong)
