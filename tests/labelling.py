@@ -10,11 +10,12 @@ from inkcell.reference.quantiser import Quantiser
 from inkcell.reference.tables import UNLABELLED, CellMap, Prototypes
 from inkcell.reference.tables.grid import MAX_RESOLUTION
 from inkcell.reference.tables.prototypes import dropped_bits
-from inkcell.rtl.driver import Driver
+from inkcell.rtl.driver import LabellerDriver
 from inkcell.rtl.labellers.banks import TableState
 from inkcell.rtl.labellers.cost import bounds
-from inkcell.rtl.labellers.registers import fit_image, register_table
+from inkcell.rtl.labellers.registers import fit_image
 from inkcell.sim.benches.labeller_frames import Frame, as_arrays, from_arrays
+from inkcell.sim.benches.labellers import benches_for
 from inkcell.sim.compiled import CompiledLink
 
 # Between them, these two take every option, and sizes that are no powers of two.
@@ -110,7 +111,7 @@ class Host:
         preloaded = isinstance(source, Fit)
         self.capacity = capacity = source.core_capacity() if preloaded else source
         self.link, self.rng, self.bounds = CompiledLink(source), rng, bounds(capacity)
-        self.driver = Driver(self.link, register_table(capacity))
+        self.driver = LabellerDriver(self.link, capacity)
         self.live = [source if preloaded else None] + [None] * (2**capacity.channel_bits - 1)
 
     def wait_for(self, state):
@@ -128,9 +129,7 @@ class Host:
             self.driver.write("table_data", word)
 
     def load(self, fit, channel=0):
-        self.fill(fit_image(fit, self.capacity), channel)
-        self.driver.write("swap", 1)
-        self.wait_for(TableState.LIVE)
+        self.driver.load(fit, channel)
         self.live[channel] = fit
 
     def frame(self, points, channel=0):
@@ -217,11 +216,11 @@ def swap_in_traffic(host, delay=None, pauses=None, frame_points=None):
             assert eras, f"no table that was live at clock {starts[frame]} gives the frame's labels"
 
 
-def soak(capacity, seed, swaps):
-    host = Host(capacity, np.random.default_rng(seed))
-    for _ in range(swaps):
-        swap_in_traffic(host)
-    assert (
-        sum(host.driver.write("channel", each) or host.driver.read("swaps") for each in range(capacity.channels))
-        == swaps
-    )
+def preloaded_fit(capacity):
+    """Always the same one, so that tests share its compiled core."""
+    return random_fit(capacity, np.random.default_rng(3))
+
+
+def bench_for(capacity, name):
+    fit = preloaded_fit(capacity)
+    return benches_for(fit)[name](fit, random_points(fit, 100, np.random.default_rng(0)))

@@ -185,7 +185,7 @@ def _fits_and_capacity(
 ) -> tuple[list[Fit], LabellerCapacity]:
     if source is None or isinstance(source, LabellerCapacity):
         return [], replace(source, **sizes) if source else LabellerCapacity(**sizes)
-    fits = [source] if isinstance(source, Fit) else list(source)
+    fits = list(source) if isinstance(source, Sequence) else [source]
     if not fits or not all(isinstance(fit, Fit) for fit in fits):
         raise InputError("a labeller takes a fit, a list of fits, or a capacity; a model's `freeze` gives its fit")
     first = fits[0]
