@@ -6,6 +6,8 @@ import sysconfig
 
 from inkcell.sim.simulators import simulator_folder
 
+C_FLAGS = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Werror"]
+
 
 def run(folder, *command, simulator="icarus"):
     path = os.pathsep.join([str(simulator_folder(simulator)), sysconfig.get_path("scripts"), os.environ["PATH"]])

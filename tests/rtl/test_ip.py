@@ -1,36 +1,44 @@
 """The IP folder, in the hands of the tools that it is for."""
 
 import re
-import subprocess
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
-from inkcell.reference import SCA, HiDUALM, HiDUALMCapacity, InputError, SCACapacity
+from inkcell.reference import SCA, Fit, HiDUALM, HiDUALMCapacity, InputError, SCACapacity
 from inkcell.reference.config import load_config
 from inkcell.rtl import generate
 from inkcell.rtl.cores import kind_of
+from inkcell.rtl.cost import Bounds
 from inkcell.rtl.ip.facts import register_map
 from inkcell.rtl.ip.folder import ip_files
-from inkcell.sim.compiled import build
-from ip import check_bench, succeed
+from inkcell.rtl.ip.output import write_folder
+from ip import C_FLAGS, check_bench, succeed
 from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, SERIAL_LATTICE, WIDE_LATTICE
 from sklearn.datasets import make_blobs
 
 LATTICE = {"input_bits": 7, "temperature_bits": 6}
+POINTS = make_blobs(200, 3, centers=3, random_state=2)[0]
 MODELS = {
     "hidualm": HiDUALM(input_bits=6, ink_bits=5, resolution=9, max_points=40, samples="signed", capacity=ODD_CORE),
     "sca": SCA(3, **LATTICE, input_range=([-8, -2, 0], [4.5, 9, 126]), shape=(6, 5, 4), capacity=ODD_LATTICE),
     "serial hidualm": HiDUALM(2, resolution=20, max_points=6, capacity=SERIAL_CORE),
     "serial sca": SCA(2, **LATTICE, samples="unsigned", shape=(4, 3), capacity=SERIAL_LATTICE),
     "wide sca": SCA(3, **LATTICE, shape=(6, 5), capacity=WIDE_LATTICE),
+    "cell map": SCA(3, samples="signed", shape=(7, 6), input_bits=8)
+    .fit(np.rint(100 * POINTS[:, :2]))
+    .freeze(["<b>I|*/", "Q\n# µ"])
+    .with_core(user_bits=3, channels=2),
+    "wide cell map": SCA(3, shape=(7, 6)).fit(POINTS[:, :2]).freeze().with_core(point_lanes=4, banks=1),
+    "prototypes": HiDUALM(3, n_prototypes=5).fit(POINTS).freeze().with_core(prototype_lanes=2, user_bits=8),
+    "rules": HiDUALM(3, table="rules", n_prototypes=3, resolution=20).fit(POINTS).freeze(),
     "default hidualm": load_config("hidualm-ulx3s-85f").model,
     "default sca": load_config("sca-ulx3s-85f").model,
 }
 BLOCKS = [("hidualm", "ids"), ("hidualm", "primes"), ("sca", "lattice")]
-QUICK = [("hidualm", None), ("sca", None), *BLOCKS]
-SLOW = [pytest.param(model, None, marks=pytest.mark.soak) for model in list(MODELS)[2:]]
+QUICK = [("hidualm", None), ("sca", None), ("cell map", None), *BLOCKS]
+SLOW = [pytest.param(model, None, marks=pytest.mark.soak) for model in MODELS if (model, None) not in QUICK]
 
 
 @cache
@@ -39,8 +47,7 @@ def files_of(model, block):
 
 
 def folder_of(tmp_path, model, block=None):
-    for name, text in files_of(model, block).items():
-        (tmp_path / name).write_text(text)
+    write_folder(tmp_path, files_of(model, block))
     return tmp_path
 
 
@@ -65,7 +72,8 @@ def test_the_testbench_under_icarus(tmp_path, model, block):
 
 @pytest.mark.tools
 @pytest.mark.parametrize(
-    ("model", "block"), [*QUICK, ("serial hidualm", None), ("serial sca", None), ("wide sca", None)]
+    ("model", "block"),
+    [*QUICK, *((model, None) for model in ("serial hidualm", "serial sca", "wide sca", "prototypes", "rules"))],
 )
 def test_verilator_s_lint(tmp_path, model, block):
     command = ["verilator", "--lint-only", "-Wall", "first.vlt", "first.v"]
@@ -102,31 +110,38 @@ def test_two_different_cores_compile_in_one_design(tmp_path):
     succeed(folder_of(tmp_path, "sca"), "iverilog", "-g2005", "-s", "both", "-tnull", "both.v", "first.v", "second.v")
 
 
-def test_a_c_program_drives_the_core_and_refuses_another(tmp_path):
-    model, folder = MODELS["sca"], folder_of(tmp_path, "sca")
-    X = make_blobs(80, 3, centers=3, center_box=(0, 5), random_state=1)[0]
-    X[:, 0], X[:6, 2] = X[:, 0] - 4, [63, 1e300, -5, 126, 0, 7]  # a tie, and both ends
-    fitted = model.with_parameters().fit_quietly(X)
-
-    def run_on(capacity):
-        flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Werror", "-O2", "-I."]
-        succeed(
-            folder, "cc", *flags, "first.c", Path(__file__).with_name("driver_test.c"), build(capacity), "-o", "test"
-        )
-        text = " ".join(map(repr, X.ravel().tolist()))
-        return subprocess.run([folder / "test"], input=text, capture_output=True, text=True)
-
-    saturated, words, sizes, labels = ([*map(int, line.split())] for line in run_on(ODD_LATTICE).stdout.splitlines())
-    assert saturated == [fitted.n_saturated_.sum()]
-    assert words == fitted.input_words(X).ravel().tolist()
-    assert labels == fitted.labels_.tolist()
-    assert sizes == np.bincount(labels).tolist()
-    assert run_on(SERIAL_LATTICE).returncode == 2
-
-
-@pytest.mark.parametrize("model", ["hidualm", "serial hidualm"])
+@pytest.mark.parametrize("model", ["hidualm", "serial hidualm", "cell map"])
 def test_the_driver_compiles_with_a_front_end_and_with_no_ranges(tmp_path, model):
-    succeed(folder_of(tmp_path, model), "cc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-c", "first.c")
+    succeed(folder_of(tmp_path, model), "cc", *C_FLAGS, "-c", "first.c")
+
+
+def test_a_labeller_s_bench_has_every_label_out_before_it_touches_a_register():
+    files = files_of("cell map", None)
+    labels = [int(line[-4:], 16) for line in files["first_expected.hex"].splitlines() if line.startswith("1_")]
+    assert len(labels) == 64 and set(labels) == {0, 1, 2}
+    assert "check(m_axis_tvalid, m_axis_tready, {4'd1," in files["first_tb.v"]
+    assert "4'd1:\n            if (offering && s_axis_tready)" in files["first_tb.v"]
+    accesses = [line.split("_") for line in files["first_stimulus.hex"].splitlines() if not line.startswith("1_")]
+    assert min(int(awaited, 16) for _, awaited, _ in accesses) == len(labels)
+
+
+def test_a_column_s_name_stays_text_in_the_datasheet():
+    page = files_of("cell map", None)["first_datasheet.md"]
+    assert "| &#60;b&#62;I&#124;&#42;&#47; |" in page and "| Q&#10;&#35; µ |" in page
+
+
+@pytest.mark.parametrize("model", ["sca", "serial hidualm", "cell map"])
+def test_a_datasheet_promises_the_bounds_that_are_tested_and_no_others(model):
+    source, page = MODELS[model], files_of(model, None)["first_datasheet.md"]
+    capacity = source.core_capacity()
+    section = page[page.index("## Worst-case") : page.index("## Resources")]
+    rows = re.findall(r"(?m)^\| `(\w+)` \| ([\d,]+) \|", section)
+    if isinstance(source, Fit):
+        bounds, names = kind_of(capacity).cost.bounds(capacity), ["label", "label_wait", "latency"]
+    else:
+        bounds, names = kind_of(capacity).cost.bounds(source.checked_settings(), capacity), Bounds._fields
+    assert dict(rows) == {name: f"{getattr(bounds, name):,}" for name in names}
+    assert not re.search(r"\d", re.sub(r"(?m)^\|.*", "", section))
 
 
 def test_with_no_ranges_a_front_end_takes_in_every_sample():

@@ -1,0 +1,266 @@
+"""The Python and C drivers on the compiled simulator: fitting, reading a fit back, and loading one while points flow."""
+
+import ctypes
+from collections import deque
+from ctypes import CFUNCTYPE, POINTER, byref, c_int, c_int16, c_size_t, c_uint16, c_uint32, c_void_p
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from inkcell.reference import SCA, Fit, HiDUALM, InputError, Status
+from inkcell.reference.config import load_config
+from inkcell.rtl import fit_writes, image_file, learned_fit
+from inkcell.rtl.cores import kind_of, read_capacity
+from inkcell.rtl.driver import CoreError, Driver, LabellerDriver, pack_frame, unpack_labels
+from inkcell.rtl.ip.folder import ip_files
+from inkcell.rtl.labellers.images import table_of
+from inkcell.rtl.registers import by_name
+from inkcell.sim import simulate
+from inkcell.sim.beats import Beats
+from inkcell.sim.compiled import CompiledLink
+from ip import C_FLAGS, succeed
+from jobs import ODD_LATTICE, SERIAL_LATTICE
+from sklearn.datasets import make_blobs
+
+LIMIT = 10**7
+WRONG_CORE, BAD_ARGUMENT, REFUSED = -2, -4, -5
+X = make_blobs(80, 3, centers=3, center_box=(0, 5), random_state=1)[0]
+X[:, 0], X[:6, 2] = X[:, 0] - 4, [63, 1e300, -5, 126, 0, 7]  # a tie, and both ends
+LEARNER = SCA(
+    3, input_bits=7, temperature_bits=6, input_range=([-8, -2, 0], [4.5, 9, 126]), shape=(6, 5, 4), capacity=ODD_LATTICE
+)
+POINTS = make_blobs(200, 3, centers=4, random_state=3)[0]
+
+
+@pytest.fixture(scope="module")
+def fits():
+    """Two fits for one labeller, which differ in their labels, their ranges and their rounding."""
+    first = HiDUALM(2, n_prototypes=3, input_bits=8).fit(POINTS).freeze()
+    first = first.with_core(prototypes=4, clusters=4, prototype_lanes=2, channels=2)
+    second = HiDUALM(4, n_prototypes=4, input_bits=8, rounding="truncate", input_range=(-9, 9)).fit(POINTS).freeze()
+    return first, second
+
+
+class PostedBus(ctypes.Structure):
+    """The C driver's bus, as a host has it: a write lands only once two reads have passed it, and frames pass it too."""
+
+    _fields_ = [
+        ("context", c_void_p),
+        ("write", CFUNCTYPE(c_int, c_void_p, c_uint32, c_uint32)),
+        ("read", CFUNCTYPE(c_uint32, c_void_p, c_uint32)),
+        ("send", CFUNCTYPE(c_int, c_void_p, POINTER(c_uint16), c_size_t, POINTER(c_int16), c_size_t)),
+    ]
+
+    def __init__(self, link, spoil=lambda address, value: value):
+        self.link, self.spoil, self.posted, self.reads = link, spoil, deque(), 0
+        super().__init__(None, *(kind(getattr(self, f"on_{name}")) for name, kind in self._fields_[1:]))
+
+    def on_write(self, context, address, value):
+        self.posted.append((address, self.spoil(address, value)))
+        self.reads = 0
+        return 0
+
+    def on_read(self, context, address):
+        self.reads += 1
+        if self.posted and self.reads > 2:
+            self.link.write(*self.posted.popleft())
+        return self.link.read(address)
+
+    def on_send(self, context, words, word_count, labels, label_count):
+        reply = self.link.send(ctypes.string_at(words, 2 * word_count), 2 * label_count, LIMIT)
+        ctypes.memmove(labels, reply, len(reply))
+        return 0
+
+
+def c_driver(folder, source):
+    files = ip_files(source, "first", verilog_of=lambda core, name: "")
+    for name in ("first.h", "first.c"):
+        (folder / name).write_text(files[name])
+    succeed(folder, "cc", *C_FLAGS, "-O2", "-shared", "-fPIC", "first.c", "-o", "first.so")
+    return ctypes.CDLL(str(folder / "first.so"))
+
+
+def pointer(array):
+    return array.ctypes.data_as(c_void_p)
+
+
+@pytest.fixture(scope="module")
+def c_learner(tmp_path_factory):
+    return c_driver(tmp_path_factory.mktemp("learner"), LEARNER)
+
+
+@pytest.fixture(scope="module")
+def c_labeller(tmp_path_factory, fits):
+    return c_driver(tmp_path_factory.mktemp("labeller"), fits[0])
+
+
+def test_c_scales_fits_labels_and_reads_the_table_back_through_posted_writes(c_learner):
+    model, bus = LEARNER.with_parameters().fit_quietly(X), PostedBus(CompiledLink(ODD_LATTICE))
+    words, labels, points = np.zeros(X.shape, np.uint16), np.zeros(len(X), np.int16), c_size_t(len(X))
+    assert c_learner.first_scale(pointer(X), points, pointer(words)) == model.n_saturated_.sum()
+    assert words.tolist() == model.input_words(X).tolist()
+    most = by_name(kind_of(ODD_LATTICE).register_table(ODD_LATTICE))["table_address"].high
+    assert most < 1000
+    table, count = np.zeros(most, np.uint32), c_size_t()
+    assert c_learner.first_read_table(byref(bus), pointer(table), byref(count)) == REFUSED
+
+    assert c_learner.first_fit(byref(bus), pointer(words), len(X)) == model.status_
+    assert [c_learner.first_cluster_size(byref(bus), n) for n in range(4)] == [*model.cluster_sizes_, 0]
+    assert c_learner.first_read_table(byref(bus), pointer(table), byref(count)) == Status.OK
+    assert learned_fit(LEARNER, table_of(table[: count.value])) == model.freeze()
+    assert c_learner.first_usable(c_learner.first_predict(byref(bus), pointer(words), points, pointer(labels)))
+    assert labels.tolist() == model.labels_.tolist()
+
+
+def test_c_sends_no_frame_to_another_core_or_after_a_refused_setting(c_learner):
+    words = pointer(np.zeros(3, np.uint16))
+    assert c_learner.first_fit(byref(PostedBus(CompiledLink(SERIAL_LATTICE))), words, 1) == WRONG_CORE
+    bus = PostedBus(CompiledLink(ODD_LATTICE), spoil=lambda address, value: 0 if address == 0x84 else value)
+    assert c_learner.first_fit(byref(bus), words, 1) == REFUSED
+    assert [bus.link.read(0xCC), bus.link.read(0x08)] == [0x30084, 0]
+
+
+def load_by_python(link, capacity, fit, channel, library):
+    LabellerDriver(link, capacity).load(fit, channel)
+
+
+def load_by_c(link, capacity, fit, channel, library):
+    image = np.frombuffer(image_file(fit, capacity), "<u4")
+    assert library.first_load(byref(PostedBus(link)), channel, pointer(image), c_size_t(len(image))) == Status.OK
+
+
+@pytest.mark.parametrize("load", [load_by_python, load_by_c])
+def test_a_fit_is_loaded_while_points_flow_and_no_frame_sees_two(fits, c_labeller, load):
+    first, second = fits
+    capacity, words = first.capacity, first.input_words(POINTS[:40])
+    link = CompiledLink(first)
+    # Both fits label the same words here, so each is asked for what it makes of them.
+    before, after = (replace(fit, quantiser=first.quantiser).predict(POINTS[:40]).tolist() for fit in fits)
+    assert before != after
+    link.post(Beats.of_frames([pack_frame(words, capacity.bus_words)] * 60, 2 * capacity.bus_words), pauses=(0.1, 0.1))
+    load(link, capacity, second, 0, c_labeller)
+    returned = link.clock
+    reply = link.collect(LIMIT)
+    frames = unpack_labels(reply.kept_bytes()).reshape(60, -1).tolist()
+    old = frames.index(after)
+    assert frames == [before] * old + [after] * (60 - old)
+    assert old > 0
+    assert reply.clocks[40 * (old - 1)] < returned + 100 < reply.clocks[-1]  # no old frame began after the return
+
+
+@pytest.mark.parametrize("load", [load_by_python, load_by_c])
+def test_each_channel_keeps_its_own_fit(fits, c_labeller, load):
+    link, capacity = CompiledLink(fits[0]), fits[0].capacity
+    load(link, capacity, fits[1], 1, c_labeller)
+    frames = [pack_frame(fit.input_words(POINTS), capacity.bus_words) for fit in fits]
+    beats = Beats.of_frames(frames, 2 * capacity.bus_words).with_sidebands()
+    beats.channels[len(POINTS) :] = 1
+    link.post(beats)
+    reply = link.collect(LIMIT)
+    assert unpack_labels(reply.kept_bytes()).tolist() == [label for fit in fits for label in fit.predict(POINTS)]
+    assert reply.channels.tolist() == beats.channels.tolist()
+
+
+def test_c_scales_for_whichever_fit_it_has_loaded(fits, c_labeller):
+    bus, points = PostedBus(CompiledLink(fits[0])), c_size_t(len(POINTS))
+    own = np.frombuffer(image_file(fits[0]), "<u4")
+    assert list((c_uint32 * len(own)).in_dll(c_labeller, "first_image")) == own.tolist()
+    for fit in reversed(fits):
+        image = np.frombuffer(image_file(fit, fits[0].capacity), "<u4")
+        words, labels = np.ones((len(POINTS), 4), np.uint16), np.zeros(len(POINTS), np.int16)
+        assert c_labeller.first_load(byref(bus), 0, pointer(image), c_size_t(len(image))) == Status.OK
+        c_labeller.first_scale_as(pointer(image), pointer(POINTS), points, pointer(words))
+        assert words[:, :3].tolist() == fit.input_words(POINTS).tolist()
+        assert c_labeller.first_predict(byref(bus), pointer(words), points, pointer(labels)) == Status.OK
+        assert labels.tolist() == fit.predict(POINTS).tolist()
+
+
+def test_a_fit_that_the_core_cannot_take_is_refused_and_the_old_one_stands(fits, c_labeller):
+    first, second = fits
+    link = CompiledLink(first)
+    driver = LabellerDriver(link, read_capacity(link))
+    assert read_capacity(link) == first.capacity
+    with pytest.raises(InputError, match="needs prototypes = 9, but the core has prototypes = 4"):
+        driver.load(HiDUALM(2, n_prototypes=9, input_bits=8).fit(POINTS).freeze())
+    with pytest.raises(InputError, match="channel must be"):
+        driver.load(second, channel=2)
+    with pytest.raises(CoreError, match="refused table_data"):
+        LabellerDriver(link, replace(first.capacity, features=4)).load(
+            HiDUALM(2, n_prototypes=2, input_bits=8).fit(np.c_[POINTS, POINTS[:, 0]]).freeze()
+        )
+
+    def c_load(image, channel=0):
+        return c_labeller.first_load(byref(PostedBus(link)), channel, pointer(image), c_size_t(len(image)))
+
+    image = np.frombuffer(image_file(second, first.capacity), "<u4").copy()
+    assert [c_load(image[:-1]), c_load(image[:2]), c_load(image, channel=2)] == [BAD_ARGUMENT] * 3
+    assert c_load(np.frombuffer(image_file(second), "<u4")) == WRONG_CORE
+    image[-image[1]] = 1  # the kind of table
+    assert c_load(image) == REFUSED
+    assert driver.predict(first.input_words(POINTS)).tolist() == first.predict(POINTS).tolist()
+
+
+def test_simulate_takes_a_fit(fits):
+    fit = fits[1].with_core(fits[0].capacity)
+    run = simulate(fit, POINTS, predict=[POINTS[:3] + 1])
+    assert run.labels.tolist() == fit.predict(POINTS).tolist()
+    assert run.predictions[0].tolist() == fit.predict(POINTS[:3] + 1).tolist()
+    assert run.status == Status.OK
+    assert 2 * len(POINTS) < run.cycles < 2 * len(POINTS) + 50  # four prototypes on two lanes
+
+
+def test_a_fit_learnt_on_a_core_can_be_saved(tmp_path):
+    simulate(LEARNER, X).fit.save(tmp_path / "fit.npz")
+    assert Fit.load(tmp_path / "fit.npz") == LEARNER.with_parameters().fit_quietly(X).freeze()
+
+
+def test_a_table_is_not_read_during_a_frame_and_the_frame_is_not_harmed():
+    model, link = LEARNER.with_parameters().fit_quietly(X), CompiledLink(ODD_LATTICE)
+    kind, words = kind_of(ODD_LATTICE), model.input_words(X)
+    driver = Driver(link, kind.register_table(ODD_LATTICE))
+    with pytest.raises(CoreError, match="table cannot serve"):
+        driver.read_table()
+    driver.fit(kind.plan_job(model, ODD_LATTICE), words)
+    link.post(Beats.of_frames([pack_frame(words) * 9], 2 * ODD_LATTICE.bus_words))
+    with pytest.raises(CoreError, match="under way"):
+        driver.read_table()
+    assert unpack_labels(link.collect(LIMIT).kept_bytes()).tolist() == model.labels_.tolist() * 9
+    driver.wait_until_idle(LIMIT)
+    assert driver.read_table() == model.table_
+
+
+def test_simulate_fits_again_only_for_other_data_or_parameters(monkeypatch):
+    data = X[6:]
+    model = LEARNER.with_parameters(input_range=None).fit_quietly(data)
+    fitted, learn = [], SCA._learn
+    monkeypatch.setattr(SCA, "_learn", lambda self, rows: (fitted.append(self), learn(self, rows)))
+    assert simulate(model, data).matches(model)
+    assert not fitted
+    for rows, change in [
+        (data * [1, 1, 2], {}),
+        (data, {"n_clusters": 2}),
+        (data, {"n_clusters": 3, "input_range": (0, 9)}),
+    ]:
+        fitted.clear()
+        assert simulate(model.set_params(**change), rows).matches(fitted[0])
+
+
+def test_fit_writes_of_an_unfitted_model_run_its_fit():
+    model, link = LEARNER.with_parameters().fit_quietly(X), CompiledLink(ODD_LATTICE)
+    assert fit_writes(LEARNER, len(X)) == fit_writes(model)
+    for write in fit_writes(LEARNER, len(X), aligned=True):
+        link.write(*write)
+    frame = pack_frame(model.input_words(X), ODD_LATTICE.bus_words)
+    link.send(frame, 0, LIMIT)
+    assert unpack_labels(link.send(frame, 2 * len(X), LIMIT)).tolist() == model.labels_.tolist()
+
+
+def test_fit_writes_says_what_an_unfitted_model_lacks():
+    preset = load_config("hidualm-icebreaker").model
+    assert (0x80, 5000) in fit_writes(preset, frame_points=5000)
+    with pytest.raises(InputError, match=r"needs frame_points$"):
+        fit_writes(preset)
+    with pytest.raises(InputError, match="needs frame_points and a capacity"):
+        fit_writes(SCA())
+    with pytest.raises(InputError, match="frame_points must be"):
+        fit_writes(preset, 0)
