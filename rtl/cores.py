@@ -1,3 +1,5 @@
+# amaranth: UnusedElaboratable=no
+# With cached Verilog, a core is made only for its ports.
 """One entry for each kind of core, and what follows from it. No other shared file of the hardware names one."""
 
 import hashlib

@@ -127,13 +127,20 @@ def run_on(
     model: Clusterer,
     frames: Frames,
     progress: Progress | None = None,
-    read_fit: bool = False,
+    read_fit: bool = ...,
+    load_fit: bool = ...,
 ) -> Run: ...
 
 
 @overload
 def run_on(
-    link: Link, capacity: Any, model: Fit, frames: Frames, progress: Progress | None = None, read_fit: bool = False
+    link: Link,
+    capacity: Any,
+    model: Fit,
+    frames: Frames,
+    progress: Progress | None = None,
+    read_fit: bool = ...,
+    load_fit: bool = ...,
 ) -> Labelling: ...
 
 
@@ -144,14 +151,16 @@ def run_on(
     frames: Frames,
     progress: Progress | None = None,
     read_fit: bool = False,
+    load_fit: bool = True,
 ) -> Labelling:
-    """Label every frame on the core behind `link`: after it has repeated a model's fit of the first, or loaded a `Fit`.
+    """Label each frame on the core behind `link`, once it has repeated a model's fit of the first or loaded a `Fit`.
 
-    `read_fit` also reads the learnt table back, which is slow on a slow link.
+    A table takes an access for each word, so two options serve slow links. Only with `read_fit=True` is a learnt
+    table read back, and `load_fit=False` says that the labeller already has the `Fit`.
     """
     steps = _Steps(link, progress)
     if isinstance(model, Fit):
-        return _label_on(link, capacity, model, frames, steps)
+        return _label_on(link, capacity, model, frames, steps, load_fit)
     kind, (words, *others) = learner_of(model), frames
     job = kind.plan_job(model, capacity)
     driver = Driver(
@@ -192,10 +201,11 @@ class _Steps:
         self.report(step, 0.0)
 
 
-def _label_on(link: Link, capacity: Any, fit: Fit, frames: Frames, steps: _Steps) -> Labelling:
+def _label_on(link: Link, capacity: Any, fit: Fit, frames: Frames, steps: _Steps, load_fit: bool) -> Labelling:
     driver, (words, *others) = LabellerDriver(link, capacity), frames
-    steps.report("load", None)
-    driver.load(fit)
+    if load_fit:
+        steps.report("load", None)
+        driver.load(fit)
     steps.begin(PREDICT)
     return Labelling(
         labels=driver.predict(words),

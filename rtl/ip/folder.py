@@ -1,5 +1,3 @@
-# amaranth: UnusedElaboratable=no
-# With cached Verilog, a core is made only for its ports.
 """The files of an IP folder."""
 
 import re

@@ -15,4 +15,16 @@ FAULTS = {
     "aligned: padding let in": Fault("row_makers.py", "Mux(needed[n], words", "Mux(1, words", ALIGNED),
     "aligned: TUSER lost between beats": Fault("row_makers.py", "tag.eq(_tag(row))", "tag.eq(0)", ALIGNED),
     "control: late TLAST": Fault("shell.py", "due.any() | torn", "(due.any() & ~over) | torn", PROTOCOL),
+    "C driver: a frame overtakes start": Fault(
+        "ip/templates/learner.c.jinja",
+        "status = put_one(bus, {{ NAME }}_REG_START, 1);",
+        "put(bus, {{ NAME }}_REG_START, 1);",
+        named_test("rtl/test_hosts.py::test_c_starts_the_fit_before_it_sends_the_frame"),
+    ),
+    "table: read during a frame": Fault(
+        "register_file.py",
+        "decide((self.locked, Refusal.BUSY), ",
+        "decide(",
+        named_test("rtl/test_hosts.py::test_a_table_is_not_read_during_a_frame_and_the_frame_is_not_harmed"),
+    ),
 }

@@ -1,4 +1,4 @@
-"""The Python and C drivers on the compiled simulator: fitting, reading a fit back, and loading one while points flow."""
+"""The Python and C drivers on the compiled simulator: a fit, reading it back, and loading one while points flow."""
 
 import ctypes
 from collections import deque
@@ -42,7 +42,7 @@ def fits():
 
 
 class PostedBus(ctypes.Structure):
-    """The C driver's bus, as a host has it: a write lands only once two reads have passed it, and frames pass it too."""
+    """The C driver's bus, as a host has it: a write lands only once two reads have passed it. Frames pass it too."""
 
     _fields_ = [
         ("context", c_void_p),
@@ -112,12 +112,29 @@ def test_c_scales_fits_labels_and_reads_the_table_back_through_posted_writes(c_l
     assert labels.tolist() == model.labels_.tolist()
 
 
+def test_c_starts_the_fit_before_it_sends_the_frame(c_learner):
+    class Watched(PostedBus):
+        def on_send(self, *frame):
+            self.phase = self.link.read(0x08)
+            return 1
+
+    bus = Watched(CompiledLink(ODD_LATTICE))
+    c_learner.first_fit(byref(bus), pointer(np.zeros(3, np.uint16)), 1)
+    assert bus.phase == 1
+
+
 def test_c_sends_no_frame_to_another_core_or_after_a_refused_setting(c_learner):
     words = pointer(np.zeros(3, np.uint16))
     assert c_learner.first_fit(byref(PostedBus(CompiledLink(SERIAL_LATTICE))), words, 1) == WRONG_CORE
     bus = PostedBus(CompiledLink(ODD_LATTICE), spoil=lambda address, value: 0 if address == 0x84 else value)
     assert c_learner.first_fit(byref(bus), words, 1) == REFUSED
     assert [bus.link.read(0xCC), bus.link.read(0x08)] == [0x30084, 0]
+
+
+def labeller_with(fit):
+    link = CompiledLink(fit.capacity)
+    LabellerDriver(link, fit.capacity).load(fit)
+    return link
 
 
 def load_by_python(link, capacity, fit, channel, library):
@@ -133,7 +150,7 @@ def load_by_c(link, capacity, fit, channel, library):
 def test_a_fit_is_loaded_while_points_flow_and_no_frame_sees_two(fits, c_labeller, load):
     first, second = fits
     capacity, words = first.capacity, first.input_words(POINTS[:40])
-    link = CompiledLink(first)
+    link = labeller_with(first)
     # Both fits label the same words here, so each is asked for what it makes of them.
     before, after = (replace(fit, quantiser=first.quantiser).predict(POINTS[:40]).tolist() for fit in fits)
     assert before != after
@@ -150,7 +167,7 @@ def test_a_fit_is_loaded_while_points_flow_and_no_frame_sees_two(fits, c_labelle
 
 @pytest.mark.parametrize("load", [load_by_python, load_by_c])
 def test_each_channel_keeps_its_own_fit(fits, c_labeller, load):
-    link, capacity = CompiledLink(fits[0]), fits[0].capacity
+    link, capacity = labeller_with(fits[0]), fits[0].capacity
     load(link, capacity, fits[1], 1, c_labeller)
     frames = [pack_frame(fit.input_words(POINTS), capacity.bus_words) for fit in fits]
     beats = Beats.of_frames(frames, 2 * capacity.bus_words).with_sidebands()
@@ -162,7 +179,7 @@ def test_each_channel_keeps_its_own_fit(fits, c_labeller, load):
 
 
 def test_c_scales_for_whichever_fit_it_has_loaded(fits, c_labeller):
-    bus, points = PostedBus(CompiledLink(fits[0])), c_size_t(len(POINTS))
+    bus, points = PostedBus(labeller_with(fits[0])), c_size_t(len(POINTS))
     own = np.frombuffer(image_file(fits[0]), "<u4")
     assert list((c_uint32 * len(own)).in_dll(c_labeller, "first_image")) == own.tolist()
     for fit in reversed(fits):
@@ -177,7 +194,7 @@ def test_c_scales_for_whichever_fit_it_has_loaded(fits, c_labeller):
 
 def test_a_fit_that_the_core_cannot_take_is_refused_and_the_old_one_stands(fits, c_labeller):
     first, second = fits
-    link = CompiledLink(first)
+    link = labeller_with(first)
     driver = LabellerDriver(link, read_capacity(link))
     assert read_capacity(link) == first.capacity
     with pytest.raises(InputError, match="needs prototypes = 9, but the core has prototypes = 4"):
@@ -185,7 +202,7 @@ def test_a_fit_that_the_core_cannot_take_is_refused_and_the_old_one_stands(fits,
     with pytest.raises(InputError, match="channel must be"):
         driver.load(second, channel=2)
     with pytest.raises(CoreError, match="refused table_data"):
-        LabellerDriver(link, replace(first.capacity, features=4)).load(
+        LabellerDriver(link, replace(first.capacity, features=4, feature_lanes=4)).load(
             HiDUALM(2, n_prototypes=2, input_bits=8).fit(np.c_[POINTS, POINTS[:, 0]]).freeze()
         )
 
