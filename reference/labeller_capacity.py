@@ -9,6 +9,7 @@ from .quantiser import MAX_INPUT_BITS, MIN_INPUT_BITS
 from .tables import TABLES, CellMap, Rules, Table
 from .tables.cell_map import MAX_AXES, MAX_CELLS
 from .tables.grid import MAX_RESOLUTION
+from .tables.primes import GROUP_FEATURES
 from .tables.prototypes import MAX_FEATURES
 
 KINDS = tuple(TABLES)
@@ -100,8 +101,9 @@ class LabellerCapacity(Capacity):
             raise InputError("a labeller has only the pipelined architecture; for a small one, give it few lanes")
         if not isinstance(self.aligned, bool):
             raise InputError(f"the core's aligned must be true or false, not {self.aligned!r}")
-        if self.rows > 1 and self.feature_lanes % 2:
-            raise InputError("the core's feature_lanes must be even, or hold a whole point")
+        together = GROUP_FEATURES if self.kind == "rules" else 2  # features that must share a row
+        if self.rows > 1 and self.feature_lanes % together:
+            raise InputError(f"the core's feature_lanes must be a multiple of {together}, or hold a whole point")
         if self.point_lanes > 1 and not is_map:
             raise InputError(f"point_lanes = {self.point_lanes} needs a cell map")
         if self.channels > 1 and self.dense:
@@ -184,5 +186,9 @@ def _sizes_of(table: Any) -> dict[str, Any]:
     sizes = {"clusters": table.n_clusters}
     if isinstance(table, CellMap):
         return sizes | {"cells": table.labels.size}
-    prototypes = table.prototypes if isinstance(table, Rules) else table
-    return sizes | {"prototypes": len(prototypes.labels)}
+    if not isinstance(table, Rules):
+        return sizes | {"prototypes": len(table.labels)}
+    key_counts = [int(count) for level in table.levels for count in level.key_counts]
+    sizes |= {"resolution": table.resolution, "levels": len(table.levels), "rule_rows": table.rule_rows}
+    sizes |= {"nodes": max(key_counts), "keys": sum(key_counts), "prototypes": len(table.prototypes.labels)}
+    return {name: max(size, 1) for name, size in sizes.items()}  # if every point was an outlier, there is no key

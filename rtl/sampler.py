@@ -8,8 +8,8 @@ from amaranth.lib.wiring import In, Out
 
 from ..reference.sampler import HASH_BITS, HASH_ROUNDS, hash_round
 from .arithmetic import Divider, multiply
-from .block import Block, after, assign, call, register
-from .pipeline import Scan, Skid
+from .block import Block, assign, call, register
+from .pipeline import Pipeline, Scan, Skid
 
 _VERDICT = data.StructLayout({"keep": 1, "last": 1, "leap": 1})
 
@@ -17,9 +17,16 @@ _VERDICT = data.StructLayout({"keep": 1, "last": 1, "leap": 1})
 class Sampler(Block):
     """Gives one verdict per clock, starting about 50 clocks after its reset ends.
 
-    While `bundled`, a verdict with `leap` passes over a whole bundle of `lanes` points.
-    Reset it between frames. The model is `reference.sampler.sample_indices`.
+    It cuts the frame into as many *strata* as there are points to store, and keeps one point of each,
+    at an offset that it hashes from the seed. Reset it between frames. The model is `reference.sampler`.
     """
+
+    frame_points: Signal  # the frame's length; hold it and the next three from the reset on
+    store_points: Signal  # the most points to keep
+    seed: Signal  # of the hash
+    bundled: Signal  # a verdict may `leap` over a whole bundle of `lanes` points, if none of them is kept
+    o: stream.Interface  # whether to `keep` the next point, and whether it is the frame's `last`
+    stored: Signal  # the points that are kept in all
 
     def __init__(self, points: int, lanes: int = 1) -> None:
         self._points, self._lanes = points, lanes
@@ -42,11 +49,12 @@ class Sampler(Block):
         m.submodules.verdicts = verdicts = Skid(_VERDICT)
         wiring.connect(m, verdicts.o, wiring.flipped(self.o))
 
-        fits = Signal()
-        m.d.sync += fits.eq(self.frame_points < self.store_points)
-        m.d.sync += self.stored.eq(Mux(fits, self.frame_points, self.store_points))
+        sizes = Pipeline(m, "sizes", Const(1))
+        sizes.step(fits=self.frame_points < self.store_points)
+        sizes.step(stored=Mux(sizes.fits, self.frame_points, self.store_points)[: len(self.stored)])
+        m.d.comb += self.stored.eq(sizes.stored)
         with m.FSM():
-            with after(m, "Settle", 1):
+            with m.State("Settle"), m.If(sizes.valid):
                 m.next = "Divide"
             with call(m, "Divide", divider.job, dividend=self.frame_points, divisor=self.stored):
                 m.next = "Deal"
@@ -75,7 +83,8 @@ class Sampler(Block):
         self._walk_strata(m, strata.o, verdicts.i)
         return m
 
-    def _walk_strata(self, m: Module, strata: Any, verdicts: Any) -> None:
+    def _walk_strata(self, m: Module, strata: stream.Interface, verdicts: stream.Interface) -> None:
+        """Count down the points `left` in a stratum, and those `until` the one that is kept."""
         left, until = register(32, "left"), register(32, "until")
         keep, ends, final = Signal(), Signal(init=1), Signal()
         lanes, lane = self._lanes, Signal(range(self._lanes))

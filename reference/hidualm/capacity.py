@@ -195,11 +195,6 @@ class HiDUALMCapacity(Capacity):
         return self.groups * (1 + sum(max(self.points - spare, 0) for spare in range(self.levels - 1)))
 
     @property
-    def batch(self) -> int:
-        """Points that predict labels together."""
-        return min(256, 1 << (self.points.bit_length() - 1))
-
-    @property
     def distance_bits(self) -> int:
         """All ones is left free, to stand for infinity."""
         return (self.features * (2**self.input_bits - 1) ** 2 + 1).bit_length()

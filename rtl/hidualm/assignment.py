@@ -1,14 +1,16 @@
 """The cluster of every leaf, and the step that unites clusters."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
-from ..block import Block, call, finish, job
+from ..block import Block, Job, assign, call, finish, job
+from ..labellers.rules.memory import rule_writes
 from ..pipeline import Scan
-from ..ram import RAM, reads
+from ..ram import RAM, MemoryPort, reads
 from .shapes import Shapes
 
 
@@ -16,17 +18,26 @@ class Assignment(Block):
     """Makes each leaf its own cluster (`fresh`), or unites the clusters whose fates have one name.
 
     Clusters are then numbered by their first leaf, which is the order of their first points.
-    It takes two clocks per leaf.
+    It takes two clocks per leaf. `fate_writers` take turns to write the fates.
     """
 
-    def __init__(self, shapes: Shapes, fate_writers: list[Any], cluster_readers: list[Any]) -> None:
-        self._shapes, self._fate_writers, self._cluster_readers = shapes, fate_writers, cluster_readers
+    job: Job  # renumbers every leaf's cluster
+    leaves: Signal  # how many there are
+    clusters: MemoryPort  # serves reads of a leaf's cluster
+    kernels: MemoryPort  # serves reads of whether a cluster is a kernel
+    count: Signal  # the clusters after the job
+    leaf_labels: MemoryPort  # repeats every write of a leaf's cluster, for a table to keep
+
+    def __init__(self, shapes: Shapes, fate_writers: Sequence[MemoryPort]) -> None:
+        self._shapes, self._fate_writers = shapes, fate_writers
         super().__init__(
             {
                 "job": In(job(fresh=1)),
                 "leaves": In(shapes.count),
+                "clusters": In(shapes.index_reads),
                 "kernels": In(reads(shapes.capacity.points, 1)),
                 "count": Out(shapes.count),
+                "leaf_labels": rule_writes(shapes.rules).members["leaves"],
             }
         )
 
@@ -34,14 +45,14 @@ class Assignment(Block):
         m = Module()
         shapes, points = self._shapes, self._shapes.capacity.points
         clusters = RAM(m, "clusters", shapes.index, points)
-        for reader in self._cluster_readers:  # they lie too far apart to share a port
-            clusters.read_by(reader)
+        clusters.read_by(self.clusters)
         fates, kernels = RAM(m, "fates", shapes.fate, points), RAM(m, "kernels", 1, points)
         fates.written_by(*self._fate_writers)
         kernels.read_by(self.kernels)
         m.submodules.scan = scan = Scan(points)
         fresh, numbering = Signal(), Signal()
 
+        # The first pass frees every name. In the second, the first leaf with a name takes the next number for it.
         p = scan.pipeline(m, "number")
         p.fetch(cluster=(clusters.port(), p.index))
         p.fetch(fate=(fates.port(), p.cluster))
@@ -53,6 +64,7 @@ class Assignment(Block):
         with m.If(p.valid & ~old.taken):
             m.d.sync += self.count.eq(self.count + 1)
         p.step()
+        m.d.comb += assign(self.leaf_labels, en=p.valid, addr=p.index, data=p.updated.number)
         with m.If(p.valid):
             clusters.write(p.index, p.updated.number)
             kernels.write(p.updated.number, p.fate.kernel)

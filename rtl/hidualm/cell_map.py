@@ -11,12 +11,11 @@ from ...reference.capacity import next_power_of_two
 from ...reference.labeller_capacity import packed_label_bits
 from ..block import Block, Job, assign, call, finish, job, notice, register
 from ..labellers.images import Header, MapHeader
+from ..labellers.rules.points import address_rows, grid
 from ..pipeline import Pipeline, Scan
 from ..ram import RAM, MemoryPort
 from ..table_port import IMAGE_WORD_BITS, TablePort, table_port
-from .ids import grid
 from .shapes import Shapes
-from .store import address_rows
 from .table_making import read_span, write_words
 
 _STRIP_CELLS = 2048  # about two block RAMs

@@ -1,13 +1,14 @@
-"""Cuts the chain of groups, and writes the groups' fates."""
+"""Cuts the chain of clusters, and writes the clusters' fates."""
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
-from amaranth.lib import data, wiring
+from amaranth import Const, Module, Mux, Signal
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..block import Block, after, assign, call, finish, job, register
-from ..ram import RAM
+from ..block import Block, Fields, Job, after, assign, call, finish, job, register
+from ..pipeline import Pipeline
+from ..ram import RAM, MemoryPort
 from .ranker import Ranker
 from .scores import Scorer
 from .shapes import Shapes
@@ -17,8 +18,17 @@ class Cut(Block):
     """Takes one chain per job. The model is `reference.hidualm.cut`.
 
     With `by_distance`, it cuts at every gap above D. Otherwise it cuts the best links, and fuses one
-    kernel between each two cuts; every other group keeps a name of its own.
+    kernel between each two cuts; every other cluster keeps a name of its own.
+
+    A `position` counts clusters along the chain, and an `offset` counts their points. The link at
+    a position joins that cluster to those before it. Its `sides` run from the offset `first` to
+    the offset `stop`: as far as the next wider gap, either way.
     """
+
+    job: Job  # one chain, `by_distance` or by scores
+    settings: Fields  # the core's registers
+    links: stream.Interface  # the chain
+    fates: MemoryPort  # writes the fate of every cluster, in the chain's order
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes
@@ -42,11 +52,12 @@ class Cut(Block):
         m.d.comb += assign(scorer.links, valid=self.links.valid, payload=self.links.payload)
         m.d.comb += self.links.ready.eq(scorer.links.ready)
 
-        members = RAM(m, "members", data.StructLayout({"group": shapes.index, "offset": shapes.index}), points)
+        # What is known of each position. A link that is never ranked keeps the highest rank, and so is not cut.
+        members = RAM(m, "members", data.StructLayout({"cluster": shapes.index, "offset": shapes.index}), points)
         sides, ranks = RAM(m, "sides", scorer.sides, points), RAM(m, "ranks", shapes.index, points)
         seen = scorer.seen
         with m.If(seen.valid):
-            members.write_fields(seen.position, group=seen.group, offset=seen.offset)
+            members.write_fields(seen.position, cluster=seen.cluster, offset=seen.offset)
             ranks.write(seen.position, -1)
         with m.Elif(ranker.ranked.valid):
             ranks.write(ranker.ranked.position, ranker.ranked.rank)
@@ -58,9 +69,14 @@ class Cut(Block):
         left_stop, right_stop = register(shapes.count, "left_stop"), register(shapes.count, "right_stop")
         kernel, name = register(scorer.sides, "kernel"), register(shapes.index, "name")
         inside, named = Signal(), Signal()
-        at_end, is_cut, left_narrower, before_right, final = (Signal() for _ in range(5))
-        m.d.sync += [at_end.eq(position == scorer.length), is_cut.eq(rank < ranker.cuts)]
-        m.d.sync += [left_narrower.eq((left != 0) & (left_stop <= kernel.stop)), before_right.eq(position + 1 == right)]
+        final = Signal()
+        checks = Pipeline(m, "checks", Const(1))
+        checks.step(
+            at_end=position == scorer.length,
+            is_cut=rank < ranker.cuts,
+            left_narrower=(left != 0) & (left_stop <= kernel.stop),
+            before_right=position + 1 == right,
+        )
         link = self.links.payload
 
         with m.FSM():
@@ -70,11 +86,12 @@ class Cut(Block):
                 with m.If(self.job.by_distance):
                     m.next = "Gap"
 
+            # By distance: each gap above D starts a new name.
             with m.State("Gap"), m.If(self.links.valid):
                 m.d.sync += inside.eq(link.gap <= self.settings.merge_distance)
                 m.next = "Name"
             with m.State("Name"):
-                m.d.comb += [self.links.ready.eq(1), *assign(self.fates, en=1, addr=link.group)]
+                m.d.comb += [self.links.ready.eq(1), *assign(self.fates, en=1, addr=link.cluster)]
                 m.d.comb += self.fates.data.name.eq(name + ~inside)
                 m.d.sync += name.eq(name + ~inside)
                 m.next = "Gap"
@@ -86,33 +103,34 @@ class Cut(Block):
             with call(m, "Rank", ranker.job):
                 m.next = "Seek"
             # Find the next cut, `right`. The end of the chain acts as one, with everything on its left side.
-            with after(m, "Seek", 3):
-                m.d.sync += [right.eq(position), right_stop.eq(side.stop), final.eq(at_end)]
+            with after(m, "Seek", RAM.READ_LATENCY + checks.latency):
+                m.d.sync += [right.eq(position), right_stop.eq(side.stop), final.eq(checks.at_end)]
                 m.next = "Choose"
-                with m.If(at_end):
+                with m.If(checks.at_end):
                     m.d.sync += assign(kernel, first=0, stop=scorer.points)
-                with m.Elif(is_cut):
+                with m.Elif(checks.is_cut):
                     m.d.sync += assign(kernel, first=side.first, stop=member.offset)
                 with m.Else():
                     m.d.sync += position.eq(position + 1)
                     m.next = "Seek"
-            with after(m, "Choose", 1):
+            with after(m, "Choose", checks.latency):
                 # The kernel is what the narrower of the two cuts splits off.
-                with m.If(left_narrower):
+                with m.If(checks.left_narrower):
                     m.d.sync += assign(kernel, first=0, stop=left_stop)
                 m.d.sync += [position.eq(left), named.eq(0)]
                 m.next = "Member"
-            with after(m, "Member", 2):
+            # Go over the part from `left` to `right`. The kernel's members take the name of its first.
+            with after(m, "Member", RAM.READ_LATENCY):
                 m.d.sync += inside.eq((kernel.first <= member.offset) & (member.offset < kernel.stop))
                 m.next = "Fate"
             with m.State("Fate"):
-                m.d.comb += assign(self.fates, en=1, addr=member.group)
+                m.d.comb += assign(self.fates, en=1, addr=member.cluster)
                 m.d.comb += assign(self.fates.data, name=Mux(inside & named, name, position), kernel=inside)
                 with m.If(inside & ~named):
                     m.d.sync += [name.eq(position), named.eq(1)]
                 m.d.sync += position.eq(position + 1)
                 m.next = "Member"
-                with m.If(before_right):
+                with m.If(checks.before_right):
                     m.d.sync += [left.eq(right), left_stop.eq(right_stop), position.eq(right + 1)]
                     m.next = "Seek"
                     with m.If(final):

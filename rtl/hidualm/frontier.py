@@ -1,4 +1,4 @@
-"""The groups that wait to be joined, each with its least distance so far, shared out among lanes."""
+"""The clusters that wait to be joined, each with its least distance so far, shared out among lanes."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from amaranth import Array, Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..block import Block, assign, call, finish, job, register
+from ..block import Block, Job, Notice, assign, call, finish, job, register
 from ..pipeline import Pipeline, Scan, Skid
 from ..ram import RAM
 from .linkage import METRIC, Linkage
@@ -14,10 +14,12 @@ from .shapes import Shapes
 
 
 def _members(shapes: Shapes) -> dict[str, wiring.Member]:
+    """The ports that a lane shares with the whole frontier."""
     return {
         "add": In(shapes.candidate),
-        "sweep": In(job(group=shapes.index, span=shapes.span, metric=METRIC)),
-        "best": Out(data.StructLayout({"group": shapes.index, "distance": shapes.distance})),
+        "sweep": In(job(cluster=shapes.index, span=shapes.span, metric=METRIC)),
+        # As a number, this layout sorts by distance, and equal distances by cluster.
+        "best": Out(data.StructLayout({"cluster": shapes.index, "distance": shapes.distance})),
         "drain": In(job()),
         "attached": Out(shapes.attached),
         "last_row": In(shapes.row_number),
@@ -25,7 +27,18 @@ def _members(shapes: Shapes) -> dict[str, wiring.Member]:
 
 
 class Lane(Block):
-    """One lane of the `Frontier`, with its own list of entries and its own `Linkage`."""
+    """One lane of the `Frontier`, with its own list of entries and its own `Linkage`.
+
+    A sweep sends every entry through the linkage, and writes it back with its new distance. It is
+    done when as many have come back (`count`) as were `sent`.
+    """
+
+    add: Notice  # a cluster that is to wait in this lane
+    sweep: Job  # measures from `cluster` to every entry
+    best: data.View  # the nearest entry, after a sweep
+    drain: Job  # reports and forgets every entry
+    attached: Notice  # each entry and its nearest source, during a drain
+    last_row: Signal  # the number of a point's last row
 
     def __init__(self, shapes: Shapes, depth: int) -> None:
         self._shapes, self._depth = shapes, depth
@@ -41,7 +54,7 @@ class Lane(Block):
         wiring.connect(m, requests.o, linkage.i)
         m.d.sync += [linkage.metric.eq(source.metric), linkage.last_row.eq(self.last_row)]
         entry = data.StructLayout(
-            {"group": shapes.index, "span": shapes.span, "distance": shapes.distance, "nearest": shapes.index}
+            {"cluster": shapes.index, "span": shapes.span, "distance": shapes.distance, "nearest": shapes.index}
         )
         entries = RAM(m, "entries", entry, depth)
         count, sent, draining = Signal(range(depth + 1)), Signal(range(depth + 1)), Signal()
@@ -49,10 +62,10 @@ class Lane(Block):
         front = scan.pipeline(m, "front", advance=requests.i.ready)
         front.fetch(entry=(entries.port(), front.index))
         m.d.comb += assign(
-            self.attached, valid=front.valid & draining, group=front.entry.group, nearest=front.entry.nearest
+            self.attached, valid=front.valid & draining, cluster=front.entry.cluster, nearest=front.entry.nearest
         )
-        dropped = draining | (~source.metric.queries & (front.entry.group == source.group))
-        front.step(dropped=dropped, swap=source.span.size < front.entry.span.size)
+        dropped = draining | (front.entry.cluster == source.cluster)
+        front.step(dropped=dropped, swap=source.span.size < front.entry.span.size)  # the smaller is inner
         front.keep(~front.dropped)
         spans = (source.span, front.entry.span)
         m.d.comb += [requests.i.valid.eq(front.valid), requests.i.payload.tag.eq(front.index)]
@@ -66,17 +79,17 @@ class Lane(Block):
         back.step(nearer=back.distance < back.entry.distance)
         back.step(
             distance=Mux(back.nearer, back.distance, back.entry.distance),
-            nearest=Mux(back.nearer, source.group, back.entry.nearest),
+            nearest=Mux(back.nearer, source.cluster, back.entry.nearest),
         )
         with m.If(back.valid):
-            kept = {"group": back.entry.group, "span": back.entry.span}
+            kept = {"cluster": back.entry.cluster, "span": back.entry.span}
             entries.write_fields(count, **kept, distance=back.distance, nearest=back.nearest)
-            contender = Cat(back.entry.group, back.distance)
+            contender = Cat(back.entry.cluster, back.distance)
             with m.If(contender < self.best.as_value()):
                 m.d.sync += self.best.eq(contender)
         with m.Elif(self.add.valid):
-            added = {"group": self.add.group, "span": self.add.span}
-            entries.write_fields(count, **added, distance=-1, nearest=self.add.group)
+            added = {"cluster": self.add.cluster, "span": self.add.span}
+            entries.write_fields(count, **added, distance=-1, nearest=self.add.cluster)
         m.d.sync += count.eq(count + (back.valid | self.add.valid))
 
         waiting = register(count.shape(), "waiting")
@@ -95,12 +108,20 @@ class Lane(Block):
 
 
 class Frontier(Block):
-    """A sweep measures from one group to every waiting entry, and lowers the entries' distances.
+    """A sweep measures from one cluster to every waiting entry, and lowers the entries' distances.
 
-    It drops that group's own entry, and leaves the nearest entry in `best`: the lowest-numbered of
-    equals. A drain reports each entry with the first group that gave it its distance, and empties
-    the frontier. Leave two clocks between the last `add` and a job.
+    It drops that cluster's own entry, and leaves the nearest entry in `best`: the lowest-numbered of
+    equals. A drain reports each entry with the first cluster that gave it its distance, and empties
+    the frontier.
     """
+
+    add: Notice  # a cluster that is to wait, infinitely far; leave `RAM.WRITE_LATENCY` clocks before a job
+    sweep: Job  # measures from `cluster`, whose points are `span`, by `metric`
+    best: data.View  # the nearest waiting cluster and its distance, after a sweep
+    drain: Job  # empties the frontier
+    attached: Notice  # each waiting cluster and its nearest source, during a drain
+    last_row: Signal  # the number of a point's last row
+    empty: Signal  # nothing was added since the last drain
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes, lanes = shapes, shapes.capacity.distance_lanes
@@ -116,7 +137,7 @@ class Frontier(Block):
         # Dealing by folded bits is as even as dealing in turn, and periodic data cannot defeat it.
         bits = len(lanes).bit_length() - 1
         dealt_to = Cat(added[place::bits].xor() for place in range(bits)) if bits else Const(0)
-        current = Signal(range(len(lanes) + 1))
+        current = Signal(range(len(lanes) + 1))  # the lane that is compared or drained next
 
         m.d.sync += self.attached.valid.eq(0)
         for number, lane in enumerate(lanes):
@@ -124,11 +145,11 @@ class Frontier(Block):
             m.d.comb += lane.last_row.eq(self.last_row)
             m.d.sync += lane.add.valid.eq(self.add.valid & (dealt_to == number))
             with m.If(self.add.valid):
-                m.d.sync += assign(lane.add, group=self.add.group, span=self.add.span)
+                m.d.sync += assign(lane.add, cluster=self.add.cluster, span=self.add.span)
             with m.If(lane.sweep.done | lane.drain.done):
                 m.d.sync += [lane.sweep.go.eq(0), lane.drain.go.eq(0)]
             with m.If(lane.attached.valid):
-                m.d.sync += assign(self.attached, valid=1, group=lane.attached.group, nearest=lane.attached.nearest)
+                m.d.sync += assign(self.attached, valid=1, cluster=lane.attached.cluster, nearest=lane.attached.nearest)
         working = Cat(lane.sweep.go | lane.drain.go for lane in lanes).any()
         rival = register(self.best.shape(), "rival")
 
@@ -138,7 +159,9 @@ class Frontier(Block):
                 with m.If(source.go):
                     m.d.sync += self.best.eq(-1)
                     for lane in lanes:
-                        m.d.sync += assign(lane.sweep, go=1, group=source.group, span=source.span, metric=source.metric)
+                        m.d.sync += assign(
+                            lane.sweep, go=1, cluster=source.cluster, span=source.span, metric=source.metric
+                        )
                     m.next = "Sweep"
                 with m.Elif(self.drain.go):
                     m.next = "Drain"
@@ -152,7 +175,7 @@ class Frontier(Block):
                 with m.If(current == len(lanes)):
                     m.next = "Done"
             finish(m, source)
-            with m.State("Drain"), m.If(~working):
+            with m.State("Drain"), m.If(~working):  # one lane at a time, since they share `attached`
                 m.d.sync += [lane.drain.go.eq(current == number) for number, lane in enumerate(lanes)]
                 m.d.sync += [current.eq(current + 1), added.eq(0)]
                 with m.If(current == len(lanes)):

@@ -8,28 +8,13 @@ from amaranth.lib.wiring import In, Out
 
 from ...reference.errors import whole_number
 from ...reference.hidualm.ids import THRESHOLD_BITS
-from ...reference.hidualm.settings import MAX_INK_BITS, MAX_RESOLUTION, MIN_INK_BITS
-from ..arithmetic import multiply, times
-from ..block import Block, assign, call, notice, register
+from ...reference.hidualm.settings import MAX_INK_BITS, MIN_INK_BITS
+from ...reference.tables.grid import MAX_RESOLUTION
+from ..arithmetic import multiply
+from ..block import Block, Notice, assign, call, notice, register
+from ..labellers.rules.layout import segment_layout
 from ..pipeline import Pipeline, Scan
 from ..ram import RAM, queue
-
-
-def segment_layout(resolution: int) -> data.StructLayout:
-    return data.StructLayout({"end": range(resolution), "lit": 1})
-
-
-def grid(p: Pipeline, words: list[Any], last_bin: Any) -> None:
-    """Add five stages to `p` that give `bins`: ⌊word · last_bin / (2^bits − 1)⌋, with no divider."""
-    bits = len(words[0])
-    p.step(bins=words, last_bin=last_bin)  # the stages around the product can lie beside its DSP block
-    p.step(bins=[word * p.last_bin for word in p.bins])
-    p.step()
-    p.step(bins=[product + 1 for product in p.bins])
-    # 1 / (2^b − 1) = 2^−b + 2^−2b + …, and enough terms to cover the operand make the floor exact.
-    terms = -(-len(p.bins[0]) // bits)
-    series = sum(2 ** (bits * term) for term in range(terms))
-    p.step(bins=[times(value, series).shift_right(bits * terms)[: len(last_bin)] for value in p.bins])
 
 
 class IDSUnit(Block):
@@ -60,6 +45,13 @@ class IDSUnit(Block):
     >>> len(IDSUnit(resolution=64, reach=4, ink_bits=8, points=1000).darkness.value)
     18
     """
+
+    i: stream.Interface  # a frame of bins
+    o: stream.Interface  # its segments, left to right
+    last_bin: Signal  # the resolution, less one
+    threshold: Signal  # bins below this share of the peak are faint; in units of 2^−THRESHOLD_BITS
+    ink: data.View  # a drop's darkness at its centre, and 1, 2, … bins away
+    darkness: Notice  # the IDS vector, bin by bin
 
     def __init__(self, *, resolution: int = 128, reach: int = 20, ink_bits: int = 12, points: int = 2048) -> None:
         self.resolution = whole_number("resolution", resolution, 2, MAX_RESOLUTION)
@@ -98,7 +90,8 @@ class IDSUnit(Block):
             m.d.sync += lowest.eq(Mux(intake.bin < lowest, intake.bin, lowest))
             m.d.sync += highest.eq(Mux(intake.bin > highest, intake.bin, highest))
 
-        # Counting and the sweeps take turns on one read-modify-write path.
+        # Counting and the sweeps take turns on one read-modify-write path. The last sweep empties each
+        # counter as it reads it, so that only the first frame after a reset waits for a clear.
         p = Pipeline(m, "sweep", intake.valid | scan.valid, index=scan.index, adding=intake.valid)
         p.step(place=Mux(p.adding, intake.bin, p.index)[: len(lowest)], inside=p.index <= highest)
         histogram = RAM(m, "histogram", range(self.points + 1), depth)
@@ -112,11 +105,12 @@ class IDSUnit(Block):
         m.d.comb += assign(self.darkness, valid=p.valid, bin=p.bin, value=p.value)
         p.step(lit=p.value >= least_lit)
         # A sweep cannot stall, so its segments wait in a queue that holds the most there can be.
-        found = self._find_segments(m, p, least_lit, closing)
+        found = self._find_segments(m, p, closing)
         segment = Cat(found.end[: len(self.last_bin)], found.lit, found.last)
         m.d.comb += queued.eq(queue(m, found.valid, segment, depth, self.o))
         m.d.comb += scan.draining.eq(p.busy)
 
+        # The least darkness that is lit: the threshold's share of the peak, rounded up.
         q = Pipeline(m, "threshold", scale)
         q.step(threshold=self.threshold, peak=peak)
         multiply(q, product=(q.threshold, q.peak))
@@ -170,8 +164,12 @@ class IDSUnit(Block):
         p.keep(p.on_grid)
         p.let(bin=p.centre[: len(self.last_bin)])
 
-    def _find_segments(self, m: Module, p: Pipeline, least_lit: Any, closing: Any) -> Pipeline:
-        """Continue `p` to find where segments end, and return a pipeline of them."""
+    def _find_segments(self, m: Module, p: Pipeline, closing: Signal) -> Pipeline:
+        """Continue `p` to find where segments end, and return a pipeline of them.
+
+        One ends at each `edge` between lit and faint bins, and in the middle of each `floor`: a run
+        of equal lit bins between a fall and a rise. `closing` ends the last one.
+        """
         previous = register(self._darkness, "previous")
         m.d.sync += previous.eq(Mux(p.valid, p.value, 0))
         p.step(fell=p.value < previous, rose=p.value > previous, before=(p.bin - 1)[: len(p.bin)])

@@ -4,6 +4,7 @@ from ...reference import HiDUALM
 from ...reference.hidualm.capacity import HiDUALMCapacity, core_neighbors
 from ..common_registers import front_end_values
 from ..driver import Job
+from ..labellers.images import KIND_CODES
 from .cost import bounds
 
 
@@ -29,6 +30,8 @@ def plan_job(model: HiDUALM, capacity: HiDUALMCapacity, frame_points: int | None
         "wanted_clusters": min(settings.n_clusters or 0, beyond),
         "automatic": int(settings.automatic),
         "min_cluster_size": min(settings.min_cluster_size, beyond),
+        "table_kind": KIND_CODES[settings.table_for(features)],
+        "wanted_prototypes": min(settings.n_prototypes, capacity.prototypes),
         "ink_centre": centre,
         "ink_flank": flank + [0] * (capacity.ink_reach - len(flank)),
         **front_end_values(model.quantiser_, capacity),

@@ -1,27 +1,31 @@
-"""The distance between two groups of points, at one pair of points per clock."""
+"""The distance between two clusters of points, at one pair of points per clock."""
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.hdl import ShapeLike
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
 from ...reference.hidualm.capacity import MAX_NEIGHBORS
 from ...reference.hidualm.merge import ADJACENT_SHIFT
 from ..arithmetic import add_up, divide
-from ..block import Block, assign, net, notice, register
+from ..block import Block, Notice, assign, notice, register
+from ..labellers.rules.points import address_rows
 from ..pipeline import Pipeline
-from ..ram import RAM
+from ..ram import RAM, MemoryPort
 from .shapes import Shapes
-from .store import address_rows
 
 # `neighbors` is K, with 0 for the mean over all pairs. `blend` takes that mean, unless the K²-nn
-# distance is far less. With `queries`, the inner group is one point of the predict batch.
-METRIC = data.StructLayout({"neighbors": range(MAX_NEIGHBORS + 1), "blend": 1, "queries": 1})
+# distance is far less.
+METRIC = data.StructLayout({"neighbors": range(MAX_NEIGHBORS + 1), "blend": 1})
 
 
-def _with(lowest: Any, value: Any, fresh: Any) -> Any:
-    """A sorted list of the lowest values so far, after it has seen one more. `fresh` empties it first."""
+def _inserted(lowest: data.View, value: Value, fresh: Value) -> Value:
+    """A sorted list of the lowest values so far, after it has seen one more. `fresh` empties it first.
+
+    The list's `filled` has a bit for each rank that holds a value, from the lowest up.
+    """
     filled = Mux(fresh, 0, lowest.filled)
     values = list(lowest.values)
     gives_way = [~filled[rank] | (value < old) for rank, old in enumerate(values)]
@@ -32,14 +36,23 @@ def _with(lowest: Any, value: Any, fresh: Any) -> Any:
 
 
 class Linkage(Block):
-    """Measures pair after pair of groups with no clock lost between them. The latency is about 50 clocks.
+    """Measures pair after pair of clusters with no clock lost between them.
 
-    The inner group must not be the larger. Both directions of K²-nn come from one pass: the outer
-    point's nearest are kept in registers, and each inner point's nearest in a memory.
+    Think of the distances as a matrix, with a row for each outer point and a column for each inner one.
+    Both directions of K²-nn come from one pass over it: the lowest of the current row are kept in
+    registers, and the lowest of every column in a memory. The inner cluster must not be the larger,
+    so that memory needs only half as many words as there are points.
     The model is `reference.hidualm.linkage`.
     """
 
-    def __init__(self, shapes: Shapes, tag: Any) -> None:
+    i: stream.Interface  # the spans of two clusters, and a tag
+    o: Notice  # their distance and the tag, in order
+    metric: data.View  # how to measure; hold it while any request is under way
+    last_row: Signal  # the number of a point's last row
+    order: list[MemoryPort]  # reads the order, for the outer point and for the inner one
+    stored: list[MemoryPort]  # reads their rows
+
+    def __init__(self, shapes: Shapes, tag: ShapeLike) -> None:
         self._shapes = shapes
         self.request = data.StructLayout({"outer": shapes.span, "inner": shapes.span, "tag": tag})
         super().__init__(
@@ -50,7 +63,6 @@ class Linkage(Block):
                 "last_row": In(shapes.row_number),
                 "order": Out(shapes.index_reads).array(2),
                 "stored": Out(shapes.stored_reads).array(2),
-                "batch": Out(shapes.batch_reads),
             }
         )
 
@@ -60,6 +72,7 @@ class Linkage(Block):
         self._measure(m, p)
         self._reduce(m, p)
         divide(p, self._shapes.distance, near=(p.near, p.near_count), mean=(p.total, p.pairs))
+        # With `blend`, the result is the lesser of the mean and of the K²-nn distance times 2^ADJACENT_SHIFT.
         metric, adjacent = self.metric, p.near.shift_left(ADJACENT_SHIFT)
         p.step(adjacent=adjacent, use_mean=(metric.neighbors == 0) | (metric.blend & (p.mean < adjacent)))
         p.step(distance=Mux(p.use_mean, p.mean, Mux(metric.blend, p.adjacent, p.near)))
@@ -69,6 +82,7 @@ class Linkage(Block):
     def _pairs(self, m: Module) -> Pipeline:
         """For each outer point, for each inner point, each row."""
         shapes, request = self._shapes, self.i.payload
+        # `outer` and `inner` are what is left of each span. Their flags are worked out a clock ahead.
         outer, inner, whole_inner = (register(shapes.span, name) for name in ("outer", "inner", "whole_inner"))
         column, tag = register(range(shapes.capacity.points // 2), "column"), register(request.tag.shape(), "tag")
         row, active, alone = Signal(shapes.row_number), Signal(), Signal()
@@ -77,10 +91,10 @@ class Linkage(Block):
         )
         last_row = Const(1) if shapes.capacity.point_rows == 1 else row == self.last_row
 
-        def move_on(span: Any, first: Any, last: Any) -> None:
+        def move_on(span: data.View, first: Signal, last: Signal) -> None:
             m.d.sync += [*assign(span, start=span.start + 1, size=span.size - 1), first.eq(0), last.eq(span.size == 2)]
 
-        def start_inner(span: Any, single: Any) -> None:
+        def start_inner(span: data.View, single: Value) -> None:
             m.d.sync += [inner.eq(span), column.eq(0), first_inner.eq(1), last_inner.eq(single)]
 
         m.d.sync += row.eq(Mux(active & ~last_row, row + 1, 0))
@@ -105,15 +119,14 @@ class Linkage(Block):
 
     def _measure(self, m: Module, p: Pipeline) -> None:
         """Continue `p` to `distance`, the squared distance between the two points."""
-        shapes, queries = self._shapes, self.metric.queries
-        p.fetch(outer=(self.order[0], p.outer), inner_slot=(self.order[1], p.inner))
-        address_rows(p, shapes.capacity.point_rows, p.row, outer=p.outer, inner=p.inner_slot, query=p.inner)
-        p.fetch(outer=(self.stored[0], p.outer), inner=(self.stored[1], p.inner), query=(self.batch, p.query))
-        inner = net(m, "inner_words", shapes.words(Mux(queries, p.query, p.inner)))
-        p.step(apart=[a - b for a, b in zip(p.outer, inner, strict=True)])
+        shapes = self._shapes
+        p.fetch(outer=(self.order[0], p.outer), inner=(self.order[1], p.inner))
+        address_rows(p, shapes.capacity.point_rows, p.row, outer=p.outer, inner=p.inner)
+        p.fetch(outer=(self.stored[0], p.outer), inner=(self.stored[1], p.inner))
+        p.step(apart=[a - b for a, b in zip(p.outer, p.inner, strict=True)])
         p.step(squares=[(apart * apart)[: 2 * shapes.capacity.input_bits] for apart in p.apart])
         add_up(p, distance=p.squares)
-        if shapes.capacity.point_rows > 1:
+        if shapes.capacity.point_rows > 1:  # add up the point's rows
             distance = register(shapes.distance, "distance")
             with m.If(p.valid):
                 m.d.sync += distance.eq(Mux(p.row == 0, 0, distance) + p.distance)
@@ -123,17 +136,17 @@ class Linkage(Block):
         p.let(distance=p.distance[: shapes.distance])
 
     def _reduce(self, m: Module, p: Pipeline) -> None:
-        """Continue `p`, once per pair of groups, to the sums `near` and `total` and their counts."""
+        """Continue `p`, once per pair of clusters, to the sums `near` and `total` and their counts."""
         shapes, ranks = self._shapes, range(MAX_NEIGHBORS)
         lowest = data.StructLayout({"values": data.ArrayLayout(shapes.distance, len(ranks)), "filled": len(ranks)})
         columns = RAM(m, "columns", lowest, shapes.capacity.points // 2)
-        columns.update(p, p.column, lambda old: _with(old, p.distance, p.first_outer))
+        columns.update(p, p.column, lambda old: _inserted(old, p.distance, p.first_outer))
         row = register(lowest, "row_lowest")
         pairs = register(range(shapes.capacity.max_pairs + 1), "pairs")
         total = register(shapes.distance + len(pairs), "total")
         with m.If(p.valid):
             fresh = p.first_outer & p.first_inner
-            m.d.sync += row.eq(_with(row, p.distance, p.first_inner))
+            m.d.sync += row.eq(_inserted(row, p.distance, p.first_inner))
             m.d.sync += [total.eq(Mux(fresh, 0, total) + p.distance), pairs.eq(Mux(fresh, 0, pairs) + 1)]
         p.step()
         p.let(total=total, pairs=pairs)
@@ -147,21 +160,22 @@ class Linkage(Block):
             corners.append([register(lowest, f"{side}_rank{rank}") for rank in ranks])
             with m.If(p.valid & complete):
                 m.d.sync += [
-                    kept.eq(_with(kept, finished.values[rank], fresh)) for rank, kept in enumerate(corners[-1])
+                    kept.eq(_inserted(kept, finished.values[rank], fresh)) for rank, kept in enumerate(corners[-1])
                 ]
         p.keep(p.last_outer & p.last_inner)
+        # The K²-nn sum is the top left K × K corner of that sorted matrix, or as much of it as exists.
         within_k = Cat(self.metric.neighbors > rank for rank in ranks)
         p.step(inner_ranks=row.filled & within_k, outer_ranks=p.updated.filled & within_k)
 
-        def terms(corner: list[Any], across: Any, down: Any) -> list[Any]:
+        def terms(corner: list[data.View], across: Value, down: Value) -> list[Value]:
             return [Mux(across[i] & down[j], corner[i].values[j], 0) for i in ranks for j in ranks]
 
         p.let(near_count=[sum(p.inner_ranks), sum(p.outer_ranks)])
         add_up(
             p, out=terms(corners[0], p.inner_ranks, p.outer_ranks), back=terms(corners[1], p.outer_ranks, p.inner_ranks)
         )
-        count: Any = sum(
-            Mux(bit, p.near_count[0].shift_left(place), 0) for place, bit in enumerate(p.near_count[1][:3])
-        )
+        # The corner's size, by shifts and adds: so small a product is not worth a DSP block.
+        width, height = p.near_count[0], p.near_count[1][: MAX_NEIGHBORS.bit_length()]
+        count: Any = sum(Mux(bit, width.shift_left(place), 0) for place, bit in enumerate(height))
         p.step(near=Mux(p.out < p.back, p.out, p.back), near_count=count[: (len(ranks) ** 2).bit_length()])
         p.only("near", "near_count", "total", "pairs", "tag")

@@ -7,39 +7,45 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ..block import Block, call, finish, job, register, share_job
+from ..block import Block, Fields, Job, call, finish, job, register
 from .assignment import Assignment
 from .cut import Cut
 from .linker import Linker
-from .shapes import Key, Shapes, Task
+from .shapes import Shapes, SortBy, Task
 
 
 class _Step(Enum):
-    DISTANCE = 0
-    CUT = 1
-    LEFTOVERS = 2
-    SMALL = 3
+    """The steps of a merge, in their order. The settings can leave any of them out."""
+
+    DISTANCE = 0  # unite the clusters that lie within D of each other; once for each merge level
+    CUT = 1  # cut the chain into k parts, and fuse a kernel in each
+    LEFTOVERS = 2  # attach every other cluster to a kernel
+    SMALL = 3  # attach the clusters below MinCS to the others
 
 
 class Merge(Block):
     """Merges by distance, cuts to a number of clusters, and absorbs small ones, as the settings ask.
 
-    Every step decides the groups' fates, unites them and regroups the points, so the points end
-    grouped by cluster. Predict borrows the linker through `link`.
+    Each leaf starts as a cluster. Every step decides the clusters' fates, unites those that share
+    one, and sorts the points again, so the points end sorted by cluster.
     The model is `reference.hidualm.merge`.
     """
 
-    def __init__(self, shapes: Shapes, cluster_readers: list[Any]) -> None:
-        self._shapes = shapes
+    job: Job  # the whole phase; the points must be sorted by leaf
+    settings: Fields  # the core's registers
+    leaves: Signal  # how many the zoom left
+    sort: Job  # asks for the points to be sorted by cluster
+    clusters: Signal  # how many there are so far
+
+    def __init__(self, shapes: Shapes) -> None:
         self.linker, self.cut = Linker(shapes), Cut(shapes)
-        self.assignment = Assignment(shapes, [self.linker.fates, self.cut.fates], cluster_readers)
+        self.assignment = Assignment(shapes, [self.linker.fates, self.cut.fates])
         super().__init__(
             {
                 "job": In(job()),
                 "settings": In(shapes.settings),
                 "leaves": In(shapes.count),
-                "regroup": Out(shapes.regroup),
-                "link": In(shapes.link_job),
+                "sort": Out(shapes.sort),
                 "clusters": Out(shapes.count),
             }
         )
@@ -53,11 +59,10 @@ class Merge(Block):
         wiring.connect(m, wiring.flipped(settings), linker.settings, cut.settings)
         wiring.connect(m, linker.links, cut.links)
         wiring.connect(m, linker.kernels, assignment.kernels)
-        link = self._shapes.link_job.create()
-        share_job(m, linker.job, link, self.link)
-        m.d.comb += [assignment.leaves.eq(self.leaves), linker.groups.eq(self.clusters)]
+        m.d.comb += [assignment.leaves.eq(self.leaves), linker.clusters.eq(self.clusters)]
 
         step, levels_left = Signal(_Step), register(settings.merge_levels.shape(), "levels_left")
+        # The cut takes the chain's links as the linker finds them, so its job runs beside the states.
         m.d.comb += cut.job.by_distance.eq(step == _Step.DISTANCE)
         with m.If(cut.job.done):
             m.d.sync += cut.job.go.eq(0)
@@ -73,27 +78,26 @@ class Merge(Block):
                 with m.If(self.clusters <= 1):
                     m.next = "Done"
                 with m.Elif((step == _Step.DISTANCE) & (levels_left == 0)):
-                    m.d.sync += step.eq(
-                        Mux(settings.automatic | settings.wanted_clusters.any(), _Step.CUT, _Step.SMALL)
-                    )
+                    cutting = settings.automatic | settings.wanted_clusters.any()
+                    m.d.sync += step.eq(Mux(cutting, _Step.CUT, _Step.SMALL))
                 with m.Elif((step == _Step.DISTANCE) | (step == _Step.CUT)):
-                    m.d.sync += cut.job.go.eq(1)
-                    m.next = "Chain"
+                    m.d.sync += [cut.job.go.eq(1), linker.job.task.eq(Task.CHAIN)]
+                    m.next = "Link"
                 with m.Elif((step == _Step.SMALL) & (settings.min_cluster_size <= 1)):
                     m.next = "Done"
                 with m.Else():
-                    m.next = "Attach"
-            with call(m, "Chain", link, task=Task.CHAIN):
-                m.next = "Cutting"
-            with m.State("Cutting"), m.If(~cut.job.go):
-                m.next = "Unite"
-            with call(m, "Attach", link, task=Mux(step == _Step.SMALL, Task.SMALL, Task.LEFTOVERS)):
+                    m.d.sync += linker.job.task.eq(Mux(step == _Step.SMALL, Task.SMALL, Task.LEFTOVERS))
+                    m.next = "Link"
+            with call(m, "Link", linker.job):
+                m.next = "Await the cut"
+            with m.State("Await the cut"), m.If(~cut.job.go):
                 m.next = "Unite"
             with call(m, "Unite", assignment.job):
+                # A level that unites nothing is the last.
                 m.d.sync += levels_left.eq(Mux(assignment.count == self.clusters, 0, levels_left - 1))
                 m.d.sync += self.clusters.eq(assignment.count)
-                m.next = "Regroup"
-            with call(m, "Regroup", self.regroup, key=Key.CLUSTER, groups=self.clusters):
+                m.next = "Sort"
+            with call(m, "Sort", self.sort, by=SortBy.CLUSTER, spans=self.clusters):
                 m.next = "Plan"
                 with m.If(step == _Step.SMALL):
                     m.next = "Done"

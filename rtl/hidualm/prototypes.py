@@ -11,12 +11,12 @@ from ...reference.tables.prototypes import dropped_bits
 from ..block import Block, Job, after, assign, call, finish, job, register
 from ..deep_ram import choose
 from ..labellers.images import CENTRE_FIELD_BITS, Header, PrototypeHeader
+from ..labellers.rules.points import address_rows
 from ..pipeline import Scan
 from ..ram import RAM, MemoryPort
 from ..table_port import TablePort, table_port
 from .moments import Moments, spread_bits
 from .shapes import Shapes
-from .store import address_rows
 from .table_making import read_span, write_words
 
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import stream
+from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
 from ...reference.hidualm.cut import (
@@ -17,7 +17,7 @@ from ...reference.hidualm.cut import (
 )
 from ...reference.logarithm import LOG_FRACTION_BITS, OCTAVE
 from ..arithmetic import Divider, bit_length, logarithm, times
-from ..block import Block, after, assign, call, finish, job, notice, register
+from ..block import Block, Fields, Job, Notice, after, assign, call, finish, job, notice, register
 from ..heap import Heap
 from ..pipeline import Pipeline
 from .shapes import Shapes
@@ -26,10 +26,21 @@ from .shapes import Shapes
 class Ranker(Block):
     """Takes scored links at any time before its job. The job reports links from the best down.
 
-    Those whose rank is below `cuts` are to be cut.
+    With a wanted number of clusters, it cuts one link fewer. To find that number, it takes each
+    score's `height` above a floor that follows the typical gap, and cuts after the steepest `drop`:
+    the fall from one height to the next, weighted by the rank. If the evidence for any split is too
+    weak, it cuts nothing. The model is `reference.hidualm.cut`.
     """
 
-    def __init__(self, shapes: Shapes, scored: Any) -> None:
+    job: Job  # ranks the links that have come, and forgets them
+    settings: Fields  # the core's registers
+    i: stream.Interface  # the scored links, in any order
+    length: Signal  # the clusters in the chain
+    points: Signal  # their points
+    ranked: Notice  # a link's position and its rank, for as many links as it takes to decide
+    cuts: Signal  # after the job: the links whose rank is below this are to be cut
+
+    def __init__(self, shapes: Shapes, scored: data.StructLayout) -> None:
         self._shapes = shapes
         super().__init__(
             {
@@ -51,6 +62,7 @@ class Ranker(Block):
         m.d.comb += assign(heap.i, valid=self.i.valid, payload=Cat(~link.position, link.score))  # earlier wins a tie
         m.d.comb += self.i.ready.eq(heap.i.ready)
 
+        # The typical gap is the mean of the gaps' logarithms, with a few imagined links among them.
         prior = PRIOR_LINKS * (2 * shapes.capacity.input_bits - PRIOR_SHIFT + TERM_SHIFT) * OCTAVE
         gap_logs = Signal(len(link.gap_log) + index_bits + 1, init=prior)
         with m.If(self.i.valid & self.i.ready):
@@ -58,6 +70,7 @@ class Ranker(Block):
         m.submodules.divider = divider = Divider(len(gap_logs), index_bits + 1)
         typical = divider.quotient[: len(link.gap_log)]
 
+        # The evidence that a split needs. It settles while the divider works.
         p = Pipeline(m, "points", self.job.go)
         logarithm(p, "log", self.points, LOG_FRACTION_BITS)
         p.step(needed=times(p.log + SINGLE_MARGIN * OCTAVE, SIZE_WEIGHT))
@@ -69,8 +82,8 @@ class Ranker(Block):
         fall = register(len(height), "fall")
         drop, steepest = (register(len(height) + len(weight), name) for name in ("drop", "steepest"))
         evidence = register(len(drop) + 1, "evidence")
-        steeper, single = Signal(), Signal()
-        m.d.sync += [steeper.eq(drop > steepest), single.eq(evidence < p.needed)]
+        checks = Pipeline(m, "checks", Const(1))
+        checks.step(steeper=drop > steepest, single=evidence < p.needed)
         score = heap.o.payload[index_bits:]
         m.d.comb += assign(self.ranked, valid=heap.o.valid & heap.o.ready, position=~heap.o.payload, rank=rank)
 
@@ -105,8 +118,8 @@ class Ranker(Block):
             with m.State("Weigh"):
                 m.d.sync += drop.eq(fall * weight)
                 m.next = "Compare"
-            with after(m, "Compare", 1):
-                with m.If(steeper):
+            with after(m, "Compare", checks.latency):
+                with m.If(checks.steeper):
                     m.d.sync += [steepest.eq(drop), self.cuts.eq(rank)]
                 m.d.sync += rank.eq(rank + 1)
                 m.next = "Height"
@@ -115,8 +128,8 @@ class Ranker(Block):
             with m.State("Evidence"):
                 m.d.sync += evidence.eq(highest.shift_left(1) + steepest)
                 m.next = "Judge"
-            with after(m, "Judge", 1):
-                with m.If(single):
+            with after(m, "Judge", checks.latency):
+                with m.If(checks.single):
                     m.d.sync += self.cuts.eq(0)
                 m.next = "Clear"
 

@@ -2,18 +2,23 @@
 
 from ...reference.hidualm.capacity import MAX_NEIGHBORS, HiDUALMCapacity
 from ...reference.hidualm.ids import THRESHOLD_BITS
-from ...reference.hidualm.settings import MAX_MERGE_LEVELS
+from ...reference.hidualm.settings import MAX_MERGE_LEVELS, Settings
 from ...reference.status import Status
-from ..common_registers import size_of, with_common_registers
+from ..common_registers import PREDICT, size_of, with_common_registers
+from ..labellers.images import KIND_CODES
 from ..registers import Register, reading, setting
+from .layouts import image_words
 
 IDENTITY = "HiD1"
-PHASES = ("load", "zoom", "merge", "predict")
+PHASES = ("load", "zoom", "merge", PREDICT, "tabulate")
+AUTOMATIC_KIND = 0  # of table; it is chosen as `Settings.table_for` does, but a core with no map takes prototypes
 
 
 def register_table(capacity: HiDUALMCapacity) -> list[Register]:
     """Addresses are the same in every core; limits follow its capacity."""
-    points, highest_threshold = capacity.points, 0 if capacity.serial else 2**THRESHOLD_BITS
+    points, highest_threshold = capacity.points, 2**THRESHOLD_BITS if capacity.rules else 0
+    kinds = ", ".join(f"{code} {kind}" for kind, code in ({"auto": AUTOMATIC_KIND} | KIND_CODES).items())
+    usual_prototypes = min(Settings.n_prototypes, capacity.prototypes)
     own = [
         reading(0x10, "clusters", "clusters found", points),
         reading(0x14, "leaves", "clusters after the divisive phase", points),
@@ -39,9 +44,23 @@ def register_table(capacity: HiDUALMCapacity) -> list[Register]:
         setting(0xB4, "wanted_clusters", "k; 0 if not given", 0, points + 1),
         setting(0xB8, "automatic", "1: find the number of clusters, whatever k is", 0, 1),
         setting(0xBC, "min_cluster_size", "MinCS, in stored points", 0, points + 1),
+        setting(0xF8, "table_kind", f"the table to make: {kinds}", 0, max(KIND_CODES.values())),
+        setting(
+            0xFC,
+            "wanted_prototypes",
+            "but one for each cluster at least",
+            1,
+            capacity.prototypes,
+            reset=usual_prototypes,
+        ),
         setting(0x100, "ink_centre", "a drop's darkness at its centre", 1, 2**capacity.ink_bits - 1),
         setting(
             0x104, "ink_flank", "its darkness 1, 2, … bins away", 0, 2**capacity.ink_bits - 1, length=capacity.ink_reach
         ),
+        size_of(capacity, "clusters", 0x1C00, "max_clusters"),
+        size_of(capacity, "prototypes", 0x1C04, "max_prototypes"),
+        size_of(capacity, "prototype_lanes", 0x1C08),
+        size_of(capacity, "cell_map", 0x1C0C),
+        size_of(capacity, "rules", 0x1C10),
     ]
-    return with_common_registers(capacity, IDENTITY, PHASES, Status.RULES_FULL, own)
+    return with_common_registers(capacity, IDENTITY, PHASES, Status.TABLE_FULL, own, image_words(capacity))

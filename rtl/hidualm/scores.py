@@ -2,47 +2,49 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Const, Module, Mux, Signal
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
-from ...reference.hidualm.capacity import HiDUALMCapacity
 from ...reference.hidualm.cut import GAP_WEIGHT, SIZE_WEIGHT, STRAY_POINTS, TERM_SHIFT
 from ...reference.logarithm import LOG_FRACTION_BITS, OCTAVE
 from ..arithmetic import logarithm, times
-from ..block import Block, after, assign, finish, job, notice, register
+from ..block import Block, Job, Notice, after, assign, finish, job, notice, register
 from ..pipeline import Pipeline
 from ..ram import RAM
 from .shapes import Shapes
 
 
 def _log_limit(bits: int) -> int:
+    """Above the logarithm of any term of this width."""
     return (bits + TERM_SHIFT) * OCTAVE
-
-
-def score_shape(capacity: HiDUALMCapacity) -> range:
-    return range(
-        SIZE_WEIGHT * _log_limit(capacity.points.bit_length()) + GAP_WEIGHT * _log_limit(capacity.distance_bits)
-    )
 
 
 class Scorer(Block):
     """Takes the chain's links, and gives each link's score once a wider gap has closed its right side.
 
-    Places along the chain are `offset`s: the number of points before them. `seen` reports each
-    link as it arrives. When the job is done, `length` and `points` describe the whole chain.
+    Places along the chain are `offset`s: the number of points before them. A link is *open* until a
+    gap at least as wide follows it. The open links wait on a stack, whose `top` is in a register.
     """
+
+    job: Job  # one chain
+    links: stream.Interface  # the chain
+    seen: Notice  # each link as it arrives: its position, its cluster and its offset
+    o: stream.Interface  # each link but the first as it closes: its position, sides and score
+    length: Signal  # the clusters so far
+    points: Signal  # their points
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes
         self.sides = data.StructLayout({"first": shapes.count, "stop": shapes.count})
         scored = {"position": shapes.index, "sides": self.sides, "gap_log": range(_log_limit(shapes.distance))}
-        scored |= {"score": score_shape(shapes.capacity)}
+        size_bits = shapes.capacity.points.bit_length()
+        scored["score"] = range(SIZE_WEIGHT * _log_limit(size_bits) + GAP_WEIGHT * _log_limit(shapes.distance))
         super().__init__(
             {
                 "job": In(job()),
                 "links": In(shapes.links),
-                "seen": Out(notice(position=shapes.index, group=shapes.index, offset=shapes.index)),
+                "seen": Out(notice(position=shapes.index, cluster=shapes.index, offset=shapes.index)),
                 "o": Out(stream.Signature(data.StructLayout(scored))),
                 "length": Out(shapes.count),
                 "points": Out(shapes.count),
@@ -59,9 +61,10 @@ class Scorer(Block):
         stack = RAM(m, "stack", open_link, shapes.capacity.points)
         height, top = register(shapes.index, "height"), register(open_link, "top")
         below = stack.watch(height)
-        link, ended, closes = register(shapes.link, "link"), Signal(), Signal()
-        m.d.sync += closes.eq((top.position != 0) & (ended | (top.gap <= link.gap)))
-        m.d.comb += assign(self.seen, position=self.length, group=link.group, offset=self.points)
+        link, ended = register(shapes.link, "link"), Signal()
+        checks = Pipeline(m, "checks", Const(1))
+        checks.step(closes=(top.position != 0) & (ended | (top.gap <= link.gap)))
+        m.d.comb += assign(self.seen, position=self.length, cluster=link.cluster, offset=self.points)
 
         scoring = Signal()
         self._score(m, scoring, top)
@@ -74,8 +77,8 @@ class Scorer(Block):
                 with m.If(self.links.valid):
                     m.d.sync += link.eq(self.links.payload)
                     m.next = "Compare"
-            with after(m, "Compare", 1):
-                with m.If(closes):
+            with after(m, "Compare", checks.latency):
+                with m.If(checks.closes):
                     m.d.comb += scoring.eq(1)
                     m.d.sync += height.eq(height - 1)
                     m.next = "Close"
@@ -98,7 +101,7 @@ class Scorer(Block):
             finish(m, self.job)
         return m
 
-    def _score(self, m: Module, scoring: Any, top: Any) -> None:
+    def _score(self, m: Module, scoring: Signal, top: data.View) -> None:
         """One link at a time, so `top` holds still."""
         result, width = self.o.payload, len(self.points)
         p = Pipeline(m, "score", scoring)

@@ -1,80 +1,90 @@
 """Zoom control: the divisive phase, level by level."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Module
+from amaranth import Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..block import Block, call, finish, job, register, share_job
-from ..ram import RAM
-from .cutter import Cutter
-from .shapes import Key, Shapes
-from .walker import Walker
+from ..block import Block, Fields, Job, assign, call, finish, job, register
+from ..labellers.rules.layout import Standing
+from ..labellers.rules.walker import Walker
+from ..ram import MemoryPort
+from .segmenter import Segmenter
+from .shapes import Shapes, SortBy
 
 
 class Zoom(Block):
-    """Groups the points, cuts each group, and walks the points down, until a level adds no cluster.
+    """Sorts the points by node, segments each node, and walks the points down, until a level adds no node.
 
-    It leaves the points grouped by leaf. It owns the rules, so predict walks them through `walk`.
+    It leaves the points sorted by leaf. `segmenter` and `walker` write the rules as they go, and the walker reads
+    them; `progress_readers` can read each point's leaf. The model is `reference.hidualm.zoom`.
     """
 
-    def __init__(self, shapes: Shapes, progress_readers: list[Any]) -> None:
+    job: Job  # the whole phase
+    settings: Fields  # the core's registers
+    stored: Signal  # the points in the store
+    sort: Job  # asks for the points to be sorted by node
+    leaves: Signal  # the nodes after the latest level
+    header: data.View  # of the rules
+    extent: data.View  # their entries in use
+    full: Signal  # with `job.done`: the rule rows ran out
+
+    def __init__(self, shapes: Shapes, progress_readers: Sequence[MemoryPort]) -> None:
         self._shapes = shapes
-        self.cutter, self.walker = Cutter(shapes), Walker(shapes, progress_readers)
+        self.segmenter = Segmenter(shapes)
+        self.walker = Walker(shapes.rules, shapes.capacity.points, learns=True, progress_readers=progress_readers)
         super().__init__(
             {
                 "job": In(job()),
                 "settings": In(shapes.settings),
                 "stored": In(shapes.count),
-                "regroup": Out(shapes.regroup),
-                "walk": In(shapes.walk),
+                "sort": Out(shapes.sort),
                 "leaves": Out(shapes.count),
-                "last_level": Out(shapes.level),
+                "header": Out(shapes.rules.header),
+                "extent": Out(shapes.rules.extent),
                 "full": Out(1),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        shapes, capacity = self._shapes, self._shapes.capacity
-        m.submodules.cutter = cutter = self.cutter
+        settings, header, level = self.settings, self.header, self.header.last_level
+        m.submodules.segmenter = segmenter = self.segmenter
         m.submodules.walker = walker = self.walker
-        wiring.connect(m, wiring.flipped(self.settings), cutter.settings, walker.settings)
+        wiring.connect(m, wiring.flipped(settings), segmenter.settings)
+        faint_limit = Mux(settings.threshold == 0, 0, Mux(settings.any_faint, 1, settings.features))
+        m.d.sync += assign(header, last_bin=settings.last_bin, faint_limit=faint_limit)
+        m.d.comb += assign(self.extent, rules=segmenter.rules_used, rows=segmenter.rows_used, leaves=self.leaves)
+        m.d.comb += [*assign(segmenter.job, root=level == 0, nodes=self.leaves), self.full.eq(segmenter.full)]
+        m.d.comb += assign(walker, features=settings.features, header=header)
+        m.d.comb += assign(walker.job, level=level, count=self.stored)
 
-        rules = RAM(m, "rules", shapes.rule, shapes.rule_depth)
-        rules.written_by(cutter.rules)
-        rules.read_by(walker.rules)
-        for lane, (writer, reader) in enumerate(zip(cutter.rule_rows, walker.rule_rows, strict=True)):
-            rows = RAM(m, f"rule_rows{lane}", shapes.rule_row, capacity.rule_rows)
-            rows.written_by(writer)
-            rows.read_by(reader)
+        # Labels are given in rising order, so a point with the next one has found a new node.
+        found, arrival = register(self._shapes.count, "found"), walker.arrival
+        with m.If(arrival.valid & (arrival.standing == Standing.MATCHED) & (arrival.label == found)):
+            m.d.sync += found.eq(found + 1)
 
-        learn = shapes.walk.create()
-        share_job(m, walker.job, learn, self.walk)
-        level, grew = self.last_level, register(1, "grew")
-        nodes = register(data.ArrayLayout(shapes.count, capacity.levels), "nodes")
-        m.d.comb += [walker.nodes.eq(nodes), self.full.eq(cutter.full)]
-        m.d.comb += [cutter.job.root.eq(level == 0), cutter.job.nodes.eq(self.leaves)]
-
+        grew = register(1, "grew")
         with m.FSM():
             with m.State("Idle"), m.If(self.job.go):
                 m.d.sync += [level.eq(0), self.leaves.eq(1)]
                 m.next = "Root"
-            with call(m, "Root", self.regroup, key=Key.ROOT, groups=1):
-                m.next = "Cut"
-            with call(m, "Cut", cutter.job):
-                m.d.sync += nodes[level].eq(self.leaves)
+            with call(m, "Root", self.sort, by=SortBy.NOTHING, spans=1):
+                m.next = "Segment"
+            with call(m, "Segment", segmenter.job):
+                m.d.sync += [header.nodes[level].eq(self.leaves), found.eq(0)]
                 m.next = "Walk"
-                with m.If(cutter.full):
+                with m.If(segmenter.full):
                     m.next = "Done"
-            with call(m, "Walk", learn, level=level, count=self.stored):
-                m.d.sync += [self.leaves.eq(walker.labels), grew.eq(walker.labels > self.leaves)]
-                m.next = "Regroup"
-            with call(m, "Regroup", self.regroup, key=Key.LEAF, groups=self.leaves):
+            with call(m, "Walk", walker.job):
+                m.d.sync += [self.leaves.eq(found), grew.eq(found > self.leaves)]
+                m.next = "Sort"
+            with call(m, "Sort", self.sort, by=SortBy.NODE, spans=self.leaves):
                 m.next = "Done"
-                with m.If(grew & (level + 1 != self.settings.divisive_levels)):
+                with m.If(grew & (level + 1 != settings.divisive_levels)):
                     m.d.sync += level.eq(level + 1)
-                    m.next = "Cut"
+                    m.next = "Segment"
             finish(m, self.job)
         return m

@@ -13,10 +13,12 @@ import numpy as np
 
 from ...reference.errors import InputError
 from ...reference.labeller_capacity import KINDS, LabellerCapacity, packed_label_bits
-from ...reference.tables import CellMap, Prototypes, Table
+from ...reference.tables import CellMap, Prototypes, Rules, Table
 from ...reference.tables.cell_map import MAX_AXES
 from ..table_port import IMAGE_WORD_BITS
 from .packing import pack, take, unpack
+from .rules import records
+from .rules.layout import RulesLayout
 
 KIND_CODES = {kind: code for code, kind in enumerate(KINDS, 1)}
 CENTRE_FIELD_BITS = 16  # two words of a centre share a word of the image
@@ -97,6 +99,21 @@ def most_prototype_words(capacity: LabellerCapacity) -> int:
     return PrototypeHeader.RECORDS + capacity.prototypes * record_words(capacity.features)
 
 
+def _encode_rules(table: Rules, capacity: LabellerCapacity) -> list[int]:
+    return records.encode(table, RulesLayout.of(capacity)) + image(table.prototypes, capacity)
+
+
+def _decode_rules(features: int, words: Iterator[int]) -> Rules:
+    lanes, contents = records.read_records(words)
+    if take(words, len(Header)) != [KIND_CODES["prototypes"], features]:
+        raise InputError("an image of rules must end with that of their prototypes")
+    return records.rules_of(lanes, contents, decode_prototypes(features, words))
+
+
+def most_rule_words(layout: RulesLayout, capacity: LabellerCapacity) -> int:
+    return len(Header) + records.most_words(layout) + most_prototype_words(capacity)
+
+
 @dataclass(frozen=True)
 class _Layout:
     """How one kind of table is laid out after the `Header`."""
@@ -109,6 +126,9 @@ class _Layout:
 _LAYOUTS = {
     "cells": _Layout(_encode_map, _decode_map, _most_map_words),
     "prototypes": _Layout(encode_prototypes, decode_prototypes, most_prototype_words),
+    "rules": _Layout(
+        _encode_rules, _decode_rules, lambda capacity: most_rule_words(RulesLayout.of(capacity), capacity)
+    ),
 }
 
 

@@ -13,6 +13,9 @@ from .images import MapHeader, PrototypeHeader
 from .ports import Labeller, TableMemory
 from .prototype_memory import build_prototypes
 from .prototypes import PrototypeShapes
+from .rules.cost import rules_clocks, walk_logic
+from .rules.layout import RulesLayout
+from .rules.loader import build_rules
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,12 @@ def prototype_logic(capacity: LabellerCapacity) -> tuple[float, int]:
     return luts, capacity.multipliers
 
 
+def rules_logic(capacity: LabellerCapacity) -> tuple[float, int]:
+    """Of the walk, the image's loader and the prototypes."""
+    (walk_luts, walk_dsps), (luts, dsps) = walk_logic(RulesLayout.of(capacity)), prototype_logic(capacity)
+    return 900 + walk_luts + luts, walk_dsps + dsps
+
+
 KINDS = {
     "cells": Kind(
         build_cell_map,
@@ -58,4 +67,10 @@ KINDS = {
         cell_map_logic,
     ),
     "prototypes": Kind(build_prototypes, prototype_header, prototype_clocks, prototype_logic),
+    "rules": Kind(
+        build_rules,
+        lambda capacity: {},  # their loader checks every word itself
+        lambda capacity: prototype_clocks(capacity) + sum(rules_clocks(RulesLayout.of(capacity), capacity.tables)),
+        rules_logic,
+    ),
 }

@@ -12,10 +12,11 @@ from ...reference.hidualm.capacity import MAX_NEIGHBORS
 from ...reference.hidualm.chain import chain
 from ...reference.hidualm.cut import cut
 from ...reference.hidualm.grouping import group_by
-from ...reference.hidualm.ids import FAINT, ids_segments, ids_vector, partitions_of
+from ...reference.hidualm.ids import ids_segments, ids_vector, partitions_of
 from ...reference.hidualm.linkage import arrange, nearest_anchors
-from ...reference.hidualm.primes import UNKNOWN, LabelTable
+from ...reference.hidualm.primes import LabelTable
 from ...reference.sampler import sample_indices
+from ...reference.tables.primes import FAINT, UNKNOWN
 from ...rtl import IDSUnit, PrimeLabeller
 from ...rtl.hidualm.cut import Cut
 from ...rtl.hidualm.linkage import METRIC, Linkage
@@ -25,7 +26,7 @@ from .bench import Bench
 from .cases import Case, bits_of, block_bench, notices, stream
 
 _MOST_FEATURES = 8  # the core's own bench covers them all
-_MOST_GROUPS = 8
+_MOST_CLUSTERS = 8
 
 
 def sampler_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
@@ -48,7 +49,7 @@ def ids_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
         resolution=capacity.resolution, reach=capacity.ink_reach, ink_bits=capacity.ink_bits, points=capacity.points
     )
     bins = model.stored_bins_[:, :_MOST_FEATURES]
-    nodes = [bins[model.level_labels_[0] == node, 0] for node in range(_MOST_GROUPS)]
+    nodes = [bins[model.level_labels_[0] == node, 0] for node in range(_MOST_CLUSTERS)]
     cases = []
     for frame in [*bins.T, *filter(len, nodes)]:
         for threshold in (settings.threshold, 0.0 if settings.threshold else 0.3):
@@ -105,7 +106,7 @@ def linkage_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
     """Every pair among a few groups of different sizes, for every K."""
     capacity = model.core_capacity()
     block, words = Linkage(Shapes(capacity), tag=8), model.quantiser_.words(X)[model.stored_indices_][:36]
-    labels = np.repeat(np.arange(_MOST_GROUPS), np.arange(1, _MOST_GROUPS + 1))[: len(words)][::-1]
+    labels = np.repeat(np.arange(_MOST_CLUSTERS), np.arange(1, _MOST_GROUPS + 1))[: len(words)][::-1]
     if labels.max() == 0:
         words, labels = words[[0, 0]], np.arange(2)
     order, starts = group_by(labels)
@@ -114,7 +115,7 @@ def linkage_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
     requests = [{"inner": spans[a], "outer": spans[b], "tag": tag} for tag, (a, b) in enumerate(pairs)]
 
     padded = np.pad(words, ((0, 0), (0, capacity.point_rows * capacity.feature_lanes - words.shape[1])))
-    rows = bits_of(block.batch.data, padded.reshape(-1, capacity.feature_lanes).tolist())
+    rows = bits_of(block.stored[0].data, padded.reshape(-1, capacity.feature_lanes).tolist())
     memories = {"order_0": order.tolist(), "order_1": order.tolist(), "stored_0": rows, "stored_1": rows}
     cases = []
     for neighbors in range(MAX_NEIGHBORS + 1):
@@ -138,7 +139,7 @@ def cut_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
     order, gaps = chain(clusters)
     sizes = np.diff(clusters.starts)[order]
     links = [
-        {"group": int(group), "size": int(size), "gap": int(gap), "last": int(group == order[-1])}
+        {"cluster": int(group), "size": int(size), "gap": int(gap), "last": int(group == order[-1])}
         for group, size, gap in zip(order, sizes, gaps, strict=True)
     ]
     block, cases = Cut(shapes), []

@@ -13,12 +13,16 @@ FAULTS = {
     "comparison: stratum length": Fault("sampler.py", "debt >= room", "debt > room", SAMPLER),
     "comparison: threshold": Fault("hidualm/ids.py", "p.value >= least_lit", "p.value > least_lit", IDS),
     "comparison: a flat is a rise": Fault("hidualm/ids.py", "rose=p.value > previous", "rose=p.value >= previous", IDS),
-    "comparison: segment end": Fault("hidualm/walker.py", "segment.end < bin_", "segment.end <= bin_", HIDUALM),
+    "comparison: segment end": Fault(
+        "labellers/rules/walker.py", "segment.end < p.item", "segment.end <= p.item", HIDUALM
+    ),
     "comparison: MinCS": Fault(
         "hidualm/linker.py", "size >= settings.min_cluster", "size > settings.min_cluster", HIDUALM
     ),
     "width: ink sums": Fault("hidualm/ids.py", "range(points * (2**ink_bits - 1) + 1)", "range(2**ink_bits)", IDS),
-    "width: prime product": Fault("hidualm/primes.py", '"product": self.product_bits}', '"product": 6}', PRIMES),
+    "width: prime product": Fault(
+        "labellers/rules/layout.py", '"product": self.product_bits}', '"product": 6}', PRIMES
+    ),
     "width: squares": Fault(
         "hidualm/linkage.py", "[: 2 * shapes.capacity.input_bits]", "[: shapes.capacity.input_bits + 3]", LINKAGE
     ),
@@ -31,8 +35,7 @@ FAULTS = {
         "hidualm/frontier.py", "back.distance < back.entry", "back.distance <= back.entry", HIDUALM
     ),
     "forward: probes replayed": Fault(
-        "hidualm/primes.py", "~p.answered | p.inserts | ~answers", "~p.answered | ~answers", PRIMES
+        "labellers/rules/keys.py", "~p.answered | p.inserts | ~answers", "~p.answered | ~answers", PRIMES
     ),
     "bundle: leap past a sample": Fault("sampler.py", "until >= 2 * lanes", "until >= lanes", WIDE_HIDUALM),
-    "bundle: a cell learnt in doubt": Fault("hidualm/bin_map.py", "second > q.bound", "second > nearest", WIDE_HIDUALM),
 }

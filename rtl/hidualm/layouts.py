@@ -1,0 +1,62 @@
+"""The sizes of a HiDUALM core's tables, in the terms of the labellers that read them."""
+
+from ...reference.hidualm.capacity import HiDUALMCapacity
+from ...reference.hidualm.cell_map import MAP_FEATURES
+from ...reference.labeller_capacity import LabellerCapacity
+from ..labellers.images import most_rule_words, most_words
+from ..labellers.rules.layout import RulesLayout, slots_to_learn
+from ..table_port import IMAGE_ADDRESS_BITS
+
+
+def map_capacity(core: HiDUALMCapacity) -> LabellerCapacity:
+    axes = min(core.features, MAP_FEATURES)
+    return LabellerCapacity(
+        kind="cells",
+        features=axes,
+        input_bits=core.input_bits,
+        clusters=core.clusters,
+        cells=core.resolution**axes,
+        banks=1,
+        point_lanes=core.point_lanes,
+    )
+
+
+def prototype_capacity(core: HiDUALMCapacity) -> LabellerCapacity:
+    return LabellerCapacity(
+        kind="prototypes",
+        features=core.features,
+        input_bits=core.input_bits,
+        clusters=core.clusters,
+        prototypes=core.prototypes,
+        prototype_lanes=min(core.prototype_lanes, core.prototypes),
+        feature_lanes=core.feature_lanes,
+        banks=1,
+    )
+
+
+def rules_layout(core: HiDUALMCapacity) -> RulesLayout:
+    """Every pipelined core has rules, since the zoom walks them. Each stored point may have a node of its own."""
+    keys = core.steps * core.points
+    return RulesLayout(
+        features=core.features,
+        feature_lanes=core.feature_lanes,
+        input_bits=core.input_bits,
+        resolution=core.resolution,
+        levels=core.levels,
+        nodes=core.points,
+        rules=max(2, core.rule_entries),
+        rule_rows=core.rule_rows,
+        key_count=keys,
+        slots=slots_to_learn(keys),
+        label_bits=prototype_capacity(core).label_bits,
+    )
+
+
+def image_words(core: HiDUALMCapacity) -> int:
+    """The length of the longest image that the core can give."""
+    lengths = {
+        "cells": most_words(map_capacity(core)),
+        "prototypes": most_words(prototype_capacity(core)),
+        "rules": most_rule_words(rules_layout(core), prototype_capacity(core)),
+    }
+    return min(max(lengths[kind] for kind in core.tables), 2**IMAGE_ADDRESS_BITS - 1)

@@ -1,0 +1,146 @@
+"""Runs the IDS unit over every node and feature of a level, and writes the segments as rules."""
+
+from typing import Any
+
+from amaranth import Array, Cat, Const, Module, Signal, Value
+from amaranth.lib import stream
+from amaranth.lib.wiring import In, Out
+
+from ...reference.tables.rules import ROW_SEGMENTS
+from ..block import Block, Fields, Job, after, assign, call, finish, job, register
+from ..labellers.rules.memory import rule_writes
+from ..labellers.rules.points import GroupCursor, address_rows, grid
+from ..pipeline import Pipeline, Scan
+from ..ram import MemoryPort
+from .ids import IDSUnit
+from .shapes import Shapes
+
+
+class Segmenter(Block):
+    """Appends a rule for each (group of features, node), in that order. `RulesLayout` tells how they lie.
+
+    The features of a group share a run of rows, as long as the longest needs. A node with too few points is left
+    whole, and gets no row. The model is `_cut_nodes` in `reference.hidualm.zoom`.
+    """
+
+    job: Job  # one level of so many `nodes`; the `root` level starts the rules afresh
+    settings: Fields  # the core's registers
+    spans: MemoryPort  # reads each node's run in the order
+    order: MemoryPort  # reads the order
+    stored: MemoryPort  # reads the points' rows
+    rules: MemoryPort  # writes the rules
+    rows: MemoryPort  # writes their rows, a lane at a time
+    rules_used: Signal  # of all levels so far
+    rows_used: Signal  # likewise
+    full: Signal  # the rows have run out
+
+    def __init__(self, shapes: Shapes) -> None:
+        self._shapes, layout = shapes, shapes.rules
+        table = rule_writes(layout).members
+        super().__init__(
+            {
+                "job": In(job(root=1, nodes=shapes.count)),
+                "settings": In(shapes.settings),
+                "spans": Out(shapes.span_reads),
+                "order": Out(shapes.index_reads),
+                "stored": Out(shapes.stored_reads),
+                "rules": table["rules"],
+                "rows": table["rows"],
+                "rules_used": Out(range(layout.rules + 1)),
+                "rows_used": Out(range(layout.rule_rows + 1)),
+                "full": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        shapes, capacity, settings = self._shapes, self._shapes.capacity, self.settings
+        m.submodules.ids = ids = IDSUnit(
+            resolution=capacity.resolution, reach=capacity.ink_reach, ink_bits=capacity.ink_bits, points=capacity.points
+        )
+        m.d.comb += assign(ids, last_bin=settings.last_bin, threshold=settings.threshold)
+        m.d.comb += ids.ink.eq(Cat(settings.ink_centre, settings.ink_flank))
+        m.submodules.scan = scan = Scan(capacity.points)
+        cursor = GroupCursor(m, shapes.rules, settings.features)
+        node, span = register(shapes.count, "node"), register(shapes.span, "span")
+        lane = register(range(capacity.group_features + 1), "lane")
+        self._feed(m, scan.pipeline(m, "feed", advance=ids.i.ready), cursor, lane, ids.i)
+
+        # A row is written again with each segment that it gains, and the newest segment fills its spare places.
+        layout = shapes.rules
+        row, row_ready = register(layout.row.elem_shape, "row"), Signal()
+        address = register(range(2 * layout.rule_rows + layout.rows_per_rule), "address")
+        place = register(range(ROW_SEGMENTS), "place")
+        feature_rows, rule_rows = (register(layout.rule["rows"].shape, name) for name in ("feature_rows", "rule_rows"))
+        m.d.sync += row_ready.eq(0)
+        with m.If(row_ready):
+            m.d.sync += self.full.eq(self.full | (address >= layout.rule_rows))
+            with m.If(feature_rows > rule_rows):
+                m.d.sync += rule_rows.eq(feature_rows)
+        lanes = range(layout.lanes)
+        m.d.comb += self.rows.en.eq(Cat(row_ready & (lane == number) for number in lanes))
+        m.d.comb += assign(self.rows, addr=address, data=Cat(row for _ in lanes))
+        m.d.comb += [self.spans.addr.eq(node), self.rules.addr.eq(self.rules_used)]
+        m.d.comb += assign(self.rules.data, first=self.rows_used, rows=rule_rows)
+
+        checks = Pipeline(m, "checks", Const(1))
+        checks.step(
+            to_cut=(span.size >= settings.smallest_zoomed) & (cursor.present >> lane)[0],
+            last_node=node == self.job.nodes,
+        )
+        with m.FSM():
+            with m.State("Idle"), m.If(self.job.go):
+                cursor.rewind()
+                m.d.sync += node.eq(0)
+                with m.If(self.job.root):
+                    m.d.sync += assign(self, rules_used=0, rows_used=0, full=0)
+                m.next = "Node"
+            with m.State("Node"):
+                m.d.comb += self.spans.en.eq(1)
+                m.d.sync += [node.eq(node + 1), lane.eq(0), rule_rows.eq(0)]
+                m.next = "Span"
+            with m.State("Span"):
+                m.d.sync += span.eq(self.spans.data)
+                m.next = "Feature"
+            with after(m, "Feature", checks.latency):
+                m.d.sync += [feature_rows.eq(0), place.eq(0)]
+                m.next = "Rule"
+                with m.If(checks.to_cut):
+                    m.next = "Feed"
+            with call(m, "Feed", scan.job, first=span.start, count=span.size):
+                m.next = "Collect"
+            with m.State("Collect"):
+                m.d.comb += ids.o.ready.eq(1)
+                with m.If(ids.o.valid):
+                    m.d.sync += [row_ready.eq(1), place.eq(place + 1)]
+                    for later in range(ROW_SEGMENTS):
+                        with m.If(later >= place):
+                            m.d.sync += row[later].eq(ids.o.payload.segment)
+                    with m.If(place == 0):
+                        m.d.sync += [address.eq(self.rows_used + feature_rows), feature_rows.eq(feature_rows + 1)]
+                    with m.If(ids.o.payload.last):
+                        m.next = "Written"
+            with m.State("Written"):
+                m.d.sync += lane.eq(lane + 1)
+                m.next = "Feature"
+            with m.State("Rule"):
+                m.d.comb += self.rules.en.eq(1)
+                m.d.sync += assign(self, rules_used=self.rules_used + 1, rows_used=self.rows_used + rule_rows)
+                m.next = "Node"
+                with m.If(self.full | (checks.last_node & cursor.last)):
+                    m.next = "Done"
+                with m.Elif(checks.last_node):
+                    cursor.advance()
+                    m.d.sync += node.eq(0)
+            finish(m, self.job)
+        return m
+
+    def _feed(self, m: Module, p: Pipeline, cursor: GroupCursor, lane: Signal, bins: stream.Interface) -> None:
+        """From places in the order to the bins of one feature."""
+        p.fetch(point=(self.order, p.index))
+        address_rows(p, self._shapes.capacity.point_rows, cursor.row, address=p.point)
+        p.fetch(words=(self.stored, p.address))
+        p.step(group=cursor.pick(p.words))
+        p.step(word=Value.cast(Array(p.group)[lane]))
+        grid(p, [p.word], self.settings.last_bin)
+        m.d.comb += [bins.valid.eq(p.valid), *assign(bins.payload, bin=p.bins[0], last=p.last)]

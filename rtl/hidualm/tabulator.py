@@ -1,0 +1,64 @@
+"""The last phase of a fit, which makes the table."""
+
+from typing import Any
+
+from amaranth import Module, Signal
+from amaranth.lib.wiring import In, Out
+
+from ..block import Block, Fields, Job, assign, call, finish, job
+from .cell_map import CellMapDrawer
+from .prototypes import PrototypeFinder
+from .shapes import Shapes
+
+
+class Tabulator(Block):
+    """Draws the cell map, or else finds the prototypes. Rules need only those, since the zoom has written the rest.
+
+    `makers` has the block for each of these two that the core can make. The points must be sorted by cluster.
+    """
+
+    job: Job  # the whole phase
+    settings: Fields  # the core's registers
+    is_map: Signal  # they ask for a cell map
+    clusters: Signal  # how many the merge left
+    full: Signal  # with `job.done`: they are more than a table holds, and none was made
+
+    def __init__(self, shapes: Shapes) -> None:
+        self._capacity = capacity = shapes.capacity
+        makers = {"cells": CellMapDrawer, "prototypes": PrototypeFinder}
+        self.makers = {kind: maker(shapes) for kind, maker in makers.items() if kind in capacity.tables}
+        super().__init__(
+            {
+                "job": In(job()),
+                "settings": In(shapes.settings),
+                "is_map": In(1),
+                "clusters": In(shapes.count),
+                "full": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        settings = self.settings
+        arguments = {
+            "cells": {"last_bin": settings.last_bin, "two_features": settings.features == 2},
+            "prototypes": {"wanted": settings.wanted_prototypes, "features": settings.features},
+        }
+        for kind, maker in self.makers.items():
+            m.submodules[kind] = maker
+            m.d.sync += assign(maker.job, clusters=self.clusters, **arguments[kind])
+
+        with m.FSM():
+            with m.State("Idle"), m.If(self.job.go):
+                m.d.sync += self.full.eq(self.clusters > self._capacity.clusters)
+                m.next = "Choose"
+            with m.State("Choose"):
+                m.next = "Done"
+                for kind in self.makers:
+                    with m.If(~self.full & (self.is_map == (kind == "cells"))):
+                        m.next = kind
+            for kind, maker in self.makers.items():
+                with call(m, kind, maker.job):
+                    m.next = "Done"
+            finish(m, self.job)
+        return m
