@@ -19,6 +19,7 @@ _LUTS_PER_LUT_RAM = 8  # with its share of the read multiplexer
 _LUTS_PER_BRAM = 6  # its enables, and its share of the multiplexers
 _DSP_BITS = 18
 _SKID_ITEMS = 2
+_SHORT_BEAT = 4  # words
 _FRONT_END_ROWS = 12  # more than its stages and its skid buffer hold
 _ECP5_85F = (83_640, 208, 156)
 
@@ -105,8 +106,10 @@ class Intake(NamedTuple):
         features, bus_words = capacity.features, capacity.bus_words
         rows, beats = -(-features // lanes), -(-features // bus_words)
         aligned = -(-features // piece_words(bus_words, lanes, features))
-        # Where beats and rows are out of step, the ring can lose a clock to each.
-        dense = 1 if rows == 1 and features == bus_words else rows + beats
+        # The ring learns of its room a clock late. It makes up for that if a beat is short or holds two points.
+        # Otherwise it can lose a clock to each beat and each row.
+        keeps_up = rows == 1 and (features <= bus_words <= _SHORT_BEAT or 2 * features <= bus_words)
+        dense = 1 if keeps_up else rows + beats
         has_ring = bus_words > 1
         words = _SKID_ITEMS * (bus_words + 1) + has_ring * next_power_of_two(lanes + 3 * bus_words)
         return cls(max(aligned, has_ring * dense), words + capacity.front_end * _FRONT_END_ROWS)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from inkcell.reference import SCA, HiDUALM, HiDUALMCapacity, SCACapacity
 from inkcell.reference.front_end import SAMPLE_RANGES
+from inkcell.reference.hidualm.cell_map import MAP_FEATURES
 from inkcell.rtl.cores import kind_of
 from inkcell.sim import simulate
 
@@ -22,10 +23,15 @@ ODD_CORE = HiDUALMCapacity(
     distance_lanes=1,
     bus_words=2,
     rule_rows=21,
+    clusters=30,
+    prototypes=35,
+    prototype_lanes=3,
     front_end=True,
     user_bits=5,
 )
-SERIAL_CORE = HiDUALMCapacity(features=3, points=45, resolution=40, ink_reach=4, architecture="serial", user_bits=3)
+SERIAL_CORE = HiDUALMCapacity(
+    features=3, points=45, resolution=40, ink_reach=4, clusters=30, prototypes=45, architecture="serial", user_bits=3
+)
 WIDE_CORE = HiDUALMCapacity(
     features=3, points=100, input_bits=9, resolution=40, ink_reach=4, distance_lanes=2, point_lanes=4
 )
@@ -71,8 +77,22 @@ def as_samples(model, points):
 
 
 def random_features(random, capacity):
-    bundled = [2] * 4 * (capacity.point_lanes > 1)
-    return pick(random, capacity.features, int(random.integers(1, capacity.features + 1)), *bundled)
+    """Two come often, since only they go in bundles, and few others have a HiDUALM cell map."""
+    planar = [min(2, capacity.features)] * (4 if capacity.point_lanes > 1 else 1)
+    return pick(random, capacity.features, int(random.integers(1, capacity.features + 1)), *planar)
+
+
+def random_table(random, capacity, features):
+    """The parameters that choose one of the tables that `capacity` has. Only rules go with a threshold."""
+    kind = pick(random, *(kind for kind in capacity.tables if kind != "cells" or features <= MAP_FEATURES))
+    threshold = pick(random, 0, 0, 1e-9, 0.25, 0.5, 1, random.uniform()) if kind == "rules" else 0
+    by_default = HiDUALM(threshold=threshold).checked_settings().table_for(features)
+    most = capacity.prototypes
+    return {
+        "table": pick(random, kind, "auto") if kind == by_default else kind,
+        "threshold": threshold,
+        "n_prototypes": pick(random, 1, min(2, most), min(32, most), most, int(random.integers(1, most + 1))),
+    }
 
 
 def random_job(random, capacity, most_points=120):
@@ -82,13 +102,13 @@ def random_job(random, capacity, most_points=120):
     count = pick(random, int(random.integers(1, 6)), stored, stored + 1, *random.integers(6, 3 * stored, size=5))
     resolution = pick(random, capacity.resolution, int(random.integers(2, capacity.resolution + 1)))
     model = HiDUALM(
-        n_clusters=pick(random, None, None, 1, 2, 3, 5, 17, 1000),
+        n_clusters=pick(random, None, None, 1, 2, 3, 5, 17, 1000, capacity.clusters + int(random.integers(2))),
         **word_formats(random, capacity),
         ink_bits=capacity.ink_bits,
         resolution=resolution,
         ink_radius=int(random.integers(min(capacity.ink_reach, resolution // 3) + 1)) / resolution,
         ink_shape=pick(random, "gaussian", "triangular", "trapezoidal"),
-        threshold=0 if capacity.serial else pick(random, 0, 0, 0, 1e-9, 0.25, 0.5, 1, random.uniform()),
+        **random_table(random, capacity, features),
         outlier_rule=pick(random, "every", "any"),
         divisive_levels=int(random.integers(1, capacity.levels + 1)),
         small_stops_zoom=pick(random, False, True),
@@ -110,7 +130,7 @@ def random_options(random, features):
 
 
 def random_core(random):
-    features = pick(random, 1, 2, 3, 4, 5, 9, 22)
+    features, clusters = pick(random, 1, 2, 3, 4, 5, 9, 22), pick(random, 0, 0, 1, 4, 5, 17)
     return HiDUALMCapacity(
         features=features,
         points=pick(random, 16, 17, 50, 64, 300),
@@ -122,6 +142,11 @@ def random_core(random):
         feature_lanes=min(features, 4) * pick(random, 0, 1, 2),
         distance_lanes=pick(random, 1, 1, 2, 4),
         rule_rows=pick(random, 0, 0, 37),
+        clusters=clusters,
+        prototypes=clusters and clusters + pick(random, 0, 1, 40),
+        prototype_lanes=pick(random, 1, 2, 3, 5),
+        cell_map=pick(random, True, True, False),
+        rules=pick(random, True, True, False),
         **{"bus_words": pick(random, 0, 1, 2, 16)} | random_options(random, features),
     )
 
@@ -196,10 +221,13 @@ def agreeing_run(model, X, unseen=()):
     assert run.labels.tolist() == model.labels_.tolist()
     assert [labels.tolist() for labels in run.predictions] == [model.predict(frame).tolist() for frame in unseen]
     assert run.cluster_sizes == model.cluster_sizes_.tolist()
+    assert (run.fit and run.fit.table) == (model.table_ if model.status_.fitted else None)
     assert run.matches(model)
     bounds = kind_of(run.capacity).cost.bounds(model.settings_, run.capacity)
-    assert run.cycles - run.phase_cycles["predict"] <= bounds.fit + len(X) * bounds.load
-    assert run.phase_cycles["predict"] <= bounds.latency + len(X) * bounds.label
+    assert (
+        run.cycles - run.phase_cycles["predict"] <= bounds.setup + bounds.load_wait + bounds.fit + len(X) * bounds.load
+    )
+    assert run.phase_cycles["predict"] <= bounds.label_wait + bounds.latency + len(X) * bounds.label
     return run
 
 

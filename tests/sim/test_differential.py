@@ -1,4 +1,4 @@
-"""Hypothesis draws awkward data and parameters. The oracle must equal the model, and the model the RTL."""
+"""Hypothesis draws awkward jobs. The oracle must equal the model, and the RTL the model, in labels and table."""
 
 import hidualm_oracle
 import numpy as np
@@ -59,7 +59,7 @@ def awkward_jobs(draw, capacity):
         model.input_range = tuple(as_samples(model, np.array([0.0, 1.0])))
     if lattice and 8**features <= capacity.cells and draw(st.booleans()):
         model.shape = 8  # the checkerboard's
-    if draw(st.booleans()):
+    if draw(st.booleans()):  # every distinct point, or one more: more than a small table holds
         model.n_clusters = min(len(np.unique(X, axis=0)) + draw(st.integers(0, 1)), 64)
     return model, as_samples(model, X)
 
@@ -79,7 +79,7 @@ def test_sca_equals_its_oracle(job):
     model, X = job
     model.set_params(capacity=None).fit_quietly(X)
     literal = sca_oracle.Oracle(model.settings_, model.counts_.shape, model.quantiser_.words(X))
-    assert (model.cell_labels_.ravel().tolist(), model.n_steps_) == (literal.labels, literal.steps)
+    assert (model.freeze().table.labels.ravel().tolist(), model.n_steps_) == (literal.labels, literal.steps)
 
 
 def check_rtl(capacity, examples):

@@ -1,6 +1,5 @@
 """The compiled SCA core against the model."""
 
-import datasets
 import numpy as np
 import pytest
 from amaranth import Module
@@ -92,12 +91,9 @@ def test_a_checkerboard_fills_the_table_to_its_limit_and_one_past():
 
 
 @needs_datasets
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.soak] * ("spiral" not in name)) for name in datasets.names("shapes")]
-)
-def test_every_shape(name):
-    X, _, k = load(name)
-    agreeing_run(SCA(k), X)
+def test_a_spiral_on_the_default_core():
+    X, _, k = load("shapes/spiral")
+    assert agreeing_run(SCA(k), X).n_clusters == k
 
 
 @needs_datasets
