@@ -1,6 +1,6 @@
 """Which table labels each frame, and how a host replaces one while points flow."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from enum import IntEnum
 from typing import Any
@@ -10,9 +10,14 @@ from amaranth.lib.wiring import In, Out
 
 from ...reference.labeller_capacity import LabellerCapacity
 from ..block import Block, Notice, assign, call, finish, net, notice, register
-from ..table_port import TablePort, table_port
+from ..table_port import IMAGE_WORD_BITS, TablePort, table_port
 
 SWAP_COUNT_BITS = 16
+
+
+def check_word(words: Iterable[int]) -> int:
+    """What ends an image of these words: it brings their sum to all ones, so an image that was cut short shows."""
+    return ~sum(words) % 2**IMAGE_WORD_BITS
 
 
 class TableState(IntEnum):
@@ -28,9 +33,9 @@ class Banks(Block):
     """Gives each beat its table as it enters the core, and runs the host's loads, one at a time.
 
     A channel's `live` bank labels the frames that begin now. It changes only between the channel's frames, and only
-    to a bank that has had every word of its image. A bank is `retired` when it stops being live, and is filled again
-    only once the frames that were then inside the core have left. With one bank, a load retires it first, and frames
-    have no table until the swap.
+    to a bank that has had every word of its image, and the right `check_word`. A bank is `retired` when it stops
+    being live, and is filled again only once the frames that were then inside the core have left. With one bank,
+    a load retires it first, and frames have no table until the swap.
 
     A reset ends any load. It leaves the banks as they are, like the memories that hold them.
     """
@@ -49,7 +54,7 @@ class Banks(Block):
     swaps: Signal  # how often it got a new one since power-up
 
     host: TablePort  # the image's words, in order; any other access is refused
-    port: TablePort  # the writes that were not
+    port: TablePort  # the writes that were not, but for the check word
     port_table: Signal  # the table that they fill
 
     def __init__(
@@ -139,7 +144,7 @@ class Banks(Block):
                 m.next = "Live"
             with state("Refused", TableState.REFUSED):
                 pass
-        self._pass_writes(m, fsm.ongoing("Load") & (written != length), written)
+        self._pass_writes(m, fsm.ongoing("Load"), written, length)
         return m
 
     def _watch_retired_bank(self, m: Module, retiring: Value) -> Signal:
@@ -158,25 +163,36 @@ class Banks(Block):
             m.d.sync += occupied.eq(0)
         return occupied
 
-    def _pass_writes(self, m: Module, wanted: Value, written: Signal) -> None:
-        """Let the image's next word through, unless it shows that the image was made for another core."""
-        host, unsuited = self.host, Signal()
+    def _pass_writes(self, m: Module, loading: Value, written: Signal, length: Signal) -> None:
+        """Let the image's next word through, unless it shows that the image is damaged or is for another core."""
+        host = self.host
         m.d.comb += assign(self.port, writing=1, address=written, value=host.value)
+        due = register(IMAGE_WORD_BITS, "due")  # the check word, if the image ended here
+        last, unsuited, mismatch = (register(1, name) for name in ("last", "unsuited", "mismatch"))
         outside = [
             (written == address) & ((host.value < values.start) | (host.value >= values.stop))
             for address, values in self._header.items()
         ]
         with m.FSM(name="write"):
             with m.State("Idle"), m.If(host.go):
-                m.d.sync += host.refused.eq(~(wanted & host.writing & (host.address == written)))
-                m.d.sync += unsuited.eq(Cat(outside).any())
+                m.d.sync += host.refused.eq(~(loading & host.writing & (host.address == written) & (written != length)))
+                m.d.sync += [unsuited.eq(Cat(outside).any()), last.eq(written + 1 == length)]
+                m.d.sync += mismatch.eq(host.value != due)
                 m.next = "Decide"
             with m.State("Decide"):
                 m.next = "Write"
-                with m.If(host.refused | unsuited):
+                with m.If(host.refused | Mux(last, mismatch, unsuited)):
                     m.d.sync += host.refused.eq(1)
                     m.next = "Done"
+                with m.Elif(last):
+                    m.next = "Count"
             with call(m, "Write", self.port):
-                m.d.sync += [written.eq(written + ~self.port.refused), host.refused.eq(self.port.refused)]
+                m.d.sync += host.refused.eq(self.port.refused)
+                m.next = "Count"
+            with m.State("Count"):
+                with m.If(~host.refused):
+                    m.d.sync += [written.eq(written + 1), due.eq(due - host.value)]
                 m.next = "Done"
             finish(m, host)
+        with m.If(self.load.any()):
+            m.d.sync += due.eq(check_word([]))

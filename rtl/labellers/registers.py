@@ -10,7 +10,7 @@ from ...reference.labeller_capacity import TABLE_SIZES, LabellerCapacity
 from ...reference.status import Status
 from ..common_registers import bus_registers, event_registers, size_of, size_registers, table_registers
 from ..registers import WORD_MASK, Access, Register, by_address, constant, reading, setting
-from .banks import SWAP_COUNT_BITS, TableState
+from .banks import SWAP_COUNT_BITS, TableState, check_word
 from .images import KIND_CODES, image, most_words
 from .scalings import scaling_image, scaling_words
 
@@ -20,9 +20,10 @@ _SIZES = ("banks", "channels", "feature_lanes", "prototype_lanes", *TABLE_SIZES)
 
 
 def fit_image(fit: Fit, capacity: LabellerCapacity) -> list[int]:
-    """The words that give a labeller alone this fit: its scaling, if the core has a front end, and then its table."""
+    """The words that give a labeller alone this fit: any front end's scaling, the table, and a check word."""
     capacity.admit(fit.table, fit.quantiser.bits, isinstance(fit.quantiser, FrontEnd))
-    return scaling_image(fit.quantiser, capacity) + image(fit.table, capacity)
+    words = scaling_image(fit.quantiser, capacity) + image(fit.table, capacity)
+    return [*words, check_word(words)]
 
 
 def fit_checksum(fit: Fit, capacity: LabellerCapacity) -> int:
@@ -31,7 +32,7 @@ def fit_checksum(fit: Fit, capacity: LabellerCapacity) -> int:
 
 
 def most_fit_words(capacity: LabellerCapacity) -> int:
-    return scaling_words(capacity) + most_words(capacity)
+    return scaling_words(capacity) + most_words(capacity) + 1
 
 
 def register_table(capacity: LabellerCapacity) -> list[Register]:

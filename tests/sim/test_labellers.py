@@ -12,8 +12,9 @@ from inkcell.reference.status import Status
 from inkcell.reference.tables import CellMap, Prototypes
 from inkcell.rtl.common_registers import Event
 from inkcell.rtl.driver import CoreError
-from inkcell.rtl.labellers.banks import TableState
+from inkcell.rtl.labellers.banks import TableState, check_word
 from inkcell.rtl.labellers.registers import fit_checksum, fit_image
+from inkcell.rtl.labellers.scalings import scaling_words
 from inkcell.sim.benches.labeller_frames import Frame
 from labelling import (
     BUNDLED_MAP,
@@ -128,11 +129,17 @@ def test_a_torn_point_gets_minus_one_and_the_next_frame_is_whole(core):
 
 
 @pytest.mark.parametrize("core", ["map", "prototypes"])
-@pytest.mark.parametrize("word", [0, 1, 2], ids=["kind", "features", "size"])
-def test_an_image_for_another_core_is_refused_and_the_old_table_stays(core, word):
+@pytest.mark.parametrize("flaw", ["kind", "features", "size", "cut short", "damaged"])
+def test_an_image_that_is_flawed_or_for_another_core_is_refused_and_the_old_table_stays(core, flaw):
     host = host_of(core)
     words = fit_image(random_fit(host.capacity, host.rng), host.capacity)
-    words[word + (11 if host.capacity.front_end else 0)] += 8
+    if flaw == "cut short":
+        words.pop()
+    elif flaw == "damaged":
+        words[-2] ^= 1
+    else:
+        words[scaling_words(host.capacity) + ["kind", "features", "size"].index(flaw)] += 8
+        words[-1] = check_word(words[:-1])
     with pytest.raises(CoreError, match="table"):
         host.fill(words)
     host.driver.write("swap", 1)
