@@ -69,7 +69,7 @@ class HiDUALMCapacity(Capacity):
     rule_rows: int = 0
     clusters: int = 0
     prototypes: int = 0
-    prototype_lanes: int = 2
+    prototype_lanes: int = 4
     cell_map: bool = True
     rules: bool = True
 
@@ -149,7 +149,8 @@ class HiDUALMCapacity(Capacity):
         )
         if kind not in self.tables:
             option = {"cells": "cell_map = false", "rules": "rules = false"}.get(kind, "only a cell map")
-            raise InputError(f"the fit labels by {kind}, but the core has {option}")
+            hint = "; table='prototypes' needs no map" if kind == "cells" else ""
+            raise InputError(f"the fit labels by {kind}, but the core has {option}{hint}")
 
     def rows_needed(self, zoom: Zoom) -> int:
         """The rule rows that a fit uses."""

@@ -16,7 +16,7 @@ from ..pipeline import Pipeline, Scan
 from ..ram import RAM, MemoryPort
 from ..table_port import IMAGE_WORD_BITS, TablePort, table_port
 from .shapes import Shapes
-from .table_making import read_span, write_words
+from .table_making import latest_span, read_span, write_words
 
 _STRIP_CELLS = 2048  # about two block RAMs
 
@@ -52,8 +52,8 @@ class CellMapDrawer(Block):
     job: Job  # with `clusters`, `last_bin`, and whether there are `two_features`
     spans: MemoryPort  # each cluster's run in the order
     order: MemoryPort  # the stored points, cluster by cluster
-    stored: MemoryPort
-    table: TablePort
+    stored: MemoryPort  # their rows
+    table: TablePort  # writes the image
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes, capacity = shapes, shapes.capacity
@@ -82,6 +82,7 @@ class CellMapDrawer(Block):
         m.d.sync += [last_bin.eq(request.last_bin), size.eq(last_bin + 1), two_features.eq(request.two_features)]
         m.d.sync += last_row.eq(Mux(two_features, last_bin, 0))
         cluster, span = register(request.clusters.shape(), "cluster"), register(shapes.span, "span")
+        cluster_span = latest_span(m, self.spans)
 
         # A visit changes one cell: to `mark` if it is `forced` or lower; or else, if it `follows`, by the cell before.
         visit = notice(cell=self._cell, mark=self._mark, forced=1, follows=1).create()
@@ -133,7 +134,7 @@ class CellMapDrawer(Block):
                     m.d.sync += [sweep.eq(_Sweep.RIGHT), reading.eq(1)]
                     m.next = "Read"
             with read_span(m, "Cluster", self.spans, cluster):
-                m.d.sync += span.eq(self.spans.data)
+                m.d.sync += span.eq(cluster_span)
                 m.next = "Mark"
             with call(m, "Mark", scan.job, first=span.start, count=span.size):
                 m.d.sync += cluster.eq(cluster + 1)

@@ -8,7 +8,7 @@ from amaranth.lib import wiring
 
 from ...reference.hidualm.capacity import HiDUALMCapacity
 from ...reference.status import Status
-from ..block import assign, share_job
+from ..block import assign, register, share_job
 from ..core import Core
 from ..labellers.rules.points import PointStore
 from ..serial.core import build_serial
@@ -78,17 +78,22 @@ class _Learner:
         m.submodules.tabulator = self.tabulator = tabulator = Tabulator(shapes)
         wiring.connect(m, shell.settings, loader.settings, zoom.settings, merge.settings, tabulator.settings)
 
-        # Each inner list shares a read port. The merge's lanes read at once, so each has its own.
+        # Each inner list shares a read port. The merge's lanes read at once, so each has its own. Pipelines that
+        # never stall have like registers behind a port, which synthesis unites, so the makers share with those.
+        segmenter, makers, sizes = zoom.segmenter, list(tabulator.makers.values()), shapes.span_reads.create()
         lanes = [lane.linkage for lane in merge.linker.frontier.lanes]
-        in_turn, sizes = [zoom.segmenter, *tabulator.makers.values()], shapes.span_reads.create()
-        stored_readers = [[zoom.walker.points, *(block.stored for block in in_turn)]]
-        stored_readers += [[port] for lane in lanes for port in lane.stored]
-        m.submodules.store = store = PointStore(shapes.rules, shapes.capacity.points, stored_readers)
-        sorter.order_readers = [[block.order for block in in_turn], *([port] for lane in lanes for port in lane.order)]
-        sorter.span_readers = [[block.spans for block in in_turn], [merge.linker.spans, sizes]]
+        stored = [[port] for lane in lanes for port in lane.stored] + [[zoom.walker.points, segmenter.stored]]
+        order = [[port] for lane in lanes for port in lane.order] + [[segmenter.order]]
+        stored[0] += [maker.stored for maker in makers]
+        order[0] += [maker.order for maker in makers]
+        m.submodules.store = store = PointStore(shapes.rules, shapes.capacity.points, stored)
+        sorter.order_readers = order
+        sorter.span_readers = [[segmenter.spans], [merge.linker.spans, sizes, *(maker.spans for maker in makers)]]
 
         # The host's `cluster_size` is that cluster's span, which the merge leaves behind.
-        m.d.sync += [*assign(sizes, en=~merge.job.go, addr=shell.cluster), shell.cluster_size.eq(sizes.data.size)]
+        selected = register(shapes.span, "selected")
+        m.d.sync += [*assign(sizes, en=~merge.job.go & ~tabulator.job.go, addr=shell.cluster), selected.eq(sizes.data)]
+        m.d.comb += shell.cluster_size.eq(selected.size)
         shell.feed(loader.rows)
         wiring.connect(m, loader.put, store.put)
         wiring.connect(m, sorter.clusters, merge.assignment.clusters)

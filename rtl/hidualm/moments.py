@@ -25,7 +25,7 @@ class Moments(Block):
     job: Job  # with `size`, the number of words since the last job
     centre: Signal  # the mean, rounded half up. It and the next two hold until the next words
     pivot: Signal  # the mean, rounded down
-    spread: Signal
+    spread: Signal  # the sum of the squared distances from the centre
 
     def __init__(self, word_bits: int, most_words: int) -> None:
         self._most_words = most_words

@@ -3,7 +3,7 @@
 from enum import Enum
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
@@ -12,12 +12,12 @@ from ..block import Block, Job, after, assign, call, finish, job, register
 from ..deep_ram import choose
 from ..labellers.images import CENTRE_FIELD_BITS, Header, PrototypeHeader
 from ..labellers.rules.points import address_rows
-from ..pipeline import Scan
+from ..pipeline import Pipeline, Scan
 from ..ram import RAM, MemoryPort
 from ..table_port import TablePort, table_port
 from .moments import Moments, spread_bits
 from .shapes import Shapes
-from .table_making import read_span, write_words
+from .table_making import latest_span, read_span, write_words
 
 
 class _Stage(Enum):
@@ -43,8 +43,8 @@ class PrototypeFinder(Block):
     job: Job  # with `clusters`, `features`, and the number of prototypes that is `wanted`
     spans: MemoryPort  # each cluster's run in the order
     order: MemoryPort  # the stored points, cluster by cluster
-    stored: MemoryPort
-    table: TablePort
+    stored: MemoryPort  # their rows
+    table: TablePort  # writes the image
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes, capacity = shapes, shapes.capacity
@@ -78,13 +78,19 @@ class PrototypeFinder(Block):
         m.submodules.moments = moments = Moments(self._word_bits, capacity.points)
         pieces, piece = RAM(m, "pieces", self._piece, max(2, capacity.prototypes)), register(self._piece, "piece")
         count, number, widest = (register(self._count, name) for name in ("count", "number", "widest"))
-        record, wider = pieces.watch(number), Signal()
+        record = pieces.watch(number)
         stage, feature = Signal(_Stage), register(self._feature, "feature")
-        features_left, last_feature = register(request.features.shape(), "features_left"), Signal()
-        m.d.sync += [wider.eq(record.spread > piece.spread), last_feature.eq(features_left == 1)]
+        features_left = register(request.features.shape(), "features_left")
+        checks = Pipeline(m, "checks", Const(1))
+        checks.step(
+            wider_piece=record.spread > piece.spread,
+            wider_feature=moments.spread > piece.spread,
+            last_feature=features_left == 1,
+        )
 
         copying, splitting = Signal(), Signal()
         lower_size, upper_size = self._pass_over(m, scan, piece, feature, copying, splitting, moments)
+        cluster_span = latest_span(m, self.spans)
         whole_piece = {"first": piece.span.start, "count": piece.span.size}
         address = register(len(self.table.address), "address")
         pair, odd = register(data.ArrayLayout(CENTRE_FIELD_BITS, 2), "pair"), Signal()
@@ -104,15 +110,15 @@ class PrototypeFinder(Block):
 
             # Each cluster becomes a piece.
             with read_span(m, "Cluster", self.spans, count):
-                m.d.sync += assign(piece, span=self.spans.data, half=0, cluster=count)
+                m.d.sync += assign(piece, span=cluster_span, half=0, cluster=count)
                 m.d.sync += [number.eq(count), stage.eq(_Stage.CLUSTER)]
                 m.next = "Copy"
             with call(m, "Copy", scan.job, **whole_piece):
                 m.next = "Measure"
 
             # The piece with the largest spread is split.
-            with after(m, "Compare", RAM.READ_LATENCY + 1):
-                with m.If(wider):
+            with after(m, "Compare", RAM.READ_LATENCY + checks.latency):
+                with m.If(checks.wider_piece):
                     m.d.sync += [piece.eq(record), widest.eq(number)]
                 m.d.sync += number.eq(number + 1)
                 m.next = "Compared"
@@ -139,8 +145,8 @@ class PrototypeFinder(Block):
                 m.next = "Keep widest"
                 with m.If(stage == _Stage.FINAL):
                     m.next = "Pair"
-            with m.State("Keep widest"):
-                with m.If(moments.spread > piece.spread):
+            with after(m, "Keep widest", checks.latency):
+                with m.If(checks.wider_feature):
                     m.d.sync += assign(piece, feature=feature, spread=moments.spread, pivot=moments.pivot)
                 m.next = "Next feature"
             with m.State("Next feature"):
@@ -148,7 +154,7 @@ class PrototypeFinder(Block):
                 with m.If(feature.lane == capacity.feature_lanes - 1):
                     m.d.sync += assign(feature, lane=0, row=feature.row + 1)
                 m.next = "Sum"
-                with m.If(last_feature):
+                with m.If(checks.last_feature):
                     m.next = "Measured"
             with m.State("Measured"):
                 pieces.write(number, piece)
@@ -180,7 +186,7 @@ class PrototypeFinder(Block):
             with m.State("Pair"):
                 m.d.sync += [pair[0].eq(Mux(odd, pair[0], moments.centre)), pair[1].eq(Mux(odd, moments.centre, 0))]
                 m.next = "Next feature"
-                with m.If(odd | last_feature):
+                with m.If(odd | checks.last_feature):
                     m.next = "Centre"
             with call(m, "Centre", self.table, writing=1, address=address, value=pair):
                 m.d.sync += address.eq(address + 1)

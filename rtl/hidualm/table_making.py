@@ -5,19 +5,27 @@ from contextlib import contextmanager
 
 from amaranth import Module
 from amaranth.hdl import ValueLike
+from amaranth.lib import data
 
-from ..block import assign, call
-from ..ram import MemoryPort
+from ..block import after, assign, call, register
+from ..ram import RAM, MemoryPort
 from ..table_port import TablePort
+
+
+def latest_span(m: Module, spans: MemoryPort) -> data.View:
+    """The register behind the port."""
+    span = register(spans.data.shape(), "latest_span")
+    m.d.sync += span.eq(spans.data)
+    return span
 
 
 @contextmanager
 def read_span(m: Module, state: str, spans: MemoryPort, cluster: ValueLike) -> Iterator[None]:
-    """States that read a cluster's run in the order. In the body, `spans.data` is ready to be registered."""
+    """States that read a cluster's run in the order. In the body, `latest_span` holds it."""
     with m.State(state):
         m.d.comb += assign(spans, en=1, addr=cluster)
         m.next = f"{state}, read"
-    with m.State(f"{state}, read"):
+    with after(m, f"{state}, read", RAM.READ_LATENCY - 1):
         yield
 
 

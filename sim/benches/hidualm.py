@@ -106,7 +106,7 @@ def linkage_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
     """Every pair among a few groups of different sizes, for every K."""
     capacity = model.core_capacity()
     block, words = Linkage(Shapes(capacity), tag=8), model.quantiser_.words(X)[model.stored_indices_][:36]
-    labels = np.repeat(np.arange(_MOST_CLUSTERS), np.arange(1, _MOST_GROUPS + 1))[: len(words)][::-1]
+    labels = np.repeat(np.arange(_MOST_CLUSTERS), np.arange(1, _MOST_CLUSTERS + 1))[: len(words)][::-1]
     if labels.max() == 0:
         words, labels = words[[0, 0]], np.arange(2)
     order, starts = group_by(labels)

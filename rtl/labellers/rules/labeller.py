@@ -52,7 +52,7 @@ class RulesLabeller(Labeller):
         # A point may have to wait for one batch, and then for all of its own. The ring holds both.
         per_point, per_batch = rules_clocks(layout, capacity.tables)
         self.latency = self.fallback.latency + RING_POINTS * per_point + 2 * per_batch
-        self.under_way = RING_POINTS
+        self.under_way = RING_POINTS * 15 // 16  # which leaves an output queue of the same depth its own margin
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -75,10 +75,9 @@ class RulesLabeller(Labeller):
         welcome = room & (self.table == filling_table)
         m.d.comb += [fallback.rows.valid.eq(self.rows.valid & welcome), fallback.rows.payload.eq(row)]
         m.d.comb += [fallback.table.eq(self.table), self.rows.ready.eq(fallback.rows.ready & welcome)]
-        m.d.comb += assign(
-            ring.put, valid=self.rows.valid & self.rows.ready & ~self.bypass, words=row.words, end=row.end
-        )
-        with m.If(ring.put.valid & row.end):
+        entering = self.rows.valid & self.rows.ready & ~self.bypass
+        m.d.sync += assign(ring.put, valid=entering, words=row.words, end=row.end)
+        with m.If(entering & row.end):
             m.d.sync += taken.eq(taken + 1)
 
         nearest = RAM(m, "nearest", self.capacity.label_bits, RING_POINTS)
