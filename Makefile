@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-tools lint soak route prove faults bench results tables quality sensitivity noise clean
+.PHONY: demo test test-tools test-wheel test-git lint soak route prove faults bench results tables quality sensitivity noise clean
 
 demo: .venv/.installed
 	$(BIN)/inkcell run example:iris -k 3 -o build/demo
@@ -13,6 +13,14 @@ test: .venv/.dev
 
 test-tools: .venv/.dev .venv/.fpga
 	$(PYTEST) -m tools
+
+test-wheel: .venv/.dev
+	rm -rf build/wheel
+	$(BIN)/python -m build --outdir build/wheel . > /dev/null
+	PYTHON="$(PYTHON)" bash .ci/try-install "file://$(CURDIR)/$$(ls build/wheel/*.whl)"
+
+test-git:
+	PYTHON="$(PYTHON)" bash .ci/try-install "git+file://$(CURDIR)@$$(git rev-parse HEAD)"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
