@@ -2,10 +2,12 @@
 
 import importlib
 from dataclasses import dataclass
-from typing import Any
+
+from amaranth.build import Platform
 
 from ..reference.errors import ToolError
 from .families import Resources
+from .protocol import BAUD
 
 
 @dataclass(frozen=True)
@@ -24,22 +26,28 @@ class Target:
         What the device has, where that is known before any tool runs.
     loader
         The board's name for openFPGALoader.
+    overwrites
+        What loading a bitstream replaces, in words for the user.
+    baud
+        The fastest rate at which the board's USB bridge is known to work.
     """
 
-    platform: Any
+    platform: Platform | str
     mhz: float | None = None
     pll_on_pad: bool = False
     limits: Resources | None = None
     loader: str | None = None
+    overwrites: str = "the FPGA's configuration, until it is switched off"
+    baud: int = BAUD
 
-    def new_platform(self) -> Any:
+    def new_platform(self) -> Platform:
         if not isinstance(self.platform, str):
             return self.platform
         module, name = self.platform.split(":")
         try:
             return getattr(importlib.import_module(module), name)()
-        except ImportError:
-            raise ToolError(f"{module} was not found: install inkcell with its fpga extra") from None
+        except ImportError as error:
+            raise ToolError(f"{error.name} was not found: install inkcell with its fpga extra") from None
 
 
 BOARDS = {
@@ -52,9 +60,13 @@ BOARDS = {
         pll_on_pad=True,
         limits=Resources(5280, 5280, 30, 8, sprams=4),
         loader="ice40_generic",
+        overwrites="the bitstream in the board's flash, for good",
     ),
     "tangnano9k": Target(
-        "amaranth_boards.tang_nano_9k:TangNano9kPlatform", limits=Resources(8640, 6480, 26, 20), loader="tangnano9k"
+        f"{__package__}.tang_nano:TangNano9kPlatform",
+        limits=Resources(8640, 6480, 26, dsps=0),  # the flow does not use its DSP blocks
+        loader="tangnano9k",
+        baud=115_200,  # its BL702 is reported to garble a megabaud on Linux
     ),
     "arty-a7": Target("amaranth_boards.arty_a7:ArtyA7_35Platform", limits=Resources(20_800, 41_600, 100, 90)),
 }

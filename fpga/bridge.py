@@ -1,12 +1,10 @@
 """Carries out a host's packets on a core's buses."""
 
-from typing import Any
-
-from amaranth import Cat, Module, Mux, ResetInserter, Signal
+from amaranth import Cat, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ..rtl.axi import WORD_BITS, axi_lite, axi_stream
+from ..rtl.axi import WORD_BITS, AxiLite, AxiStream, axi_lite, axi_stream
 from ..rtl.block import Block, after, assign, call, finish, register
 from ..rtl.ram import RAM
 from .beats import Packer, Splitter
@@ -14,14 +12,25 @@ from .framing import Deframer, Framer
 from .protocol import BUDGET_SHIFT, BUFFER_WORDS, MOST_WORDS, Reply, Request
 from .uart import Receiver, Transmitter
 
-_RESET_CLOCKS = 8
-
 
 class Bridge(Block):
     """Answers each sound packet with one. A repeated sequence number gets the last answer again, and does nothing.
 
     So the host can always ask again, and it never sends more than the buffer holds.
+
+    `taken` counts the words of the request's body that are used up, and `given` those put in the reply's. `word` is
+    the next to take, `RAM.READ_LATENCY` clocks after `taken` moves. A stream request offers a word and looks for a
+    label by turns, until its words are all taken, the reply is `full`, or its `budget` of clocks is spent.
     """
+
+    rx: Signal  # the serial line from the host
+    tx: Signal  # and to it
+    bus: AxiLite  # to the core's registers
+    points: AxiStream  # to the core
+    labels: AxiStream  # from the core
+    core_reset: Signal  # pulses when the host asks
+    busy: Signal  # a request is being carried out or answered
+    damaged: Signal  # pulses for a packet that is dropped
 
     def __init__(self, bus_words: int, label_words: int, clocks_per_bit: int) -> None:
         self._bus_words, self._clocks_per_bit = bus_words, clocks_per_bit
@@ -38,7 +47,7 @@ class Bridge(Block):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.receiver = receiver = Receiver(self._clocks_per_bit)
         m.submodules.transmitter = transmitter = Transmitter(self._clocks_per_bit)
@@ -66,10 +75,10 @@ class Bridge(Block):
         buffer.written_by(deframer.body)
         m.d.comb += framer.word.eq(word)
 
-        def asked(flag: Request) -> Any:
+        def asked(flag: Request) -> Value:
             return request.flags[flag.bit_length() - 1]
 
-        def answer_with(value: Any) -> None:
+        def answer_with(value: Value) -> None:
             buffer.write(Cat(given, 1), value)
             m.d.sync += given.eq(given + 1)
 
@@ -91,10 +100,10 @@ class Bridge(Block):
                     m.d.sync += [*assign(reply, sequence=request.sequence, flags=0), taken.eq(0), given.eq(0)]
                     m.d.sync += budget.eq(request.argument << BUDGET_SHIFT)
                     m.next = "Begin"
-            with after(m, "Begin", 2):
+            with after(m, "Begin", RAM.READ_LATENCY):
                 with m.If(asked(Request.RESET)):
                     m.d.sync += self.core_reset.eq(1)
-                    m.next = "Reset"
+                    m.next = "Reply"
                 with m.Elif(asked(Request.WRITE)):
                     m.d.sync += [bus.wdata[:WORD_BITS].eq(word), taken.eq(1)]
                     m.next = "Write"
@@ -103,14 +112,12 @@ class Bridge(Block):
                     m.next = "Read"
                 with m.Else():
                     m.next = "Stream"
-            with after(m, "Reset", _RESET_CLOCKS):
-                m.next = "Reply"
 
-            with after(m, "Write", 2):
+            with after(m, "Write", RAM.READ_LATENCY):
                 m.d.sync += [bus.wdata[WORD_BITS:].eq(word), *assign(bus, awvalid=1, wvalid=1)]
                 m.next = "Written"
             with m.State("Written"), m.If(bus.bvalid):
-                m.d.sync += reply.flags.eq(Mux(bus.bresp.any(), Reply.REFUSED, 0))
+                m.d.sync += reply.flags.eq(Mux(bus.bresp.any(), Reply.SLVERR, 0))
                 m.next = "Reply"
             with m.State("Read"), m.If(bus.rvalid):
                 answer_with(bus.rdata[:WORD_BITS])
@@ -118,10 +125,10 @@ class Bridge(Block):
             with m.State("Read high"):
                 answer_with(bus.rdata[WORD_BITS:])
                 m.d.comb += bus.rready.eq(1)
-                m.d.sync += reply.flags.eq(Mux(bus.rresp.any(), Reply.REFUSED, 0))
+                m.d.sync += reply.flags.eq(Mux(bus.rresp.any(), Reply.SLVERR, 0))
                 m.next = "Reply"
 
-            with after(m, "Stream", 2):
+            with after(m, "Stream", RAM.READ_LATENCY):
                 m.d.comb += packer.i.valid.eq(~all_taken)
                 m.d.sync += taken.eq(taken + (~all_taken & packer.i.ready))
                 m.d.sync += labels.tready.eq(asked(Request.COLLECT) & ~full)

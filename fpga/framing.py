@@ -1,14 +1,13 @@
 """From bytes to checked packets and back. `protocol.py` has the format."""
 
-from typing import Any
-
-from amaranth import Array, Cat, Module, Mux, Signal, Value
+from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream
 from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
 
-from ..rtl.block import Block, after, assign, finish, job, notice, register
-from ..rtl.ram import writes
+from ..rtl.block import Block, Job, Notice, after, assign, finish, job, notice, register
+from ..rtl.pipeline import Pipeline
+from ..rtl.ram import RAM, MemoryPort, writes
 from .protocol import BUFFER_WORDS, CRC_WORDS, ESCAPE, FLAG, FLIP, HEADER
 
 PACKET = job(**dict.fromkeys(HEADER, 16))
@@ -17,15 +16,23 @@ PACKET = job(**dict.fromkeys(HEADER, 16))
 class Deframer(Block):
     """Writes a packet's body to a buffer and, if its length and CRC are right, offers it as a job.
 
-    It ignores the line until that job is done. `damaged` pulses for a packet that it drops.
+    It ignores the line until that job is done.
+
+    It is *listening* from a FLAG on, and *closing* for the clock after the next. A packet is *whole* if it is as long
+    as its header says, and *sound* if its CRC is right too.
     """
+
+    i: Notice  # each `byte` from the line
+    body: MemoryPort  # writes the body's words, from address 0
+    packet: Job  # a sound packet's header
+    damaged: Signal  # pulses for a packet that is dropped
 
     def __init__(self) -> None:
         super().__init__(
             {"i": In(notice(byte=8)), "body": Out(writes(BUFFER_WORDS, 16)), "packet": Out(PACKET), "damaged": Out(1)}
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.crc = crc = CRC32_ISO_HDLC(8).create()
         header = Cat(getattr(self.packet, name) for name in HEADER)
@@ -58,24 +65,39 @@ class Deframer(Block):
 
 
 class Framer(Block):
-    """Sends the packet of its job. `word` must follow `address` within two clocks."""
+    """Sends the packet of its job.
+
+    `count` is the byte that it is at and `left` the bytes to come: first of header and body, then, while `checking`,
+    of the CRC. A *special* byte is one that must be escaped.
+    """
+
+    packet: Job  # the header
+    address: Signal  # of a word of the body
+    word: Signal  # that word, `RAM.READ_LATENCY` clocks later
+    o: stream.Interface  # bytes for the line
 
     def __init__(self) -> None:
         super().__init__(
             {"packet": In(PACKET), "address": Out(range(BUFFER_WORDS)), "word": In(16), "o": Out(stream.Signature(8))}
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.crc = crc = CRC32_ISO_HDLC(8).create()
         header = Array(getattr(self.packet, name) for name in HEADER)
         count, left = register(range(2 * BUFFER_WORDS), "count"), register(range(2 * BUFFER_WORDS), "left")
-        word, byte, checking, special = register(16, "word"), register(8, "byte"), Signal(), Signal()
-        m.d.sync += [self.address.eq((count >> 1) - len(HEADER)), special.eq((byte == FLAG) | (byte == ESCAPE))]
-        m.d.sync += word.eq(Mux(count < 2 * len(HEADER), Value.cast(header[count[1:3]]), self.word))
+        byte, checking = register(8, "byte"), Signal()
+        # Both run all the time. The states below wait for them to catch up with `count` and `byte`.
+        fetch, check = Pipeline(m, "fetch", Const(1)), Pipeline(m, "check", Const(1))
+        fetch.step(address=(count >> 1) - len(HEADER))
+        m.d.comb += self.address.eq(fetch.address)
+        for _ in range(RAM.READ_LATENCY):
+            fetch.step()
+        fetch.step(word=Mux(count < 2 * len(HEADER), Value.cast(header[count[1:3]]), self.word))
+        check.step(special=(byte == FLAG) | (byte == ESCAPE))
         m.d.comb += crc.data.eq(byte)
 
-        def send(state: str, value: Any, following: str) -> None:
+        def send(state: str, value: Value | int, following: str) -> None:
             with m.State(state):
                 m.d.comb += assign(self.o, valid=1, payload=value)
                 with m.If(self.o.ready):
@@ -87,14 +109,15 @@ class Framer(Block):
                 m.d.sync += [count.eq(0), left.eq((self.packet.length + len(HEADER)) << 1), checking.eq(0)]
                 m.next = "Open"
             send("Open", FLAG, "Fetch")
-            with after(m, "Fetch", 4):
+            with after(m, "Fetch", fetch.latency):
                 checked = crc.crc.word_select(count[:2], 8)
-                m.d.sync += [byte.eq(Mux(checking, checked, word.word_select(count[0], 8))), left.eq(left - 1)]
+                m.d.sync += byte.eq(Mux(checking, checked, fetch.word.word_select(count[0], 8)))
+                m.d.sync += left.eq(left - 1)
                 m.next = "Choose"
-            with after(m, "Choose", 1):
+            with after(m, "Choose", check.latency):
                 m.d.comb += crc.valid.eq(~checking)
                 m.next = "Byte"
-                with m.If(special):
+                with m.If(check.special):
                     m.d.sync += byte.eq(byte ^ FLIP)
                     m.next = "Escape"
             send("Escape", ESCAPE, "Byte")

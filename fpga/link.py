@@ -1,5 +1,6 @@
 """The driver's link over a serial port."""
 
+import contextlib
 import secrets
 import time
 from collections.abc import Callable
@@ -7,22 +8,25 @@ from typing import Any
 
 from ..reference.errors import InputError, ToolError
 from ..rtl.driver import CoreError
-from .protocol import BAUD, BUDGET_SHIFT, FLAG, MOST_WORDS, Packet, Reply, Request
+from .boards import BOARDS
+from .protocol import BUDGET_SHIFT, FLAG, MOST_WORDS, Packet, Reply, Request
 
-_BUDGET = 2**16 - 1
-_FEWEST_WORDS = 32
+_BUDGET = 2**16 - 1  # the most that a request's argument can say
+_FEWEST_WORDS = 32  # that a request offers
 _FIRST_WAIT = 0.3  # seconds of silence before the first repeat; each later one waits half as long again
-_GREETINGS = 5
 _ATTEMPTS = 9
+_GREETINGS = 5  # attempts at each rate, while no board is known to be there
+_USUAL_RATES = sorted({target.baud for target in BOARDS.values()}, reverse=True)
 
 
 class SerialLink:
     """Opening it resets the core, so whatever an earlier host left unfinished is gone.
 
+    With no `baud`, it finds the board at any rate that `build` chooses.
     A packet that is lost or damaged, either way, is asked for again. `repeats` counts those.
     """
 
-    def __init__(self, port: str, baud: int = BAUD) -> None:
+    def __init__(self, port: str, baud: int | None = None) -> None:
         try:
             import serial
         except ImportError:
@@ -30,12 +34,16 @@ class SerialLink:
         self.on_stream: Callable[[float], None] | None = None
         self.repeats = 0
         self._name, self._sequence, self._heard = port, secrets.randbits(16), b""
+        rates = _USUAL_RATES if baud is None else [baud]
         try:
-            self._port: Any = serial.Serial(port, baud, timeout=0.05, write_timeout=10, exclusive=True)
+            self._port: Any = serial.Serial(port, rates[0], timeout=0.05, write_timeout=10, exclusive=True)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot open {port}: {error}") from None
+        # An FTDI bridge holds each reply for 16 ms unless told not to. Only some systems and ports can be told.
+        with contextlib.suppress(AttributeError, NotImplementedError, ValueError):
+            self._port.set_low_latency_mode(True)
         try:
-            self.reset()
+            self._greet(rates)
         except BaseException:
             self._port.close()
             raise
@@ -44,14 +52,15 @@ class SerialLink:
         self._port.close()
 
     def reset(self) -> None:
-        self._ask(Request.RESET, attempts=_GREETINGS)
+        self._ask(Request.RESET)
 
     def write(self, address: int, value: int) -> bool:
-        return not self._ask(Request.WRITE, address, value.to_bytes(4, "little")).flags & Reply.REFUSED
+        """False is SLVERR, which a core gives only if asked to. A `Driver` learns of refusals from a register."""
+        return not self._ask(Request.WRITE, address, value.to_bytes(4, "little")).flags & Reply.SLVERR
 
     def read(self, address: int) -> int:
         reply = self._ask(Request.READ, address)
-        if reply.flags & Reply.REFUSED:
+        if reply.flags & Reply.SLVERR:
             raise CoreError(f"the core refused a read of {address:#x}")
         return int.from_bytes(reply.body, "little")
 
@@ -79,21 +88,40 @@ class SerialLink:
                 self.on_stream(len(labels) / reply_bytes if reply_bytes else sent / len(frame))
         return bytes(labels)
 
-    def _ask(self, flags: int, argument: int = 0, body: bytes = b"", attempts: int = _ATTEMPTS) -> Packet:
+    def _greet(self, rates: list[int]) -> None:
+        """Reset the core, and leave the port at the rate at which the board answers."""
+        for attempt in range(_GREETINGS):
+            for rate in rates:
+                if self._exchange(self._next_request(Request.RESET), attempt, rate):
+                    return
+        raise self._silence(_GREETINGS, rates)
+
+    def _ask(self, flags: int, argument: int = 0, body: bytes = b"") -> Packet:
+        request = self._next_request(flags, argument, body)
+        for attempt in range(_ATTEMPTS):
+            if reply := self._exchange(request, attempt, self._port.baudrate):
+                return reply
+            self.repeats += 1
+        raise self._silence(_ATTEMPTS, [self._port.baudrate])
+
+    def _next_request(self, flags: int, argument: int = 0, body: bytes = b"") -> bytes:
         # A board that has just started takes sequence number 0 for a repeat.
         self._sequence = self._sequence % (2**16 - 1) + 1
-        request = Packet(self._sequence, flags, argument, body).encode()
+        return Packet(self._sequence, flags, argument, body).encode()
+
+    def _exchange(self, request: bytes, attempt: int, rate: int) -> Packet | None:
         try:
-            for attempt in range(attempts):
-                self._port.write(request)
-                if reply := self._listen(_FIRST_WAIT * 1.5**attempt + 20 * len(request) / self._port.baudrate):
-                    return reply
-                self.repeats += 1
-        except OSError as error:
+            if rate != self._port.baudrate:
+                self._port.baudrate = rate
+            self._port.write(request)
+            return self._listen(_FIRST_WAIT * 1.5**attempt + 20 * len(request) / rate)  # twice its time on the line
+        except (OSError, ValueError) as error:
             raise CoreError(f"lost the board on {self._name}: {error}") from None
-        raise CoreError(
+
+    def _silence(self, attempts: int, rates: list[int]) -> CoreError:
+        return CoreError(
             f"no sound answer on {self._name} in {attempts} tries: "
-            f"is an inkcell bitstream loaded, and built for {self._port.baudrate} baud?"
+            f"is an inkcell bitstream loaded, and built for {' or '.join(map(str, rates))} baud?"
         )
 
     def _listen(self, seconds: float) -> Packet | None:

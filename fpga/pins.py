@@ -1,9 +1,7 @@
 """Puts the design's Verilog on a platform's pins, with its clock and its reset."""
 
-from typing import Any
-
-from amaranth import ClockDomain, Const, Elaboratable, Instance, Module, Signal
-from amaranth.build import ResourceError
+from amaranth import ClockDomain, Const, Elaboratable, Instance, Module, Signal, Value
+from amaranth.build import Platform, ResourceError
 from amaranth.lib import io
 from amaranth.lib.cdc import FFSynchronizer
 
@@ -21,10 +19,10 @@ class Pins(Elaboratable):
     def __init__(self, pll: Pll | None, pll_on_pad: bool) -> None:
         self._pll, self._on_pad = pll, pll_on_pad
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform) -> Module:
         m = Module()
 
-        def buffered(direction: str, name: str, port: Any) -> Any:
+        def buffered(direction: str, name: str, port: io.PortLike) -> Value:
             m.submodules[name] = buffer = io.Buffer(direction, port)
             return buffer.i if direction == "i" else buffer.o
 
@@ -42,6 +40,7 @@ class Pins(Elaboratable):
             if platform.default_rst
             else Const(0)
         )
+        # Reset ends once the clock has been steady, and the button up, for the whole of `timer`.
         steady, timer, running = Signal(), Signal(_RESET_BITS + 1), Signal()
         m.submodules.steady = FFSynchronizer(locked & ~pressed, steady)
         m.d.sync += [timer.eq((timer + ~timer[-1]) & steady.replicate(len(timer))), running.eq(timer[-1])]

@@ -39,7 +39,7 @@ class Request(IntFlag):
 class Reply(IntFlag):
     """After a stream request, the argument says how many words the core took, and the body holds labels."""
 
-    REFUSED = 1
+    SLVERR = 1  # the bus answered a write or a read with an error
     ENDED = 2  # the last label had TLAST
 
 
