@@ -4,12 +4,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from amaranth.build import Platform
 from amaranth.vendor import GowinPlatform, LatticePlatform, SiliconBluePlatform, XilinxPlatform
 
 from ..reference.errors import InputError
+from ..rtl.netlist import unknown_output
+from .ice40_dsp import fmax_with_dsps
 from .output_registers import absorb_output_registers
 
 Command = list[str]
+Netlist = dict[str, Any]  # a flat module, as in Yosys's JSON
 
 
 @dataclass(frozen=True)
@@ -34,16 +38,18 @@ class Pll:
 
 @dataclass(frozen=True)
 class Family:
-    """`cells` maps a pattern of cell types to the resource that one takes, and how much. Commands get the platform."""
+    """A family with no `route` is only synthesised here, and its vendor's tool does the rest."""
 
-    synthesis: Callable[[Any], str]
-    cells: Mapping[str, tuple[str, int]]
-    route: Callable[[Any], Command] | None = None
-    routed_option: str = ""
-    pack: Callable[[Any], Command] | None = None
-    suffix: str = ""
+    synthesis: Callable[[Platform], str]  # Yosys's commands
+    cells: Mapping[str, tuple[str, int]]  # a pattern of cell types: the resource that one takes, and how much
+    bram_bits: int = 18 * 1024
+    finish: Callable[[Netlist], None] = lambda netlist: None  # checks or changes it, between synthesis and routing
+    route: Callable[[Platform], Command] | None = None
+    routed_option: str = ""  # the router's option that names its result
+    retime: Callable[[float, Netlist, str], float] | None = None  # mends the router's Fmax, from its netlist and SDF
+    pack: Callable[[Platform], Command] | None = None
+    suffix: str = ""  # of a bitstream
     pll: Pll | None = None
-    improve: Callable[[dict[str, Any]], None] = lambda netlist: None  # between synthesis and routing
 
 
 ECP5 = Family(
@@ -56,6 +62,7 @@ ECP5 = Family(
         "DP16KD|PDPW16KD": ("brams", 1),
         "MULT18X18D": ("dsps", 1),
     },
+    finish=absorb_output_registers,
     route=lambda platform: [
         "nextpnr-ecp5",
         platform._nextpnr_device_options[platform.device],
@@ -71,17 +78,24 @@ ECP5 = Family(
         r"clkout0 frequency: ([\d.]+)",
         ("clkin", "clkout0"),
     ),
-    improve=absorb_output_registers,
 )
 
 
-def _ice40_synthesis(platform: Any) -> str:
+def _ice40_synthesis(platform: Platform) -> str:
     """Yosys 0.71 loses a RAM's initial bits that share a word with undefined ones, so define those first."""
     ultra = platform.device.startswith("iCE40UP")
     synthesis = "synth_ice40" + " -device u -dsp -spram" * ultra
     mapping = "memory_libmap -lib +/ice40/brams.txt" + " -lib +/ice40/spram.txt" * ultra
     defining = "setundef -zero -params t:$__ICE40_RAM4K_"
     return f"{synthesis} -run :map_ram; {mapping}; {defining}; {synthesis} -run map_ram:"
+
+
+def _check_ice40_contents(netlist: Netlist) -> None:
+    """A bit that is still undefined has escaped `_ice40_synthesis`, and may have spoilt its neighbours."""
+    for cell in netlist["cells"].values():
+        contents = [bits for name, bits in cell["parameters"].items() if name.startswith("INIT_")]
+        if cell["type"].startswith("SB_RAM40") and "x" in "".join(contents):
+            raise unknown_output("Yosys", "a block RAM's initial contents")
 
 
 ICE40 = Family(
@@ -93,6 +107,8 @@ ICE40 = Family(
         "SB_SPRAM256KA": ("sprams", 1),
         "SB_MAC16": ("dsps", 1),
     },
+    bram_bits=4 * 1024,
+    finish=_check_ice40_contents,
     route=lambda platform: [
         "nextpnr-ice40",
         platform._nextpnr_device_options[platform.device],
@@ -100,6 +116,7 @@ ICE40 = Family(
         *("--pcf", "top.pcf"),
     ],
     routed_option="--asc",
+    retime=fmax_with_dsps,
     pack=lambda platform: ["icepack", "top.routed", "top.bin"],
     suffix="bin",
     pll=Pll(
@@ -110,8 +127,9 @@ ICE40 = Family(
 )
 
 GOWIN = Family(
+    # nextpnr gives this family's DSP blocks no delay, so multipliers are made of LUTs, which it does time.
     synthesis=lambda platform: (
-        f"synth_gowin -nowidelut -family {'gw2a' if platform.series.startswith('GW2') else 'gw1n'}"
+        f"synth_gowin -nowidelut -nodsp -family {'gw2a' if platform.series.startswith('GW2') else 'gw1n'}"
     ),
     cells={
         r"LUT\d|ALU": ("luts", 1),
@@ -143,7 +161,7 @@ XILINX = Family(
 )
 
 
-def family_of(platform: Any) -> Family:
+def family_of(platform: Platform) -> Family:
     if isinstance(platform, LatticePlatform) and platform.family == "ecp5":
         return ECP5
     for kind, family in ((SiliconBluePlatform, ICE40), (GowinPlatform, GOWIN), (XilinxPlatform, XILINX)):

@@ -1,31 +1,40 @@
-"""Runs a model's job on a board."""
+"""Runs a model's job, or a fit's labelling, on a board."""
 
 from collections.abc import Iterable
-from typing import Self
+from typing import Self, overload
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
+from ..reference import Fit, Status
 from ..reference.clusterer import Clusterer
 from ..reference.errors import InputError
+from ..reference.labeller_capacity import LabellerCapacity
 from ..rtl.common_registers import Event
 from ..rtl.cores import kind_of, read_capacity
-from ..rtl.driver import CoreError, Driver
-from ..sim.simulation import Progress, Run, run_on
+from ..rtl.driver import BusDriver, CoreError
+from ..rtl.labellers.registers import fit_checksum
+from ..sim.simulation import Labelling, Progress, Run, run_on
 from .link import SerialLink
-from .protocol import BAUD
 
 
 class Board:
-    """The board on a serial port, real or virtual. `capacity` is what its core says of itself."""
+    """The board on a serial port, real or virtual. `capacity` is what its core says of itself.
 
-    def __init__(self, port: str, baud: int = BAUD) -> None:
+    With no `baud`, it is found at any rate that `build` chooses.
+    """
+
+    def __init__(self, port: str, baud: int | None = None) -> None:
         self.link, self._port = SerialLink(port, baud), port
         try:
             self.capacity = read_capacity(self.link)
         except CoreError:
             self.link.close()
             raise
-        self.algorithm = kind_of(self.capacity).algorithm
+        kind = kind_of(self.capacity)
+        self.algorithm = kind.algorithm
+        self._driver = BusDriver(self.link, kind.register_table(self.capacity))
+        self._loaded: tuple[int, int] | None = None  # the checksum of the fit that we last loaded, and `swaps` then
 
     def __enter__(self) -> Self:
         return self
@@ -35,6 +44,8 @@ class Board:
 
     def fitted(self, model: Clusterer, X: ArrayLike) -> Clusterer:
         """A copy of the model, fitted as this core will fit it. A job that the core cannot run is refused."""
+        if isinstance(self.capacity, LabellerCapacity):
+            raise InputError(f"the board on {self._port} holds a labeller alone, which takes a fit and cannot learn")
         if model.algorithm != self.algorithm:
             raise InputError(f"the board on {self._port} runs {self.algorithm}, not {model.algorithm}")
         try:
@@ -42,15 +53,81 @@ class Board:
         except InputError as error:
             raise InputError(f"the board on {self._port} cannot run this job: {error}") from None
 
+    def holds(self, fit: Fit) -> bool:
+        """Whether the labeller is known to have this fit: from its bitstream, or from our last load.
+
+        A fit that it cannot hold is refused.
+        """
+        present = self._checksum(fit), self._driver.read("swaps")
+        is_known = present in ((self._driver.read("preloaded"), 0), self._loaded)
+        return is_known and self._driver.status != Status.NOT_FITTED  # as it is after half a load into a single bank
+
+    @overload
     def run(
-        self, model: Clusterer, X: ArrayLike, *, predict: Iterable[ArrayLike] = (), progress: Progress | None = None
-    ) -> Run:
-        """As `simulate`, but a result that is not the model's is an error."""
-        fitted, predict = self.fitted(model, X), list(predict)
-        self.link.reset()
-        Driver(self.link, kind_of(self.capacity).register_table(self.capacity)).write("interrupt_enable", Event.FAILED)
-        run = run_on(self.link, self.capacity, fitted, [fitted.input_words(frame) for frame in (X, *predict)], progress)
-        others = zip(run.predictions, predict, strict=True)
-        if not run.matches(fitted) or any((labels != fitted.predict(frame)).any() for labels, frame in others):
-            raise CoreError(f"the board on {self._port} disagrees with the model: was it reset during the job?")
+        self,
+        model: Clusterer,
+        X: ArrayLike,
+        *,
+        predict: Iterable[ArrayLike] = (),
+        progress: Progress | None = None,
+        read_fit: bool = False,
+    ) -> Run: ...
+
+    @overload
+    def run(
+        self, model: Fit, X: ArrayLike, *, predict: Iterable[ArrayLike] = (), progress: Progress | None = None
+    ) -> Labelling: ...
+
+    def run(
+        self,
+        model: Clusterer | Fit,
+        X: ArrayLike,
+        *,
+        predict: Iterable[ArrayLike] = (),
+        progress: Progress | None = None,
+        read_fit: bool = False,
+    ) -> Labelling:
+        """As `simulate`, but a result that is not the model's is an error.
+
+        A `Fit` needs a labeller alone, and is loaded unless the board holds it.
+        After a model's job, `read_fit` reads what the core learnt into `Run.fit`.
+        """
+        arrays = [X, *predict]
+        if isinstance(model, Fit):
+            return self._label(model, arrays, progress)
+        fitted = self.fitted(model, X)
+        frames = [fitted.input_words(array) for array in arrays]
+        self._reset()
+        run = run_on(self.link, self.capacity, fitted, frames, progress, read_fit=read_fit)
+        self._require(run.matches(fitted) and _agree(run.predictions, fitted, arrays[1:]))
         return run
+
+    def _label(self, fit: Fit, arrays: list[ArrayLike], progress: Progress | None) -> Labelling:
+        checksum, frames = self._checksum(fit), [fit.input_words(array) for array in arrays]
+        self._reset()
+        held, self._loaded = self.holds(fit), None
+        run = run_on(self.link, self.capacity, fit, frames, progress, load_fit=not held)
+        self._require(_agree([run.labels, *run.predictions], fit, arrays))
+        self._loaded = checksum, self._driver.read("swaps")
+        return run
+
+    def _checksum(self, fit: Fit) -> int:
+        if not isinstance(self.capacity, LabellerCapacity):
+            raise InputError(f"the board on {self._port} learns {self.algorithm}, and takes no fit: build one for it")
+        try:
+            return fit_checksum(fit, self.capacity)
+        except InputError as error:
+            raise InputError(f"the board on {self._port} cannot hold this fit: {error}") from None
+
+    def _reset(self) -> None:
+        """Forget any unfinished job, and let a failure light its LED. A labeller keeps its table."""
+        self.link.reset()
+        self._driver.write("interrupt_enable", Event.FAILED)
+
+    def _require(self, agreement: bool) -> None:
+        if not agreement:
+            raise CoreError(f"the board on {self._port} disagrees with the model: was it reset during the job?")
+
+
+def _agree(labels: list[NDArray[np.int64]], model: Clusterer | Fit, arrays: list[ArrayLike]) -> bool:
+    return all(np.array_equal(given, model.predict(array)) for given, array in zip(labels, arrays, strict=True))

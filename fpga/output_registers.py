@@ -2,6 +2,8 @@
 
 A block RAM's data takes 5.8 ns after the clock, but 1 ns from its own output register. A
 multiplier's register saves the wire to the flip-flops, which is often 2 ns.
+
+A cell in any mode but the ones known here is left as it is, which costs only speed.
 """
 
 import re
@@ -9,9 +11,12 @@ from collections import defaultdict
 from typing import Any
 
 Cell = dict[str, Any]
+Bit = int | str  # a wire's number, or a constant
 
 _LOW, _HIGH = "0", "1"
 _DATA_PORTS = {"DP16KD": r"DO[AB]\d+", "MULT18X18D": r"P\d+"}
+_PLAIN_FLIP_FLOP = {"CLKMUX": "CLK", "LSRMUX": "LSR", "REGSET": "RESET"}
+_PLAIN_RAM = {"REGMODE_A": "NOREG", "REGMODE_B": "NOREG", "CLKAMUX": "CLKA", "CLKBMUX": "CLKB"}
 
 
 def absorb_output_registers(netlist: dict[str, Any]) -> None:
@@ -29,9 +34,9 @@ def absorb_output_registers(netlist: dict[str, Any]) -> None:
                 wires[port] = cells.pop(flop)["connections"]["Q"]
 
 
-def _readers(netlist: dict[str, Any]) -> dict[Any, list[tuple[str | None, str]]]:
+def _readers(netlist: dict[str, Any]) -> dict[Bit, list[tuple[str | None, str]]]:
     """For each bit, the cells that read it and their ports."""
-    readers: dict[Any, list[tuple[str | None, str]]] = defaultdict(list)
+    readers: dict[Bit, list[tuple[str | None, str]]] = defaultdict(list)
     for name, cell in netlist["cells"].items():
         for port, bits in cell["connections"].items():
             for bit in bits if cell["port_directions"][port] != "output" else []:
@@ -42,18 +47,24 @@ def _readers(netlist: dict[str, Any]) -> dict[Any, list[tuple[str | None, str]]]
     return readers
 
 
-def _control(flop: Cell) -> tuple[Any, Any] | None:
+def _modes(cell: Cell) -> dict[str, str]:
+    return {name: str(value).strip() for name, value in cell["parameters"].items()}
+
+
+def _control(flop: Cell) -> tuple[Bit, Bit] | None:
     """A flip-flop's clock and enable, or None if a block's register could not stand in for it."""
-    wires, modes = flop["connections"], {name: value.strip() for name, value in flop["parameters"].items()}
-    if flop["type"] != "TRELLIS_FF" or wires["LSR"] != [_LOW] or modes["CEMUX"] not in ("1", "CE"):
+    wires, modes = flop["connections"], _modes(flop)
+    if flop["type"] != "TRELLIS_FF" or wires.get("LSR") != [_LOW] or modes.get("CEMUX") not in ("1", "CE"):
         return None
-    if (modes["CLKMUX"], modes["LSRMUX"], modes["REGSET"]) != ("CLK", "LSR", "RESET"):
+    if not _PLAIN_FLIP_FLOP.items() <= modes.items():
         return None
     return wires["CLK"][0], wires["CE"][0] if modes["CEMUX"] == "CE" else _HIGH
 
 
-def _register_ram(ram: Cell, clock: Any, enable: Any) -> bool:
+def _register_ram(ram: Cell, clock: Bit, enable: Bit) -> bool:
     wires = ram["connections"]
+    if not _PLAIN_RAM.items() <= _modes(ram).items():
+        return False
     if not (wires["CLKA"] == wires["CLKB"] == [clock] and wires["RSTA"] == wires["RSTB"] == [_LOW]):
         return False
     ram["parameters"] |= {"REGMODE_A": "OUTREG", "REGMODE_B": "OUTREG"}
@@ -61,7 +72,9 @@ def _register_ram(ram: Cell, clock: Any, enable: Any) -> bool:
     return True
 
 
-def _register_multiplier(multiplier: Cell, clock: Any, enable: Any) -> bool:
+def _register_multiplier(multiplier: Cell, clock: Bit, enable: Bit) -> bool:
+    if any(name.startswith("REG_") for name in multiplier["parameters"]):  # Yosys has chosen registers itself
+        return False
     if enable != _HIGH:  # neighbouring multipliers share their enables, which would tie the placer's hands
         return False
     controls = {"CLK0": [clock], "CE0": [_HIGH], "RST0": [_LOW]}

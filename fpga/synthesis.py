@@ -8,9 +8,9 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
-from ..reference.capacity import Capacity
-from ..rtl.cores import core_verilog
-from .families import ECP5, Family, Resources
+from ..rtl.cores import Design, core_verilog
+from ..rtl.netlist import unknown_output
+from .families import ECP5, Family, Netlist, Resources
 from .tools import run_tool
 
 _OTHER = "other"
@@ -28,15 +28,16 @@ def one_hot_script(verilog: str) -> str:
     return "; ".join(commands)
 
 
-def synthesise(capacity: Capacity) -> Resources:
-    """What the core alone takes of an ECP5: the figures that `inkcell.rtl.estimate` predicts."""
+def synthesise(design: Design) -> Resources:
+    """What the core of a capacity, a model or a fit takes of an ECP5, which `inkcell.rtl.estimate` predicts."""
     with tempfile.TemporaryDirectory() as scratch:
-        verilog = core_verilog(capacity, "core")
+        verilog = core_verilog(design, "core")
         Path(scratch, "core.v").write_text(verilog, "utf-8")
         synthesis = f"{one_hot_script(verilog)}; synth_ecp5 -top core -run :check"
         script = f"read_verilog core.v; {synthesis}; tee -o cells.json stat -json"
         run_tool(Path(scratch), "yosys", "-q", "-p", script)
-        return count(ECP5, json.loads(Path(scratch, "cells.json").read_text("utf-8"))["design"]["num_cells_by_type"])
+        statistics = json.loads(Path(scratch, "cells.json").read_text("utf-8"))
+    return count_whole(ECP5, statistics["design"]["num_cells_by_type"])
 
 
 def count(family: Family, cell_types: dict[str, int]) -> Resources:
@@ -47,10 +48,19 @@ def count(family: Family, cell_types: dict[str, int]) -> Resources:
     return Resources(**used)
 
 
-def count_by_block(family: Family, netlist: dict[str, Any], verilog: str, file_name: str) -> dict[str, Resources]:
+def count_whole(family: Family, cell_types: dict[str, int]) -> Resources:
+    """As `count`, for a whole core, which cannot lack logic unless its cells have new names."""
+    used = count(family, cell_types)
+    if not (used.luts and used.flip_flops):
+        raise unknown_output("Yosys", "its cells")
+    return used
+
+
+def count_by_block(family: Family, netlist: Netlist, verilog: str, file_name: str) -> dict[str, Resources]:
     """A flat netlist's cells, by the block of `verilog` that they came from.
 
     Logic is optimised across blocks and loses its origin, so a LUT goes with the first cell that it feeds.
+    A cell whose origin cannot be read counts as "other".
     """
     modules = [(verilog.count("\n", 0, hit.start()), hit[1]) for hit in re.finditer(r"(?m)^module (\w+)", verilog)]
     cells, blocks, drivers = netlist["cells"], {}, {}

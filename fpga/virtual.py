@@ -8,7 +8,7 @@ import threading
 from pathlib import Path
 from typing import Any, Self
 
-from ..reference.capacity import Capacity
+from ..rtl.cores import Design, core_of, design_key
 from ..sim.cache import cached_design
 from ..sim.compiled import compile_library
 from ..sim.translate import to_cxx
@@ -27,12 +27,18 @@ class _Line(ctypes.Structure):
 
 
 class VirtualBoard:
-    """Inside its `with` block, `port` behaves as the serial port of a board with this core."""
+    """Inside its `with` block, `port` behaves as the serial port of a board with this core.
 
-    def __init__(self, capacity: Capacity) -> None:
+    As in a bitstream, a `Fit` is there from power-up.
+    """
+
+    def __init__(self, design: Design) -> None:
+        def write_cxx() -> str:
+            return to_cxx(BoardTop(core_of(design), _CLOCKS_PER_BIT))
+
         here = Path(__file__)
-        design = cached_design("board", capacity, lambda: to_cxx(BoardTop(capacity, _CLOCKS_PER_BIT)), here.parent)
-        self._library = ctypes.CDLL(str(compile_library(design, here.with_name("uart_shim.cpp"))))
+        source = cached_design("board", design_key(design), write_cxx, here.parent)
+        self._library = ctypes.CDLL(str(compile_library(source, here.with_name("uart_shim.cpp"))))
         self._library.core_create.restype = ctypes.c_void_p
         self._stopping, self._thread = threading.Event(), threading.Thread(target=self._serve, daemon=True)
 

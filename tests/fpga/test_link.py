@@ -7,10 +7,12 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+import serial
 from inkcell.fpga import Board, VirtualBoard, link
 from inkcell.fpga.protocol import MOST_WORDS
 from inkcell.reference import SCA, HiDUALM, InputError
-from inkcell.rtl.driver import CoreError
+from inkcell.rtl.cores import kind_of
+from inkcell.rtl.driver import BusDriver, CoreError
 from inkcell.scripts.cli import main
 from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, WIDE_LATTICE, any_job
 from sklearn.datasets import make_blobs
@@ -135,6 +137,42 @@ board.run(HiDUALM(3, resolution=40, max_points=12), np.arange(4000.0).reshape(-1
 def test_a_job_that_the_bitstream_cannot_run_is_refused(port, model, points, cause):
     with Board(port) as board, pytest.raises(InputError, match=cause):
         board.run(model, points)
+
+
+def test_a_fit_that_the_board_learnt_is_read_back(port):
+    model = HiDUALM(3, resolution=8)
+    with Board(port) as board:
+        fit = board.run(model, FEW, read_fit=True).fit
+        with pytest.raises(InputError, match="takes no fit"):
+            board.run(fit, FEW)
+    assert fit == model.fit(FEW).freeze()
+
+
+@pytest.mark.parametrize(("slverr", "cause"), [(0, "the core refused features"), (1, "the bus refused features")])
+def test_a_refused_write_is_an_error_with_or_without_slverr(port, slverr, cause):
+    with Board(port) as board:
+        driver = BusDriver(board.link, kind_of(board.capacity).register_table(board.capacity))
+        driver.write("slverr", slverr)
+        with pytest.raises(CoreError, match=cause):
+            driver.write("features", SERIAL_CORE.features + 1)
+
+
+def test_the_host_asks_for_low_latency_and_finds_the_board_s_rate(port, monkeypatch):
+    class SlowBridge(serial.Serial):
+        low_latency = False
+
+        def set_low_latency_mode(self, wanted):
+            self.low_latency = wanted
+
+        def write(self, data):
+            return super().write(data if self.baudrate == 115_200 else b"noise")
+
+    monkeypatch.setattr(serial, "Serial", SlowBridge)
+    with Board(port) as board:
+        assert (board.link._port.baudrate, board.link._port.low_latency) == (115_200, True)
+    monkeypatch.setattr(link, "_FIRST_WAIT", 0.001)
+    with pytest.raises(CoreError, match="built for 1000000 baud"):
+        Board(port, 1_000_000)
 
 
 def test_two_hosts_cannot_share_a_board(port):

@@ -62,6 +62,24 @@ def test_only_a_plain_register_moves_into_a_multiplier(tmp_path):
 
 
 @pytest.mark.tools
+@pytest.mark.parametrize(
+    ("multiplying", "kind", "modes"),
+    [
+        (True, "MULT18X18D", {"REG_OUTPUT_CLK": "CLK0"}),
+        (False, "DP16KD", {"REGMODE_B": "OUTREG"}),
+        (False, "TRELLIS_FF", {"CEMUX": "ENABLE"}),
+    ],
+)
+def test_cells_in_other_modes_are_left_as_they_are(tmp_path, multiplying, kind, modes):
+    before, _ = before_and_after(tmp_path, Readers(multiplying))
+    for cell in before["cells"].values():
+        cell["parameters"] |= modes if cell["type"] == kind else {}
+    after = copy.deepcopy(before)
+    absorb_output_registers(after)
+    assert after == before
+
+
+@pytest.mark.tools
 def test_only_flip_flops_that_act_as_one_plain_register_move_into_a_ram(tmp_path):
     before, after = before_and_after(tmp_path, Readers(multiplying=False))
     moved = {name: cell for name, cell in after["cells"].items() if cell["parameters"].get("REGMODE_B") == "OUTREG"}
