@@ -25,7 +25,7 @@ def _partial_sums(terms: list[Value], addends: int) -> list[Value]:
     return [reduce(add, terms[first : first + addends]) for first in range(0, len(terms), addends)]
 
 
-def times(value: Any, constant: int) -> Any:
+def times(value: Value, constant: int) -> Value:
     """A product with a constant, as shifts and adds."""
     return reduce(add, (value.shift_left(place) for place in range(constant.bit_length()) if constant >> place & 1))
 
@@ -49,21 +49,22 @@ def multiply(p: Pipeline, **products: tuple[Value, Value]) -> None:
     p.let(**{name: getattr(p, name)[: len(left) + len(right)] for name, (left, right) in products.items()})
 
 
-def was_above(m: Module, name: str, left: Any, right: Any) -> Any:
+def was_above(m: Module, name: str, left: Value, right: Value) -> Value:
     """Whether `left` > `right` a clock ago. Each half has its own carry chain."""
     half, flags = len(left) // 2, register(3, name)
     m.d.sync += flags.eq(Cat(left[half:] > right[half:], left[half:] == right[half:], left[:half] > right[:half]))
     return flags[0] | flags[1:].all()
 
 
-def bit_length(value: Any) -> Any:
+def bit_length(value: Value) -> Value:
+    """As `int.bit_length`, with no register."""
     length: Any = 0
     for place, bit in enumerate(value):
         length = Mux(bit, place + 1, length)
     return length
 
 
-def _division_step(work: Any, divisor: Any) -> Any:
+def _division_step(work: Value, divisor: Value) -> Value:
     """`work` is the remainder above the dividend's unused bits, above the quotient so far."""
     split = len(work) - len(divisor) - 1
     difference = (work[split:] - divisor)[: len(divisor) + 2]
@@ -71,7 +72,7 @@ def _division_step(work: Any, divisor: Any) -> Any:
     return Cat(fits, work[:split], Mux(fits, difference, work[split:])[: len(divisor)])
 
 
-def divide(p: Pipeline, bits: int, **divisions: tuple[Any, Any]) -> None:
+def divide(p: Pipeline, bits: int, **divisions: tuple[Value, Value]) -> None:
     """Add `bits` stages to `p` that take the floor of each (dividend, divisor), which must fit `bits`."""
     for name, (dividend, divisor) in divisions.items():
         width = bits + len(divisor)
@@ -81,9 +82,10 @@ def divide(p: Pipeline, bits: int, **divisions: tuple[Any, Any]) -> None:
     p.let(**{name: getattr(p, name)[:bits] for name in divisions})
 
 
-def logarithm(p: Pipeline, name: str, value: Any, fraction_bits: int) -> None:
+def logarithm(p: Pipeline, name: str, value: Value, fraction_bits: int) -> None:
     """Add stages to `p` that take log₂ of a positive value, straight between powers of two."""
     stages = (max(len(value), fraction_bits + 1) - 1).bit_length()
+    # Shift left by halves of the width until the top bit is set. The shifts that were not needed spell the exponent.
     p.let(mantissa=Cat(value, Const(0, 2**stages - len(value))), exponent=[])
     for shift in (2**stage for stage in reversed(range(stages))):
         occupied = p.mantissa[-shift:].any()

@@ -1,13 +1,14 @@
 """The base of every component, and the handshake by which one state machine hands work to another."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from itertools import pairwise
 from operator import or_
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.hdl import ShapeLike, ValueLike
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -17,10 +18,6 @@ class Block(wiring.Component):
 
     The class body gives each port its type and says what it is for. `__init__` gives its direction and width.
     """
-
-    if TYPE_CHECKING:
-
-        def __getattr__(self, port: str) -> Any: ...
 
 
 class Fields(Protocol):
@@ -42,35 +39,35 @@ class Notice(Fields, Protocol):
     valid: Signal
 
 
-def register(shape: Any, name: str) -> Any:
+def register(shape: ShapeLike, name: str) -> Any:
     """A data register. It is always written before it is used, so reset passes it by."""
     return Signal(shape, name=name, reset_less=True)
 
 
-def net(m: Module, name: str, value: Any) -> Any:
+def net(m: Module, name: str, value: ValueLike) -> Any:
     """A name for an expression. Amaranth builds an unnamed one afresh at every use."""
     signal = Signal(value.shape(), name=name)
     m.d.comb += signal.eq(value)
     return signal
 
 
-def job(**arguments: Any) -> wiring.Signature:
+def job(**arguments: ShapeLike) -> wiring.Signature:
     """The caller holds `go` and the arguments until the worker pulses `done`."""
     return wiring.Signature({"go": Out(1), "done": In(1)} | {name: Out(shape) for name, shape in arguments.items()})
 
 
-def notice(**fields: Any) -> wiring.Signature:
+def notice(**fields: ShapeLike) -> wiring.Signature:
     """Fields that count for the one clock in which `valid` is high. The receiver cannot stall them."""
     return wiring.Signature({"valid": Out(1)} | {name: Out(shape) for name, shape in fields.items()})
 
 
-def assign(target: Any, **values: Any) -> list[Any]:
+def assign(target: object, **values: ValueLike) -> list[Any]:
     """Assignments to the named members of an interface or fields of a struct."""
     return [getattr(target, name).eq(value) for name, value in values.items()]
 
 
 @contextmanager
-def call(m: Module, state: str, worker: Job, **arguments: Any) -> Iterator[None]:
+def call(m: Module, state: str, worker: Job, **arguments: ValueLike) -> Iterator[None]:
     """A state that runs a job. The body is what happens when it is done."""
     with m.State(state):
         m.d.comb += assign(worker, go=1, **arguments)
@@ -96,12 +93,12 @@ def after(m: Module, state: str, clocks: int) -> Iterator[None]:
         yield
 
 
-def select(selects: list[Any], values: list[Any]) -> Any:
+def select(selects: Sequence[ValueLike], values: Sequence[ValueLike]) -> Value:
     """The value whose select is high, given that at most one is; or else 0."""
     return reduce(or_, (Mux(chosen, value, 0) for chosen, value in zip(selects, values, strict=True)))
 
 
-def lowest(bits: Any) -> Any:
+def lowest(bits: Value) -> Value:
     """Only the lowest bit that is high, from gates: a negation would take a carry chain."""
     return Cat(bit & ~bits[:place].any() for place, bit in enumerate(bits))
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from amaranth import Array, Cat, Module, Value
+from amaranth.hdl import ShapeLike, ValueLike
 from amaranth.lib.wiring import In
 
 from .block import Block, assign, select
@@ -11,10 +12,10 @@ from .pipeline import Pipeline
 from .ram import RAM, MemoryPort, reads, writes
 
 _CHUNK_BITS = 11  # the depth at which a block RAM wastes none of its bits
-_MOST_CHUNK_BITS = 5
+_MOST_CHUNK_BITS = 5  # a deeper memory has larger chunks, not more, so its latency is bounded
 
 
-def choose(p: Pipeline, options: list[Any], index: Any) -> None:
+def choose(p: Pipeline, options: Sequence[ValueLike], index: Value) -> None:
     """Add stages to `p` that give `chosen`, one of `options`: a four-way choice per stage, and at least one stage."""
     p.let(options=[Value.cast(option) for option in options], choice=index)
     while True:
@@ -29,10 +30,11 @@ def choose(p: Pipeline, options: list[Any], index: Any) -> None:
 
 
 def choice_latency(options: int) -> int:
+    """The stages that `choose` adds."""
     return max(1, -(-(options - 1).bit_length() // 2))
 
 
-def look_up(p: Pipeline, m: Module, port: Any, latency: int, address: Any) -> Any:
+def look_up(p: Pipeline, m: Module, port: MemoryPort, latency: int, address: ValueLike) -> Any:
     """Read through a port of fixed `latency`, with as many stages added to `p`, which must not stall."""
     m.d.comb += assign(port, en=p.valid, addr=address)
     for _ in range(latency):
@@ -40,13 +42,15 @@ def look_up(p: Pipeline, m: Module, port: Any, latency: int, address: Any) -> An
     return port.data
 
 
-def share_reads(m: Module, port: Any, *users: Any) -> None:
+def share_reads(m: Module, port: MemoryPort, *users: MemoryPort) -> None:
+    """Give a read port to users that take turns. Each sees the data of all."""
     enables = [user.en for user in users]
     m.d.comb += assign(port, en=Cat(enables).any(), addr=select(enables, [user.addr for user in users]))
     m.d.comb += [user.data.eq(port.data) for user in users]
 
 
-def share_writes(m: Module, port: Any, *users: Any) -> None:
+def share_writes(m: Module, port: MemoryPort, *users: MemoryPort) -> None:
+    """Give a write port to users that take turns."""
     enables = [user.en for user in users]
     m.d.comb += port.en.eq(Cat(enables).any())
     for field in ("addr", "data"):
@@ -63,12 +67,15 @@ def chunk_depths(depth: int) -> list[int]:
 
 
 class DeepRAM(Block):
-    """`read.data` follows `read.en` by `latency_of(depth)` clocks, and then holds. A read sees every earlier write."""
+    """`read.data` follows `read.en` by `latency_of(depth)` clocks, and then holds. A read sees every earlier write.
+
+    It is cut by address into `chunks`. All are read at once, and the address's high bits then choose among them.
+    """
 
     read: MemoryPort  # one word per clock
     write: MemoryPort  # one word per clock, whatever is read
 
-    def __init__(self, shape: Any, depth: int, init: Sequence[int] | None = None) -> None:
+    def __init__(self, shape: ShapeLike, depth: int, init: Sequence[int] | None = None) -> None:
         self._shape, self._depth, self._init = shape, depth, init
         super().__init__({"read": In(reads(depth, shape)), "write": In(writes(depth, shape))})
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from amaranth import Cat, Const, Fragment, Module, Mux, Signal, Value
+from amaranth.hdl import ShapeLike, ValueLike
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
@@ -23,7 +24,7 @@ class Pipeline:
     ('square1_y', 'square1_x')
     """
 
-    def __init__(self, m: Module, name: str, valid: Any, advance: Any = None, **values: Any) -> None:
+    def __init__(self, m: Module, name: str, valid: Value, advance: Value | None = None, **values: Any) -> None:
         self._m, self._name, self._advance = m, name, advance
         self._values = values
         self._valids: list[Signal] = []
@@ -37,7 +38,7 @@ class Pipeline:
             raise AttributeError(f"pipeline {self._name} has no value {name}") from None
 
     @property
-    def moving(self) -> Any:
+    def moving(self) -> Value:
         """Whether the newest stage passes a value on in this clock."""
         return self.valid if self._advance is None else self.valid & self._advance
 
@@ -47,14 +48,15 @@ class Pipeline:
         return len(self._valids)
 
     @property
-    def busy(self) -> Any:
+    def busy(self) -> Value:
+        """Whether any stage holds an item."""
         return Cat(self._valids).any()
 
     def let(self, **values: Any) -> None:
         """Name values at the newest stage, with no register."""
         self._values |= values
 
-    def keep(self, condition: Any) -> None:
+    def keep(self, condition: ValueLike) -> None:
         """Drop the items for which `condition` is low."""
         self.valid = self.valid & condition
 
@@ -70,6 +72,7 @@ class Pipeline:
         self._gated = False
 
     def step(self, **values: Any) -> None:
+        """Add a stage. Each value is an expression, or a list of values."""
         m, prefix = self._m, f"{self._name}{len(self._valids) + 1}"
         valid = Signal(name=f"{prefix}_valid")
         with m.If(Const(1) if self._advance is None else self._advance):
@@ -81,7 +84,7 @@ class Pipeline:
         self._valids.append(valid)
         self.valid = valid
 
-    def fetch(self, **reads: tuple[Any, Any]) -> None:
+    def fetch(self, **reads: tuple[Any, ValueLike]) -> None:
         """Read each `(port, address)`. Two stages: a block RAM's output is too slow for any logic."""
         for port, address in reads.values():
             self._m.d.comb += [port.en.eq(self.moving), port.addr.eq(address)]
@@ -125,7 +128,7 @@ class Skid(Block):
     i: stream.Interface  # items in
     o: stream.Interface  # the same items, in order
 
-    def __init__(self, payload: Any, steady: bool = False) -> None:
+    def __init__(self, payload: ShapeLike | dict[str, ShapeLike], steady: bool = False) -> None:
         payload = data.StructLayout(payload) if isinstance(payload, dict) else payload
         super().__init__({"i": In(stream.Signature(payload)), "o": Out(stream.Signature(payload))})
         self._payload, self._steady = payload, steady
@@ -171,7 +174,7 @@ class Scan(Block):
             }
         )
 
-    def pipeline(self, m: Module, name: str, advance: Any = None) -> Pipeline:
+    def pipeline(self, m: Module, name: str, advance: Value | None = None) -> Pipeline:
         """A pipeline that starts with `index` and `last`."""
         if advance is not None:
             m.d.comb += self.advance.eq(advance)

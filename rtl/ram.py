@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.hdl import ShapeLike, ValueLike
 from amaranth.lib import memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -15,17 +16,18 @@ from .pipeline import Pipeline, Skid
 class MemoryPort(Protocol):
     """The ports of `reads` or of `writes`."""
 
-    en: Signal
-    addr: Signal
-    data: Any
+    en: Signal  # whether this clock has an access
+    addr: Signal  # of the word
+    data: Any  # the word, in the memory's shape
 
 
-def reads(depth: int, shape: Any) -> wiring.Signature:
+def reads(depth: int, shape: ShapeLike) -> wiring.Signature:
     """A read port as its user sees it. `data` follows a clock with `en` high, and then holds."""
     return wiring.Signature({"en": Out(1), "addr": Out(range(depth)), "data": In(shape)})
 
 
-def writes(depth: int, shape: Any) -> wiring.Signature:
+def writes(depth: int, shape: ShapeLike) -> wiring.Signature:
+    """A write port as its user sees it."""
     return wiring.Signature({"en": Out(1), "addr": Out(range(depth)), "data": Out(shape)})
 
 
@@ -41,7 +43,7 @@ class RAM:
     WRITE_LATENCY = 2  # clocks from a write to the first read that sees it
     READ_LATENCY = 2  # clocks from an address to its word in a register, as by `watch` or `Pipeline.fetch`
 
-    def __init__(self, m: Module, name: str, shape: Any, depth: int, init: Sequence[Any] | None = None) -> None:
+    def __init__(self, m: Module, name: str, shape: ShapeLike, depth: int, init: Sequence[Any] | None = None) -> None:
         self._m, self._name, self._shape = m, name, shape
         # Without the attribute, Yosys adds a bypass behind the RAM's slow output.
         attrs = {"no_rw_check": 1} | ({} if init is None else {PRELOADED: 1})
@@ -52,39 +54,40 @@ class RAM:
         m.d.sync += self._writing.eq(0)
         m.d.comb += assign(self._memory.write_port(), en=self._writing, addr=self._address, data=self._word)
 
-    def write(self, address: Any, value: Any, when: Any = 1) -> None:
+    def write(self, address: ValueLike, value: ValueLike, when: ValueLike = 1) -> None:
         """Write, under the conditions that enclose this call."""
         self._m.d.sync += [self._writing.eq(when), self._address.eq(address), self._word.eq(value)]
 
-    def write_fields(self, address: Any, when: Any = 1, **fields: Any) -> None:
+    def write_fields(self, address: ValueLike, when: ValueLike = 1, **fields: ValueLike) -> None:
+        """As `write`, of a struct whose other fields are 0."""
         self.write(address, 0, when)
         self._m.d.sync += assign(self._word, **fields)
 
-    def written_by(self, *users: Any) -> None:
+    def written_by(self, *users: MemoryPort) -> None:
         """Give the write port to users that take turns."""
         for user in users:
             with self._m.If(user.en):
                 self.write(user.addr, user.data)
 
-    def port(self) -> Any:
+    def port(self) -> MemoryPort:
         """One more read port, which costs one more copy of the memory."""
         return self._memory.read_port()
 
-    def read_by(self, *users: Any) -> None:
+    def read_by(self, *users: MemoryPort) -> None:
         """One more read port, for users that take turns."""
         port, enables, addresses = self.port(), [user.en for user in users], [user.addr for user in users]
         address = select(enables, addresses) if len(users) > 1 else addresses[0]
         self._m.d.comb += assign(port, en=Cat(enables).any(), addr=address)
         self._m.d.comb += [user.data.eq(port.data) for user in users]
 
-    def watch(self, address: Any) -> Any:
+    def watch(self, address: ValueLike) -> Any:
         """The word at `address`, two clocks late. For state machines that can wait."""
         port, word = self.port(), register(self._shape, f"{self._name}_word")
         self._m.d.comb += port.addr.eq(address)
         self._m.d.sync += word.eq(port.data)
         return word
 
-    def update(self, p: Pipeline, address: Any, change: Callable[[Any], Any]) -> Any:
+    def update(self, p: Pipeline, address: ValueLike, change: Callable[[Any], Any]) -> Any:
         """Add three stages to `p` that replace the word at `address` by `change(old)`, and return `old`.
 
         It takes one item per clock, at any addresses. `p` must not stall. `change` is called
@@ -95,7 +98,10 @@ class RAM:
         m.d.comb += assign(port, en=p.valid, addr=address)
         p.step(address=address)
 
-        # The four items ahead of this one write too late for its read to see.
+        # The four items ahead of this one write too late for its read to see, so the nearest with the `same`
+        # address forwards its result. When this item needs it, that of the item one ahead is still `new`, and that
+        # of the item two ahead is in the write register. The other two are taken a stage earlier, as `older`: from
+        # the write register, and from `landed`, its copy of a clock before.
         ahead = [(Signal(name=f"ahead{n}_valid"), register(p.address.shape(), f"ahead{n}")) for n in range(4)]
         for (valid, place), (was_valid, was_place) in zip(ahead, [(p.valid, p.address), *ahead], strict=False):
             m.d.sync += [valid.eq(was_valid), place.eq(was_place)]
@@ -114,7 +120,7 @@ class RAM:
         return p.old
 
 
-def queue(m: Module, valid: Any, item: Any, depth: int, out: stream.Interface, name: str = "queue") -> Signal:
+def queue(m: Module, valid: Value, item: ValueLike, depth: int, out: stream.Interface, name: str = "queue") -> Signal:
     """Let items that cannot stall wait for the stream `out`. The caller keeps them to `depth`, a power of two.
 
     Returns whether any is still in the memory.
