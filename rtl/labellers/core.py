@@ -12,7 +12,7 @@ from ...reference.fit import Fit
 from ...reference.labeller_capacity import TABLE_SIZES, LabellerCapacity
 from ...reference.status import Status
 from ..axi import WORD_BITS
-from ..block import assign, select
+from ..block import Fields, assign, select
 from ..common_registers import Event
 from ..core import Core, keep_events
 from ..front_end import FrontEnd, settings_signature
@@ -56,7 +56,7 @@ class LabellerCore(Core):
         m.submodules.registers = registers = RegisterFile(self.registers)
         wiring.connect(m, wiring.flipped(self.s_axi), registers.bus)
         labeller, memory = KINDS[capacity.kind].build(m, capacity, [fit.table for fit in self.fits])
-        m.submodules.queue = queue = output_queue_for(capacity, labeller)
+        m.submodules.queue = queue = _output_queue(capacity, labeller)
         wiring.connect(m, queue.beats, wiring.flipped(self.m_axis))
         wiring.connect(m, labeller.labels, queue.labels)
 
@@ -64,7 +64,7 @@ class LabellerCore(Core):
         m.d.comb += memory.port_table.eq(banks.port_table)
         table = self._unpack(m, banks, queue)
         if capacity.front_end:
-            rows, table = self._scale(m, queue.o, table, banks, memory, registers)
+            rows, table = self._scale(m, queue.o, table, banks, memory, registers.readings)
         else:
             rows = queue.o
             wiring.connect(m, banks.port, memory.port)
@@ -111,7 +111,9 @@ class LabellerCore(Core):
             dense=capacity.dense,
         )
         m.d.comb += assign(unpacker, features=capacity.features, open=1, bundled=capacity.point_lanes > 1)
-        plain = {name: getattr(beats, name) for name in beats.signature.members if name not in ("tready", "tuser")}
+        plain = {
+            name: getattr(beats, name) for name in ("tdata", "tkeep", "tlast", "tvalid", "tid") if hasattr(beats, name)
+        }
         m.d.comb += [*assign(unpacker.i, **plain), beats.tready.eq(unpacker.i.tready)]
         m.d.comb += unpacker.i.tuser.eq(Cat(getattr(beats, "tuser", Const(0, 0)), banks.table, banks.usable))
 
@@ -123,13 +125,7 @@ class LabellerCore(Core):
         return tagged.table
 
     def _scale(
-        self,
-        m: Module,
-        rows: stream.Interface,
-        table: Value,
-        banks: Banks,
-        memory: TableMemory,
-        registers: RegisterFile,
+        self, m: Module, rows: stream.Interface, table: Value, banks: Banks, memory: TableMemory, readings: Fields
     ) -> tuple[stream.Interface, Value]:
         """Pass rows through the front end, which carries each one's table in place of its channel."""
         capacity = self.capacity
@@ -144,7 +140,7 @@ class LabellerCore(Core):
         row = rows.payload
         m.d.comb += assign(front.i.payload, words=row.words, end=row.end, last=row.last, channel=table)
         m.d.comb += [front.i.valid.eq(rows.valid), rows.ready.eq(front.i.ready)]
-        m.d.comb += registers.readings.saturated.eq(front.saturated)
+        m.d.comb += readings.saturated.eq(front.saturated)
         return front.o, front.o.payload.channel
 
     def _report(self, m: Module, registers: RegisterFile, banks: Banks, queue: OutputQueue) -> None:
@@ -164,7 +160,7 @@ class LabellerCore(Core):
         m.d.comb += readings.preloaded.eq(fit_checksum(self.fits[0], self.capacity) if self.fits else 0)
 
 
-def output_queue_for(capacity: LabellerCapacity, labeller: Labeller) -> OutputQueue:
+def _output_queue(capacity: LabellerCapacity, labeller: Labeller) -> OutputQueue:
     """The queue of a labeller alone. Its credits cover the front end too, so only the labeller ever stalls that."""
     row = row_layout(
         capacity.feature_lanes, _sample_bits(capacity), capacity.user_bits, capacity.point_lanes, capacity.channel_bits

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import cast
 
 import numpy as np
 from bitstring import Array
@@ -30,7 +31,7 @@ def unpack(words: Sequence[int], bits: int) -> NDArray[np.int64]:
 def _recut(numbers: Sequence[int], bits: int, new_bits: int) -> list[int]:
     # bitstring begins at the highest bit, so both lists go backwards.
     packed = Array(f"u{bits}", numbers[::-1]).to_bytes()
-    return Array.from_bytes(f"u{new_bits}", packed).to_list()[::-1]
+    return cast(list[int], Array.from_bytes(f"u{new_bits}", packed).to_list()[::-1])
 
 
 def take(words: Iterator[int], count: int) -> list[int]:

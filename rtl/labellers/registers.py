@@ -5,7 +5,6 @@ import zlib
 import numpy as np
 
 from ...reference.fit import Fit
-from ...reference.front_end import FrontEnd
 from ...reference.labeller_capacity import TABLE_SIZES, LabellerCapacity
 from ...reference.status import Status
 from ..common_registers import bus_registers, event_registers, size_of, size_registers, table_registers
@@ -21,7 +20,7 @@ _SIZES = ("banks", "channels", "feature_lanes", "prototype_lanes", *TABLE_SIZES)
 
 def fit_image(fit: Fit, capacity: LabellerCapacity) -> list[int]:
     """The words that give a labeller alone this fit: any front end's scaling, the table, and a check word."""
-    capacity.admit(fit.table, fit.quantiser.bits, isinstance(fit.quantiser, FrontEnd))
+    fit.with_core(capacity)  # refuses a fit that does not suit it
     words = scaling_image(fit.quantiser, capacity) + image(fit.table, capacity)
     return [*words, check_word(words)]
 
