@@ -1,6 +1,7 @@
-"""The commands that need a board: building for one, simulating one, and clustering on one."""
+"""The commands that need a board: building for one, simulating one, and working on one."""
 
 import threading
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,70 +10,81 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..fpga import BOARDS, Board, VirtualBoard, build
+from ..reference import Fit, InputError
+from ..reference.capacity import Capacity
 from ..reference.clusterer import Clusterer
 from ..reference.config import ALGORITHMS
 from ..reference.errors import one_of
-from .console import note, print_table, progress
-from .dataset import Dataset
-from .request import Request, remarks, with_core
+from ..sim import Run
+from .algorithms import algorithm_of
+from .console import assignments, note, print_table, progress, say
+from .reading.dataset import Dataset
+from .request import Request, remarks
 
-_LIMITED_BY = {"max_points": "points", "divisive_levels": "levels"}  # a parameter, and the core's size
+_CHOSEN_SIZES = ("banks", "prototype_lanes", "feature_lanes")
 
 
-def build_job(config: str, folder: Path, board: str, mhz: float | None, **options: Any) -> None:
+def build_job(design: Clusterer | Fit, folder: Path, board: str, mhz: float | None, **options: Any) -> None:
     target = BOARDS[one_of("--board", board, BOARDS)]
-    model = with_core(Request(config=config).configured().model)
     with progress() as step:
-        built = build(model, folder, replace(target, mhz=mhz or target.mhz), progress=step, **options)
+        built = build(design, folder, replace(target, mhz=mhz or target.mhz), progress=step, **options)
     rows = [
         [name, used.luts, used.flip_flops, used.brams, used.dsps]
         for name, used in (built.blocks | {"all": built}).items()
     ]
     print_table(f"Resources on {board}", ["block", "LUTs", "flip-flops", "block RAMs", "DSPs"], rows)
+    if isinstance(design, Fit):  # its sizes may have been chosen to suit the board
+        sizes = {name: getattr(built.core, name) for name in _CHOSEN_SIZES}
+        say(f"The labeller has {assignments(sizes)}; see --core")
     if built.bitstream:
-        print(f"{built.fmax_mhz} MHz for a clock of {built.clock_mhz:g} MHz: {folder / built.bitstream}")
+        say(f"{built.fmax_mhz} MHz for a clock of {built.clock_mhz:g} MHz: {folder / built.bitstream}")
     else:
-        print(f"For a bitstream, run in {folder}: vivado -mode batch -source top.tcl")
+        say(f"For a bitstream, run in {folder}: vivado -mode batch -source top.tcl")
 
 
-def serve_job(config: str) -> None:
-    model = with_core(Request(config=config).configured().model)
+def serve_job(design: Clusterer | Fit) -> None:
     with progress() as step:
         step("compile", None)
-        board = VirtualBoard(model.core_capacity())
+        board = VirtualBoard(design)
+    command = "predict FIT" if isinstance(design, Fit) else "cluster"
     with board:
-        print(board.port, flush=True)
-        note(f"ready for: inkcell cluster DATA --backend board --port {board.port}")
+        say(board.port)
+        note(f"ready for: inkcell {command} DATA --backend board --port {board.port}")
         threading.Event().wait()
 
 
-def board_labels(request: Request, model: Clusterer, data: Dataset, port: str, baud: int) -> NDArray[np.int64]:
+def learn_on_board(request: Request, source: str, port: str, baud: int | None, read_fit: bool) -> tuple[Dataset, Run]:
+    """With no configuration, the board decides what the command line leaves open, the algorithm too."""
     with Board(port, baud) as board:
-        if not request.config:
-            model = _suited(request, board)
+        if board.algorithm not in ALGORITHMS:
+            raise InputError(f"the board on {port} holds a labeller alone, which cannot fit: use `inkcell predict`")
+        model, data = request.load(source, default_algorithm=board.algorithm)
+        if not request.config and model.algorithm == board.algorithm:
+            _suit_to_core(model, board.capacity, kept=request.model.given)
         fitted = board.fitted(model, data.points)
         for text in remarks(fitted, data):
             note(text)
-        with progress() as step:
-            run = board.run(fitted, data.points, progress=step)
-        if board.link.repeats:
-            note(f"asked {board.link.repeats} time(s) again, after a damaged, lost or late packet")
-    return run.labels
+        return data, _run(board, fitted, data, read_fit)
 
 
-def _suited(request: Request, board: Board) -> Clusterer:
-    """With no configuration, the board decides what the command line leaves open, the algorithm too."""
-    algorithm = request.algorithm or board.algorithm
-    model = replace(request, algorithm=algorithm).configured().model
-    if algorithm == board.algorithm:
-        sizes = {name: getattr(board.capacity, name) for name in ALGORITHMS[algorithm].word_lengths}
-        for name, size in _LIMITED_BY.items():
-            if hasattr(model, name) and name not in request.given:
-                sizes[name] = min(getattr(model, name), getattr(board.capacity, size))
-        changes = {
-            name: size for name, size in sizes.items() if name not in request.given and size != getattr(model, name)
-        }
-        if changes:
-            note("the board's core sets " + ", ".join(f"{name} = {size}" for name, size in changes.items()))
+def label_on_board(fit: Fit, data: Dataset, port: str, baud: int | None) -> NDArray[np.int64]:
+    with Board(port, baud) as board:
+        return _run(board, fit, data).labels
+
+
+def _run(board: Board, design: Clusterer | Fit, data: Dataset, read_fit: bool = False) -> Any:
+    with progress() as step:
+        run = board.run(design, data.points, progress=step, read_fit=read_fit)
+    if board.link.repeats:
+        note(f"asked {board.link.repeats} time(s) again, after a damaged, lost or late packet")
+    return run
+
+
+def _suit_to_core(model: Clusterer, capacity: Capacity, kept: Collection[str]) -> None:
+    own = model.get_params()
+    sizes = {name: getattr(capacity, name) for name in model.word_lengths}
+    limits = {name: getattr(capacity, size) for name, size in algorithm_of(model).limited_by.items()}
+    sizes |= {name: min(own[name], limit) for name, limit in limits.items() if name not in kept}
+    if changes := {name: size for name, size in sizes.items() if name not in kept and size != own[name]}:
+        note(f"the board's core sets {assignments(changes)}")
         model.set_params(**changes)
-    return model

@@ -1,8 +1,9 @@
-"""Notes and progress. Both go to standard error, which leaves standard output to the results."""
+"""Results go to standard output. Notes and progress go to standard error."""
 
+import io
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 _STEPS = {
@@ -13,6 +14,7 @@ _STEPS = {
     "merge": "RTL: merging",
     "heat": "RTL: spreading heat",
     "flood": "RTL: joining cells",
+    "table": "RTL: making the table",
     "predict": "RTL: labelling",
     "verilog": "writing Verilog",
     "report": "drawing the report",
@@ -23,10 +25,42 @@ _STEPS = {
 }
 
 
+class OutputError(Exception):
+    """Standard output did not take all the results."""
+
+
+def write_out(text: str) -> None:
+    """All of it, or else an `OutputError`."""
+    stream = sys.stdout
+    if stream is None:
+        raise OutputError("standard output is closed")
+    try:
+        if not isinstance(stream, io.TextIOWrapper):
+            stream.write(text)
+            return
+        stream.flush()
+        # With no buffer, as under `python -u`, the text layer would drop the rest of a short write in silence.
+        rest = memoryview(text.encode(stream.encoding, "backslashreplace"))
+        while rest:
+            rest = rest[stream.buffer.write(rest) or 0 :]
+        stream.flush()
+    except OSError as error:
+        raise OutputError(f"cannot write to standard output: {error.strerror}") from error
+
+
+def say(*lines: str) -> None:
+    write_out("".join(f"{line}\n" for line in lines))
+
+
 def note(text: str) -> None:
     """One line, whatever the text holds."""
     line = "".join(mark if mark.isprintable() else " " for mark in text)
-    print(f"inkcell: {line}", file=sys.stderr)
+    with suppress(OSError):  # a full log must not cost the results
+        print(f"inkcell: {line}", file=sys.stderr)
+
+
+def assignments(values: Mapping[str, object]) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in values.items())
 
 
 class Listing(NamedTuple):
@@ -44,10 +78,11 @@ def print_table(title: str, header: list[str], rows: list[list[object]]) -> None
     table = Table(*header, title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD, pad_edge=False)
     for row in rows:
         table.add_row(*map(str, row))
-    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 160)
+    width = None if sys.stdout and sys.stdout.isatty() else 160
+    console = Console(markup=False, emoji=False, highlight=False, width=width)
     with console.capture() as text:
         console.print(table)
-    print("\n".join(line.rstrip() for line in text.get().splitlines()))
+    say(*(line.rstrip() for line in text.get().splitlines()))
 
 
 @contextmanager

@@ -4,18 +4,20 @@ import base64
 import io
 import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from matplotlib import colormaps, rc_context
+from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from ..reference.clusterer import Clusterer
-from .dataset import Dataset
+from .reading.dataset import Dataset
 
 MOST_POINTS = 20_000
+MOST_MARKS = 3000  # in an SVG, where each is an element
+BLUE, ORANGE, GREY = "#3b6ea5", "#c2410c", "#b6bfcb"
 
 _PALETTE = np.array([to_hex(colormaps["tab20"](index)) for index in (*range(0, 20, 2), *range(1, 20, 2))])
 _OUTLIER = "#000000"
@@ -25,6 +27,10 @@ _STAMPS = {"png": "Software", "svg": "Date", "pdf": "CreationDate"}
 
 def colours(labels: NDArray[np.int64]) -> NDArray[np.str_]:
     return np.where(labels < 0, _OUTLIER, _PALETTE[labels % len(_PALETTE)])
+
+
+def new_figure(height: float, width: float = 10.5) -> Figure:
+    return Figure(figsize=(width, height), layout="constrained")
 
 
 def embedded(content: bytes, kind: str = "png") -> str:
@@ -67,22 +73,26 @@ class Plane:
 
     @classmethod
     def of(cls, data: Dataset, model: Clusterer, rows: NDArray[np.int64]) -> "Plane":
+        """Of these of the data's points."""
+        if len(data.columns) > 2:
+            return cls.projecting(data, model, data.points[rows])
+        quantiser, points = model.quantiser_, data.points[rows]
+        xy = np.clip(points, quantiser.low, quantiser.high)
+        if np.abs(xy).max() > 1e300:  # beyond what an axis can label
+            xy = quantiser.scale(points)
+        return cls(np.column_stack([xy, data.rows_of(rows)])[:, :2], (data.columns[0], [*data.columns, "row"][1]))
+
+    @classmethod
+    def projecting(cls, data: Dataset, model: Clusterer, points: NDArray[np.float64]) -> "Plane":
+        """Any points, on the first two principal components of the data."""
         quantiser = model.quantiser_
-        points = data.points[rows]
-        if len(data.columns) <= 2:
-            xy = np.clip(points, quantiser.low, quantiser.high)
-            if np.abs(xy).max() > 1e300:  # beyond what an axis can label
-                xy = quantiser.scale(points)
-            return cls(
-                np.column_stack([xy, rows.astype(np.float64)])[:, :2], (data.columns[0], [*data.columns, "row"][1])
-            )
         spread = quantiser.scale(data.points[:: 1 + len(data.points) // 2048]) / quantiser.full_scale
         centre = spread.mean(axis=0)
         directions = np.linalg.svd(np.vstack([spread - centre, 0 * centre]), full_matrices=False).Vh[:2]
         xy = (quantiser.scale(points) / quantiser.full_scale - centre) @ directions.T
         return cls(xy, ("first principal component", "second principal component"))
 
-    def draw(self, axes: Any, labels: NDArray[np.int64], inches: float, ringed: NDArray[np.bool_] | None) -> None:
+    def draw(self, axes: Axes, labels: NDArray[np.int64], inches: float, ringed: NDArray[np.bool_] | None) -> None:
         area = float(np.clip(1500 * inches / len(labels), 1.5, 16))
         for colour in np.unique(painted := colours(labels)):
             axes.scatter(*self.xy[painted == colour].T, s=area, color=colour, linewidths=0)

@@ -13,7 +13,8 @@ from ..reference.quantiser import ROUNDINGS
 from ..rtl.ip.output import check_folder, write_folder
 from ..sim import ErrorReport, Sweep, quantisation_error, sweep_word_lengths
 from ..sim.quantisation.sweep import RESAMPLES, Choice, Recommendation, Words
-from .console import Listing, note, print_table, progress
+from .algorithms import algorithm_of
+from .console import Listing, assignments, note, print_table, progress, say
 from .pages import render_page
 from .quantise_plots import quantise_plots
 from .request import Request, remarks
@@ -58,6 +59,7 @@ def quantise_job(
         page = render_page("quantise.html", **values, first=first, divergence=divergence, plots=plots)
 
     results = {"data": data.name, "algorithm": model.algorithm, **_named(model, _own_words(model)), **report.as_dict()}
+    results |= {"n_missing": data.n_missing, "changed_rows": data.rows_of(report.changed).tolist()}
     results |= {"target_ari": target, "recommended": chosen and _recommended(model, chosen)}
     results |= {
         "sweep": [_choice(model, c) for c in sweep.choices],
@@ -75,8 +77,8 @@ def quantise_job(
     for name, table in tables.items():
         print_table(*table)
         if name == "stages":
-            print(divergence, end="\n\n")
-    print(verdict + f"\nconfiguration: {folder / _CONFIG}" * bool(chosen) + f"\nreport: {folder / 'quantise.html'}")
+            say(divergence, "")
+    say(verdict + f"\nconfiguration: {folder / _CONFIG}" * bool(chosen) + f"\nreport: {folder / 'quantise.html'}")
     return chosen is not None
 
 
@@ -94,7 +96,7 @@ def _lengths(model: Clusterer, name: str, text: str) -> list[int]:
     return [bits for span in listed for bits in span]
 
 
-def _own_words(model: Any) -> Words:
+def _own_words(model: Clusterer) -> Words:
     return Words(model.rounding, *(getattr(model, name) for name in model.word_lengths))
 
 
@@ -103,7 +105,7 @@ def _named(model: Clusterer, words: Words) -> dict[str, Any]:
 
 
 def _spelt(model: Clusterer, words: Words) -> str:
-    return ", ".join(f"{name} = {value}" for name, value in _named(model, words).items())
+    return assignments(_named(model, words))
 
 
 def _choice(model: Clusterer, choice: Choice) -> dict[str, Any]:
@@ -172,7 +174,7 @@ def _tables(report: ErrorReport, sweep: Sweep) -> dict[str, Listing]:
         ]
         for c in sweep.front()
     ]
-    stage = "The IDS stage" if second_word == "ink_bits" else "The temperatures"
+    stage = algorithm_of(model).second_stage
     return {
         "stages": Listing(
             f"By stage, at {_spelt(model, _own_words(model))}",

@@ -1,4 +1,4 @@
-"""The parts of the report, and the animation, that show SCA's lattice."""
+"""The parts of the reports, and the animation, that show SCA's lattice."""
 
 import io
 from itertools import chain, islice
@@ -6,15 +6,18 @@ from typing import Any
 
 import numpy as np
 from matplotlib.colors import to_rgb
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 from PIL import Image
 
 from ..reference import SCA
-from ..reference.sca.heat import temperatures
+from ..reference.sca.heat import NEVER, temperatures
 from ..reference.sca.lattice import neighbours
 from ..reference.sca.stops import hot_regions
-from .dataset import Dataset
-from .plots import colours, embedded
+from ..sim.quantisation import sca as errors
+from ..sim.quantisation.stage import Pair
+from .plots import BLUE, GREY, MOST_MARKS, Plot, colours, embedded, new_figure
+from .reading.dataset import Dataset
 
 _PICTURE_PIXELS = 320
 _SNAPSHOTS = 5
@@ -22,7 +25,7 @@ _FRAMES = 36
 _BARS = 24
 
 
-def sca_sections(data: Dataset, model: SCA) -> dict[str, Any]:
+def sections(data: Dataset, model: SCA) -> dict[str, Any]:
     scores = model.scores_[: max(_BARS, min(model.n_clusters_ + 4, 4 * _BARS))]
     frames = _frames(model, _SNAPSHOTS)
     return {
@@ -84,3 +87,18 @@ def _picture(
     front = np.take_along_axis(cells, (warmth + counts / (counts.max() + 1))[cells].argmax(axis=2, keepdims=True), 2)
     image = Image.fromarray((255 * pixels[front[:, ::-1, 0].T]).astype(np.uint8))
     return image.resize((_PICTURE_PIXELS, _PICTURE_PIXELS // (1 if len(shown) > 1 else 6)), Image.Resampling.NEAREST)
+
+
+def hot_steps_plot(data: Dataset, pair: Pair) -> Plot:
+    """How much later each cell turns hot in fixed point than in float."""
+    got, wanted = errors.hot_steps(pair.fixed)
+    heated = (wanted > 0) & (wanted != NEVER) & (got != NEVER)
+    points, cells = np.unique(np.column_stack([wanted, got - wanted])[heated], axis=0, return_counts=True)
+    figure = new_figure(3)
+    axes = figure.subplots()
+    axes.axhline(0, color=GREY, zorder=0)
+    stride = 1 + len(cells) // MOST_MARKS
+    axes.scatter(*points[::stride].T, s=4 + 6 * np.log2(cells[::stride]), color=BLUE, linewidths=0)
+    axes.set(xlabel="step at which a cell turns hot in float", ylabel="steps later in fixed point")
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    return Plot.of("hot-steps", "A larger dot stands for more cells.", figure)

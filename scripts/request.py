@@ -1,103 +1,105 @@
-"""What a command line asks for: a model and its data."""
+"""What a command line asks for: a model or a saved fit, and its data."""
 
-import tomllib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..reference import InputError, Status
+from ..reference import Fit, InputError, Status
 from ..reference.clusterer import Clusterer
-from ..reference.config import ALGORITHMS, Config, load_config, set_parameters
+from ..reference.config import ALGORITHMS, PRESETS, Config, load_config, set_parameters
 from ..reference.errors import one_of
+from ..reference.labeller_capacity import LabellerCapacity
 from .console import note
-from .dataset import Dataset, load_dataset
+from .options import DataOptions, ModelOptions, assigned
+from .reading.columns import Expected
+from .reading.dataset import Dataset, load_dataset
+
+_DEFAULT_ALGORITHM = "hidualm"
 
 
 @dataclass(frozen=True)
 class Request:
-    """The options that every command with DATA shares."""
+    """A job for a learner."""
 
-    algorithm: str | None = None
     config: str | None = None
-    k: int | None = None
-    assignments: list[str] | None = None
-    truth: str | None = None
-    columns: str | None = None
-    ignored: str | None = None
-    header: bool | None = None
-
-    @property
-    def given(self) -> dict[str, Any]:
-        """The parameters that the command line itself sets."""
-        values = dict(_parse(assignment) for assignment in self.assignments or [])
-        return values | ({} if self.k is None else {"n_clusters": self.k})
+    model: ModelOptions = field(default_factory=ModelOptions)
+    reading: DataOptions = field(default_factory=DataOptions)
 
     @property
     def config_file(self) -> Path | None:
         return Path(self.config) if self.config else None
 
-    def configured(self) -> Config:
+    def configured(self, default_algorithm: str = _DEFAULT_ALGORITHM) -> Config:
         """The file or preset, with the command line's parameters on top."""
-        kind = ALGORITHMS[one_of("-a", self.algorithm or "hidualm", ALGORITHMS)]
-        config = load_config(self.config) if self.config else Config(kind())
-        if self.algorithm and not isinstance(config.model, kind):
-            raise InputError(f"-a is {self.algorithm}, but {self.config} is for {config.model.algorithm}")
-        set_parameters(config.model, self.given)
+        asked = self.model.algorithm
+        estimator = ALGORITHMS[one_of("-a", asked or default_algorithm, ALGORITHMS)]
+        if self.config and is_fit(self.config):
+            raise InputError(f"{self.config} is a fit, not a configuration: `inkcell predict` labels by a fit")
+        config = load_config(self.config) if self.config else Config(estimator())
+        if asked and asked != config.model.algorithm:
+            raise InputError(f"-a is {asked}, but {self.config} is for {config.model.algorithm}")
+        set_parameters(config.model, self.model.given)
         return config
 
-    def load(self, source: str) -> tuple[Clusterer, Dataset]:
-        config = self.configured()
-        columns, ignored = (
-            [name.strip() for name in text.split(",")] if text else [] for text in (self.columns, self.ignored)
-        )
-        data = load_dataset(source, truth=self.truth, columns=columns, ignored=ignored, header=self.header, note=note)
-        if config.columns and data.named and data.columns != config.columns:
-            # Scaling by another column's range would be wrong without a sign.
-            if not set(config.columns) <= set(data.columns):
-                missing = next(name for name in config.columns if name not in data.columns)
-                raise InputError(f"{source} has no column {missing!r}, which the [input] table of {self.config} lists")
-            note(f"clustering the columns that {self.config} lists, in its order")
-            places = [data.columns.index(name) for name in config.columns]
-            data = replace(data, points=data.points[:, places], columns=config.columns)
-        return config.model, data
+    def load(self, source: str, default_algorithm: str = _DEFAULT_ALGORITHM) -> tuple[Clusterer, Dataset]:
+        config = self.configured(default_algorithm)
+        expected = Expected(str(self.config), config.columns, len(config.columns)) if config.columns else None
+        return config.model, load_dataset(source, self.reading, expected, note)
 
 
-def _parse(assignment: str) -> tuple[str, Any]:
-    name, equals, text = (part.strip() for part in assignment.partition("="))
-    if not equals:
-        raise InputError(f"--set takes NAME=VALUE, not {assignment!r}")
-    try:
-        return name, tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        return name, text  # a word needs no quotes here
+def is_fit(design: str) -> bool:
+    """Whether a CONFIG|FIT argument is the latter. A fit is a ZIP archive, under any name."""
+    path = Path(design)
+    if path.suffix.lower() == ".npz":
+        return True
+    if design in PRESETS or not path.is_file():  # a pipe cannot be read twice
+        return False
+    with path.open("rb") as file:
+        return file.read(4) == b"PK\x03\x04"
 
 
-def with_core(model: Clusterer) -> Clusterer:
-    """Give a model that has no data, and no [core] table, the default core for its parameters."""
+def load_fit(name: str, sizes: list[str] | None) -> Fit:
+    fit, chosen = Fit.load(name), assigned("--core", sizes)
+    for size in chosen:
+        one_of("a size for --core", size, [each.name for each in fields(LabellerCapacity)])
+    return fit.with_core(**chosen) if chosen else fit
+
+
+def load_design(design: str, sizes: list[str] | None, options: ModelOptions | None = None) -> Clusterer | Fit:
+    """What a core is made for, when there is no data to size it by."""
+    if is_fit(design):
+        if options not in (None, ModelOptions()):
+            raise InputError(f"{design} is a fit, which has no parameters for -a, -k or --set to change")
+        return load_fit(design, sizes)
+    refuse_sizes(sizes)
+    model = Request(design, options or ModelOptions()).configured().model
     model.capacity = model.core_without_data()
     return model
 
 
-def fit(model: Clusterer, data: Dataset, **parameters: Any) -> Clusterer:
-    """A fitted copy. Its status is for `remarks` to tell."""
-    return model.with_parameters(**parameters).fit_quietly(data.points)
+def refuse_sizes(sizes: list[str] | None) -> None:
+    if sizes:
+        raise InputError("--core is for a fit; a configuration has its sizes under [core]")
+
+
+def data_for(fit: Fit, name: str, source: str, reading: DataOptions) -> Dataset:
+    """The columns that the fit of this `name` was made from."""
+    expected = Expected(name, list(fit.columns) if fit.columns else None, fit.features)
+    return load_dataset(source, reading, expected, note)
 
 
 def remarks(model: Clusterer, data: Dataset) -> list[str]:
     """What the user should know about a fit. A fit that can label nothing is refused."""
     if not model.status_.fitted:
         raise InputError(model.status_.meaning)
-    texts = []
-    if model.status_ != Status.OK:
-        texts.append(f"{model.status_.meaning} ({model.n_clusters_} found)")
-    if saturated := int(model.n_saturated_.sum()):
-        worst = data.columns[int(np.argmax(model.n_saturated_))]
-        texts.append(f"{saturated} value(s) lie outside the input range and saturate, most in column {worst}")
-    return texts
+    status = [] if model.status_ == Status.OK else [f"{model.status_.meaning} ({model.n_clusters_} found)"]
+    return status + saturation_remarks(model.n_saturated_, data)
 
 
-def label_lines(labels: NDArray[np.int64]) -> str:
-    return "\n".join(map(str, labels.tolist())) + "\n"
+def saturation_remarks(counts: NDArray[np.int64], data: Dataset) -> list[str]:
+    if not counts.any():
+        return []
+    worst = data.columns[int(np.argmax(counts))]
+    return [f"{counts.sum()} value(s) lie outside the input range and saturate, most in column {worst}"]

@@ -5,64 +5,90 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..reference import SCA, InputError
+import numpy as np
+from numpy.typing import NDArray
+
+from ..reference import InputError
 from ..reference.clusterer import Clusterer
 from ..reference.config import dump_config
 from ..rtl.ip.folder import default_name, ip_files, ip_names
 from ..rtl.ip.output import check_folder, write_folder
 from ..rtl.netlist import to_verilog
-from ..sim import Run, simulate
-from ..sim.agreement import adjusted_rand
+from ..sim import Run
+from ..sim.agreement import adjusted_rand, score
 from ..sim.cache import cached_design
-from .console import note, progress
-from .dataset import Dataset
+from ..sim.compiled import CompiledLink
+from ..sim.simulation import Progress, run_on
+from .algorithms import algorithm_of, animated_algorithms
+from .console import note, progress, say
+from .destination import refuse_inputs
+from .labels import label_lines
+from .reading.dataset import Dataset
 from .report import render_report
-from .report_sca import animation
-from .request import fit, label_lines, remarks
+from .request import Request, remarks
 
-_FILES = ["labels.csv", "summary.json", "report.html", "inkcell.toml"]
+_FILES = ["labels.csv", "fit.npz", "summary.json", "report.html", "inkcell.toml"]
 _ANIMATION = "run.gif"
 
 
-def run_job(model: Clusterer, data: Dataset, folder: Path, animate: bool, config_file: Path | None) -> dict[str, Any]:
-    """Write the results in `folder`, and return the summary."""
+def run_job(request: Request, source: str, folder: Path, animate: bool) -> bool:
+    """Write the results in `folder`, print their summary, and return whether the RTL agrees with the model."""
+    model, data = request.load(source)
     model.core_for(*data.points.shape)
-    if animate and not isinstance(model, SCA):
-        raise InputError("--animate shows a lattice, so it needs -a sca")
-    name = default_name(model)
-    check_folder(folder, [*_FILES, *[_ANIMATION] * animate, *(f"ip/{file}" for file in ip_names(name))], config_file)
+    animation = algorithm_of(model).animation if animate else None
+    if animate and not animation:
+        raise InputError(f"--animate shows a lattice, so it needs -a {' or '.join(animated_algorithms())}")
+    core_name = default_name(model)
+    names = [*_FILES, *[_ANIMATION] * animate, *(f"ip/{file}" for file in ip_names(core_name))]
+    refuse_inputs([folder / name for name in names], [source])
+    check_folder(folder, names, request.config_file)
+
     with progress() as step:
         step("model", None)
-        fixed = fit(model, data)
-        config, notes = dump_config(fixed, data.given_names), remarks(fixed, data)
+        fixed = model.refitted_for_core(data.points)
+        notes, config = remarks(fixed, data), dump_config(fixed, data.given_names)
         for text in notes:
             note(text)
-        exact = fit(model, data, arithmetic="float")
-        run = simulate(fixed, data.points, progress=step)
-        summary = summarise(data, fixed, exact, run)
+        floating = fixed.with_parameters(arithmetic="float").fit_quietly(data.points)
+        run = simulate_fitted(fixed, data.points, progress=step)
+        summary = summarise(data, fixed, floating, run)
         step("verilog", None)
-        files = ip_files(fixed, name, verilog_of=_cached_verilog)
-        more: dict[str, Any] = {f"ip/{file}": text for file, text in files.items()}
+        ip = ip_files(fixed, core_name, verilog_of=_cached_verilog)
         step("report", None)
-        report = render_report(data, fixed, exact, run, summary, notes)
-        if animate and isinstance(fixed, SCA):
-            more[_ANIMATION] = animation(fixed)
-    contents = ["label\n" + label_lines(run.labels), json.dumps(summary, indent=2) + "\n", report, config]
-    write_folder(folder, dict(zip(_FILES, contents, strict=True)) | more, config_file)
-    return summary
+        files: dict[str, str | bytes] = {
+            "labels.csv": "label\n" + label_lines(data, run.labels),
+            "fit.npz": fixed.freeze(data.given_names).to_bytes(),
+            "summary.json": json.dumps(summary, indent=2) + "\n",
+            "report.html": render_report(data, fixed, floating, run, summary, notes),
+            "inkcell.toml": config,
+            **{f"ip/{file}": text for file, text in ip.items()},
+            **({_ANIMATION: animation(fixed)} if animation else {}),
+        }
+    write_folder(folder, files, request.config_file)
+    _print_summary(summary, folder)
+    return summary["bit_exact"]
+
+
+def simulate_fitted(model: Clusterer, points: NDArray[np.float64], progress: Progress) -> Run:
+    """As `simulate`, which cannot always tell that the model was just fitted to these points."""
+    progress("compile", None)
+    capacity = model.core_capacity()
+    return run_on(CompiledLink(capacity), capacity, model, [model.input_words(points)], progress, read_fit=True)
 
 
 def _cached_verilog(core: Any, name: str) -> str:
     return cached_design(f"{name}.v", core.capacity, lambda: to_verilog(core, name))
 
 
-def summarise(data: Dataset, fixed: Clusterer, exact: Clusterer, run: Run) -> dict[str, Any]:
+def summarise(data: Dataset, fixed: Clusterer, floating: Clusterer, run: Run) -> dict[str, Any]:
     summary = {
         "data": data.name,
         "algorithm": fixed.algorithm,
         "n_points": len(data.points),
+        "n_missing": data.n_missing,
         "n_features": len(data.columns),
         **{f"n_{name}": count for name, count in run.readings.items()},
+        "table": fixed.table_.kind,
         "n_outliers": int((run.labels < 0).sum()),
         "n_saturated": int(fixed.n_saturated_.sum()),
         "status": run.status.name.lower(),
@@ -70,9 +96,23 @@ def summarise(data: Dataset, fixed: Clusterer, exact: Clusterer, run: Run) -> di
         "n_differing": int((run.labels != fixed.labels_).sum()),
         "cycles": run.cycles,
         "phase_cycles": run.phase_cycles,
-        "ari_fixed_vs_float": adjusted_rand(exact.labels_, fixed.labels_),
+        "ari_fixed_vs_float": adjusted_rand(floating.labels_, fixed.labels_),
     }
     if data.truth is not None:
-        summary["ari_fixed_vs_truth"] = adjusted_rand(data.truth, fixed.labels_)
-        summary["ari_float_vs_truth"] = adjusted_rand(data.truth, exact.labels_)
+        summary["ari_fixed_vs_truth"] = score(data.truth, fixed.labels_)
+        summary["ari_float_vs_truth"] = score(data.truth, floating.labels_)
     return summary | {"core": asdict(run.capacity)}
+
+
+def _print_summary(summary: dict[str, Any], folder: Path) -> None:
+    stored = f" ({summary['n_stored']:,} stored)" if "n_stored" in summary else ""
+    say(
+        f"{summary['n_points']:,} points{stored}, {summary['n_clusters']} clusters",
+        f"RTL against fixed point:   {summary['n_differing']:,} labels differ, in {summary['cycles']:,} cycles",
+        f"fixed point against float: ARI {summary['ari_fixed_vs_float']:.3f}",
+    )
+    if "ari_fixed_vs_truth" in summary:
+        say(f"fixed point against truth: ARI {summary['ari_fixed_vs_truth']:.3f}")
+    say(f"report: {folder / 'report.html'}")
+    if not summary["bit_exact"]:
+        note("the RTL and the model disagree")

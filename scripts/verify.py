@@ -1,25 +1,29 @@
-"""`inkcell verify`: the cocotb benches on a user's configuration and data."""
+"""`inkcell verify`: the cocotb benches on a user's configuration or fit, and data."""
 
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..reference import SCA
+from ..reference import Fit
+from ..reference.clusterer import Clusterer
 from ..rtl.cores import shrunk
-from ..rtl.ip.example import BLOBS, example_points
+from ..rtl.ip.example import BLOBS, example_points, telling_points
 from ..rtl.ip.output import check_folder, write_folder
 from ..sim.simulators import simulator_folder
 from ..sim.verification import usual_benches, verify
-from .console import note, progress
-from .request import Request, with_core
+from .algorithms import algorithm_of
+from .console import assignments, note, progress, say
+from .request import Request, data_for, is_fit, load_design, refuse_sizes
 
-_BLOB_POINTS = 96
+_MADE_UP_POINTS = 96
 _MOST_CELLS = 400
 _MOST_STEPS = 32
 
 
 def verify_job(
     request: Request,
+    sizes: list[str] | None,
     source: str | None,
     simulator: str,
     benches: list[str] | None,
@@ -28,36 +32,55 @@ def verify_job(
     seed: int,
 ) -> bool:
     """Print a line for each bench, and return whether all passed."""
-    if source:
-        model, data = request.load(source)
-        points = data.points
-    else:
-        model = with_core(request.configured().model)
-        if isinstance(model, SCA) and model.stop == "coverage":
-            model.n_clusters = model.n_clusters or BLOBS
-        points = example_points(model, min(_BLOB_POINTS, getattr(model.capacity, "points", _BLOB_POINTS)))
-    names = benches or usual_benches(model)
+    design, points = _design_and_points(request, sizes, source)
+    names = benches or usual_benches(design)
     if waves:
         check_folder(waves, [f"{name}.fst" for name in names])
-    if rows:
-        model = shrunk(
-            model.refitted_for_core(points), _MOST_CELLS, _MOST_STEPS
-        )  # with the whole file's core and scaling
-        if isinstance(model, SCA):
-            note(f"using a lattice of {model.shape} and up to {model.max_steps} steps; --rows 0 uses the whole job")
+    if rows and isinstance(design, Clusterer):
+        design = _quickened(design, points)
     if 0 < rows < len(points):
         note(f"using {rows} of {len(points):,} rows, as event-driven simulators are slow; see --rows")
         points = points[np.linspace(0, len(points) - 1, rows).astype(int)]
 
-    outcomes = verify(model, points, simulator=simulator, benches=names, seed=seed, waves=waves is not None)
+    outcomes = verify(design, points, simulator=simulator, benches=names, seed=seed, waves=waves is not None)
     simulator_folder(simulator, on_install=lambda: note(f"{simulator} is not on PATH: installing it in the cache"))
     passed = True
     for name in names:
         with progress() as step:
             step(f"running the {name} bench", None)
             outcome = next(outcomes)
-        print(f"{name}: {'passed' if outcome.failure is None else f'FAILED: {outcome.failure}'}", flush=True)
+        say(f"{name}: {'passed' if outcome.failure is None else f'FAILED: {outcome.failure}'}")
         passed &= outcome.failure is None
         if waves and outcome.waves:
             write_folder(waves, {f"{name}.fst": outcome.waves})
     return passed
+
+
+def _design_and_points(
+    request: Request, sizes: list[str] | None, source: str | None
+) -> tuple[Clusterer | Fit, NDArray[np.float64]]:
+    name = str(request.config)
+    if source and not is_fit(name):
+        refuse_sizes(sizes)
+        model, data = request.load(source)
+        return model, data.points
+    design = load_design(name, sizes, request.model)
+    if isinstance(design, Fit):
+        points = (
+            data_for(design, name, source, request.reading).points
+            if source
+            else telling_points(design, _MADE_UP_POINTS)
+        )
+        return design, points
+    if algorithm_of(design).needs_k(design):
+        design.n_clusters = design.n_clusters or BLOBS
+    return design, example_points(design, min(_MADE_UP_POINTS, getattr(design.capacity, "points", _MADE_UP_POINTS)))
+
+
+def _quickened(model: Clusterer, points: NDArray[np.float64]) -> Clusterer:
+    """A job that an event-driven simulator can run, with the whole file's core and scaling."""
+    fitted = model.refitted_for_core(points)
+    whole, small = fitted.pinned().get_params(), shrunk(fitted, _MOST_CELLS, _MOST_STEPS)
+    if changes := {name: value for name, value in small.get_params().items() if not np.array_equal(value, whole[name])}:
+        note(f"using {assignments(changes)}; --rows 0 uses the whole job")
+    return small

@@ -28,6 +28,16 @@ def adjusted_rand(one: Labels, other: Labels) -> float:
     return 2 * (both * every - left * right) / ((left + right) * every - 2 * left * right)
 
 
+def score(truth: Labels, labels: Labels) -> float:
+    """The ARI against known classes. Rows whose class is −1 have none, and do not count.
+
+    >>> score(np.array([0, 0, 1, 1, -1, -1]), np.array([0, 0, 1, 1, 0, 1]))
+    1.0
+    """
+    known = truth >= 0
+    return adjusted_rand(truth[known], labels[known])
+
+
 def match_labels(labels: Labels, reference: Labels) -> Labels:
     """Rename `labels` so that the most points agree with `reference`. Outliers stay outliers."""
     both = (labels >= 0) & (reference >= 0)

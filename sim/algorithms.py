@@ -11,6 +11,7 @@ from .benches.bench import BenchMaker
 from .quantisation import hidualm as hidualm_errors
 from .quantisation import sca as sca_errors
 from .quantisation.stage import Pair, Shortcut, Stage
+from .tuning_spaces import Space, hidualm_space, sca_space
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Algorithm:
     error_stages: Callable[[Pair], list[Stage]]  # how fixed point differs from float, stage by stage
     shortcuts: Callable[[Pair], list[Shortcut]]  # what each departure from the paper costs
     second_word_stage: Callable[[Any], Stage]  # the stage that a fitted model's second word length decides
+    tuning_space: Space
 
 
 _ALGORITHMS = {
@@ -27,12 +29,14 @@ _ALGORITHMS = {
         error_stages=hidualm_errors.stages,
         shortcuts=hidualm_errors.shortcuts,
         second_word_stage=hidualm_errors.second_word_stage,
+        tuning_space=hidualm_space,
     ),
     "sca": Algorithm(
         block_benches=sca_benches.BENCHES,
         error_stages=sca_errors.stages,
         shortcuts=sca_errors.shortcuts,
         second_word_stage=sca_errors.second_word_stage,
+        tuning_space=sca_space,
     ),
 }
 

@@ -1,23 +1,34 @@
 """A folder of things that are slow to make, each named by what it was made from."""
 
 import hashlib
-import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock
-from platformdirs import user_cache_path
 
 from .. import reference, rtl
+from ..reference.errors import InputError
+from ..reference.kernel_cache import cache_home
 
 
 def cache_folder() -> Path:
-    folder = Path(os.environ.get("INKCELL_CACHE") or user_cache_path("inkcell")).absolute()
-    folder.mkdir(parents=True, exist_ok=True)
+    folder = cache_home()
+    with _usable(folder):
+        folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+@contextmanager
+def _usable(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
+        raise InputError(f"cannot use the cache {folder}: {cause}; set INKCELL_CACHE to a writable folder") from None
 
 
 def cached(kind: str, ingredients: list[str], make: Callable[[Path], Path]) -> Path:
@@ -28,7 +39,11 @@ def cached(kind: str, ingredients: list[str], make: Callable[[Path], Path]) -> P
     digest = hashlib.sha256("\0".join(ingredients).encode()).hexdigest()[:24]
     path = cache_folder() / f"{digest}.{kind}"
     if not path.exists():
-        with FileLock(f"{path}.lock"), tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        with ExitStack() as held:
+            with _usable(path.parent):
+                # In this order: where no file can be made, the lock would wait for ever.
+                scratch = held.enter_context(tempfile.TemporaryDirectory(dir=path.parent))
+                held.enter_context(FileLock(f"{path}.lock"))
             if not path.exists():
                 make(Path(scratch)).replace(path)
     return path
@@ -38,7 +53,9 @@ def cached_design(kind: str, capacity: object, generate: Callable[[], str], more
     """The text that `generate` makes of a core with this capacity. `more` is a further folder of its sources."""
 
     def write(folder: Path) -> Path:
-        (folder / kind).write_text(generate(), "utf-8")
+        text = generate()
+        with _usable(folder.parent):
+            (folder / kind).write_text(text, "utf-8")
         return folder / kind
 
     return cached(kind, [repr(capacity), *_generator(more)], write).read_text("utf-8")

@@ -1,20 +1,19 @@
 """Searches an algorithm's parameters against known classes, within what a core can run."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import check_array
 
 from ..reference.clusterer import Clusterer
 from ..reference.errors import InputError, real_number, whole_number
-from ..reference.hidualm.capacity import MAX_NEIGHBORS
-from ..reference.hidualm.ids import INK_SHAPES
-from ..reference.sca.lattice import DEFAULT_CELLS
-from .agreement import Labels, adjusted_rand
+from ..reference.inputs import checked_rows, refuse_masked
+from .agreement import Labels, score
+from .algorithms import algorithm_of
+from .tuning_spaces import Draw, brief
 
 TRIALS = 1000
 HELD_OUT = 0.25
@@ -23,7 +22,6 @@ _PARENTS = 16
 _FEWEST_ROWS = 8
 
 Parameters = dict[str, Any]
-Draw = Callable[[np.random.Generator], Any]
 
 
 @dataclass(frozen=True)
@@ -64,6 +62,7 @@ def tune(
     """Search from the model's parameters, leaving those named in `keep`. Trials run through joblib.
 
     A share of each class is `held_out` of the rehearsal, which sees neither those rows nor their classes.
+    A row whose class is −1 has none: it is clustered with the others, but not scored.
 
     >>> from sklearn.datasets import load_iris
     >>> from inkcell.reference import HiDUALM
@@ -71,12 +70,13 @@ def tune(
     >>> tuned.tuned_ari > 0.8
     True
     """
-    data, classes = check_array(X, dtype=np.float64), np.unique(np.asarray(truth), return_inverse=True)[1]
+    data, classes = checked_rows(X).astype(np.float64, copy=False), _numbered(truth)
     if classes.shape != (len(data),):
         raise InputError(f"truth must hold one class for each of the {len(data)} rows")
     model = model.with_parameters(arithmetic="fixed", random_state=model.repeatable_seed)
     random = np.random.default_rng(whole_number("seed", seed, 0, 2**32 - 1))
-    unseen = _held_out(classes, real_number("held_out", held_out, 0.05, 0.9), random)
+    unseen = np.zeros(len(data), bool)
+    unseen[classes >= 0] = _held_out(classes[classes >= 0], real_number("held_out", held_out, 0.05, 0.9), random)
     trials = whole_number("trials", trials, 1, 10**6)
     with Parallel(n_jobs) as parallel:
         rehearsed = _best(_search(model, data[~unseen], classes[~unseen], keep, trials, random, parallel))
@@ -91,10 +91,18 @@ def tune(
         tuned_ari=winner.ari,
         untuned_ari=tried[0].ari,
         rehearsal_ari=rehearsed.ari,
-        held_out_ari=adjusted_rand(classes[unseen], predicted),
+        held_out_ari=score(classes[unseen], predicted),
         held_out_rows=np.flatnonzero(unseen),
         trials=tried,
     )
+
+
+def _numbered(truth: ArrayLike) -> Labels:
+    """The classes from 0, whatever their type. −1 stays."""
+    refuse_masked(truth)
+    names, classes = np.unique(np.asarray(truth), return_inverse=True)
+    is_class = np.array([name not in (-1, "-1") for name in names.tolist()], bool)
+    return np.where(is_class, np.cumsum(is_class) - 1, -1)[classes]
 
 
 def _search(
@@ -107,10 +115,12 @@ def _search(
     parallel: Parallel,
 ) -> list[Trial]:
     """Every trial in order. The first has the model's own parameters, and a cluster for each class unless it says."""
-    space = {name: draw for name, draw in _SPACES[model.algorithm](points, known, model).items() if name not in keep}
+    classes = len(np.unique(known[known >= 0]))
+    whole_space = algorithm_of(model).tuning_space(points, classes, model)
+    space = {name: draw for name, draw in whole_space.items() if name not in keep}
     start = {name: getattr(model, name) for name in space}
     if "n_clusters" in space:
-        start["n_clusters"] = model.n_clusters or len(np.unique(known))
+        start["n_clusters"] = model.n_clusters or classes
     model.with_parameters(**start).core_for(*points.shape)
     done: dict[str, Trial] = {}
     for count in map(len, np.array_split(np.arange(trials - 1), _ROUNDS)):
@@ -146,7 +156,7 @@ def _vary(best: list[Trial], space: dict[str, Draw], random: np.random.Generator
     parameters = dict(best[random.integers(len(best))].parameters)
     for name in random.choice(list(space), min(len(space), random.integers(1, 4)), replace=False).tolist():
         nudged = isinstance(parameters[name], float) and random.random() < 0.6
-        parameters[name] = _brief(parameters[name] * random.lognormal(0, 0.2)) if nudged else space[name](random)
+        parameters[name] = brief(parameters[name] * random.lognormal(0, 0.2)) if nudged else space[name](random)
     return parameters
 
 
@@ -159,50 +169,4 @@ def _runs(model: Clusterer, shape: tuple[int, ...]) -> bool:
 
 
 def _try(model: Clusterer, parameters: Parameters, points: NDArray[np.float64], known: Labels) -> Trial:
-    return Trial(parameters, adjusted_rand(known, model.with_parameters(**parameters).fit_quietly(points).labels_))
-
-
-def _brief(value: float) -> float:
-    return float(f"{value:.3g}")
-
-
-def _among(*choices: Any) -> Draw:
-    return lambda random: choices[random.integers(len(choices))]
-
-
-def _spread(low: float, high: float) -> Draw:
-    return lambda random: _brief(low * (high / low) ** random.random())
-
-
-def _hidualm_space(points: NDArray[Any], known: Labels, model: Any) -> dict[str, Draw]:
-    stored, count = min(len(points), model.max_points or len(points)), len(np.unique(known))
-    spans = np.ptp(points / 2, axis=0)
-    typical = max(2 * float((points / 2 / np.where(spans > 0, spans, 1)).var(axis=0).sum()), 1e-6)  # squared distance
-    distance = _spread(typical / 30, typical)
-    return {
-        "n_clusters": _among(count, count, count, None),
-        "resolution": _among(32, 64, 100, 128),
-        "ink_radius": _spread(0.01, 0.3),
-        "ink_shape": _among(*INK_SHAPES),
-        "divisive_levels": _among(1, 2, 3),
-        "n_neighbors": _among(None, None, None, *range(1, MAX_NEIGHBORS + 1)),
-        "merge_distance": lambda random: distance(random) if random.random() < 0.6 else None,
-        "merge_levels": _among(1, 2, 3, 4),
-        "min_cluster_size": _among(0, 0, *(stored // (count * parts) for parts in (3, 6, 12))),
-        "small_stops_zoom": _among(False, True),
-    }
-
-
-def _sca_space(points: NDArray[Any], known: Labels, model: Any) -> dict[str, Draw]:
-    most = (model.capacity.cells if model.capacity else DEFAULT_CELLS) ** (1 / points.shape[1]) + 1e-9
-    side = _spread(min(3, most), most)
-    return {
-        "n_clusters": _among(len(np.unique(known))),
-        "shape": lambda random: min(int(side(random)), int(most)),
-        "schedule": _among("synchronous", "stochastic"),
-        "stop": _among("persistence", "persistence", "coverage"),
-        "max_steps": _among(None, None, 3, 15, 63),
-    }
-
-
-_SPACES = {"hidualm": _hidualm_space, "sca": _sca_space}
+    return Trial(parameters, score(known, model.with_parameters(**parameters).fit_quietly(points).labels_))

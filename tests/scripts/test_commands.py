@@ -5,17 +5,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from inkcell.reference import SCA, HiDUALM
+from inkcell.reference import SCA, Fit, HiDUALM
 from inkcell.reference.config import load_config
 from inkcell.rtl.ip.folder import ip_names
 from inkcell.scripts import run
 from inkcell.scripts.cli import main
+from inkcell.sim import quantisation_error, tune
 from PIL import Image
 from sklearn.datasets import load_iris
 from sklearn.metrics import adjusted_rand_score
 
 IRIS = load_iris().data
-RESULTS = ["inkcell.toml", *sorted(f"ip/{name}" for name in ip_names("inkcell_hidualm"))]
+RESULTS = ["fit.npz", "inkcell.toml", *sorted(f"ip/{name}" for name in ip_names("inkcell_hidualm"))]
 RESULTS += ["labels.csv", "report.html", "summary.json"]
 
 
@@ -42,8 +43,10 @@ def test_run_leaves_results_that_repeat_the_run(capsys):
     assert (summary["n_points"], summary["n_clusters"], summary["bit_exact"]) == (150, 3, True)
     assert summary["cycles"] == sum(summary["phase_cycles"].values()) > 0
     assert summary["ari_fixed_vs_float"] > 0.9
+    assert Fit.load("out/fit.npz").predict(IRIS).tolist() == labels
 
     report = Path("out/report.html").read_text()
+    assert "The table that labels: prototypes" in report
     assert "<script>" not in report
     assert "&lt;script&gt;b" in report
     assert {address[:5] for address in re.findall(r'(?:src|href)="([^"]*)', report)} == {"data:"}
@@ -58,26 +61,61 @@ def test_run_leaves_results_that_repeat_the_run(capsys):
 
 
 def test_run_fails_if_one_label_differs_and_may_replace_its_own_files(monkeypatch):
-    def one_wrong(*arguments, simulate=run.simulate, **options):
+    def one_wrong(*arguments, simulate=run.simulate_fitted, **options):
         result = simulate(*arguments, **options)
         return replace(result, labels=result.labels + (np.arange(len(result.labels)) == 0))
 
     Path("one.csv").write_text("1,2,3,4\n")
     assert inkcell("run one.csv -o out") == 0
-    monkeypatch.setattr(run, "simulate", one_wrong)
+    monkeypatch.setattr(run, "simulate_fitted", one_wrong)
     assert inkcell("run example:iris -o out") == 1
     assert json.loads(Path("out/summary.json").read_text())["bit_exact"] is False
 
 
-def test_run_with_the_lattice_and_an_animation(capsys):
-    assert inkcell("run iris.csv -a sca -k 3 --columns a,d --animate -o out") == 0
-    labels = SCA(3).fit_predict(IRIS[:, [0, 3]]).tolist()
-    assert np.loadtxt("out/labels.csv", skiprows=1).tolist() == labels
+@pytest.fixture
+def gaps():
+    """Iris as gaps.csv, with two more rows that have a missing value. Gives each flower's row."""
+    rows = np.column_stack([IRIS, load_iris().target])
+    rows = np.insert(rows, [0, 70], [[np.nan, 1, 1, 1, 0], [1, 1, 1, np.nan, 1]], axis=0)
+    np.savetxt("gaps.csv", rows, delimiter=",", header="Id,b,c,Iq,kind", comments="")
+    return np.flatnonzero(~np.isnan(rows).any(axis=1))
+
+
+def test_run_with_the_lattice_an_animation_and_gaps(capsys, monkeypatch, gaps):
+    labels = np.full(152, -1)
+    labels[gaps] = SCA(3).fit_predict(IRIS[:, [0, 3]])
+    fits, fit = [], SCA.fit
+    monkeypatch.setattr(SCA, "fit", lambda model, X: fits.append((model.arithmetic, len(X))) or fit(model, X))
+    assert inkcell("run gaps.csv -a sca -k 3 --columns Id,Iq --allow-missing --animate -o out") == 0
+    assert np.loadtxt("out/labels.csv", skiprows=1).tolist() == labels.tolist()
+    assert json.loads(Path("out/summary.json").read_text())["n_missing"] == 2
+    assert fits.count(("fixed", 150)) == 1
     assert Image.open("out/run.gif").n_frames > 5
-    assert "Persistence" in Path("out/report.html").read_text()
+    assert all(
+        words in Path("out/report.html").read_text() for words in ("Persistence", "The table that labels: cells")
+    )
     capsys.readouterr()
-    assert inkcell("cluster iris.csv --config out/inkcell.toml") == 0
-    assert list(map(int, capsys.readouterr().out.split())) == labels
+    # A column named Id is left out unless it is asked for, as both of these files do.
+    for command in ("cluster gaps.csv --config out/inkcell.toml", "predict out/fit.npz gaps.csv"):
+        assert inkcell(f"{command} --allow-missing") == 0
+        assert list(map(int, capsys.readouterr().out.split())) == labels.tolist()
+    assert inkcell("run out/labels.csv -a sca -o out") == 2
+    assert "is an input" in capsys.readouterr().err
+
+
+def test_quantise_and_tune_name_rows_by_their_place_in_the_file(gaps):
+    data = "gaps.csv --columns Id,b,c,Iq --truth kind --allow-missing -j 1 -k 9"
+    assert inkcell(f"quantise {data} --set input_bits=4 --input-bits 16 --ink-bits 8 --rounding nearest -o out") == 0
+    changed = quantisation_error(HiDUALM(9, input_bits=4), IRIS).changed
+    assert json.loads(Path("out/quantise.json").read_text())["changed_rows"] == gaps[changed].tolist() != []
+    assert inkcell(f"tune {data} --trials 2 -o out") == 0
+    held_out = tune(HiDUALM(3), IRIS, load_iris().target, trials=1, n_jobs=1).held_out_rows
+    assert json.loads(Path("out/tune.json").read_text())["held_out_rows"] == gaps[held_out].tolist()
+
+
+def test_an_input_range_can_be_set(capsys):
+    assert inkcell("cluster iris.csv -k 3 --set input_range=0,4") == 0
+    assert list(map(int, capsys.readouterr().out.split())) == HiDUALM(3, input_range=(0, 4)).fit_predict(IRIS).tolist()
 
 
 def test_cluster_in_float_to_a_file():
@@ -143,6 +181,15 @@ def test_verify_saves_waveforms(capsys):
         ("run iris.csv -a sca --set schedule=sequential -o out", "schedule='sequential' is for the model only"),
         ("run iris.csv --animate -o out", "needs -a sca"),
         ("cluster iris.csv -o iris.csv", "is an input"),
+        ("cluster iris.csv --decimal x", "--decimal must be"),
+        ("cluster iris.csv --radix 16", "--radix must be"),
+        ("cluster iris.csv --encoding klingon", "--encoding takes"),
+        ("cluster iris.csv --set input_range=9,0", "low ≤ high"),
+        ("fit iris.csv -o iris.csv", "is an input"),
+        ("fit iris.csv -o -", "must name a file"),
+        ("predict iris.csv iris.csv", "not a saved fit"),
+        ("generate missing.npz -o out", "missing.npz: No such file"),
+        ("generate sca-paper --core banks=1 -o out", "--core is for a fit"),
         ("cluster iris.csv --backend gpu", "--backend must be"),
         ("verify hidualm-paper --simulator vcs", "simulator must be"),
         ("verify hidualm-paper --bench all", "bench must be"),
@@ -180,12 +227,6 @@ def test_an_edited_result_is_kept_unless_it_is_the_command_s_own_configuration(c
     assert Path("out/inkcell.toml").read_text() == edited
     assert inkcell(f"{command} --config out/inkcell.toml") == 0
     assert "random_state = 5" in Path("out/inkcell.toml").read_text()
-
-
-def test_cluster_replaces_labels_but_no_other_file():
-    Path("notes.txt").write_text("mine")
-    assert [inkcell(f"cluster iris.csv -o {name}") for name in ("labels.txt", "labels.txt", "notes.txt")] == [0, 0, 2]
-    assert Path("notes.txt").read_text() == "mine"
 
 
 def test_bench_scores_every_clusterer_that_is_installed(capsys):

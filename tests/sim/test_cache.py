@@ -2,6 +2,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 
 import pytest
+from inkcell.reference import InputError
 from inkcell.sim.cache import cached
 
 
@@ -41,3 +42,11 @@ def test_ctrl_c_during_a_build_leaves_nothing_half_made(cache, monkeypatch):
         fetch(0)
     assert [path for path in cache.iterdir() if path.is_dir() or path.suffix == ".txt"] == []
     assert fetch(0) == "first half, second half"
+
+
+@pytest.mark.parametrize("name", ["file", "file/below", "/proc"])
+def test_an_unusable_cache_is_named(cache, monkeypatch, name):
+    (cache / "file").touch()
+    monkeypatch.setenv("INKCELL_CACHE", str(cache / name))
+    with pytest.raises(InputError, match="set INKCELL_CACHE to a writable folder"):
+        fetch(0)

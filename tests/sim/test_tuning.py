@@ -5,6 +5,7 @@ from inkcell.reference import SCA, HiDUALM, InputError
 from inkcell.sim import tune
 from jobs import SERIAL_CORE, SERIAL_LATTICE
 from sklearn.datasets import load_iris
+from sklearn.metrics import adjusted_rand_score
 
 X, CLASSES = load_iris(return_X_y=True)
 
@@ -47,3 +48,17 @@ def test_every_trial_fits_the_core(model):
 def test_classes_that_cannot_guide_a_search_are_refused(classes):
     with pytest.raises(InputError, match="class"):
         tune(HiDUALM(), X, classes)
+
+
+@pytest.mark.parametrize("kind", [int, float, str])
+def test_minus_one_is_no_class(kind):
+    noise = np.arange(150) % 10 == 0
+    tuned = tune(HiDUALM(), X, np.where(noise, -1, CLASSES).astype(kind), trials=5, n_jobs=1)
+    assert tuned.trials[0].parameters["n_clusters"] == 3
+    assert not noise[tuned.held_out_rows].any()
+    assert tuned.tuned_ari == pytest.approx(adjusted_rand_score(CLASSES[~noise], tuned.model.labels_[~noise]))
+
+
+def test_a_masked_value_is_refused():
+    with pytest.raises(InputError, match="masked"):
+        tune(HiDUALM(), np.ma.masked_greater(X, 7), CLASSES)

@@ -1,0 +1,89 @@
+"""Where a command's work is done: in the model, on the simulated RTL, or on a board."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..reference import Fit, InputError
+from ..reference.clusterer import Clusterer
+from ..reference.errors import one_of
+from .console import note, progress
+from .reading.dataset import Dataset
+from .request import Request, remarks
+
+if TYPE_CHECKING:  # the simulator is slow to import, and the model's backends do without it
+    from ..sim import Run
+
+
+class Learnt(NamedTuple):
+    data: Dataset
+    labels: NDArray[np.int64]
+    learner: "Clusterer | Run"  # the fitted model, or what a core gave
+
+    @property
+    def fit(self) -> Fit:
+        """A core's has the table that was read back from it."""
+        if isinstance(self.learner, Clusterer):
+            return self.learner.freeze(self.data.given_names)
+        if self.learner.fit is None:
+            status = self.learner.status
+            raise InputError("this core cannot give its table back" if status.fitted else status.meaning)
+        return replace(self.learner.fit, columns=self.data.given_names)
+
+
+@dataclass(frozen=True)
+class Backend:
+    """With no `name`, the model works in the arithmetic that it was given."""
+
+    name: str | None
+    port: str | None
+    baud: int | None
+
+    def __post_init__(self) -> None:
+        one_of("--backend", self.name or "fixed", ("fixed", "float", "rtl", "board"))
+        if (self.name == "board") != (self.port is not None):
+            raise InputError("--backend board and --port go together")
+
+    def learn(self, request: Request, source: str, *, read_fit: bool = False) -> Learnt:
+        """A board's table takes seconds to read back, so that waits for `read_fit`."""
+        if self.port is not None:
+            from .board import learn_on_board
+
+            data, run = learn_on_board(request, source, self.port, self.baud, read_fit)
+        else:
+            model, data = request.load(source)
+            model = self._fitted(model, data)
+            if self.name != "rtl":
+                return Learnt(data, model.labels_, model)
+            from ..sim import simulate
+
+            with progress() as step:
+                run = simulate(model, data.points, progress=step)
+        return Learnt(data, run.labels, run)
+
+    def label(self, fit: Fit, data: Dataset) -> NDArray[np.int64]:
+        if self.port is not None:
+            from .board import label_on_board
+
+            return label_on_board(fit, data, self.port, self.baud)
+        if self.name == "rtl":
+            from ..sim import simulate
+
+            with progress() as step:
+                return simulate(fit, data.points, progress=step).labels
+        arithmetic = "float" if fit.quantiser.bits is None else "fixed"
+        if self.name not in (None, arithmetic):
+            raise InputError(f"--backend is {self.name}, but the fit was made with arithmetic = {arithmetic}")
+        return fit.predict(data.points)
+
+    def _fitted(self, model: Clusterer, data: Dataset) -> Clusterer:
+        if self.name:
+            model.set_params(arithmetic="float" if self.name == "float" else "fixed")
+        with progress() as step:
+            step("model", None)
+            model = model.refitted_for_core(data.points) if self.name == "rtl" else model.fit_quietly(data.points)
+        for text in remarks(model, data):
+            note(text)
+        return model

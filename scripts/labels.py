@@ -1,0 +1,57 @@
+"""`inkcell cluster`, `fit` and `predict`: labels or a fit, and nothing else."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..reference import InputError
+from .backends import Backend
+from .console import note, say
+from .destination import FIT, LABELS, Destination
+from .options import DataOptions
+from .reading.dataset import Dataset
+from .request import Request, data_for, load_fit, saturation_remarks
+
+
+def cluster_job(request: Request, source: str, backend: Backend, output: Path | None) -> None:
+    destination = Destination(output, LABELS, inputs=[source, request.config])
+    data, labels, _ = backend.learn(request, source)
+    _note_score(data, labels, request.reading)
+    destination.write(label_lines(data, labels))
+
+
+def fit_job(request: Request, source: str, backend: Backend, output: Path) -> None:
+    destination = Destination(output, FIT, inputs=[source, request.config])
+    learnt = backend.learn(request, source, read_fit=True)
+    _note_score(learnt.data, learnt.labels, request.reading)
+    fit = learnt.fit
+    destination.write(fit.to_bytes())
+    say(f"{fit.n_clusters} cluster(s) in {fit.features} feature(s), labelled by {fit.table.kind}: {output}")
+
+
+def predict_job(
+    name: str, sizes: list[str] | None, source: str, reading: DataOptions, backend: Backend, output: Path | None
+) -> None:
+    if sizes and backend.name != "rtl":
+        raise InputError("--core sizes a simulated labeller, so it needs --backend rtl")
+    destination = Destination(output, LABELS, inputs=[source, name])
+    fit = load_fit(name, sizes)
+    data = data_for(fit, name, source, reading)
+    labels = backend.label(fit, data)
+    for text in saturation_remarks(fit.quantiser.count_saturated(data.points), data):
+        note(text)
+    _note_score(data, labels, reading)
+    destination.write(label_lines(data, labels))
+
+
+def label_lines(data: Dataset, labels: NDArray[np.int64]) -> str:
+    """A line for each row of the file, from a label for each point."""
+    return "\n".join(map(str, data.by_row(labels).tolist())) + "\n"
+
+
+def _note_score(data: Dataset, labels: NDArray[np.int64], reading: DataOptions) -> None:
+    if reading.truth and data.truth is not None:
+        from ..sim.agreement import score
+
+        note(f"ARI against {reading.truth}: {score(data.truth, labels):.3f}")

@@ -1,0 +1,102 @@
+"""From a column's cells to numbers, or to classes."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ...reference.errors import InputError
+from ..options import DataOptions
+from .radix import DECIMAL, parse_word
+from .sheet import Sheet
+from .spelling import GAP, MINUS, OTHER_MARK, SPACERS, is_gap, is_number, thousands_doubt, two_faced
+
+NO_CLASS = -1  # of a row that is noise, or whose class is not known
+
+_FLOAT = r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity)"
+_SEE_OPTION = "--allow-missing labels such a row −1"
+
+
+def numbers(sheet: Sheet, column: int, radix: str | None, options: DataOptions) -> NDArray[np.float64]:
+    """Finite numbers, and with `allow_missing` NaN for those that are missing. Any other cell is refused."""
+    cells = sheet.cells[column]
+    if radix is None and column in sheet.doubts:
+        raise InputError(f"{sheet.describe(column)}: {sheet.doubts[column]}")
+    _refuse_nested(sheet, column)
+    if radix not in (None, *DECIMAL) and sheet.spelling:
+        cells = sheet.spelling(column)
+        words = {cell: parse_word(cell, radix, sheet.names[column]) for cell in cells.dropna().unique()}
+        values = cells.map(words).to_numpy(np.float64, na_value=np.nan)
+    elif cells.dtype.kind in "Mm":  # instants and durations, in seconds
+        values = (cells - cells.min() if cells.dtype.kind == "M" else cells).dt.total_seconds().to_numpy(np.float64)
+    elif cells.dtype.kind in "iuf" or (cells.dtype.kind == "b" and not sheet.spelling):
+        values = cells.to_numpy(np.float64, na_value=np.nan)
+    else:
+        values = _from_text(cells.astype(str).str.strip(), sheet.decimal, mark_is_stated=bool(options.decimal))
+
+    wrong = ~np.isfinite(values)
+    if options.allow_missing and wrong.any():
+        wrong[wrong] = ~_gaps(cells[wrong])
+    if wrong.any():
+        row = int(wrong.argmax())
+        raise sheet.refusal(cells.index[row], column, _cause(sheet, cells.iloc[row], values, row, radix))
+    return values
+
+
+def classes(sheet: Sheet, column: int, options: DataOptions) -> NDArray[np.int64]:
+    """Classes from 0, and NO_CLASS for −1 and, with `allow_missing`, for an empty cell."""
+    cells = sheet.cells[column]
+    _refuse_nested(sheet, column)
+    if cells.isna().any() and not options.allow_missing:
+        raise sheet.refusal(cells.isna().idxmax(), column, "the cell is empty; --allow-missing leaves it unscored")
+    codes, names = pd.factorize(cells)  # an empty cell has the code −1
+    noise = np.array([bool(re.fullmatch(rf"[-{MINUS}]1([.,]0*)?", str(name).strip())) for name in names] + [True])
+    return np.where(noise, NO_CLASS, np.cumsum(~noise) - 1)[codes]
+
+
+def _refuse_nested(sheet: Sheet, column: int) -> None:
+    cells = sheet.cells[column]
+    if cells.dtype == object and any(map(pd.api.types.is_list_like, cells.dropna().iloc[:1])):
+        raise InputError(f"{sheet.describe(column)} holds lists, not one value a row; leave it out with --ignore")
+
+
+def _gaps(cells: pd.Series) -> NDArray[np.bool_]:
+    return (cells.isna() | cells.astype(str).str.strip().str.fullmatch(f"({GAP})", case=False)).to_numpy(bool)
+
+
+def _from_text(cells: pd.Series, decimal: str, mark_is_stated: bool) -> NDArray[np.float64]:
+    """NaN where a cell is no number."""
+    other = OTHER_MARK[decimal]
+    cells = cells.str.replace(MINUS, "-")
+    # 1,047 is read as thousands only if the user says so, or another cell such as 1,047.5 shows it.
+    proof = rf"[0-9][{other}][0-9]{{3}}[.,][0-9]"
+    spacers = f"[{SPACERS}{other if mark_is_stated or cells.str.contains(proof).any() else ''}]"
+    spaced = cells.str.fullmatch(rf"[-+]?[1-9][0-9]{{0,2}}({spacers}[0-9]{{3}})+([{decimal}][0-9]*)?")
+    cells = cells.mask(spaced, cells[spaced].str.replace(spacers, "", regex=True))
+    if decimal == ",":
+        cells = cells.mask(cells.str.contains(".", regex=False)).str.replace(",", ".")
+    values = cells.where(cells.str.fullmatch(_FLOAT, case=False)).astype(np.float64).to_numpy(copy=True)
+    prefixed = cells.str.fullmatch(r"[-+]?0x[0-9a-f]+", case=False).to_numpy(bool)
+    values[prefixed] = [parse_word(cell, "hex", "") for cell in cells[prefixed]]
+    return values
+
+
+def _cause(sheet: Sheet, cell: object, values: NDArray[np.float64], row: int, radix: str | None) -> str:
+    text = str(cell).strip()
+    if np.isinf(values[row]):
+        return "the value is infinite"
+    if pd.isna(cell):
+        return f"{'the cell is empty' if sheet.spelling else 'the value is NaN'}; {_SEE_OPTION}"
+    if is_gap(text):
+        return f"the value is {'NaN' if text.lower() == 'nan' else f'missing ({text!r})'}; {_SEE_OPTION}"
+    if radix not in (None, *DECIMAL):
+        return f"{text[:40]!r} is not a {radix} number"
+    cause = f"{text[:40]!r} is not a number"
+    if re.fullmatch(two_faced(".,"), text):
+        return f"{cause} as the others are spelt; {thousands_doubt(text)}"
+    if is_number(text):
+        return f"{cause} with the decimal mark {sheet.decimal!r}; see --decimal"
+    if re.fullmatch(r"(?=.*\d)[\da-fA-F]+", text):
+        cause += "; see --radix"
+    return cause + "; a column of text needs --ignore or --truth" * bool(np.isnan(values).all())

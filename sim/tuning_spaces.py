@@ -1,0 +1,60 @@
+"""The parameters that `tune` searches, and how it draws each."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..reference import SCA, HiDUALM
+from ..reference.hidualm.capacity import MAX_NEIGHBORS
+from ..reference.hidualm.ids import INK_SHAPES
+from ..reference.sca.lattice import DEFAULT_CELLS
+
+Draw = Callable[[np.random.Generator], Any]
+Space = Callable[[NDArray[np.float64], int, Any], dict[str, Draw]]  # from the points, their classes' number and a model
+
+
+def brief(value: float) -> float:
+    """Three digits, which a person can copy from the file."""
+    return float(f"{value:.3g}")
+
+
+def _among(*choices: Any) -> Draw:
+    return lambda random: choices[random.integers(len(choices))]
+
+
+def _spread(low: float, high: float) -> Draw:
+    """Even on a logarithmic scale."""
+    return lambda random: brief(low * (high / low) ** random.random())
+
+
+def hidualm_space(points: NDArray[np.float64], classes: int, model: HiDUALM) -> dict[str, Draw]:
+    stored = min(len(points), model.max_points or len(points))
+    spans = np.ptp(points / 2, axis=0)
+    typical = max(2 * float((points / 2 / np.where(spans > 0, spans, 1)).var(axis=0).sum()), 1e-6)  # squared distance
+    distance = _spread(typical / 30, typical)
+    return {
+        "n_clusters": _among(classes, classes, classes, None),
+        "resolution": _among(32, 64, 100, 128),
+        "ink_radius": _spread(0.01, 0.3),
+        "ink_shape": _among(*INK_SHAPES),
+        "divisive_levels": _among(1, 2, 3),
+        "n_neighbors": _among(None, None, None, *range(1, MAX_NEIGHBORS + 1)),
+        "merge_distance": lambda random: distance(random) if random.random() < 0.6 else None,
+        "merge_levels": _among(1, 2, 3, 4),
+        "min_cluster_size": _among(0, 0, *(stored // (classes * parts) for parts in (3, 6, 12))),
+        "small_stops_zoom": _among(False, True),
+    }
+
+
+def sca_space(points: NDArray[np.float64], classes: int, model: SCA) -> dict[str, Draw]:
+    most = (model.capacity.cells if model.capacity else DEFAULT_CELLS) ** (1 / points.shape[1]) + 1e-9
+    side = _spread(min(3, most), most)
+    return {
+        "n_clusters": _among(classes),
+        "shape": lambda random: min(int(side(random)), int(most)),
+        "schedule": _among("synchronous", "stochastic"),
+        "stop": _among("persistence", "persistence", "coverage"),
+        "max_steps": _among(None, None, 3, 15, 63),
+    }
