@@ -59,9 +59,13 @@ class Bounds(NamedTuple):
     label_wait: int = 0
 
 
-@cache
 def memories_of(core: Callable[[Any], Elaboratable], capacity: Any) -> tuple[Memory, ...]:
     """Every memory of `core(capacity)`. The first call elaborates the core, which takes about a second."""
+    return _elaborated_memories(core, capacity)
+
+
+@cache
+def _elaborated_memories(core: Callable[[Any], Elaboratable], capacity: Any) -> tuple[Memory, ...]:
     return tuple(_memories_in(Fragment.get(core(capacity), None)))
 
 
@@ -115,18 +119,8 @@ class Intake(NamedTuple):
         return cls(max(aligned, has_ring * dense), words + capacity.front_end * _FRONT_END_ROWS)
 
 
-def intake_clocks(capacity: Any, rows: int) -> int:
-    """Per point. Where beats and rows are out of step, the unpacker can lose a clock to each."""
-    beats = -(-capacity.features // capacity.bus_words)
-    return 1 if rows == 1 and capacity.features == capacity.bus_words else rows + beats
-
-
 def points_per_clock(capacity: Any, features: int) -> int:
     return capacity.point_lanes if features == BUNDLE_FEATURES else 1
-
-
-def user_queue(capacity: Any, most_under_way: int) -> list[Memory]:
-    return [Memory(capacity.user_bits, next_power_of_two(most_under_way))] if capacity.user_bits else []
 
 
 def total(capacity: Any, lanes: int, memories: Iterable[Memory], luts: float, dsps: int) -> Estimate:

@@ -11,6 +11,7 @@ EQUAL_POINTS = named_test("sim/test_sca_core.py::test_a_run_of_equal_points_wait
 WIDE_SCA = jobs("WIDE_LATTICE")
 COLD_LATTICE = named_test("sim/test_sca_core.py::test_a_cold_lattice_that_fills_the_core_queues_each_cell_once")
 CHAIN = named_test("sim/test_sca_core.py::test_a_long_chain_of_basins_is_not_walked_again_and_again")
+BOUNDS = named_test("sim/test_bounds.py::test_small_cores[wide sca]")
 SCA_CORE = bench("sca", "core")
 
 FAULTS = {
@@ -33,5 +34,7 @@ FAULTS = {
     "time: path splitting": Fault(
         "sca/basins/union_find.py", "self.write.en.eq(1)", "self.write.en.eq(self.read.data == self.root)", CHAIN
     ),
+    "bound: setup": Fault("sca/worst_case.py", "capacity.rows * capacity.lanes + _STATES", "capacity.rows", BOUNDS),
+    "bound: latency": Fault("sca/cost.py", "latency=latency", "latency=labelling", BOUNDS),
     "control: cluster size": Fault("sca/basins/tally.py", "Mux(p.fresh, 0, size)", "0", SCA_CORE),
 }
