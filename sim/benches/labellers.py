@@ -125,9 +125,10 @@ def labeller_bench(fit: Fit, X: NDArray[Any]) -> Bench:
 
     other = image(fits[1].table, capacity)
     writes = [{"table": 1, "writing": 1, "address": address, "value": word} for address, word in enumerate(other)]
-    reads = [{"table": 1, "address": address} for address in range(len(other))]
+    read_back = [] if isinstance(fit.table, Rules) else other  # only a learner's rules can be read
+    reads = [{"table": 1, "address": address} for address in range(len(read_back))]
     loading = Case(2 * _WORD_CLOCKS * len(other), send={"accesses": bits_of(rig.accesses.payload, writes + reads)})
-    loading.expect.append(notices("read_valid", ["read_word"], [[word] for word in other]))
+    loading.expect.append(notices("read_valid", ["read_word"], [[word] for word in read_back]))
     cases = [labelling(np.zeros(len(X), np.int64)), loading, labelling(np.arange(len(X)) % 3 % 2)]
     return block_bench(fit.table.kind, rig, cases)
 

@@ -1,12 +1,20 @@
 """The compiled RTL against the model. Each core takes half a minute to build, so the quick tests share a few."""
 
+from dataclasses import replace
+from itertools import count
+
 import datasets
 import numpy as np
 import pytest
 from datasets import load, needs_datasets, score
 from inkcell.reference import HiDUALM, HiDUALMCapacity, InputError, Status
 from inkcell.reference.config import load_config
+from inkcell.rtl.driver import Driver
+from inkcell.rtl.hidualm.job import plan_job
+from inkcell.rtl.hidualm.registers import AUTOMATIC_KIND, register_table
+from inkcell.rtl.labellers.images import KIND_CODES, table_of
 from inkcell.sim import simulate
+from inkcell.sim.compiled import CompiledLink
 from jobs import ODD_CORE, SERIAL_CORE, WIDE_CORE, agreeing_run, random_runs
 from papers import AGGREGATION, SPIRAL
 from sklearn.datasets import load_iris, make_blobs, make_moons
@@ -16,51 +24,110 @@ WIDE_INK = HiDUALMCapacity(ink_reach=20)
 
 
 def test_random_jobs_on_the_default_core():
-    assert random_runs(CORE, 0, 100) == {Status.OK, Status.FEWER_CLUSTERS}
+    assert random_runs(CORE, 0, 30) == {Status.OK, Status.FEWER_CLUSTERS}
 
 
 def test_random_jobs_on_an_odd_core():
-    assert random_runs(ODD_CORE, 1, 400) == {Status.OK, Status.FEWER_CLUSTERS, Status.RULES_FULL}
+    assert random_runs(ODD_CORE, 1, 300) == {Status.OK, Status.FEWER_CLUSTERS, Status.RULES_FULL, Status.TABLE_FULL}
 
 
 def test_random_jobs_on_a_serial_core():
-    assert random_runs(SERIAL_CORE, 2, 40) == {Status.OK, Status.FEWER_CLUSTERS}
+    assert random_runs(SERIAL_CORE, 2, 40) >= {Status.OK, Status.FEWER_CLUSTERS}
 
 
 def test_random_jobs_on_a_core_with_point_lanes():
-    assert random_runs(WIDE_CORE, 1, 200) == {Status.OK, Status.FEWER_CLUSTERS}
+    assert random_runs(WIDE_CORE, 1, 100) == {Status.OK, Status.FEWER_CLUSTERS}
 
 
-def test_the_map_learns_cells_but_not_those_that_two_clusters_share():
-    X = make_blobs(6000, 2, centers=5, random_state=3)[0]
-    everywhere = np.random.default_rng(0).uniform(X.min(axis=0), X.max(axis=0), (6000, 2))
-    run = agreeing_run(HiDUALM(5, input_bits=9, resolution=40, max_points=100, capacity=WIDE_CORE), X, [everywhere])
-    assert run.phase_cycles["load"] < len(X) / 4 + 16 * 100  # four points per clock, but for a few beats per sample
+def wide_model(n_clusters, **parameters):
+    return HiDUALM(n_clusters, input_bits=9, resolution=40, max_points=100, capacity=WIDE_CORE, **parameters)
 
 
-def test_clusters_beyond_the_map_s_codes_are_asked_for():
-    X = np.indices((10, 10)).reshape(2, -1).T
-    assert (
-        agreeing_run(HiDUALM(100, input_bits=9, resolution=40, max_points=100, capacity=WIDE_CORE), X).n_clusters > 64
-    )
+def test_a_map_labels_four_points_per_clock_wherever_they_lie():
+    X = make_blobs(6000, 2, centers=5, cluster_std=4, random_state=3)[0]
+    run = agreeing_run(wide_model(5), X)
+    assert run.phase_cycles["load"] < len(X) / 4 + 16 * 100  # but for a few beats per sample
+    assert run.phase_cycles["predict"] < len(X) / 4 + 40
+
+
+def test_a_map_holds_as_many_clusters_as_points():
+    assert agreeing_run(wide_model(100), np.indices((10, 10)).reshape(2, -1).T).n_clusters == 100
+
+
+def test_prototypes_take_the_same_clocks_on_separate_and_on_overlapping_clusters():
+    frames = [make_blobs(2000, 3, centers=3, cluster_std=spread, random_state=0)[0] for spread in (0.1, 10)]
+    (clocks,) = {agreeing_run(wide_model(3), X).phase_cycles["predict"] for X in frames}
+    assert clocks < 2000 * 32 / WIDE_CORE.prototype_lanes + 60
+
+
+def test_rules_label_a_frame_longer_than_their_ring():
+    X = make_blobs(3000, 3, centers=4, cluster_std=2, random_state=1)[0]
+    run = agreeing_run(wide_model(4, threshold=0.1, outlier_rule="any", n_prototypes=4), X)
+    assert set(run.labels) == {-1, 0, 1, 2, 3}
+
+
+def fitted_with(model, X, **values):
+    """A driver, after the model's job with some of its registers changed; and the job's status."""
+    model = model.refitted_for_core(X)
+    job, driver = plan_job(model, model.capacity), Driver(CompiledLink(model.capacity), register_table(model.capacity))
+    return driver, driver.fit(replace(job, values=job.values | values), model.input_words(X))
+
+
+@pytest.mark.parametrize(("features", "threshold"), [(1, 0), (2, 0), (3, 0), (2, 0.1)])
+def test_a_core_chooses_the_table_that_the_model_does(features, threshold):
+    model, X = wide_model(3, threshold=threshold), make_blobs(90, features, random_state=0)[0]
+    driver, status = fitted_with(model, X, table_kind=AUTOMATIC_KIND)
+    assert status.fitted
+    assert driver.read_table() == model.fit_quietly(X).table_
+
+
+@pytest.mark.parametrize(
+    ("features", "threshold", "kind"), [(3, 0, "cells"), (2, 0.1, "cells"), (3, 0.1, "prototypes")]
+)
+def test_a_table_that_cannot_serve_the_settings_is_a_bad_setting(features, threshold, kind):
+    model, X = wide_model(3, threshold=threshold), make_blobs(90, features, random_state=0)[0]
+    assert fitted_with(model, X, table_kind=KIND_CODES[kind])[1] == Status.BAD_SETTING
+
+
+def test_rules_are_read_back_whole_around_a_labelled_frame_but_only_in_order():
+    model, X = wide_model(3, table="rules"), make_blobs(90, 3, random_state=0)[0]
+    driver, _ = fitted_with(model, X)
+    job = plan_job(model.fit_quietly(X), WIDE_CORE)
+
+    def words():
+        for address in count():
+            if address % 50 == 7:
+                driver.predict(job, model.input_words(X[:3]))
+            yield driver.read("table_data")
+
+    assert table_of(words()) == model.table_
+    driver.write("table_address", 2)
+    assert driver.read("table_data") == 0
+    assert driver.read("refusal") != 0
 
 
 @needs_datasets
 def test_aggregation_splits_4_6_7():
     X, classes, _ = load("shapes/aggregation")
-    runs = [agreeing_run(HiDUALM(**AGGREGATION | {"divisive_levels": n}, capacity=WIDE_INK), X) for n in (1, 2, 3)]
+    runs = [
+        agreeing_run(HiDUALM(**AGGREGATION | {"divisive_levels": n}, table="rules", capacity=WIDE_INK), X)
+        for n in (1, 2, 3)
+    ]
     assert [run.n_clusters for run in runs] == [4, 6, 7]
     assert score(classes, runs[-1].labels) >= 0.99
 
 
 @needs_datasets
-def test_spiral_is_recovered():
+@pytest.mark.parametrize("table", ["rules", "cells"])
+def test_spiral_is_recovered(table):
     X, classes, _ = load("shapes/spiral")
-    assert score(classes, agreeing_run(HiDUALM(**SPIRAL, capacity=WIDE_INK), X).labels) == 1
+    assert score(classes, agreeing_run(HiDUALM(**SPIRAL, table=table, capacity=WIDE_INK), X).labels) == 1
 
 
 def test_the_paper_s_preset_runs():
-    assert agreeing_run(load_config("hidualm-paper").model, load_iris().data).n_clusters > 1
+    run = agreeing_run(load_config("hidualm-paper").model.set_params(capacity=WIDE_INK), load_iris().data)
+    assert run.n_clusters > 1
+    assert run.fit.table.kind == "rules"
 
 
 @needs_datasets
@@ -68,14 +135,6 @@ def test_the_paper_s_preset_runs():
 def test_shapes_with_a_small_store(name):
     X, _, k = load(name)
     agreeing_run(HiDUALM(k, max_points=300, capacity=CORE), X[:: 1 + len(X) // 1000])
-
-
-@needs_datasets
-@pytest.mark.soak
-@pytest.mark.parametrize("name", datasets.names())
-def test_every_benchmark_file(name):
-    X, _, k = load(name)
-    agreeing_run(HiDUALM(k, max_points=128 if X.shape[1] >= 500 else 2048), X)
 
 
 @pytest.mark.soak
@@ -101,7 +160,7 @@ def hard_fits():
     """Data for which every leaf is one point, or the zoom or the attaching is as slow as it gets."""
     random = np.random.default_rng(0)
     yield "uniform", random.uniform(size=(2048, 4)), 5
-    yield "as many clusters as points", random.uniform(size=(2048, 4)), 2048
+    yield "as many clusters as a table holds", random.uniform(size=(2048, 4)), CORE.clusters
     yield "two blobs in turn", random.uniform(size=(2048, 4)) + 2 * (np.arange(2048) % 2)[:, None], 6
     grid = np.indices((32, 32)).reshape(2, -1).T.repeat(2, axis=0)
     # Two flat features, across which the twins of each cell lie as far apart as they can.

@@ -68,7 +68,10 @@ class RulesLabeller(Labeller):
         taken, waiting, begun, done = (
             Signal(range(2 * RING_POINTS), name=name) for name in ("taken", "waiting", "begun", "done")
         )
+        # `filling_table` is that of the points whose walk has not begun.
         room, filling_table = Signal(), Signal.like(self.table)
+        # Rules that were fitted to nothing but outliers have no prototype, and give every point −1.
+        filling_is_empty, walked_is_empty = register(1, "filling_is_empty"), register(1, "walked_is_empty")
         m.d.sync += room.eq((taken - done)[: len(taken)] < RING_POINTS - 1)  # less one, since it is a clock late
         with m.If(self.rows.valid & (begun == taken)):
             m.d.sync += filling_table.eq(self.table)
@@ -78,7 +81,7 @@ class RulesLabeller(Labeller):
         entering = self.rows.valid & self.rows.ready & ~self.bypass
         m.d.sync += assign(ring.put, valid=entering, words=row.words, end=row.end)
         with m.If(entering & row.end):
-            m.d.sync += taken.eq(taken + 1)
+            m.d.sync += [taken.eq(taken + 1), filling_is_empty.eq(fallback.reads.count == 0)]
 
         nearest = RAM(m, "nearest", self.capacity.label_bits, RING_POINTS)
         with m.If(fallback.labels.valid & ~self.bypass):
@@ -92,14 +95,19 @@ class RulesLabeller(Labeller):
         p.step(label=fetch_shared(m, p, self.leaves, arrival.label))
         p.fetch(nearest=(nearest.port(), p.point))
         label = Mux(p.standing == Standing.MATCHED, p.label, p.nearest)
-        m.d.sync += assign(self.labels, valid=p.valid, labels=label, outliers=p.standing == Standing.OUTLIER)
+        outlier = (p.standing == Standing.OUTLIER) | walked_is_empty
+        m.d.sync += assign(self.labels, valid=p.valid, labels=label, outliers=outlier)
         with m.If(self.bypass):
             m.d.sync += assign(self.labels, valid=fallback.labels.valid, labels=fallback.labels.labels, outliers=0)
 
         with m.FSM():
             with m.State("Idle"), m.If(waiting != begun):
                 m.d.sync += assign(walker.job, level=0, first=begun, count=waiting - begun)
-                m.d.sync += [begun.eq(waiting), self.walked_table.eq(filling_table)]
+                m.d.sync += [
+                    begun.eq(waiting),
+                    self.walked_table.eq(filling_table),
+                    walked_is_empty.eq(filling_is_empty),
+                ]
                 m.next = "Header"
             with after(m, "Header", HEADER_LATENCY):
                 m.d.sync += header.eq(self.header)  # so that even a half-written table gives each point one label

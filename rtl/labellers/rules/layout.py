@@ -188,7 +188,7 @@ class RulesLayout:
     def row(self) -> data.ArrayLayout:
         """The next few segments of each lane's feature.
 
-        A feature's last segment reaches the last bin, so whatever follows it in the run is never looked at.
+        A feature's last segment reaches the last bin, and is repeated to fill its row. Later rows are never looked at.
         """
         return data.ArrayLayout(data.ArrayLayout(segment_layout(self.resolution), ROW_SEGMENTS), self.lanes)
 

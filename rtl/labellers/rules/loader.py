@@ -13,6 +13,7 @@ from ...block import Block, after, assign, call, finish, register
 from ...pipeline import Pipeline
 from ...ram import RAM, MemoryPort, writes
 from ...table_port import IMAGE_WORD_BITS, TablePort, table_port
+from ..images import KIND_CODES, Header, PrototypeHeader
 from ..ports import TableMemory
 from ..prototype_memory import PrototypeMemory
 from .cursor import ImageCursor, Part
@@ -43,8 +44,8 @@ class RulesLoader(Block):
     header: MemoryPort  # writes the table's header
     writes: RuleWrites  # writes the other sections
 
-    def __init__(self, layout: RulesLayout) -> None:
-        self._layout = layout
+    def __init__(self, layout: RulesLayout, most_prototypes: int) -> None:
+        self._layout, self._most_prototypes = layout, most_prototypes
         super().__init__(
             {
                 "port": In(table_port()),
@@ -62,7 +63,6 @@ class RulesLoader(Block):
         value, section, address = register(IMAGE_WORD_BITS, "value"), cursor.section, cursor.address
         next_slot = register(range(layout.slots + 1), "next_slot")  # those before it have been written
 
-        # A word of a record fits if it reads back from the entry as it was written.
         checks = Pipeline(m, "checks", Const(1))
         checks.step(
             in_section=[address < depth_of(each, layout) for each in RECORD_WORDS],
@@ -70,8 +70,17 @@ class RulesLoader(Block):
             complete=next_slot == layout.slots,
         )
         checks.step(tag_fits=Cat(*checks.in_section, checks.complete).bit_select(section, 1) & checks.onward)
+        # A word of a record fits if it reads back from the entry as it was written.
         read_back = cursor.record_word(checks, entries)
-        checks.step(word_fits=read_back == value)
+        misfits = {
+            Header.KIND: value != KIND_CODES["prototypes"],
+            Header.FEATURES: value != layout.features,
+            PrototypeHeader.COUNT: value > self._most_prototypes,
+        }
+        checks.step(
+            word_fits=read_back == value,
+            prototypes_fit=~Cat((cursor.word == place) & misfit for place, misfit in misfits.items()).any(),
+        )
 
         storing, emptying = Signal(), Signal()
         self._write(m, entries, cursor, storing)
@@ -129,7 +138,11 @@ class RulesLoader(Block):
                 with m.If(section == Section.KEYS):
                     m.d.sync += next_slot.eq(next_slot + 1)
                 m.next = "Accept"
-            with call(m, "Prototypes", self.prototypes):
+            with after(m, "Prototypes", checks.latency):
+                m.next = "Done"
+                with m.If(checks.prototypes_fit):
+                    m.next = "Pass on"
+            with call(m, "Pass on", self.prototypes):
                 m.next = "Accept"
                 with m.If(self.prototypes.refused):
                     m.next = "Done"
@@ -175,7 +188,7 @@ class RulesMemory(TableMemory):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         layout, tables = self._layout, self.capacity.tables
-        m.submodules.loader = loader = RulesLoader(layout)
+        m.submodules.loader = loader = RulesLoader(layout, self.capacity.prototypes)
         m.submodules.prototypes = prototypes = self.prototypes
         m.submodules.rules = rules = RuleMemory(layout, walks=1, leaf_readers=1, tables=tables, initial=self._initial)
         wiring.connect(m, wiring.flipped(self.port), loader.port)

@@ -131,9 +131,8 @@ def _lay_out_cuts(cuts: Cuts, rules: list[list[int]], rows: list[list[int]]) -> 
             length = -(-int(counts.max()) // ROW_SEGMENTS)
             rules.append([len(rows) if length else 0, length])
             if length:
-                run = np.zeros((len(counts), length * ROW_SEGMENTS, 2), np.int64)
-                for lane, (start, count) in enumerate(zip(starts, counts, strict=True)):
-                    run[lane, :count] = segments[start : start + count]
+                places = np.minimum(np.arange(length * ROW_SEGMENTS), counts[:, None] - 1)  # the last one repeats
+                run = segments[starts[:, None] + places]
                 rows += run.reshape(len(counts), length, -1).swapaxes(0, 1).reshape(length, -1).tolist()
 
 
@@ -166,7 +165,7 @@ def encode(table: Rules, layout: RulesLayout) -> list[int]:
         for address, fields in sorted(entries.items()):
             record = bitstring.pack(formats, *[0] * (len(formats) - len(fields)), *reversed(fields))
             words.append(section << TAG_ADDRESS_BITS | address)
-            words += reversed(bitstring.Array(f"u{IMAGE_WORD_BITS}", record).to_list())
+            words += reversed(bitstring.Array.from_bytes(f"u{IMAGE_WORD_BITS}", record.to_bytes()).to_list())
     return [*words, Section.END << TAG_ADDRESS_BITS]
 
 
