@@ -20,6 +20,7 @@ from .settings import CommonSettings
 FORMAT = 3
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
 ALGORITHMS: dict[str, type[Clusterer]] = {model.algorithm: model for model in (HiDUALM, SCA)}
+DEFAULT_ALGORITHM = HiDUALM.algorithm
 
 _FORMAT_1_DEFAULTS = {"input_bits": 12}
 
@@ -91,7 +92,8 @@ def _from_tables(tables: dict[str, Any]) -> Config:
     version = tables.get("format", FORMAT)
     if version not in range(1, FORMAT + 1):
         raise InputError(f"format is {version!r}, but this inkcell reads formats 1 to {FORMAT}")
-    algorithm = one_of("algorithm", tables.get("algorithm", "sca" if "sca" in tables else "hidualm"), ALGORITHMS)
+    by_its_table = next((name for name in ALGORITHMS if name in tables), DEFAULT_ALGORITHM)
+    algorithm = one_of("algorithm", tables.get("algorithm", by_its_table), ALGORITHMS)
     model = ALGORITHMS[algorithm]()
     for name in tables.keys() & model.get_params().keys():
         raise InputError(f"{name} belongs under [{algorithm}]")

@@ -9,15 +9,15 @@ LOG_FRACTION_BITS = 8
 OCTAVE = 2**LOG_FRACTION_BITS
 
 
-def logarithm(values: Any, exact: bool = True) -> NDArray[np.float64]:
-    """OCTAVE · log₂, straight between powers of two; with `exact`, rounded down.
+def logarithm(values: Any, fixed: bool = True) -> NDArray[np.float64]:
+    """OCTAVE · log₂, straight between powers of two; with `fixed`, rounded down.
 
     >>> logarithm([1, 2, 3])
     array([  0., 256., 384.])
     """
     mantissa, exponent = np.frexp(np.asarray(values, np.float64))
     result = (exponent + 2 * mantissa - 2) * OCTAVE
-    return np.floor(result) if exact else result
+    return np.floor(result) if fixed else result
 
 
 def weighted_drops(logs: NDArray[np.float64]) -> NDArray[np.float64]:

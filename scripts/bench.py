@@ -19,14 +19,16 @@ from ..reference.errors import one_of
 from ..reference.sca.settings import MAX_FEATURES
 from ..sim import simulate
 from ..sim.agreement import adjusted_rand
-from .bench_data import SUITES, Workload, blobs, moons
+from .algorithms import algorithm_of
+from .bench_data import SUITES, Workload, blobs, moons, overlapping
 from .console import note, print_table, progress
 
 _RUNS = 3
 _SHORT_RUNS_SECONDS = 0.5  # a quick clusterer is run again until this has passed
 _RESTING_SECONDS = 0.3  # lets the last clusterer's threads stop spinning
 _TREE_FEATURES = 4  # beyond this, the peers that search a tree take minutes
-_STREAMED_FEATURES = 4  # a wider core is timed on a fit that fills its store
+_NARROW_FEATURES = 4  # a wider core is timed on points of its own width
+_SHORT_FRAME = 2048  # whose time is nearly all the fit's
 
 
 def _faiss(X: Any, k: int) -> Any:
@@ -134,8 +136,8 @@ def _hardware(builds: list[Path], rows: int) -> list[list[object]]:
         except (OSError, ValueError, KeyError, TypeError):
             raise InputError(f"{folder} holds no build.json of a routed build") from None
         model, workloads = _model_for(kind, capacity), [blobs(rows, 2, 4), moons(rows)]
-        if kind is HiDUALM and capacity.features > _STREAMED_FEATURES:
-            workloads = [blobs(capacity.points, capacity.features, 8)]
+        if capacity.features > _NARROW_FEATURES:
+            workloads = [blobs(_SHORT_FRAME, capacity.features, 8), overlapping(blobs(rows, capacity.features, 8))]
         for workload in workloads:
             with progress() as step:
                 run = simulate(model.with_parameters(n_clusters=workload.k), workload.X, progress=step)
@@ -147,7 +149,7 @@ def _hardware(builds: list[Path], rows: int) -> list[list[object]]:
 def _model_for(kind: Any, capacity: Any) -> Clusterer:
     """The preset that has this core; or else the defaults, cut down to it."""
     sizes = {name: getattr(capacity, name) for name in kind.word_lengths}
-    if kind is HiDUALM:
-        sizes |= {"max_points": capacity.points, "divisive_levels": min(capacity.levels, kind().divisive_levels)}
+    limits = algorithm_of(kind()).limited_by.items()
+    sizes |= {name: min(getattr(kind, name), getattr(capacity, size)) for name, size in limits}
     presets = (load_config(name).model for name in PRESETS)
     return next((model for model in presets if model.capacity == capacity), kind(capacity=capacity, **sizes))

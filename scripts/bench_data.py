@@ -38,11 +38,16 @@ def moons(rows: int) -> Workload:
     return Workload(f"{rows:,} × 2, moons", *make_moons(rows, noise=0.05, random_state=0))
 
 
+def overlapping(separate: Workload) -> Workload:
+    return separate.varied("overlapping", separate.X + np.random.default_rng(1).normal(0, 4, separate.X.shape))
+
+
 def _peers(rows: int) -> Iterator[Workload]:
     yield blobs(rows, 2, 4)
     yield moons(rows)
     yield blobs(rows * 5 // 4, 4, 5)
     yield blobs(rows, 16, 8)
+    yield overlapping(blobs(rows, 16, 8))
 
 
 def _wide(rows: int) -> Iterator[Workload]:
@@ -56,8 +61,7 @@ def _wide(rows: int) -> Iterator[Workload]:
     yield plain.varied("whole numbers", np.rint(plain.X))
     yield plain.varied("float32", plain.X.astype(np.float32))
     yield plain.varied("a DataFrame", pd.DataFrame(plain.X))
-    overlapping = blobs(rows, 8, 4)
-    yield overlapping.varied("overlapping", overlapping.X + np.random.default_rng(1).normal(0, 4, overlapping.X.shape))
+    yield overlapping(blobs(rows, 8, 4))
 
 
 def _scaling(rows: int) -> Iterator[Workload]:

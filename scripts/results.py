@@ -51,10 +51,10 @@ def quality(kind: Any, name: str, sets: list[Labelled], given: bool) -> list[Any
 
     by_seed = [np.mean([data.score(labels(data, random_state=seed)) for data in sets]) for seed in _SEEDS]
     pairs = [(labels(data), labels(data, arithmetic="float")) for data in sets]
-    in_float = np.mean([data.score(exact) for data, (_, exact) in zip(sets, pairs, strict=True)])
+    in_float = np.mean([data.score(floating) for data, (_, floating) in zip(sets, pairs, strict=True)])
     agreement = np.mean([adjusted_rand_score(*pair) for pair in pairs])
     spread = f"{min(by_seed):.3f} to {max(by_seed):.3f}"
-    return [kind.__name__, f"{name}/", "given" if given else "found", by_seed[0], spread, in_float, agreement]
+    return [kind.__name__, f"{name}/", "given" if given else "found", np.mean(by_seed), spread, in_float, agreement]
 
 
 def paper_neighbors(data: Labelled) -> list[Any]:
@@ -71,7 +71,7 @@ def main(folder: Path) -> None:
     warnings.simplefilter("ignore", ConvergenceWarning)
     groups = {name: read_folder(folder / name) for name in ("shapes", "real")}
     print_table(
-        ["model", "folder", "k", "fixed point", "seeds 0 to 4", "float", "fixed against float"],
+        ["model", "folder", "k", "mean of seeds 0 to 4", "their range", "float, seed 0", "fixed against float"],
         [
             quality(kind, name, groups[name], given)
             for kind, name in ((HiDUALM, "shapes"), (HiDUALM, "real"), (SCA, "shapes"))

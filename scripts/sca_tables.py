@@ -19,6 +19,7 @@ from sklearn.metrics.cluster import contingency_matrix
 from sklearn.preprocessing import minmax_scale
 
 from ..reference import SCA
+from ..reference.config import load_config
 from ..reference.sca.settings import SCHEDULES
 from .results import Labelled, print_table, read_folder
 
@@ -78,7 +79,9 @@ def success_rate(classes: NDArray[np.int64], labels: NDArray[np.int64]) -> float
 
 
 def _paper(data: Labelled, seed: int, shape: int | str = "paper", schedule: str = "sequential") -> SCA:
-    return SCA(data.k, shape=shape, stop="coverage", schedule=schedule, random_state=seed)
+    return load_config("sca-paper").model.set_params(
+        n_clusters=data.k, shape=shape, schedule=schedule, random_state=seed
+    )
 
 
 def _measure(models: list[Any], data: Labelled) -> tuple[list[NDArray[np.int64]], str, str]:

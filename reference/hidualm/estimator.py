@@ -18,13 +18,14 @@ from ..sampler import sample_indices
 from ..status import Status
 from ..tables import Rules, Table
 from ..tables.grid import grid
+from ..tables.prototypes import MAX_FEATURES
 from .capacity import MAX_POINTS, USUAL_CLUSTERS, HiDUALMCapacity, core_neighbors
 from .cell_map import draw_cell_map
 from .grouping import translate
 from .merge import Merge
 from .prototypes import find_prototypes
 from .readable_rules import Rule, bin_edges, readable_rules
-from .settings import MAX_FEATURES, MAX_LEAVES, Parameters, Settings
+from .settings import MAX_LEAVES, Parameters, Settings
 from .zoom import Zoom
 
 

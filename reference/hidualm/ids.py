@@ -7,8 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels import compiled
-from ..tables.grid import grid as grid
-from ..tables.primes import FAINT as FAINT
 from ..tables.rules import partition_of
 
 INK_SHAPES = ("gaussian", "triangular", "trapezoidal")
@@ -19,14 +17,14 @@ _FLOAT_NOISE = 1e-12  # float sums that are equal on paper differ by less than t
 
 
 class Ink(NamedTuple):
-    """What an IDS unit is set to. With `exact`, the table and every darkness are whole numbers."""
+    """What an IDS unit is set to. With `fixed`, the table and every darkness are whole numbers."""
 
     table: NDArray[np.float64]  # a drop's darkness 0, 1, 2 … bins from its centre
     resolution: int
     threshold: float = 0.0  # a fraction of the peak
     ceiling: float = math.inf
     darkest_wins: bool = False
-    exact: bool = True
+    fixed: bool = True
 
 
 class Segment(NamedTuple):
@@ -118,7 +116,7 @@ def segment(
 ) -> int:
     """Write the segments of a vector that `spread` filled, and return how many there are."""
     peak = darkness[first:stop].max()
-    if ink.exact:
+    if ink.fixed:
         product = np.int64(ink.threshold * 2**THRESHOLD_BITS) * np.int64(peak)
         least_lit, noise = float(-(-product >> THRESHOLD_BITS)), 0.0
     else:

@@ -121,7 +121,7 @@ class Settings(Parameters, CommonSettings):
             threshold=self.threshold_word / 2**THRESHOLD_BITS if self.fixed else self.threshold,
             ceiling=float(np.floor(ceiling)) if self.fixed else ceiling,
             darkest_wins=self.aggregation == "max",
-            exact=self.fixed,
+            fixed=self.fixed,
         )
 
     @property

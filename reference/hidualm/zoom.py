@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels import compiled
-from ..tables.rules import UNMATCHED as UNMATCHED
 from ..tables.rules import Cuts, Level
 from ..tables.table import Labels
 from .grouping import group_by

@@ -76,7 +76,7 @@ def test_straight_ink_makes_no_false_minima(shape, bits):
         bins = random.integers(100, size=random.integers(2, 40))
         steps = reach + 1 - (reach // 2 if shape == "trapezoidal" else 0)
         vector = oracle.ids_vector(bins.tolist(), [min(reach + 1 - x, steps) for x in range(reach + 1)], 100)
-        ink = ids.Ink(ids.ink_table(shape, reach, bits), 100, exact=bits is not None)
+        ink = ids.Ink(ids.ink_table(shape, reach, bits), 100, fixed=bits is not None)
         wanted = np.flatnonzero(np.diff(oracle.bin_primes(vector, 0, oracle.primes())))
         assert [part.end for part in ids.ids_segments(bins, ink)] == [*wanted, 99]
 
