@@ -189,19 +189,30 @@ def test_random_capacities_and_tables_with_stalls_and_swaps(kind, seed):
     hold_to_the_datasheet(host)
 
 
+SIXTEEN_FEATURES = LabellerCapacity(kind="prototypes", features=16)
+EIGHT_MULTIPLIERS = LabellerCapacity(kind="prototypes", features=8, prototype_lanes=2, bus_words=1)
+PUBLISHED = {  # capacity, the table's shape, clocks per point, latency of a lone point
+    "200 by 200": (LabellerCapacity(clusters=4), (200, 200), 1, 13),
+    "six axes": (LabellerCapacity(features=6, clusters=4), (5, 5, 5, 5, 8, 8), 1, 14),
+    "16 prototypes": (SIXTEEN_FEATURES, (16, 16), 1, 23),
+    "32 prototypes": (SIXTEEN_FEATURES, (32, 16), 2, 24),
+    "eight multipliers": (EIGHT_MULTIPLIERS, (32, 8), 16, 31),
+}
+
+
 @pytest.mark.soak
-@pytest.mark.parametrize(
-    ("features", "count", "sizes", "clocks"),
-    [(16, 16, {}, 1), (16, 32, {}, 2), (8, 32, {"prototype_lanes": 2, "bus_words": 1}, 16)],
-    ids=["16 prototypes", "32 prototypes", "eight multipliers"],
-)
-def test_the_published_rates_of_prototypes(features, count, sizes, clocks):
-    capacity = LabellerCapacity(kind="prototypes", features=features, prototypes=32, **sizes)
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_the_manual_s_rates_and_latencies(name):
+    capacity, shape, clocks, latency = PUBLISHED[name]
     host = Host(capacity, np.random.default_rng(0))
-    table = Prototypes(host.rng.integers(4096, size=(count, features)), np.arange(count) % capacity.clusters)
+    if capacity.kind == "cells":
+        table = CellMap(host.rng.integers(capacity.clusters, size=shape))
+    else:
+        table = Prototypes(host.rng.integers(4096, size=shape), np.arange(shape[0]) % capacity.clusters)
     host.load(replace(random_fit(capacity, host.rng), table=table))
     host.check([host.frame(1000), host.frame(1000)])
     assert set(np.diff(host.given.clocks)) == {clocks}
+    assert timed(host, [host.frame(1)])[2] == [latency]
 
 
 # Files of any width share these few cores: their fits are widened with features that count for nothing.
