@@ -18,7 +18,7 @@ from inkcell.sim.benches.labeller_frames import Frame, as_arrays, from_arrays
 from inkcell.sim.benches.labellers import benches_for
 from inkcell.sim.compiled import CompiledLink
 
-# Between them, these two take every option, and sizes that are no powers of two.
+# Between them, these take every option, and sizes that are no powers of two.
 ODD_MAP = LabellerCapacity(features=3, input_bits=6, clusters=5, cells=300, channels=3, user_bits=5)
 ODD_PROTOTYPES = LabellerCapacity(
     kind="prototypes",
@@ -30,6 +30,19 @@ ODD_PROTOTYPES = LabellerCapacity(
     feature_lanes=2,
     user_bits=3,
     front_end=True,
+)
+ODD_RULES = LabellerCapacity(
+    kind="rules",
+    features=3,
+    input_bits=7,
+    prototypes=3,
+    prototype_lanes=1,
+    resolution=12,
+    levels=2,
+    nodes=40,
+    keys=80,
+    rule_rows=60,
+    channels=2,
 )
 BUNDLED_MAP = LabellerCapacity(clusters=4, cells=90, point_lanes=4, banks=1)
 
@@ -101,7 +114,9 @@ def random_capacity(kind, rng):
         sizes |= {"feature_lanes": pick(0, 4, 4, 2 if kind == "prototypes" else 8), "prototype_lanes": pick(1, 2, 3, 5)}
     sizes |= {"front_end": pick(False, False, True), "user_bits": pick(0, 1, 64), "bus_words": pick(0, 0, 1, 2, 8)}
     aligned = sizes["channels"] > 1 or pick(True, False)
-    return LabellerCapacity(kind=kind, features=features, aligned=aligned, resolution=24, **sizes)
+    return LabellerCapacity(
+        kind=kind, features=features, aligned=aligned, resolution=24, nodes=40, keys=720, rule_rows=800, **sizes
+    )
 
 
 class Host:

@@ -20,6 +20,7 @@ from labelling import (
     BUNDLED_MAP,
     ODD_MAP,
     ODD_PROTOTYPES,
+    ODD_RULES,
     Host,
     bench_for,
     preloaded_fit,
@@ -29,8 +30,10 @@ from labelling import (
     swap_in_traffic,
 )
 
-CORES = {"map": ODD_MAP, "prototypes": ODD_PROTOTYPES, "bundles": BUNDLED_MAP}
-every_core = pytest.mark.parametrize("core", ["map", "prototypes", pytest.param("bundles", marks=pytest.mark.soak)])
+CORES = {"map": ODD_MAP, "prototypes": ODD_PROTOTYPES, "bundles": BUNDLED_MAP, "rules": ODD_RULES}
+every_core = pytest.mark.parametrize(
+    "core", ["map", "prototypes", *(pytest.param(core, marks=pytest.mark.soak) for core in ("bundles", "rules"))]
+)
 
 
 def host_of(core):
