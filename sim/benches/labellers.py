@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import cycle, zip_longest
 from typing import Any
 
@@ -243,9 +244,9 @@ def _swap_at_every_beat(script: _Script, next_fit: Callable[[], Fit]) -> int:
     for cut in cuts:
         fit = next_fit()
         # With one bank, the load itself must wait for the frame's end.
-        begin = lambda fit=fit: script.begin_load(fit)  # noqa: E731
+        begin = partial(script.begin_load, fit)
         script.fill(cut_frame(cut, begin) if script.capacity.banks == 1 else begin())
-        cut_frame(cut, lambda fit=fit: script.swap(fit))
+        cut_frame(cut, partial(script.swap, fit))
         script.check(table_state=TableState.LIVE)
     return len(cuts)
 
