@@ -45,7 +45,7 @@ class HiDUALMCore(Core):
             return build_serial(self, HiDUALMProgram(self.capacity), PHASES)
         m = Module()
         shell = Shell(m, self, self.capacity.feature_lanes)
-        tables = Tables(m, self.capacity, shell.settings)
+        tables = Tables(m, self.capacity, shell.settings, shell.bundled)
         learner = _Learner(m, Shapes(self.capacity), shell)
         learner.write_to(tables)
 

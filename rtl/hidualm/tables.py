@@ -13,6 +13,7 @@ from ..labellers.prototype_memory import PrototypeMemory, build_prototypes
 from ..labellers.rules.labeller import RulesLabeller
 from ..labellers.rules.memory import RuleMemory
 from ..labellers.rules.readback import RulesReadback
+from ..labellers.unbundler import Unbundler
 from ..table_port import TablePort, table_port
 from .layouts import map_capacity, prototype_capacity, rules_layout
 from .registers import AUTOMATIC_KIND
@@ -36,8 +37,8 @@ class Tables:
     is_map: Signal  # the settings ask for a cell map
     clash: Signal  # they ask for a table that the core cannot make
 
-    def __init__(self, m: Module, capacity: HiDUALMCapacity, settings: Fields) -> None:
-        self._m, self._capacity, self._settings = m, capacity, settings
+    def __init__(self, m: Module, capacity: HiDUALMCapacity, settings: Fields, bundled: Signal) -> None:
+        self._m, self._capacity, self._settings, self._bundled = m, capacity, settings, bundled
         self._layout = layout = rules_layout(capacity)
         self.header, self.extent = Signal(layout.header, name="header"), Signal(layout.extent, name="extent")
         self.usable, self.host = Signal(name="usable"), table_port().create(path=("host",))
@@ -79,6 +80,9 @@ class Tables:
     def _add(self, kind: str, labeller: Labeller, port: TablePort, *readers: TablePort) -> None:
         """Take a labeller, and let the learner and `readers` take turns on its memory's port."""
         m = self._m
+        if labeller.capacity.point_lanes < self._capacity.point_lanes:
+            m.submodules.unbundler = labeller = Unbundler(labeller, self._capacity.point_lanes)
+            m.d.comb += labeller.bundled.eq(self._bundled)
         self.labellers.append(labeller)
         self.writers[kind] = writer = table_port().create(path=(f"{kind}_writer",))
         users = [writer, *readers]
