@@ -174,7 +174,7 @@ class HiDUALMCapacity(Capacity):
 
     @property
     def steps(self) -> int:
-        """Label-table look-ups that take a point from the root to its leaf."""
+        """The look-ups of a key that take a point from the root to its leaf."""
         return self.levels * self.groups
 
     @property

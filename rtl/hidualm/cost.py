@@ -11,7 +11,7 @@ from ...reference.hidualm.capacity import HiDUALMCapacity
 from ...reference.hidualm.ids import THRESHOLD_BITS
 from ...reference.hidualm.settings import Settings
 from ...reference.labeller_capacity import packed_label_bits
-from ...reference.tables import CellMap, Rules
+from ...reference.tables import CellMap, Prototypes, Rules
 from ...reference.tables.rules import ROW_SEGMENTS
 from ..cost import Bounds, Estimate, Intake, Memory, dsps_for, memories_of, points_per_clock, total
 from ..labellers.kinds import cell_map_logic, prototype_clocks, prototype_logic
@@ -120,7 +120,8 @@ def cycles(model: HiDUALM, data: NDArray[Any], capacity: HiDUALMCapacity) -> int
     pairs = sum(int(size.sum() ** 2 - np.square(size).sum()) // 2 for size in sizes)
     sweeps = features * sum(int(level.cuts.segment_counts.any(axis=1).sum()) for level in zoom.levels)
     cells = table.labels.size if isinstance(table, CellMap) else 0
-    prototypes = 0 if cells else len((table.prototypes if isinstance(table, Rules) else table).labels)
+    nearest = table.prototypes if isinstance(table, Rules) else table
+    prototypes = len(nearest.labels) if isinstance(nearest, Prototypes) else 0
     splitting = features * stored * (2 + math.log2(max(1, prototypes / max(1, table.n_clusters)))) if prototypes else 0
     if capacity.serial:
         learning = 2 * pairs * (150 + 100 * features) + 4000 * sweeps + stored * (4000 + 40 * model.n_leaves_)

@@ -1,6 +1,6 @@
-"""Faults in HiDUALM's pipelined learner."""
+"""Faults in HiDUALM's pipelined learner, and in the rules labeller."""
 
-from faults import Fault, bench, jobs
+from faults import Fault, bench, jobs, named_test
 
 SAMPLER = bench("hidualm", "sampler")
 IDS = bench("hidualm", "ids")
@@ -39,3 +39,75 @@ FAULTS = {
     ),
     "bundle: leap past a sample": Fault("sampler.py", "until >= 2 * lanes", "until >= lanes", WIDE_HIDUALM),
 }
+
+
+def rules_test(name):
+    return named_test(f"sim/test_rules_labeller.py::{name}")
+
+
+def core_test(name):
+    return named_test(f"sim/test_hidualm_core.py::{name}")
+
+
+RULES = rules_test("test_the_benches_pass[rules]")
+RULES_TRAFFIC = rules_test("test_random_rules_on_two_channels_with_stalls")
+LOADER = rules_test("test_the_loader_refuses_each_word_that_does_not_fit_and_goes_on_with_the_right_one")
+FULL_TABLE = rules_test("test_a_probe_ends_in_a_table_with_no_empty_slot")
+FINDER = named_test("rtl/test_table_making.py::test_the_finder_writes_the_model_s_prototypes")
+DRAWER = named_test("rtl/test_table_making.py::test_the_drawer_writes_the_model_s_map_strip_by_strip")
+
+_BY_FILE = {
+    "labellers/rules/walker.py": {
+        "rules: one faint feature too many": ("p.faint >= limit", "p.faint > limit", RULES),
+        "rules: a lost point becomes an outlier": (" & (before.standing != Standing.UNMATCHED)", "", RULES_TRAFFIC),
+        "rules: faint features add up over levels": ("node=before.label, faint=0", "node=before.label", RULES_TRAFFIC),
+        "rules: a miss goes unnoticed": ("& ~answer.found", "& 0", RULES),
+        "rules: an outlier's key is learnt": ("p.progress.standing == Standing.MATCHED", "1", HIDUALM),
+        "rules: faint segments are partitions": ("sum(passed & row_lit)", "sum(passed)", RULES),
+    },
+    "labellers/rules/keys.py": {
+        "rules: a collision is a miss": ("p.hit | p.empty | giving_up", "p.hit | ~p.hit", RULES),
+        "rules: a probe never gives up": ("p.empty | giving_up", "p.empty", FULL_TABLE),
+    },
+    "labellers/rules/labeller.py": {
+        "rules: two tables in a batch": ("self.rows.valid & (begun == taken)", "self.rows.valid", RULES),
+        "rules: the last batch's header": ('"Header", HEADER_LATENCY', '"Header", HEADER_LATENCY - 1', RULES_TRAFFIC),
+        "rules: no prototype, yet a label": (" | walked_is_empty", "", RULES_TRAFFIC),
+        "rules: a prototype overrules a leaf": ("p.label, p.nearest", "p.nearest, p.nearest", RULES),
+    },
+    "labellers/rules/loader.py": {
+        "rules: old keys stay": ("assign(self.writes.keys, en=1,", "assign(self.writes.keys, en=0,", RULES_TRAFFIC),
+        "rules: a field too wide is taken": ("word_fits=read_back == value", "word_fits=Const(1)", LOADER),
+        "rules: the keys may end early": ("complete=next_slot == layout.slots", "complete=Const(1)", LOADER),
+    },
+    "labellers/rules/readback.py": {
+        "rules: readback an entry short": ("address >= checks.count", "address + 1 >= checks.count", HIDUALM),
+    },
+    "labellers/unbundler.py": {
+        "bundle: lanes out of turn": ("giving.rotate_left(1)", "giving.rotate_right(1)", WIDE_HIDUALM),
+    },
+    "hidualm/prototypes.py": {
+        "finder: the pivot goes up": ("p.chosen > piece.pivot", "p.chosen >= piece.pivot", FINDER),
+        "finder: tie to the later piece": ("record.spread > piece", "record.spread >= piece", HIDUALM),
+        "finder: tie to the later feature": ("moments.spread > piece", "moments.spread >= piece", FINDER),
+    },
+    "hidualm/moments.py": {
+        "finder: centres rounded down": ("(divider.quotient + 1) >> 1", "divider.quotient >> 1", FINDER),
+    },
+    "hidualm/cell_map.py": {
+        "drawer: no steps from above the strip": ("Mux(above, -p.row,", "Mux(above, 0,", DRAWER),
+        "drawer: no sweep to the left": ("last_bin - cursor.column", "cursor.column", DRAWER),
+    },
+    "hidualm/tabulator.py": {
+        "table: full a cluster early": ("self.clusters > self._capacity", "self.clusters >= self._capacity", HIDUALM),
+    },
+    "hidualm/tables.py": {
+        "table: a threshold with a map": (
+            " | ((kind != rules) & has_threshold)",
+            "",
+            core_test("test_a_table_that_cannot_serve_the_settings_is_a_bad_setting"),
+        ),
+    },
+}
+
+FAULTS |= {name: Fault(file, *fault) for file, own in _BY_FILE.items() for name, fault in own.items()}

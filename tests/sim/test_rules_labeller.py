@@ -13,7 +13,8 @@ from inkcell.reference.tables.grid import grid
 from inkcell.reference.tables.rules import UNMATCHED
 from inkcell.rtl.labellers.images import image, most_words, table_of
 from inkcell.rtl.labellers.rules.cost import rules_clocks
-from inkcell.rtl.labellers.rules.layout import RulesLayout
+from inkcell.rtl.labellers.rules.keys import KeyFinder
+from inkcell.rtl.labellers.rules.layout import KeyLayout, RulesLayout
 from inkcell.rtl.labellers.rules.loader import RulesMemory
 from inkcell.rtl.labellers.rules.records import RECORD_WORDS, TAG_ADDRESS_BITS, Section
 from inkcell.sim.benches.labeller_frames import Frame
@@ -142,6 +143,27 @@ def test_the_loader_refuses_each_word_that_does_not_fit_and_goes_on_with_the_rig
             assert not await refuses(address, word), address
 
     simulator = Simulator(memory)
+    simulator.add_clock(1e-8)
+    simulator.add_testbench(bench)
+    simulator.run()
+
+
+def test_a_probe_ends_in_a_table_with_no_empty_slot():
+    layout = KeyLayout(lanes=1, partitions=2, steps=1, labels=2, slots=4)
+    finder = KeyFinder(layout, tag=1, read_latency=1, learns=False)
+
+    async def bench(ctx):
+        ctx.set(finder.read.data, {"key": {"product": 3}})
+        ctx.set(finder.o.ready, 1)
+        ctx.set(finder.i.valid, 1)
+        found = []
+        for _ in range(100):
+            *_, valid, answer = await ctx.tick().sample(finder.o.valid, finder.o.payload)
+            found += [answer.found] * valid
+        assert len(found) > 1
+        assert not any(found)
+
+    simulator = Simulator(finder)
     simulator.add_clock(1e-8)
     simulator.add_testbench(bench)
     simulator.run()

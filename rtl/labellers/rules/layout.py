@@ -28,7 +28,7 @@ from ....reference.tables.rules import ROW_SEGMENTS
 _LABEL_PLACE, _PRODUCT_PLACE, _KEY_BITS = 24, 48, 112
 
 
-class Standing(enum.Enum, shape=2):
+class Standing(enum.Enum):
     """How a point's walk has gone so far."""
 
     MATCHED = 0  # every key was found

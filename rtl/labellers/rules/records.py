@@ -11,7 +11,7 @@ the same, and so has the last, so that no single access of the table port takes 
 
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
-from typing import Any
+from typing import Any, cast
 
 import bitstring
 import numpy as np
@@ -151,8 +151,18 @@ def _hashed_keys(table: Rules, layout: KeyLayout) -> dict[int, list[int]]:
     return slots
 
 
-def _formats(section: Section) -> list[str]:
-    return [f"u{width}" for width in reversed(_FIELD_BITS[section])]  # bitstring begins at the highest bit
+def _format(section: Section) -> str:
+    return ",".join(f"u{width}" for width in reversed(_FIELD_BITS[section]))  # bitstring begins at the highest bit
+
+
+def _packed(section: Section, fields: list[int]) -> list[int]:
+    """A record's words. Fields that are left out are 0."""
+    record = bitstring.pack(_format(section), *[0] * (len(_FIELD_BITS[section]) - len(fields)), *reversed(fields))
+    return cast(list[int], bitstring.Array.from_bytes(f"u{IMAGE_WORD_BITS}", record.to_bytes()).to_list()[::-1])
+
+
+def _unpacked(section: Section, words: list[int]) -> list[int]:
+    return cast(list[int], bitstring.Array(f"u{IMAGE_WORD_BITS}", words[::-1]).data.unpack(_format(section))[::-1])
 
 
 def encode(table: Rules, layout: RulesLayout) -> list[int]:
@@ -161,11 +171,8 @@ def encode(table: Rules, layout: RulesLayout) -> list[int]:
     contents[Section.KEYS] = {slot: [] for slot in range(stride - 1, layout.slots, stride)} | contents[Section.KEYS]
     words = [layout.lanes, layout.slots]
     for section, entries in contents.items():
-        formats = _formats(section)
         for address, fields in sorted(entries.items()):
-            record = bitstring.pack(formats, *[0] * (len(formats) - len(fields)), *reversed(fields))
-            words.append(section << TAG_ADDRESS_BITS | address)
-            words += reversed(bitstring.Array.from_bytes(f"u{IMAGE_WORD_BITS}", record.to_bytes()).to_list())
+            words += [section << TAG_ADDRESS_BITS | address, *_packed(section, fields)]
     return [*words, Section.END << TAG_ADDRESS_BITS]
 
 
@@ -179,8 +186,7 @@ def read_records(words: Iterator[int]) -> tuple[int, Contents]:
             raise InputError(f"an image of rules has no section {number}")
         if (section := Section(number)) == Section.END:
             return lanes, contents
-        record = bitstring.Array(f"u{IMAGE_WORD_BITS}", take(words, RECORD_WORDS[section])[::-1])
-        contents[section][address] = record.data.unpack(_formats(section))[::-1]
+        contents[section][address] = _unpacked(section, take(words, RECORD_WORDS[section]))
 
 
 def rules_of(lanes: int, contents: Contents, prototypes: Prototypes) -> Rules:
