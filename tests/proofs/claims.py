@@ -8,6 +8,7 @@ from dataclasses import replace
 from math import prod
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 from amaranth import Array, Cat, ClockDomain, Const, Module, Mux, Signal, Value
 from amaranth.back import rtlil
@@ -16,9 +17,11 @@ from amaranth.lib import stream, wiring
 from inkcell.reference import HiDUALMCapacity, SCACapacity
 from inkcell.reference.labeller_capacity import LabellerCapacity
 from inkcell.reference.tables.primes import prime_table
-from inkcell.rtl import PrimeLabeller
 from inkcell.rtl.axi import OKAY
+from inkcell.rtl.common_registers import bus_registers, table_registers
 from inkcell.rtl.cores import kind_of
+from inkcell.rtl.labellers.rules.keys import KeyFinder
+from inkcell.rtl.labellers.rules.layout import KeyLayout
 from inkcell.rtl.pipeline import Pipeline
 from inkcell.rtl.ram import RAM
 from inkcell.rtl.register_file import RegisterFile
@@ -92,31 +95,39 @@ def labels_stay_on_offer(name):
 
 
 def each_request_has_one_answer():
-    """It comes after the request and in good time, stays until it is taken, and is OKAY unless `slverr` is set."""
-    longest_write, longest_read = 11, 21  # in clocks; a read of the table can wait for a write
-    m = Module()
-    table = kind_of(CORES["labeller"]).register_table(CORES["labeller"])
-    m.submodules.registers = registers = RegisterFile(table)
-    bus, port = registers.bus, registers.table
+    """It comes after the request, stays until it is taken, and is OKAY unless `slverr` is set."""
+    m, registers = Module(), RegisterFile(bus_registers("TEST") + table_registers(2))
+    with mock.patch.object(registers, "_serve_writes", wraps=registers._serve_writes) as serve_writes:
+        m.submodules.registers = inside = registers.elaborate(None)
+    bus, write_owed, read_owed = registers.bus, Signal(), Signal()
     m.d.comb += [
         Assume(holds(m, bus.awvalid, bus.awready, bus.awaddr)),
         Assume(holds(m, bus.wvalid, bus.wready, bus.wdata, bus.wstrb)),
-        Assume(port.done | ~(port.go & past(m, port.go))),  # the table answers in one clock or in two
         Assert(holds(m, bus.bvalid, bus.bready, bus.bresp)),
         Assert(holds(m, bus.rvalid, bus.rready, bus.rdata, bus.rresp)),
         Assert(bus.awready == bus.wready),
     ]
-    for asking, listening, valid, ready, response, longest in (
-        (bus.awvalid & bus.wvalid, bus.awready, bus.bvalid, bus.bready, bus.bresp, longest_write),
-        (bus.arvalid, bus.arready, bus.rvalid, bus.rready, bus.rresp, longest_read),
+    for owed, asking, listening, valid, ready, response in (
+        (write_owed, bus.awvalid & bus.wvalid, bus.awready, bus.bvalid, bus.bready, bus.bresp),
+        (read_owed, bus.arvalid, bus.arready, bus.rvalid, bus.rready, bus.rresp),
     ):
-        owed, waited = Signal(), Signal(range(longest + 1))
         m.d.sync += owed.eq((asking & listening) | (owed & ~(valid & ready)))
-        m.d.sync += waited.eq(Mux(owed & ~valid, waited + 1, 0))
-        m.d.comb += [Assert(owed | ~valid), Assert(~(owed & listening)), Assert(waited < longest)]
+        m.d.comb += [Assert(owed | ~valid), Assert(~(owed & listening))]
         with m.If(valid & ~past(m, valid) & ~past(m, registers.settings.slverr)):
             m.d.comb += Assert(response == OKAY)
-    return Claim(m, inputs_of(registers), longest_read + 4)
+
+    # The table may take any time, so the induction must be told where a request is while its answer is owed.
+    fsm, fetch = inside._generated["fsm"], serve_writes.call_args.args[1]
+    states = {name: fsm.ongoing(name) for name in fsm.encoding}
+    fetching = Cat(states[name] for name in states if name.startswith(("Pause", "Get", "Fetched"))).any()
+    writing = Cat(states.values()).any() & ~fetching & ~states["Idle"] & ~states["Decode"]
+    decoding = sum(past(m, bus.arvalid & bus.arready, clocks) for clocks in (1, 2, 3))
+    m.d.comb += [
+        Assert(write_owed == writing + bus.bvalid),
+        Assert(read_owed == decoding + fetch.go + bus.rvalid),
+        Assert(fetch.go | ~fetching),
+    ]
+    return Claim(m, inputs_of(registers), 5)
 
 
 def an_update_sees_the_last_one():
@@ -138,7 +149,7 @@ def an_update_sees_the_last_one():
 def the_prime_product_is_whole(features, partitions):
     """The product in a key is the whole product of the lit partitions' primes."""
     m = Module()
-    block = PrimeLabeller(features=features, partitions=partitions, labels=2)
+    block = KeyFinder(KeyLayout(features, partitions, steps=1, labels=2, slots=4), tag=1, read_latency=2, learns=True)
     probes = stream.Signature(block._probe).create()
     m.d.comb += probes.ready.eq(1)
     block._multiply(m, probes)

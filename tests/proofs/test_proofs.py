@@ -17,7 +17,7 @@ CLAIMS = {
     "an_update_sees_the_last_one()": [Fault("ram.py", "same[2] | same[3]", "same[2]")],
     "the_prime_product_is_whole(2, 64)": [],
     "the_prime_product_is_whole(4, 4)": [
-        Fault("hidualm/primes.py", '"product": self.product_bits}', '"product": self.product_bits - 1}')
+        Fault("labellers/rules/layout.py", "in self.primes).bit_length()", "in self.primes).bit_length() - 1")
     ],
     "the_stencil_divides_exactly(2, 12)": [
         Fault("sca/heat.py", "Array([0, *factors])", "Array([0, *(f - 1 for f in factors)])")

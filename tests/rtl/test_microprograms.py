@@ -96,13 +96,14 @@ def run_both_ways(program_type, model, X, unseen):
 
 def unseen_words(random, model, X):
     top = 2**model.input_bits - 1
-    return np.vstack([random.integers(top + 1, size=(8, X.shape[1])), np.full((2, X.shape[1]), [[0], [top]])])
+    return np.vstack([random.integers(top + 1, size=(20, X.shape[1])), np.full((2, X.shape[1]), [[0], [top]])])
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_hidualm_equals_the_literal_reading(seed):
     random = np.random.default_rng(seed)
-    capacity = replace(SERIAL_CORE, input_bits=pick(random, 4, 16), resolution=16, clusters=pick(random, 2, 16, 45))
+    sizes = {"input_bits": pick(random, 4, 16), "clusters": pick(random, 2, 16, 45), "features": pick(random, 2, 3)}
+    capacity = replace(SERIAL_CORE, **sizes, resolution=16, cell_map=pick(random, True, True, False))
     model, X = any_job(random, capacity, most_points=16)
     unseen = unseen_words(random, model, X)
     shell = run_both_ways(HiDUALMProgram, model, X, unseen)
