@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ...reference.errors import InputError
@@ -90,9 +91,11 @@ def _is_the_time(sheet: Sheet, column: int) -> bool:
     if not _TIME.fullmatch(sheet.names[column]):
         return False
     cells = sheet.cells[column].dropna()
-    if cells.dtype.kind in "iufMm":
-        return len(cells) > 2 and cells.is_monotonic_increasing and cells.is_unique
-    return bool(cells.astype(str).str.contains(r"\d[-:/]\d|\d\.\d+\.\d").all())  # dates and times of day
+    if cells.dtype.kind not in "iufMm":
+        cells = pd.to_numeric(cells.astype(str).str.replace(sheet.decimal, "."), errors="coerce").dropna()
+        if cells.empty:
+            return True  # dates or times of day, which could not be clustered anyway
+    return len(cells) > 2 and cells.is_monotonic_increasing and cells.is_unique
 
 
 def likely_role(values: NDArray[np.float64], outermost: bool) -> str | None:

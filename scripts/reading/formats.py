@@ -16,7 +16,7 @@ from .text import read_text
 _OPENING = 8192  # bytes or letters in which a format shows itself
 _READ = "text, Excel, ARFF, Parquet, .npy, .npz, .mat, .pcd, and raw binary with --dtype"
 _RAW_SUFFIXES = (".bin", ".raw", ".iq", ".cfile", ".sigmf-data")
-_CONTROL_CODE = re.compile(r"[\x00-\x08\x0e-\x19]")
+_CONTROL_CODE = re.compile(r"[\x01-\x08\x0e-\x19]")
 # How the formats begin that are text but no table, or that puremagic does not know.
 _UNREAD = {
     "JSON": r"\s*(\{\s*\"|\[\s*[\[{]|\[\s*[-\d.]+\s*,)",
@@ -85,8 +85,12 @@ def _format_of(source: Source) -> Format | None:
 
 
 def _refuse_other_formats(source: Source, text: str) -> None:
-    kind = next((kind for kind, opening in _UNREAD.items() if re.match(opening, text[:_OPENING], re.I)), None)
-    if kind is None and "\0" not in text and not _CONTROL_CODE.search(text[:_OPENING]):
+    opening = text[:_OPENING]
+    kind = next((kind for kind, pattern in _UNREAD.items() if re.match(pattern, opening, re.I)), None)
+    if kind is None and not _CONTROL_CODE.search(opening) and "\0" not in opening.partition("\n")[0]:
+        if "\0" in text:  # as a logger leaves when its power fails; pandas would end the cell there
+            line = text.count("\n", 0, text.index("\0")) + 1
+            raise InputError(f"line {line} holds a NUL byte, so it is damaged, or is raw binary that needs --dtype")
         return
     if kind is None and source.suffix not in _RAW_SUFFIXES:
         kind = _binary_format(source)

@@ -60,14 +60,18 @@ def read_workbook(source: Source, options: DataOptions) -> Sheet:
         filled = [name for name, sheet in sheets.items() if sheet.height]
         if not filled:
             raise InputError("the file has no rows")
-        name = options.variable or filled[0]
+        name = options.variable or max(filled, key=lambda name: sheets[name].height)
         if name not in filled:
             raise InputError(f"no sheet with cells is named {name!r}; there are {listed(filled)}")
         rows = sheets[name].to_python(skip_empty_area=False)
     text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_spelt, row) for row in rows)
+    # An empty row is an empty line, unless rows may have gaps: then it is a row of them.
+    lines = (map(_spelt, row) if options.allow_missing or set(row) != {""} else () for row in rows)
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(lines)
     sheet = read_text(text.getvalue(), options, from_workbook=True)
-    choice = [f"read the first sheet of {listed(filled)}; see --sheet"] * (len(filled) > 1 and not options.variable)
+    choice = [f"read {name}, the longest sheet of {listed(filled)}; see --sheet"] * (
+        len(filled) > 1 and not options.variable
+    )
     return replace(sheet, place="row", notes=[*choice, *sheet.notes])
 
 

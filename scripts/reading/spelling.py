@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 
 MINUS = "−"
-GAP = r"|[-+]?nan|na|n/a|#n/a|null|none|<na>|nat|\?|-+|[–—]"  # whole cells, in any case
 SPREADSHEET_ERROR = r"#(n/a|div/0!|value!|ref!|num!|null!|name\?|#+)"
+GAP = rf"|[-+]?nan|na|n/a|null|none|<na>|nat|\?|-+|[–—]|{SPREADSHEET_ERROR}"  # whole cells, in any case
 SPACERS = " '’\u00a0\u202f\u2009"  # these part thousands, and mean nothing else
 OTHER_MARK = {".": ",", ",": "."}
 

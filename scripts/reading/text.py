@@ -46,7 +46,7 @@ class _Body:
 
 
 def read_text(text: str, options: DataOptions, *, from_workbook: bool = False) -> Sheet:
-    """A workbook's text is our own, so neither its separator nor its decimal mark is in doubt."""
+    """A workbook's text is our own, so its separator is known, and a point in its numbers is never in doubt."""
     if options.decimal:
         one_of("--decimal", options.decimal, OTHER_MARK)
     opening = text[: text.find("\n", _OPENING) + 1 or None]
@@ -59,7 +59,7 @@ def read_text(text: str, options: DataOptions, *, from_workbook: bool = False) -
     width = max(len(line.cells) for line in (layout.header, *layout.rows) if line)
     body = _Body(below, layout.first_line, layout.separator, width)
 
-    known_mark = options.decimal or ("." if from_workbook else proven_decimal_mark(first_cells))
+    known_mark = options.decimal or proven_decimal_mark(first_cells) or ("." if from_workbook else None)
     decimal = known_mark or _likely_decimal_mark(body, first_cells)
     every_line = _cells(body, decimal)
     cells = _rows(every_line, body, comments, options.allow_missing, notes)
@@ -169,7 +169,7 @@ def _rows(cells: pd.DataFrame, body: _Body, comments: list[int], allow_missing: 
         elif not gaps_are_blank:
             blank.append(place)
     if blank:
-        hint = " without --allow-missing" * (body.width == 1)
+        hint = " without --allow-missing" * (body.width == 1 and not allow_missing)
         notes.append(f"skipped {len(blank)} empty line(s), the first at line {blank[0]}; they get no label{hint}")
     if trailing:
         notes.append(f"skipped {len(trailing)} empty row(s) at the end; they get no label without --allow-missing")

@@ -135,8 +135,14 @@ def test_arrays_and_sheets_are_chosen_by_name():
     data = read("data.npz", content, variable="X,y", truth="y")
     assert (data.columns, data.points.tolist(), data.truth.tolist()) == (["X.x0", "X.x1"], POINTS, [0, 1, 0])
     content = workbook(first=[[1.047], [935]], second=POINTS)
-    assert read("data.xlsx", content).points.tolist() == [[1.047], [935]]
-    assert read("data.xlsx", content, variable="second").points.tolist() == POINTS
+    assert read("data.xlsx", content).points.tolist() == POINTS
+    assert read("data.xlsx", content, variable="first").points.tolist() == [[1.047], [935]]
+
+
+def test_a_worksheet_with_an_empty_row_and_numbers_typed_as_text():
+    content = workbook(typed=[["a", "b"], ["1,5", 2], [], ["2,25", 3]])
+    assert read("data.xlsx", content).points.tolist() == [[1.5, 2], [2.25, 3]]
+    assert read("data.xlsx", content, allow_missing=True).complete.tolist() == [True, False, True]
 
 
 def test_arff_with_strings_dates_classes_and_a_gap():

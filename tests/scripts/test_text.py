@@ -121,6 +121,7 @@ def test_labels_and_row_numbers_are_left_out_and_announced(tmp_path):
         ("a,b\n1,2\n,\n3,4\n", "line 3, column 1 (a): the cell is empty; --allow-missing"),
         ('a\n1\n""\n3\n', "line 3, column 1 (a): the cell is empty"),
         ("a,b\n1,2\n#N/A,4\n", "line 3, column 1 (a): the value is missing ('#N/A'); --allow-missing"),
+        ("a,b\n1,2\n3,4\0\0005\n", "line 3 holds a NUL byte"),
         ("a,b\n1,2\n#3,4\n", "line 3, column 1 (a): '#3' is not a number"),
         ("a,b\nERR,ERR\n1,2\n", "line 2 holds no number ('ERR')"),
         ("a\noops\n1\n2\n", "line 2 holds no number ('oops')"),
@@ -217,7 +218,7 @@ def test_names_keep_their_letters(tmp_path, names, encoding, stated):
         ("# made today\n# a,b\n" + CLEAN.removeprefix("a,b\n"), ["1 comment line(s) above the table"]),
         (CLEAN + ",\n,\n", ["2 empty row(s) at the end"]),
         ("Time [s],a,b\n0.1,1.5,-2\n0.2,0.1,4.25\n0.4,7,1e-3\n", ["(Time [s]): the time; see --columns"]),
-        ("date,a,b\n2024-01-01,1.5,-2\n2024-01-02,0.1,4.25\n2024-01-03,7,1e-3\n", ["(date): the time"]),
+        ("date,a,b\n2024-01-01,1.5,-2\n2 Jan 2024,0.1,4.25\n2024-01-03,7,1e-3\n", ["(date): the time"]),
     ],
 )
 def test_what_is_left_out_is_announced(tmp_path, content, announced):
@@ -235,7 +236,7 @@ def test_a_time_is_clustered_if_it_falls_or_is_alone_or_is_asked_for(tmp_path):
 @pytest.mark.parametrize(
     ("content", "points", "rows"),
     [
-        ("a,b\n,\n1,2\n3,\nNaN,4\n\n5,6\n#N/A,?\n7\n,\n", [[1, 2], [5, 6]], [-1, 0, -1, -1, 1, -1, -1, -1]),
+        ("a,b\n,\n1,2\n3,\nNaN,4\n\n5,6\n#DIV/0!,?\n7\n,\n", [[1, 2], [5, 6]], [-1, 0, -1, -1, 1, -1, -1, -1]),
         ("a,b\nNA,NA\n1,2\n", [[1, 2]], [-1, 0]),
         (",\n1,2\n", [[1, 2]], [-1, 0]),
         ("a\tb\n1\t2\n\t\n3\t4\n", [[1, 2], [3, 4]], [0, -1, 1]),
