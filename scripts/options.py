@@ -85,7 +85,9 @@ def names_in(option: str | None) -> list[str]:
 def with_option_groups(command: Callable[..., int]) -> Callable[..., int]:
     """Lets a command take a group of options as one argument. typer is shown the group's fields in its place."""
     own = inspect.signature(command).parameters
-    groups = {name: parameter.annotation for name, parameter in own.items() if is_dataclass(parameter.annotation)}
+    groups: dict[str, Any] = {
+        name: parameter.annotation for name, parameter in own.items() if is_dataclass(parameter.annotation)
+    }
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
     shown = [parameter for name, parameter in own.items() if name not in groups]
     shown += [parameter for group in members.values() for parameter in group.values()]

@@ -80,7 +80,10 @@ class Plane:
         xy = np.clip(points, quantiser.low, quantiser.high)
         if np.abs(xy).max() > 1e300:  # beyond what an axis can label
             xy = quantiser.scale(points)
-        return cls(np.column_stack([xy, data.rows_of(rows)])[:, :2], (data.columns[0], [*data.columns, "row"][1]))
+        return cls(
+            np.column_stack([xy, data.rows_of(rows).astype(np.float64)])[:, :2],
+            (data.columns[0], [*data.columns, "row"][1]),
+        )
 
     @classmethod
     def projecting(cls, data: Dataset, model: Clusterer, points: NDArray[np.float64]) -> "Plane":

@@ -83,7 +83,9 @@ def _interpret(name: str, sheet: Sheet, options: DataOptions, expected: Expected
     radixes = chosen_radixes(sheet, options.radix or [])
     points = np.column_stack([numbers(sheet, column, radixes.get(column), options) for column in features])
 
-    complete = ~np.isnan(points).any(axis=1) if options.allow_missing else np.ones(len(points), bool)
+    complete = np.ones(len(points), bool)
+    if options.allow_missing:
+        complete[np.isnan(points).any(axis=1)] = False
     if not complete.any():
         raise InputError("every row has a missing value; see --ignore")
     if not complete.all():

@@ -39,7 +39,7 @@ def read_arff(source: Source, options: DataOptions) -> Sheet:
 
 def read_pcd(source: Source, options: DataOptions) -> Sheet:
     with reading_as("PCD", extra="pcd"):
-        from pypcd4 import PointCloud
+        from pypcd4 import PointCloud  # pyright: ignore[reportPrivateImportUsage]
 
         cloud = PointCloud.from_fileobj(io.BufferedReader(source.file()))
     points = np.atleast_1d(cloud.pc_data)
