@@ -80,7 +80,7 @@ class Tables:
     def _add(self, kind: str, labeller: Labeller, port: TablePort, *readers: TablePort) -> None:
         """Take a labeller, and let the learner and `readers` take turns on its memory's port."""
         m = self._m
-        if labeller.capacity.point_lanes < self._capacity.point_lanes:
+        if labeller.point_lanes < self._capacity.point_lanes:
             m.submodules.unbundler = labeller = Unbundler(labeller, self._capacity.point_lanes)
             m.d.comb += labeller.bundled.eq(self._bundled)
         self.labellers.append(labeller)

@@ -37,14 +37,14 @@ class Labeller(Block):
     latency: int  # the most clocks from taking a point's last row to its label
     under_way: int  # the points that it must be allowed to hold, to reach its full rate
 
-    def __init__(self, capacity: LabellerCapacity, **own_ports: Member) -> None:
-        self.capacity = capacity
-        row = row_layout(capacity.feature_lanes, capacity.input_bits, 0, capacity.point_lanes)
+    def __init__(self, capacity: LabellerCapacity, point_lanes: int = 0, /, **own_ports: Member) -> None:
+        self.capacity, self.point_lanes = capacity, point_lanes or capacity.point_lanes
+        row = row_layout(capacity.feature_lanes, capacity.input_bits, 0, self.point_lanes)
         super().__init__(
             {
                 "rows": In(stream.Signature(row)),
                 "table": In(range(capacity.tables)),
-                "labels": Out(label_notice(capacity.label_bits, capacity.point_lanes)),
+                "labels": Out(label_notice(capacity.label_bits, self.point_lanes)),
                 **own_ports,
             }
         )

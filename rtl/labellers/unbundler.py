@@ -1,6 +1,5 @@
 """Lets a labeller of single points serve a core whose rows can hold bundles."""
 
-from dataclasses import replace
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
@@ -20,13 +19,13 @@ class Unbundler(Labeller):
     bundled: Signal  # the rows hold bundles; change it only while no point is under way
 
     def __init__(self, single: Labeller, point_lanes: int) -> None:
-        super().__init__(replace(single.capacity, point_lanes=point_lanes, bus_words=0), bundled=In(1))
+        super().__init__(single.capacity, point_lanes, bundled=In(1))
         self._single = single
         self.latency, self.under_way = single.latency + 1, single.under_way
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        single, row, lanes = self._single, self.rows.payload, self.capacity.point_lanes
+        single, row, lanes = self._single, self.rows.payload, self.point_lanes
         giving, gathering = Signal(lanes, init=1), Signal(lanes, init=1)  # one-hot: whose turn it is
 
         words = select(list(giving), [Cat(point) for point in points_of(row)])
