@@ -8,8 +8,7 @@ from amaranth.build import Platform
 from amaranth.vendor import GowinPlatform, LatticePlatform, SiliconBluePlatform, XilinxPlatform
 
 from ..reference.errors import InputError
-from ..rtl.netlist import unknown_output
-from .ice40_dsp import fmax_with_dsps
+from . import ice40
 from .output_registers import absorb_output_registers
 
 Command = list[str]
@@ -46,7 +45,7 @@ class Family:
     finish: Callable[[Netlist], None] = lambda netlist: None  # checks or changes it, between synthesis and routing
     route: Callable[[Platform], Command] | None = None
     routed_option: str = ""  # the router's option that names its result
-    retime: Callable[[float, Netlist, str], float] | None = None  # mends the router's Fmax, from its netlist and SDF
+    retime: Callable[[float, str], float] | None = None  # mends the router's Fmax, from the SDF that it writes
     pack: Callable[[Platform], Command] | None = None
     suffix: str = ""  # of a bitstream
     pll: Pll | None = None
@@ -81,25 +80,8 @@ ECP5 = Family(
 )
 
 
-def _ice40_synthesis(platform: Platform) -> str:
-    """Yosys 0.71 loses a RAM's initial bits that share a word with undefined ones, so define those first."""
-    ultra = platform.device.startswith("iCE40UP")
-    synthesis = "synth_ice40" + " -device u -dsp -spram" * ultra
-    mapping = "memory_libmap -lib +/ice40/brams.txt" + " -lib +/ice40/spram.txt" * ultra
-    defining = "setundef -zero -params t:$__ICE40_RAM4K_"
-    return f"{synthesis} -run :map_ram; {mapping}; {defining}; {synthesis} -run map_ram:"
-
-
-def _check_ice40_contents(netlist: Netlist) -> None:
-    """A bit that is still undefined has escaped `_ice40_synthesis`, and may have spoilt its neighbours."""
-    for cell in netlist["cells"].values():
-        contents = [bits for name, bits in cell["parameters"].items() if name.startswith("INIT_")]
-        if cell["type"].startswith("SB_RAM40") and "x" in "".join(contents):
-            raise unknown_output("Yosys", "a block RAM's initial contents")
-
-
 ICE40 = Family(
-    synthesis=_ice40_synthesis,
+    synthesis=ice40.synthesis,
     cells={
         "SB_LUT4": ("luts", 1),
         r"SB_DFF\w*": ("flip_flops", 1),
@@ -108,7 +90,7 @@ ICE40 = Family(
         "SB_MAC16": ("dsps", 1),
     },
     bram_bits=4 * 1024,
-    finish=_check_ice40_contents,
+    finish=ice40.check_netlist,
     route=lambda platform: [
         "nextpnr-ice40",
         platform._nextpnr_device_options[platform.device],
@@ -116,7 +98,7 @@ ICE40 = Family(
         *("--pcf", "top.pcf"),
     ],
     routed_option="--asc",
-    retime=fmax_with_dsps,
+    retime=ice40.fmax_with_dsps,
     pack=lambda platform: ["icepack", "top.routed", "top.bin"],
     suffix="bin",
     pll=Pll(

@@ -212,15 +212,12 @@ class _Flow:
 
     def _place_and_route(self, seed: int) -> float:
         retime = self.family.retime
-        for_retiming = ["--write", "routed.json", "--sdf", "routed.sdf"] if retime else []
+        for_retiming = ["--sdf", "routed.sdf"] if retime else []
         report = self._run_router("--seed", str(seed), self.family.routed_option, "top.routed", *for_retiming)
         if not report.get("fmax"):
             raise unknown_output("nextpnr", "its Fmax")
         fmax = min(clock["achieved"] for clock in report["fmax"].values())
-        if not retime:
-            return fmax
-        routed = self._read_json("routed.json")["modules"]["top"]
-        return retime(fmax, routed, (self.work / "routed.sdf").read_text("utf-8"))
+        return retime(fmax, (self.work / "routed.sdf").read_text("utf-8")) if retime else fmax
 
     def _run_router(self, *options: str) -> dict[str, Any]:
         """Its report."""

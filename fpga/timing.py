@@ -10,7 +10,8 @@ Pin = tuple[str, str]  # a cell, and its port
 
 _WORST = r"\(\d+:\d+:(\d+)\)"  # of the least, the usual and the greatest delay, in picoseconds
 _ENTRY = re.compile(
-    rf"\((INSTANCE) (\S*)\)$|\((INTERCONNECT|IOPATH) (\S+) (\S+) {_WORST}"
+    r'\((CELLTYPE) "(\w+)"\)\s+\(INSTANCE (\S*)\)$'
+    rf"|\((INTERCONNECT|IOPATH) (\S+) (\S+) {_WORST}"
     rf"|\((SETUPHOLD) \(\w+ (\S+)\) \(\w+ \S+\) {_WORST}",
     re.M,
 )
@@ -24,6 +25,7 @@ class Delays:
     The clock is taken to reach every register at once, as it does on a global network.
     """
 
+    cell_types: dict[str, str] = field(default_factory=dict)
     launches: dict[Pin, float] = field(default_factory=dict)  # from the clock to a register's output
     arcs: dict[Pin, dict[Pin, float]] = field(default_factory=lambda: defaultdict(dict))  # to a pin, from others
     setups: dict[Pin, float] = field(default_factory=dict)
@@ -33,8 +35,8 @@ class Delays:
         delays, cell = cls(), ""
         for entry in _ENTRY.finditer(text.replace("\\", "")):
             match [part for part in entry.groups() if part is not None]:
-                case ["INSTANCE", name]:
-                    cell = name
+                case ["CELLTYPE", kind, cell]:
+                    delays.cell_types[cell] = kind
                 case ["INTERCONNECT", source, sink, time]:
                     delays.arcs[_pin(sink)][_pin(source)] = int(time) / 1000
                 case ["IOPATH", source, sink, time] if source in _CLOCK_PORTS:
@@ -44,6 +46,15 @@ class Delays:
                 case ["SETUPHOLD", port, time]:
                     delays.setups[cell, port] = int(time) / 1000
         return delays
+
+    def make_combinational(self, cell: str, delay: float) -> None:
+        """Let paths run through a cell whose ports were taken for registers, from every input to every output."""
+        inputs, outputs = ([pin for pin in ends if pin[0] == cell] for ends in (self.setups, self.launches))
+        for pin in inputs:
+            del self.setups[pin]
+        for pin in outputs:
+            del self.launches[pin]
+            self.arcs[pin] = dict.fromkeys(inputs, delay)
 
     def longest_path(self) -> float:
         arrivals = dict(self.launches)

@@ -62,6 +62,8 @@ def test_a_netlist_in_another_form_is_an_error():
         count_whole(ECP5, {"LUT4_V2": 900, "TRELLIS_FF": 700})
     with pytest.raises(ToolError, match="initial contents"):
         ICE40.finish({"cells": {"ram": {"type": "SB_RAM40_4K", "parameters": {"INIT_0": "01x0"}}}})
+    with pytest.raises(ToolError, match="a DSP block"):
+        ICE40.finish({"cells": {"dsp": {"type": "SB_MAC16", "parameters": {"A_REG": "1"}}}})
 
 
 def test_a_pll_s_report_in_another_form_is_an_error(tmp_path, monkeypatch):

@@ -18,6 +18,7 @@ from inkcell.rtl.netlist import to_verilog
 from ip import check_bench, succeed
 from jobs import ODD_CORE, ODD_LATTICE
 from netlists import for_simulation, synthesised
+from sklearn.datasets import make_blobs
 
 # Width and depth. None fills its block RAMs, and each takes another of a block's widths.
 SHAPES = [(2, 5003), (3, 2500), (7, 1300), (17, 700), (32, 333)]
@@ -50,7 +51,7 @@ def contents(width, depth):
 
 
 def result_bits(shapes):
-    return sum(width for width, _ in shapes) + 2 * 26
+    return sum(width for width, _ in shapes) + 26
 
 
 class Tables(wiring.Component):
@@ -75,12 +76,11 @@ class Tables(wiring.Component):
             results.append(Signal(width, reset_less=True))
             with m.If(self.enable | number % 2):
                 m.d.sync += results[-1].eq(read.data)
-        for left, right in (
-            (self.word[:13], self.word[13:26]),
-            (self.word[3:16].as_signed(), self.word[19:].as_signed()),
-        ):
-            results.append(Signal(signed(26), reset_less=True))
-            m.d.sync += results[-1].eq(left * right)
+        products = [Signal(signed(26), reset_less=True) for _ in range(2)]
+        m.d.sync += products[0].eq(self.word[:13] * self.word[13:26])
+        m.d.sync += products[1].eq(self.word[3:16].as_signed() * self.word[19:].as_signed())
+        results.append(Signal(signed(26), reset_less=True))
+        m.d.sync += results[-1].eq(products[0] + products[1])  # Yosys's own iCE40 script loses one of these
         m.d.comb += self.result.eq(Cat(results))
         return m
 
@@ -123,7 +123,7 @@ def test_the_rewired_ecp5_netlist_acts_as_its_source(tmp_path, source_trace):
 
 
 @pytest.mark.tools
-def test_the_ice40_netlist_keeps_the_initial_contents(tmp_path, source_trace):
+def test_the_ice40_netlist_keeps_the_initial_contents_and_both_multipliers(tmp_path, source_trace):
     netlist = synthesised(tmp_path, "top", "icebreaker")
     ICE40.finish(netlist)
     assert trace(tmp_path, *for_simulation(tmp_path, "top", netlist, "icebreaker")) == source_trace
@@ -162,7 +162,13 @@ def test_yosys_recodes_every_state_machine_when_asked_and_none_otherwise(tmp_pat
     assert sum(map(len, rounds)) == len(re.findall(r"reg .*fsm_state", verilog)) > 10
 
 
+def a_fit(features, **sizes):
+    return HiDUALM(4).fit(make_blobs(500, features, centers=4, random_state=0)[0]).freeze().with_core(**sizes)
+
+
 MODELS = {
+    "prototypes": lambda: a_fit(8, prototype_lanes=2, bus_words=1),
+    "cell map": lambda: a_fit(2, banks=1),
     "serial hidualm": lambda: load_config("hidualm-icebreaker").model,
     "serial sca": lambda: load_config("sca-icebreaker").model,
     "pipelined hidualm": lambda: HiDUALM(3, input_bits=6, ink_bits=5, resolution=9, max_points=40, capacity=ODD_CORE),
@@ -179,7 +185,7 @@ def test_a_core_s_ice40_netlist_gives_the_model_s_labels(tmp_path, name):
     assert "SB_RAM40_4K" in netlist
     assert not re.search(r"\.[AB]\(16'hx", netlist), "a multiplier has lost an input"
     flags = ["--binary", "-Wno-fatal", "-Wno-lint", "-Wno-style", "--top-module", "core_tb"]
-    flags += ["-CFLAGS", "-O0"] * ("serial" not in name)  # these are long to compile, and short to run
+    flags += ["-CFLAGS", "-O0"] * ("pipelined" in name)  # these are long to compile, and short to run
     succeed(tmp_path, "verilator", *flags, "core_tb.v", *sources, simulator="verilator")
     check_bench(tmp_path, "core", "obj_dir/Vcore_tb", simulator="verilator")
 

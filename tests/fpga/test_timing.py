@@ -3,57 +3,44 @@
 import json
 
 import pytest
-from inkcell.fpga.ice40_dsp import fmax_with_dsps
+from inkcell.fpga import BOARDS
+from inkcell.fpga.ice40 import fmax_with_dsps, synthesis
 from inkcell.fpga.timing import Delays
 from inkcell.fpga.tools import run_tool
 from inkcell.reference.errors import ToolError
 
 # A flip-flop, 1 + 10 ns to the DSP block; and from it, 17 + 1 ns to the same flip-flop.
 SDF = r"""
+    (CELLTYPE "top")
     (INSTANCE )
         (INTERCONNECT \$flop/O dsp/A_0 (10000:10000:10000) (10000:10000:10000))
         (INTERCONNECT dsp/O_0 \$flop/I0 (17000:17000:17000) (17000:17000:17000))
+    (CELLTYPE "ICESTORM_LC")
     (INSTANCE \$flop)
         (IOPATH CLK O (1000:1000:1000) (1000:1000:1000))
       (SETUPHOLD (posedge I0) (posedge CLK) (1000:1000:1000) (0:0:0))
+    (CELLTYPE "ICESTORM_DSP")
     (INSTANCE dsp)
         (IOPATH CLK O_0 (100:100:100) (100:100:100))
       (SETUPHOLD (posedge A_0) (posedge CLK) (100:100:100) (0:0:0))
 """
 REPORTED = 1000 / 18.1
-FIRST_RANK = dict.fromkeys(["PIPELINE_16x16_MULT_REG1", "TOP_8x8_MULT_REG", "BOT_8x8_MULT_REG"], "1")
-BYPASSED = dict.fromkeys([*FIRST_RANK, "PIPELINE_16x16_MULT_REG2", "A_REG"], "0")
 
 
-def routed(**modes):
-    parameters = BYPASSED | {"TOPOUTPUT_SELECT": "11", "BOTOUTPUT_SELECT": "11"} | modes
-    return {"cells": {"dsp": {"type": "ICESTORM_DSP", "parameters": parameters}}}
-
-
-@pytest.mark.parametrize(
-    ("modes", "period"),
-    [
-        ({}, 11 + 12 + 18),
-        ({"A_REG": "1"}, 12 + 18),
-        (FIRST_RANK, 12 + 18),
-        ({"PIPELINE_16x16_MULT_REG2": "1"}, 11 + 12),
-        ({"A_REG": "1", "TOPOUTPUT_SELECT": "01", "BOTOUTPUT_SELECT": "01"}, 4.9 + 18),
-    ],
-)
-def test_a_path_goes_through_a_dsp_block_up_to_its_first_register(modes, period):
-    assert fmax_with_dsps(REPORTED, routed(**modes), SDF) == pytest.approx(1000 / period)
+def test_a_path_goes_through_a_dsp_block():
+    assert fmax_with_dsps(REPORTED, SDF) == pytest.approx(1000 / (11 + 9.05 + 18))
 
 
 def test_no_dsp_block_is_faster_than_its_data_sheet():
     near = SDF.replace("17000", "0").replace("10000", "0")
-    assert fmax_with_dsps(1000 / 1.1, routed(A_REG="1"), near) == 50
-    assert fmax_with_dsps(1000 / 1.1, {"cells": {}}, near) == 1000 / 1.1
+    assert fmax_with_dsps(1000 / 1.1, near) == 50
+    assert fmax_with_dsps(1000 / 1.1, near.replace("ICESTORM_DSP", "ICESTORM_RAM")) == 1000 / 1.1
 
 
-@pytest.mark.parametrize("word", ["INTERCONNECT", "IOPATH", "SETUPHOLD", "INSTANCE dsp"])
+@pytest.mark.parametrize("word", ["INTERCONNECT", "IOPATH", "SETUPHOLD", "INSTANCE", "CELLTYPE"])
 def test_delays_in_another_form_are_an_error(word):
     with pytest.raises(ToolError, match="its delays"):
-        fmax_with_dsps(REPORTED, routed(), SDF.replace(word, "OTHER"))
+        fmax_with_dsps(REPORTED, SDF.replace(word, "OTHER"))
 
 
 @pytest.mark.tools
@@ -64,10 +51,16 @@ def test_nextpnr_s_delays_give_its_own_figure_and_with_a_dsp_block_a_lower_one(t
             reg [23:0] sum;
             always @(posedge clock) {left, right, sum, parity} <= {given, left + right, sum ^ left * right, ^sum};
         endmodule""")
-    run_tool(tmp_path, "yosys", "-q", "-p", "read_verilog top.v; synth_ice40 -dsp -json top.json")
-    outputs = ["--sdf", "top.sdf", "--write", "routed.json", "--report", "report.json"]
+    run_tool(
+        tmp_path,
+        "yosys",
+        "-q",
+        "-p",
+        f"read_verilog top.v; {synthesis(BOARDS['icebreaker'].new_platform())}; write_json top.json",
+    )
+    outputs = ["--sdf", "top.sdf", "--report", "report.json"]
     run_tool(tmp_path, "nextpnr-ice40", "--up5k", "--package", "sg48", "--json", "top.json", *outputs)
-    report, design = (json.loads((tmp_path / name).read_text()) for name in ("report.json", "routed.json"))
+    report = json.loads((tmp_path / "report.json").read_text())
     reported, sdf = min(clock["achieved"] for clock in report["fmax"].values()), (tmp_path / "top.sdf").read_text()
     assert 1000 / Delays.from_sdf(sdf).longest_path() == pytest.approx(reported, rel=0.005)
-    assert fmax_with_dsps(reported, design["modules"]["top"], sdf) <= 50 < reported
+    assert fmax_with_dsps(reported, sdf) <= 50 < reported
