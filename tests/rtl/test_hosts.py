@@ -35,9 +35,9 @@ POINTS = make_blobs(200, 3, centers=4, random_state=3)[0]
 @pytest.fixture(scope="module")
 def fits():
     """Two fits for one labeller, which differ in their labels, their ranges and their rounding."""
-    first = HiDUALM(2, n_prototypes=3, input_bits=8).fit(POINTS).freeze()
+    first = HiDUALM(2, n_prototypes=3).fit(POINTS).freeze()
     first = first.with_core(prototypes=4, clusters=4, prototype_lanes=2, channels=2)
-    second = HiDUALM(4, n_prototypes=4, input_bits=8, rounding="truncate", input_range=(-9, 9)).fit(POINTS).freeze()
+    second = HiDUALM(4, n_prototypes=4, rounding="truncate", input_range=(-9, 9)).fit(POINTS).freeze()
     return first, second
 
 
@@ -198,12 +198,12 @@ def test_a_fit_that_the_core_cannot_take_is_refused_and_the_old_one_stands(fits,
     driver = LabellerDriver(link, read_capacity(link))
     assert read_capacity(link) == first.capacity
     with pytest.raises(InputError, match="needs prototypes = 9, but the core has prototypes = 4"):
-        driver.load(HiDUALM(2, n_prototypes=9, input_bits=8).fit(POINTS).freeze())
+        driver.load(HiDUALM(2, n_prototypes=9).fit(POINTS).freeze())
     with pytest.raises(InputError, match="channel must be"):
         driver.load(second, channel=2)
     with pytest.raises(CoreError, match="refused table_data"):
         LabellerDriver(link, replace(first.capacity, features=4, feature_lanes=4)).load(
-            HiDUALM(2, n_prototypes=2, input_bits=8).fit(np.c_[POINTS, POINTS[:, 0]]).freeze()
+            HiDUALM(2, n_prototypes=2).fit(np.c_[POINTS, POINTS[:, 0]]).freeze()
         )
 
     def c_load(image, channel=0):
