@@ -130,8 +130,8 @@ class BusDriver:
 class Driver(BusDriver):
     """Runs jobs on a core that has a learner. `on_wait` hears its phase, again and again while a fit runs."""
 
-    def __init__(self, link: Link, table: list[Register], on_wait: Callable[[int], None] | None = None) -> None:
-        super().__init__(link, table)
+    def __init__(self, link: Link, registers: list[Register], on_wait: Callable[[int], None] | None = None) -> None:
+        super().__init__(link, registers)
         self._on_wait = on_wait
 
     def start(self, job: Job) -> None:

@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.hdl import ValueLike
 from amaranth.lib import stream, wiring
-from amaranth.lib.wiring import In, Member, Out
 
-from ..reference.capacity import BUNDLE_FEATURES, next_power_of_two
+from ..reference.capacity import BUNDLE_FEATURES
 from ..reference.status import Status
-from .axi import WORD_BITS, AxiStream, axi_lite, axi_stream
+from .axi import WORD_BITS, AxiStream
 from .block import Fields, Job, assign, call, register
 from .bundles import Gatherer, present_in
 from .common_registers import PREDICT, Event
@@ -19,7 +18,6 @@ from .core import Core, keep_events
 from .front_end import FrontEnd
 from .labellers.output_queue import FrameJob
 from .labellers.ports import Labeller
-from .ram import queue
 from .register_file import RegisterFile
 from .registers import Access, signature_of
 from .table_port import TablePort
@@ -42,15 +40,6 @@ class FrameLabeller(Protocol):
     usable: Signal  # from the shell: unless this is high, every label is −1
     torn: Signal  # with `job.done`: the frame was torn
     beats: AxiStream  # a beat for each point or bundle, with its TUSER
-
-
-def core_ports(capacity: Any) -> dict[str, Member]:
-    return {
-        "s_axi": In(axi_lite()),
-        "s_axis": In(axi_stream(capacity.bus_words, capacity.user_bits)),
-        "m_axis": Out(axi_stream(capacity.point_lanes, capacity.user_bits)),
-        "irq": Out(1),
-    }
 
 
 class Shell:
@@ -117,30 +106,15 @@ class Shell:
         self.answer(frames)
         return frames
 
-    def answer(self, frames: FrameLabeller, most_under_way: int = 0) -> None:
-        """Send the labels of `frames` to m_axis, in full beats."""
-        m, lanes, labels = (
-            self._m,
-            self._core.capacity.point_lanes,
-            getattr(frames, "labels" if most_under_way else "beats"),
-        )
+    def answer(self, frames: FrameLabeller) -> None:
+        """Send the labels of `frames` to m_axis, in full beats. `label_with` does this itself."""
+        m, lanes, beats = self._m, self._core.capacity.point_lanes, frames.beats
         if lanes > 1:
             m.submodules.gatherer = gatherer = Gatherer(lanes)
-            wiring.connect(m, labels, gatherer.i)
+            wiring.connect(m, beats, gatherer.i)
             m.d.sync += gatherer.bundled.eq(self.bundled)
-            labels = gatherer.o
-        out, predict = self._core.m_axis, frames
-        if not (most_under_way and self._core.capacity.user_bits):
-            wiring.connect(m, labels, wiring.flipped(out))
-            return
-        users, first_row = stream.Signature(len(out.tuser)).create(), Signal(init=1)
-        taken = self.rows.valid & self.rows.ready
-        with m.If(taken):
-            m.d.sync += first_row.eq(self.rows.payload.end)
-        queue(m, taken & first_row & predict.job.go, self.rows.payload.user, next_power_of_two(most_under_way), users)
-        m.d.comb += assign(out, tdata=labels.tdata, tkeep=labels.tkeep, tlast=labels.tlast, tuser=users.payload)
-        m.d.comb += out.tvalid.eq(labels.tvalid & users.valid)
-        m.d.comb += [labels.tready.eq(out.tready & users.valid), users.ready.eq(out.tready & labels.tvalid)]
+            beats = gatherer.o
+        wiring.connect(m, beats, wiring.flipped(self._core.m_axis))
 
     def lend_table(self, port: TablePort) -> None:
         """Let the host read a usable fit's table. `port` is asked only while the core is idle, and frames wait."""

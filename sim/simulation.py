@@ -15,7 +15,7 @@ from ..reference.inputs import checked_rows
 from ..reference.quantiser import Quantiser
 from ..rtl.common_registers import PREDICT
 from ..rtl.cores import learned_fit, learner_of
-from ..rtl.driver import BusDriver, CoreError, Driver, LabellerDriver, Link
+from ..rtl.driver import BusDriver, Driver, LabellerDriver, Link
 from .compiled import CompiledLink
 
 Progress = Callable[[str, float | None], None]
@@ -109,7 +109,7 @@ def _has_fit_of(model: Clusterer, X: ArrayLike) -> bool:
     if not model.is_fitted:
         return False
     now, then = model.with_parameters(random_state=model.repeatable_seed).checked_settings(), model.settings_
-    if now != then or now.capacity != then.capacity or repr(now.input_range) != repr(then.input_range):
+    if now != then or now.capacity != then.capacity or not np.array_equal(now.input_range, then.input_range):
         return False
     rows = checked_rows(X)
     if rows.shape != (len(model.labels_), model.n_features_in_) or (model.labels_ < 0).any():
@@ -169,12 +169,7 @@ def run_on(
     steps.begin("load")
     status = driver.fit(job, words)
     sizes = driver.cluster_sizes()
-    try:
-        fit = learned_fit(model, driver.read_table()) if read_fit and status.fitted else None
-    except CoreError:
-        if driver.read("table_address"):
-            raise
-        fit = None  # this core does not lend its table
+    fit = learned_fit(model, driver.read_table()) if read_fit and status.fitted else None
     steps.begin(PREDICT)
     return Run(
         labels=driver.predict(job, words),

@@ -2,14 +2,10 @@
 
 from faults import Fault, bench, named_test
 
-SCA_CORE = bench("sca", "core")
 PROTOCOL = bench("sca", "protocol")
 ALIGNED = named_test("rtl/test_unpacker.py::test_aligned_points_become_their_rows")
 
 FAULTS = {
-    "stall: TUSER": Fault(
-        "shell.py", "users.ready.eq(out.tready & labels.tvalid)", "users.ready.eq(labels.tvalid)", SCA_CORE
-    ),
     "control: write while busy": Fault("register_file.py", "self.locked & ~anytime", "self.locked & 0", PROTOCOL),
     "control: refusal not kept": Fault("register_file.py", "first_reason.eq(reason)", "first_reason.eq(0)", PROTOCOL),
     "aligned: padding let in": Fault("row_makers.py", "Mux(needed[n], words", "Mux(1, words", ALIGNED),

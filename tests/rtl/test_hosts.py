@@ -212,7 +212,7 @@ def test_a_fit_that_the_core_cannot_take_is_refused_and_the_old_one_stands(fits,
     image = np.frombuffer(image_file(second, first.capacity), "<u4").copy()
     assert [c_load(image[:-1]), c_load(image[:2]), c_load(image, channel=2)] == [BAD_ARGUMENT] * 3
     assert c_load(np.frombuffer(image_file(second), "<u4")) == WRONG_CORE
-    image[-image[1]] = 1  # the kind of table
+    image[-int(image[1])] = 1  # the kind of table
     assert c_load(image) == REFUSED
     assert driver.predict(first.input_words(POINTS)).tolist() == first.predict(POINTS).tolist()
 

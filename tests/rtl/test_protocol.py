@@ -8,7 +8,8 @@ from inkcell.reference import SCA, HiDUALM, Status
 from inkcell.rtl.common_registers import Event
 from inkcell.rtl.cores import kind_of, read_capacity
 from inkcell.rtl.driver import CoreError, Driver, pack_frame, unpack_labels
-from inkcell.rtl.registers import Refusal
+from inkcell.rtl.labellers.images import table_of
+from inkcell.rtl.registers import Refusal, by_name
 from inkcell.sim.beats import Beats
 from inkcell.sim.compiled import CompiledLink
 from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, SERIAL_LATTICE, WIDE_CORE, WIDE_LATTICE, any_job
@@ -181,6 +182,30 @@ def test_a_refused_write_gets_okay_and_the_first_is_kept_until_it_is_cleared(hos
         host.driver.write("clear_refusal", 1)
         assert host.driver.read("refusal") == 0
     assert [host.link.read(gap) for gap in (0x04, 0x1FFC)] == [0, 0]
+
+
+def test_a_frame_and_a_read_of_the_table_take_turns_whichever_comes_first(host):
+    host.driver.fit(host.job, host.words)
+    host.driver.write("table_address", 0)
+    image = [host.driver.read("table_data") for _ in range(17)]
+    frame, outcomes = Beats.of_frames([pack_frame(host.words[:2])], 2 * host.model.capacity.bus_words), set()
+    for seed in range(40):
+        host.driver.write("table_address", 16)
+        host.link.post(frame, pauses=(0.85, 0), seed=seed)
+        outcomes.add((host.driver.read("table_data"), host.driver.read("refusal")))
+        assert unpack_labels(host.link.collect(LIMIT).kept_bytes()).tolist() == host.model.labels_[:2].tolist()
+        host.driver.wait_until_idle(LIMIT)
+    assert outcomes == {(image[16], 0), (0, Refusal.BUSY << 16 | 0xF4)}
+
+
+def test_every_word_that_the_c_driver_reads_of_a_table_is_served(host):
+    host.driver.fit(host.job, host.words)
+    most = by_name(host.kind.register_table(host.model.capacity))["table_address"].high
+    assert most < 10**5
+    host.driver.write("table_address", 0)
+    words = [host.driver.read("table_data") for _ in range(most)]
+    assert (host.driver.read("refusal"), table_of(words)) == (0, host.model.table_)
+    assert (host.driver.read("table_data"), host.driver.read("refusal")) == (0, Refusal.TABLE << 16 | 0xF4)
 
 
 def test_slverr_can_be_asked_for(host):
