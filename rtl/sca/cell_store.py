@@ -23,9 +23,9 @@ class CellStore(Block):
     """
 
     read: MemoryPort  # any one cell
-    write: MemoryPort
+    write: MemoryPort  # likewise
     slice_reads: list[MemoryPort]  # a word of each slice, by its place
-    slice_writes: list[MemoryPort]
+    slice_writes: list[MemoryPort]  # likewise
     read_row: MemoryPort  # a cell of every lane
     write_row: Notice  # `lanes` marks the cells to write
 

@@ -27,7 +27,7 @@ class Binner(Block):
     """Finds the cell of each point of a row, as the labeller does, exactly `latency` clocks later."""
 
     i: stream.Interface  # always ready
-    lattice: data.View
+    lattice: data.View  # its sizes and strides
     o: Notice  # `present` marks the lanes that hold a point
 
     def __init__(self, shapes: Shapes) -> None:
@@ -60,8 +60,8 @@ class Dealer(Block):
 
     i: Notice  # bundles, from the binner
     o: Notice  # each point's place in the slice
-    crowded: Signal
-    busy: Signal
+    crowded: Signal  # the frame must pause
+    busy: Signal  # an item is still under way
 
     def __init__(self, shapes: Shapes, number: int, binner_latency: int) -> None:
         self._shapes, self._number, self._binner_latency = shapes, number, binner_latency
@@ -116,10 +116,10 @@ class Incrementer(Block):
     """
 
     i: Notice  # each point's place in the slice
-    read: MemoryPort
-    write: MemoryPort
+    read: MemoryPort  # to its slice of the cell store
+    write: MemoryPort  # to the same memory as `read`
     overflowed: Signal  # pulses when a count saturates
-    busy: Signal
+    busy: Signal  # an item is still under way
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes
@@ -178,13 +178,13 @@ class Counter(Block):
     Each slice takes a point per clock, so points that are spread over the slices go fastest.
     """
 
-    job: Job
-    lay_out: Job
-    lattice: data.View
-    rows: stream.Interface
+    job: Job  # one fit frame
+    lay_out: Job  # for `Layout`
+    lattice: data.View  # its sizes and strides
+    rows: stream.Interface  # the fit frame
     open: Signal  # the frame may come
     reads: list[MemoryPort]  # to each slice of the cell store
-    writes: list[MemoryPort]
+    writes: list[MemoryPort]  # to the same slices
     full: Signal  # a count saturated
 
     def __init__(self, shapes: Shapes) -> None:

@@ -39,15 +39,15 @@ class Heat(Block):
     The model is `reference.sca.heat.temperatures`.
     """
 
-    job: Job
-    geometry: data.View
+    job: Job  # all the steps of one fit
+    geometry: data.View  # the lattice's cells and strides
     axes: Signal  # in use
     stochastic: Signal  # only a random half of the cells *fire*, or take their new temperature, in each step
     truncate: Signal  # a mean drops its fraction, and is not rounded
-    seed: Signal
-    max_steps: Signal
+    seed: Signal  # of the stochastic schedule
+    max_steps: Signal  # the most steps to run
     read_row: MemoryPort  # to the cell store
-    write_row: Notice
+    write_row: Notice  # the cells that fire, with their new temperatures
     steps: Signal  # that changed a temperature
     stalled: Signal  # a cell is cold, and no step would change anything
 

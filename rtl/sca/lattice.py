@@ -69,7 +69,7 @@ class CellLattice(Block):
     stochastic: Signal  # only a random half of the cells fire in each step
     truncate: Signal  # a mean drops its fraction, and is not rounded
     seed: Signal  # of the stochastic schedule
-    max_steps: Signal
+    max_steps: Signal  # the most steps to run
     steps: Signal  # that changed a temperature
     stalled: Signal  # a cell is cold, and no step would change anything
     written: Notice  # each row, as a step writes it

@@ -19,7 +19,7 @@ class Layout(Block):
     The rest of the last row becomes sources on every border, which no cell sees.
     """
 
-    job: Job
+    job: Job  # one pass over the cells
     sizes: data.View  # cells on each axis, slowest first
     write: MemoryPort  # to the cell store
     geometry: data.View  # from the end of the job on

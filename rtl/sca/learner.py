@@ -30,17 +30,17 @@ class Learner(Block):
 
     settings: Fields  # the core's; they must hold from `load` for as long as the table is used
     load: Job  # lay the lattice out, and count a frame into it
-    rows: stream.Interface
+    rows: stream.Interface  # the fit frame
     open: Signal  # the frame may come
     clash: Signal  # after `load`: the settings do not suit each other, or the capacity
-    heat: Job
-    flood: Job
+    heat: Job  # run every step
+    flood: Job  # from the heat to the table
     basins_full: Signal  # after `flood`: there is no table
     outcome: Signal  # otherwise, the fit's status
-    clusters: Signal
+    clusters: Signal  # how many were found
     basins: Signal  # that the flood started
     steps: Signal  # of heat, until the stop
-    cluster: Signal
+    cluster: Signal  # selects one
     cluster_size: Signal  # the points of `cluster`, `RAM.READ_LATENCY` clocks later
     reads: MapReads  # the table, for a labeller
     port: TablePort  # and for the host to read back

@@ -26,7 +26,7 @@ class LentMap(Block):
     reads: MapReads  # from the labeller; a label follows its address by `latency_of(shapes)` clocks
     port: TablePort  # from the host
     features: Signal  # the axes in use
-    lattice: data.View
+    lattice: data.View  # its sizes and strides
     cells: Signal  # in that lattice
     slices: list[MemoryPort]  # to the cell store
 

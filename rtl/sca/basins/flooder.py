@@ -34,11 +34,11 @@ class Flooder(Block):
     """
 
     job: Job  # one `flood` of a queue that starts with `length` cells
-    geometry: data.View
+    geometry: data.View  # the lattice's cells and strides
     read: MemoryPort  # to the cell store
-    write: MemoryPort
-    queue_read: MemoryPort
-    queue_write: MemoryPort
+    write: MemoryPort  # to the same memory as `read`
+    queue_read: MemoryPort  # to the queue of cells
+    queue_write: MemoryPort  # adds the cells that the enlargement reaches
     arrivals: stream.Interface  # each taken cell, for the merger
     joined: Notice  # each cell that starts a basin or brings it points, for the tally
     tallying: Signal  # the tally can hear of no cell yet

@@ -27,17 +27,17 @@ class NeighbourReader(Block):
 
     So a visit can be read before the writes for one cell, the last that was accepted, and never for more. The
     flooder forwards those.
+
+    `seen.side` is one-hot: the centre, then the neighbours. `seen.inside` says that the address is within the lattice.
     """
 
     running: Signal  # low rewinds the queue
     free: Signal  # the flooder can accept a visit in this clock
     tail: Signal  # the length of the queue, which grows during a flood
-    geometry: data.View
+    geometry: data.View  # the lattice's cells and strides
     read: MemoryPort  # to the cell store; the flooder takes the words from there
-    queue_read: MemoryPort
-    # Announces each word of an accepted visit, a clock before `read` gives it. `side` is one-hot: the centre, then
-    # the neighbours. `inside` says that `address` is not past the lattice's end.
-    seen: Notice
+    queue_read: MemoryPort  # to the queue of cells
+    seen: Notice  # each word of an accepted visit, a clock before `read` gives it
     exhausted: Signal  # every queued cell has been accepted
     busy: Signal  # reads are under way
 

@@ -29,14 +29,14 @@ class Sorter(Block):
     With `keep`, it queues the cells whose basins have a label instead, and makes all others cold: one clock per cell.
     """
 
-    job: Job
+    job: Job  # fill the queue afresh
     cells: Signal  # in the lattice
     coverage: Signal  # all sources have one key
     steps: Signal  # of heat, which bound the keys
     read: MemoryPort  # to the cell store
-    write: MemoryPort
+    write: MemoryPort  # to the same memory as `read`
     labels: MemoryPort  # each basin's, with `keep`
-    queue: MemoryPort
+    queue: MemoryPort  # writes it
     length: Signal  # of the queue, from the end of the job on
 
     def __init__(self, shapes: Shapes) -> None:

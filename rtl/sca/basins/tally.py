@@ -19,8 +19,8 @@ class Tally(Block):
 
     joined: Notice  # adds a cell's points to its basin
     assigned: Notice  # adds a basin's points to its cluster
-    busy: Signal
-    cluster: Signal
+    busy: Signal  # an item is still under way
+    cluster: Signal  # selects one
     size: Signal  # the points of `cluster`, `RAM.READ_LATENCY` clocks later
 
     def __init__(self, shapes: Shapes) -> None:

@@ -24,7 +24,7 @@ class RootFinder(Block):
     job: Job  # find the root of `basin`
     root: Signal  # from the end of the job on
     read: MemoryPort  # to the parents
-    write: MemoryPort
+    write: MemoryPort  # to the same memory as `read`
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes
@@ -75,14 +75,14 @@ class Merger(Block):
     scoring: Signal  # offer the merges
     find: Job  # for the root finder
     root: Signal  # its answer
-    read_parent: MemoryPort
-    write_parent: MemoryPort
-    read_record: MemoryPort
-    write_record: MemoryPort
+    read_parent: MemoryPort  # for the peek
+    write_parent: MemoryPort  # starts a basin, or unites two
+    read_record: MemoryPort  # a root's sums
+    write_record: MemoryPort  # a root's sums, or a merge's edge
     offers: stream.Interface  # each merge's persistence, under its younger root. Earlier merges have precedence
     total: Signal  # the points of all cells so far
     changed: Signal  # pulses when a root comes or goes
-    idle: Signal
+    idle: Signal  # it has nothing to do, and nothing on offer
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes

@@ -24,12 +24,12 @@ class Chooser(Block):
     steepest drop in their scores. The model is `reference.sca.stops.count_clusters`.
     """
 
-    offers: stream.Interface
-    limit: Signal
+    offers: stream.Interface  # merges or roots, in any order
+    limit: Signal  # the most to hold
     held: Signal  # the sum of the held offers' scores, while those are numbers of points
     clear: Signal  # a pulse, while `idle`, drops them all
-    idle: Signal
-    job: Job
+    idle: Signal  # it has nothing to do, and nothing on offer
+    job: Job  # mark the chosen, and drop all offers
     points: Signal  # in the fit frame; their square root is the scale of noise
     write: MemoryPort  # to the records
 

@@ -28,19 +28,19 @@ class Clustering(Block):
     as it happens. Coverage offers the roots after each step, ends the flood early, and then enlarges the kept clusters.
     """
 
-    job: Job
+    job: Job  # from the sort to the cell map
     settings: Fields  # the core's
-    geometry: data.View
+    geometry: data.View  # the lattice's cells and strides
     heat_steps: Signal  # that the heat ran for
     read: MemoryPort  # to the cell store
-    write: MemoryPort
+    write: MemoryPort  # to the same memory as `read`
     write_map: MemoryPort  # to every slice of it
     basins: Signal  # that the flood started
-    clusters: Signal
+    clusters: Signal  # how many were found
     full: Signal  # the basins ran out, and there is no map
     reached: Signal  # the coverage was reached
     step: Signal  # at which that was
-    cluster: Signal
+    cluster: Signal  # selects one
     size: Signal  # the points of `cluster`, `RAM.READ_LATENCY` clocks later
 
     def __init__(self, shapes: Shapes) -> None:

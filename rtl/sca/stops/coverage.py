@@ -19,14 +19,14 @@ class CoverageCheck(Block):
     the points arrive before the first check. The model is `reference.sca.sequential.covered`.
     """
 
-    job: Job
+    job: Job  # one check
     reached: Signal  # the answer, from the end of the job on
     basins: Signal  # started so far
     total: Signal  # the points of all roots
     changed: Signal  # pulses when a root comes or goes
     quiet: Signal  # the merger and the chooser have nothing left to do
-    parents: MemoryPort
-    records: MemoryPort
+    parents: MemoryPort  # reads the union-find
+    records: MemoryPort  # reads each basin's sums or edge
     clear: Signal  # empties the chooser
     offers: stream.Interface  # to the chooser. Older roots have precedence
     held: Signal  # the points of the roots that it holds

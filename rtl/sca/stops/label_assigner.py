@@ -18,14 +18,14 @@ class LabelAssigner(Block):
     along their edges, of which a zeroed one unites nothing. The model is `reference.sca.basins.roots`.
     """
 
-    job: Job
-    coverage: Signal
+    job: Job  # label every basin
+    coverage: Signal  # the stop is the paper's
     basins: Signal  # how many
     find: Job  # for the root finder
     root: Signal  # its answer
-    parents: MemoryPort
+    parents: MemoryPort  # reads the union-find
     write: MemoryPort  # to the parents
-    records: MemoryPort
+    records: MemoryPort  # reads each basin's sums or edge
     clusters: Signal  # labelled so far
     assigned: Notice  # each basin that gets a label, for the tally
 
