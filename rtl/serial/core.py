@@ -78,7 +78,7 @@ def build_serial(core: Core, program: Program, phases: Sequence[str]) -> Module:
         elif entry.access == Access.READING and entry.name in ports.names:
             counts[entry.name] = ports.keep(entry.name, entry.high)
     failure, outcome = ports.keep("failure", max(Status)), ports.keep("outcome", max(Status))
-    sizes = RAM(m, "sizes", range(program.largest_size + 1), 2 ** len(shell.cluster))
+    sizes = RAM(m, "sizes", range(program.largest_size + 1), max(core.capacity.clusters, 2))
     with m.If(ports.in_use("sizes")):
         sizes.write(access.element, access.value)
     m.d.comb += shell.cluster_size.eq(sizes.watch(shell.cluster))

@@ -12,7 +12,8 @@ from inkcell.reference.labeller_capacity import LabellerCapacity
 from inkcell.reference.status import Status
 from inkcell.rtl.cores import kind_of
 from inkcell.rtl.hidualm.program import HiDUALMProgram
-from inkcell.rtl.labellers.images import image
+from inkcell.rtl.hidualm.registers import AUTOMATIC_KIND
+from inkcell.rtl.labellers.images import KIND_CODES, image
 from inkcell.rtl.sca.program import SCAProgram
 from inkcell.rtl.serial.program import Task
 from inkcell.rtl.serial.timing import most_clocks
@@ -103,7 +104,7 @@ def unseen_words(random, model, X):
 def test_hidualm_equals_the_literal_reading(seed):
     random = np.random.default_rng(seed)
     sizes = {"input_bits": pick(random, 4, 16), "clusters": pick(random, 2, 16, 45), "features": pick(random, 2, 3)}
-    capacity = replace(SERIAL_CORE, **sizes, resolution=16, cell_map=pick(random, True, True, False))
+    capacity = replace(SERIAL_CORE, feature_lanes=0, **sizes, resolution=16, cell_map=pick(random, True, True, False))
     model, X = any_job(random, capacity, most_points=16)
     unseen = unseen_words(random, model, X)
     shell = run_both_ways(HiDUALMProgram, model, X, unseen)
@@ -137,3 +138,25 @@ def test_more_basins_than_the_table_holds():
     X = np.indices((6, 6)).reshape(2, -1).T * 2.0
     model = SCA(2, input_bits=7, temperature_bits=6, shape=11, max_steps=0, capacity=LATTICE)
     assert run_both_ways(SCAProgram, model, X, np.zeros((1, 2), int)).status == Status.BASINS_FULL
+
+
+@pytest.mark.parametrize(
+    ("sizes", "features", "asked", "made"),
+    [
+        ({}, 2, None, "cells"),
+        ({}, 3, None, "prototypes"),
+        ({"cell_map": False}, 2, None, "prototypes"),
+        ({}, 3, "cells", None),
+        ({}, 2, "rules", None),
+        ({"cell_map": False}, 2, "cells", None),
+        ({"features": 2}, 2, "prototypes", None),
+    ],
+)
+def test_hidualm_chooses_a_kind_of_table_and_refuses_one_that_it_cannot_make(sizes, features, asked, made):
+    X, capacity = np.eye(features), replace(SERIAL_CORE, feature_lanes=0, **sizes)
+    model = HiDUALM(resolution=4, capacity=SERIAL_CORE).fit_quietly(X)
+    values = {**kind_of(capacity).plan_job(model, model.capacity).values}
+    values["table_kind"] = KIND_CODES[asked] if asked else AUTOMATIC_KIND
+    program, words = HiDUALMProgram(capacity), model.input_words(X)
+    run_plainly(program, shell := Shell(program, values, words, words, image_words=1))
+    assert (shell.status, shell.image) == ((Status.OK, [KIND_CODES[made]]) if made else (Status.BAD_SETTING, []))
