@@ -47,7 +47,8 @@ def predict_job(
 
 def label_lines(data: Dataset, labels: NDArray[np.int64]) -> str:
     """A line for each row of the file, from a label for each point."""
-    return "\n".join(map(str, data.by_row(labels).tolist())) + "\n"
+    lines = np.array([f"{label}\n" for label in range(-1, labels.max() + 1)], object)  # each is spelt only once
+    return "".join(lines[data.by_row(labels) + 1].tolist())
 
 
 def _note_score(data: Dataset, labels: NDArray[np.int64], reading: DataOptions) -> None:

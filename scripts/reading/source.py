@@ -14,6 +14,7 @@ from ...reference.errors import InputError
 
 STANDARD_INPUT = "-"
 
+_OPENING = 2**16
 _COMPRESSED = {".gz": b"\x1f\x8b", ".bz2": b"BZh", ".xz": b"\xfd7zXZ\0", ".zst": b"\x28\xb5\x2f\xfd"}
 
 
@@ -36,8 +37,9 @@ class Source:
         logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # a cell that is spoilt is named later
         text = UnicodeDammit(self.content, stated, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
         if "\r" in text:
-            # Windows makes the first of these when a program writes CRLF to a file in text mode.
-            text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+            if "\r\r\n" in text[:_OPENING]:  # Windows makes this of a CRLF that is written in text mode
+                text = text.replace("\r\r\n", "\n")
+            text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
         return text if text.endswith("\n") else text + "\n"
 
 

@@ -18,22 +18,41 @@ from .spelling import OTHER_MARK, is_number, proven_decimal_mark, thousands_doub
 _OPENING = 2**20  # letters, from which the layout is found
 
 
+class _Reader(io.TextIOBase):
+    """As `io.StringIO`, which would copy the text at four bytes a letter."""
+
+    def __init__(self, text: str, place: int) -> None:
+        self._text, self._place = text, place
+
+    def read(self, size: int | None = -1, /) -> str:
+        piece = self._text[self._place : None if size is None or size < 0 else self._place + size]
+        self._place += len(piece)
+        return piece
+
+
 @dataclass(frozen=True)
 class _Body:
-    """The lines below the heading."""
+    """The lines below the heading. They are left in the file's text, since a copy costs a third of a parse."""
 
     text: str
+    start: int  # the place of their first letter in `text`
     first_line: int
     separator: str
     width: int
 
     def lines(self) -> list[str]:
-        return self.text.split("\n")[:-1]
+        return self.text[self.start :].split("\n")[:-1]
+
+    def holds(self, mark: str) -> bool:
+        return self.text.find(mark, self.start) >= 0
+
+    def count(self, mark: str) -> int:
+        return self.text.count(mark, self.start)
 
     def parse(self, **how: Any) -> pd.DataFrame:
         """A row for every line, even an empty one, unless a quoted cell holds several lines."""
         return pd.read_csv(
-            io.BytesIO(self.text.encode(errors="replace")),
+            _Reader(self.text, self.start),
             sep=r"\s+" if self.separator == SPACES else self.separator,
             names=range(self.width),
             skip_blank_lines=False,
@@ -52,12 +71,13 @@ def read_text(text: str, options: DataOptions, *, from_workbook: bool = False) -
     opening = text[: text.find("\n", _OPENING) + 1 or None]
     layout = find_layout(opening, options, "\t" if from_workbook else None)
     notes, first_cells = list(layout.notes), [cell for row in layout.rows for cell in row.cells]
-    below = text.split("\n", layout.first_line - 1)[-1]
-    below, comments = _without_comments(below, layout)
+    start = 0
+    for _ in range(layout.first_line - 1):
+        start = text.index("\n", start) + 1
+    width = max(len(line.cells) for line in (layout.header, *layout.rows) if line)
+    body, comments = _without_comments(_Body(text, start, layout.first_line, layout.separator, width))
     if comments:
         notes.append(f"skipped {len(comments)} comment line(s), the first at line {comments[0]}")
-    width = max(len(line.cells) for line in (layout.header, *layout.rows) if line)
-    body = _Body(below, layout.first_line, layout.separator, width)
 
     known_mark = options.decimal or proven_decimal_mark(first_cells) or ("." if from_workbook else None)
     decimal = known_mark or _likely_decimal_mark(body, first_cells)
@@ -76,23 +96,23 @@ def read_text(text: str, options: DataOptions, *, from_workbook: bool = False) -
     return _with_radixes(sheet, layout)
 
 
-def _without_comments(text: str, layout: Layout) -> tuple[str, list[int]]:
+def _without_comments(body: _Body) -> tuple[_Body, list[int]]:
     """Comments become empty lines, so that the others keep their numbers. Also returns theirs."""
-    if "#" not in text:
-        return text, []
-    lines, numbers = text.split("\n"), []
+    if not body.holds("#"):
+        return body, []
+    lines, numbers = body.lines(), []
     for place, line in enumerate(lines):
-        if "#" in line and is_comment(line.lstrip(" "), layout.separator):
+        if "#" in line and is_comment(line.lstrip(" "), body.separator):
             lines[place] = ""
-            numbers.append(layout.first_line + place)
-    return "\n".join(lines), numbers
+            numbers.append(body.first_line + place)
+    return replace(body, text="\n".join([*lines, ""]), start=0), numbers
 
 
 def _likely_decimal_mark(body: _Body, first_cells: list[str]) -> str:
     """Where the first rows prove neither mark."""
-    if body.separator == "," or "," not in body.text or any("." in cell for cell in filter(is_number, first_cells)):
+    if body.separator == "," or not body.holds(",") or any("." in cell for cell in filter(is_number, first_cells)):
         return "."
-    return "," if re.search(r"\d,\d", body.text) else "."
+    return "," if re.compile(r"\d,\d").search(body.text, body.start) else "."
 
 
 def _cells(body: _Body, decimal: str) -> pd.DataFrame:
@@ -102,7 +122,7 @@ def _cells(body: _Body, decimal: str) -> pd.DataFrame:
     except pd.errors.ParserError as error:
         _first_lines(body)  # which knows the lines' numbers, as pandas does not
         raise InputError(str(error).rpartition("error: ")[2].strip()) from None
-    if len(cells) == body.text.count("\n"):
+    if len(cells) == body.count("\n"):
         return cells.set_axis(range(body.first_line, body.first_line + len(cells)))
     places = _first_lines(body)
     if len(places) != len(cells):
@@ -202,7 +222,7 @@ def _misfit(line: object, count: int, layout: Layout) -> InputError:
 def _thousands_doubts(sheet: Sheet, body: _Body) -> dict[int, str]:
     """A column that has 1.047 beside 935 may hold thousands, unless some number in the file proves the mark."""
     fractional = sheet.cells.select_dtypes("float")
-    if sheet.spelling is None or body.text.count(sheet.decimal) in (0, fractional.count().sum()):
+    if sheet.spelling is None or body.count(sheet.decimal) in (0, fractional.count().sum()):
         return {}  # no number has the mark, or every one in those columns has
     doubts = {}
     for column in fractional:
