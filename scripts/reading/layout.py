@@ -118,7 +118,7 @@ def _separator(lines: list[str], opening: str, options: DataOptions) -> str:
 
 def _commas_are_decimal(lines: list[str], opening: str, options: DataOptions) -> bool:
     """Lines such as 20,09 are one column of fractions, or two of whole numbers. A header of two names settles it."""
-    heading = [line for line in lines if re.search(r"[^\W\deE_]", line)]
+    heading = [line for line in lines if not any(is_number(cell) for cell in split(line, ","))]
     if heading and len(split(heading[-1], ",")) > 1:
         return False
     if options.decimal:

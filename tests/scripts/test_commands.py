@@ -2,6 +2,7 @@ import json
 import re
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ from inkcell.reference.config import load_config
 from inkcell.rtl.ip.folder import ip_names
 from inkcell.scripts import run
 from inkcell.scripts.cli import main
+from inkcell.scripts.reading.dataset import load_dataset
+from inkcell.scripts.report import render_report
 from inkcell.sim import quantisation_error, tune
 from PIL import Image
 from sklearn.datasets import load_iris
@@ -99,6 +102,8 @@ def test_run_with_the_lattice_an_animation_and_gaps(capsys, monkeypatch, gaps):
     for command in ("cluster gaps.csv --config out/inkcell.toml", "predict out/fit.npz gaps.csv"):
         assert inkcell(f"{command} --allow-missing") == 0
         assert list(map(int, capsys.readouterr().out.split())) == labels.tolist()
+    assert inkcell("fit gaps.csv -a sca -k 3 --columns Id,Iq --allow-missing --backend rtl -o learnt.npz") == 0
+    assert Fit.load("learnt.npz") == Fit.load("out/fit.npz")
     assert inkcell("run out/labels.csv -a sca -o out") == 2
     assert "is an input" in capsys.readouterr().err
 
@@ -111,6 +116,17 @@ def test_quantise_and_tune_name_rows_by_their_place_in_the_file(gaps):
     assert inkcell(f"tune {data} --trials 2 -o out") == 0
     held_out = tune(HiDUALM(3), IRIS, load_iris().target, trials=1, n_jobs=1).held_out_rows
     assert json.loads(Path("out/tune.json").read_text())["held_out_rows"] == gaps[held_out].tolist()
+
+
+def test_the_report_describes_rules_where_they_label():
+    data = load_dataset("iris.csv")
+    model = HiDUALM(3, table="rules").fit(data.points)
+    core = Mock(
+        labels=model.labels_, readings=model.readings_, capacity=model.core_capacity(), cycles=1, phase_cycles={}
+    )
+    report = render_report(data, model, model, core, run.summarise(data, model, model, core), [])
+    assert f"{len(model.table_.levels)} zoom level(s), which lead to {model.n_leaves_} leaves" in report
+    assert "The labels come from the" not in report
 
 
 def test_an_input_range_can_be_set(capsys):
