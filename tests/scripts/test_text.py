@@ -124,6 +124,9 @@ def test_labels_and_row_numbers_are_left_out_and_announced(tmp_path):
         ("a,b\n1,2\n3,4\0\0005\n", "line 3 holds a NUL byte"),
         ("a,b\n1,2\n#3,4\n", "line 3, column 1 (a): '#3' is not a number"),
         ("a,b\nERR,ERR\n1,2\n", "line 2 holds no number ('ERR')"),
+        ("a,b\n1,oops\nx,y\n1,2\n3,4\n5,6\n", "line 3 holds no number"),
+        ("a,b\n\nERR,ERR\n1,2\n", "line 3 holds no number"),
+        ("at,a,b\n10:00,ERR,\n10:01,2,3\n", "line 2 holds no number"),
         ("a\noops\n1\n2\n", "line 2 holds no number ('oops')"),
         ("0,1\n-90,94\n89,105\n", "pass --header or --no-header"),
         ("0\n0.5\n0.25\n", "pass --header or --no-header"),
@@ -237,6 +240,7 @@ def test_a_time_is_clustered_if_it_falls_or_is_alone_or_is_asked_for(tmp_path):
     ("content", "points", "rows"),
     [
         ("a,b\n,\n1,2\n3,\nNaN,4\n\n5,6\n#DIV/0!,?\n7\n,\n", [[1, 2], [5, 6]], [-1, 0, -1, -1, 1, -1, -1, -1]),
+        ("id,date,a\np,Monday,\nq,Friday,2\n", [[2]], [-1, 0]),
         ("a,b\nNA,NA\n1,2\n", [[1, 2]], [-1, 0]),
         (",\n1,2\n", [[1, 2]], [-1, 0]),
         ("a\tb\n1\t2\n\t\n3\t4\n", [[1, 2], [3, 4]], [0, -1, 1]),
