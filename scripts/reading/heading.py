@@ -104,10 +104,7 @@ def _heading_in_words(above: list[Line], pattern: _RowPattern) -> Heading:
         if earlier[-1] == last - 1 and pattern.is_units(lower):
             return Heading(above[: last - 1], upper, lower)
         # Below an empty line, or settings such as `Record length,1000`, a new line of words is no surprise.
-        settings = any(
-            line.cells[1:] and is_number(line.cells[1]) and line.cells[0][:1].isalpha() for line in above[:last]
-        )
-        set_apart = settings or above[last - 1].number + 1 < lower.number
+        set_apart = any(map(_is_setting, above[:last])) or above[last - 1].number + 1 < lower.number
         one_word = len(lower.cells) > 1 and len(set(lower.cells)) == 1  # as in ERR,ERR
         if len(upper.cells) == len(lower.cells) and (one_word or not set_apart):
             raise InputError(
@@ -115,6 +112,10 @@ def _heading_in_words(above: list[Line], pattern: _RowPattern) -> Heading:
                 f"spoilt row: if it is the header, pass --skip {lower.number - 1}"
             )
     return Heading(above[:last], lower)
+
+
+def _is_setting(line: Line) -> bool:
+    return len(line.cells) > 1 and line.cells[0][:1].isalpha() and is_number(line.cells[1])
 
 
 def _refuse_a_doubtful_first_row(first: Line, others: list[Line], pattern: _RowPattern) -> None:
