@@ -64,6 +64,12 @@ class Pipeline:
         """Stop carrying all other values."""
         self._values = {name: self._values[name] for name in names}
 
+    def branch(self, name: str) -> "Pipeline":
+        """Another pipeline that shares the stages so far, and goes on by itself."""
+        other = Pipeline(self._m, name, self.valid, self._advance, **self._values)
+        other._valids, other._gated = list(self._valids), self._gated
+        return other
+
     def ungate(self) -> None:
         """From here on, let registers load in every clock, valid or not. The pipeline must not stall.
 

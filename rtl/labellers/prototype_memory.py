@@ -11,8 +11,8 @@ from amaranth.lib.wiring import In, Out
 from ...reference.labeller_capacity import LabellerCapacity
 from ...reference.tables import Prototypes
 from ..arithmetic import Squarer
-from ..block import Block, Job, after, assign, call, finish, job, register
-from ..deep_ram import choose, share_reads
+from ..block import Block, Job, assign, call, finish, job, register
+from ..deep_ram import choose
 from ..pipeline import Pipeline
 from ..ram import RAM
 from ..table_port import IMAGE_WORD_BITS
@@ -133,8 +133,14 @@ class PrototypeMemory(TableMemory):
         m.d.comb += self.reads.count.eq(counts[self.reads.count_of])
 
         row, summary = register(shapes.row, "row"), register(shapes.summary, "summary")
-        storing, fetching = Signal(), Signal()
-        fetched = self._build_lanes(m, cursor, row, summary, storing, fetching)
+        starting, place = Signal(), {"table": self.port_table, "turn": cursor.turn}
+        m.d.sync += starting.eq(0)
+        access = Pipeline(m, "access", starting, writing=port.writing, lane=cursor.lane, row=row, summary=summary)
+        access.let(row_address=address_of(m, shapes.row_address, **place, row=cursor.row))
+        access.let(summary_address=address_of(m, shapes.summary_address, **place))
+        access.ungate()
+        self._build_lanes(m, access)
+        self._pick_word(access, cursor)
         word = register(IMAGE_WORD_BITS, "word")
         m.d.comb += port.word.eq(word)
 
@@ -162,8 +168,8 @@ class PrototypeMemory(TableMemory):
                 m.next = "Done"
             with call(m, "Seek", cursor.job, address=port.address):
                 with m.If(~port.writing):
-                    m.d.sync += fetching.eq(1)
-                    m.next = "Fetch"
+                    m.d.sync += starting.eq(1)
+                    m.next = "Access"
                 with m.Elif(cursor.on_label):
                     m.d.sync += assign(summary, label=port.value, bias=0)
                     m.next = "Done"
@@ -171,64 +177,56 @@ class PrototypeMemory(TableMemory):
                     with m.If(cursor.pair == 0):
                         m.d.sync += row.eq(0)
                     m.next = "Square"
-            with m.State("Fetch"):
-                m.d.sync += fetching.eq(0)
-                with m.If(fetched.valid):
-                    m.d.sync += word.eq(fetched.word)
-                    m.next = "Done"
             with call(m, "Square", squarer.job, value=pair[0] + pair[1]):
-                m.d.sync += [summary.bias.eq(summary.bias + squarer.square), storing.eq(1)]
+                m.d.sync += [summary.bias.eq(summary.bias + squarer.square), starting.eq(1)]
                 for place, held in enumerate(row):
                     with m.If(cursor.pair == place):
                         m.d.sync += held.eq(Cat(pair))
-                m.next = "Store"
-            with after(m, "Store", RAM.WRITE_LATENCY - 1):
+                m.next = "Access"
+            with m.State("Access"), m.If(access.valid):
+                m.d.sync += word.eq(access.word)
                 m.next = "Done"
             finish(m, port)
-        with m.If(storing):
-            m.d.sync += storing.eq(0)
         return m
 
     def _initial_count(self, number: int) -> int:
         return len(self._initial[number].labels) if number in self._initial else 0
 
-    def _build_lanes(
-        self, m: Module, cursor: Cursor, row: Any, summary: Any, storing: Signal, fetching: Signal
-    ) -> Pipeline:
-        """The memories. `storing` writes at the cursor, and `fetching` reads the `word` there into the pipeline."""
-        shapes, table = self._shapes, self.port_table
-        row_address = address_of(m, shapes.row_address, table=table, row=cursor.row, turn=cursor.turn)
-        summary_address = address_of(m, shapes.summary_address, table=table, turn=cursor.turn)
-        own_rows, rows = (shapes.row_reads.create(path=(name,)) for name in ("own_rows", "rows"))
-        own_summaries, summaries = (
-            shapes.summary_reads.create(path=(name,)) for name in ("own_summaries", "summaries")
-        )
-        share_reads(m, rows, self.reads.rows, own_rows)
-        share_reads(m, summaries, self.reads.summaries, own_summaries)
+    def _build_lanes(self, m: Module, access: Pipeline) -> None:
+        """The memories, and the chains that take each access from lane to lane.
 
+        `access` is the table port's. If `writing`, it stores its `row` and `summary` in its `lane`; if not, it reads.
+        """
+        shapes, fetching = self._shapes, access.valid & ~access.writing
+        parts = {
+            "row": (self.reads.rows, shapes.row, shapes.row_depth),
+            "summary": (self.reads.summaries, shapes.summary, shapes.summary_depth),
+        }
+        chains = {}
+        for part, (reader, _, _) in parts.items():
+            address = Mux(fetching, getattr(access, f"{part}_address"), reader.addr)
+            chains[part] = Pipeline(m, f"{part}_read", reader.en | fetching, address=address)
+            chains[part].ungate()
         for lane in range(self.capacity.prototype_lanes):
-            initial_rows, initial_summaries = self._initial_words(lane)
-            for ram, address, value, reader in (
-                (RAM(m, f"rows{lane}", shapes.row, shapes.row_depth, initial_rows), row_address, row, rows),
-                (
-                    RAM(m, f"summaries{lane}", shapes.summary, shapes.summary_depth, initial_summaries),
-                    summary_address,
-                    summary,
-                    summaries,
-                ),
-            ):
-                ram.write(address, value, when=storing & (cursor.lane == lane))
+            storing = access.valid & access.writing & (access.lane == lane)
+            for (part, (reader, shape, depth)), initial in zip(parts.items(), self._initial_words(lane), strict=True):
+                ram, chain = RAM(m, f"{part}{lane}", shape, depth, initial), chains[part]
+                ram.write(getattr(access, f"{part}_address"), getattr(access, part), when=storing)
                 read = ram.port()
-                m.d.comb += [*assign(read, en=reader.en, addr=reader.addr), reader.data[lane].eq(read.data)]
+                m.d.comb += [*assign(read, en=chain.valid, addr=chain.address), reader.data[lane].eq(read.data)]
+                chain.step()
+            access.step()
 
-        p = Pipeline(m, "fetch", fetching)
-        p.fetch(rows=(own_rows, row_address), summaries=(own_summaries, summary_address))
+    def _pick_word(self, p: Pipeline, cursor: Cursor) -> None:
+        """Add stages that give the `word` at the cursor. Each memory still shows what it read as the access passed."""
+        shapes = self._shapes
+        p.only()
+        p.step(rows=self.reads.rows.data, summaries=self.reads.summaries.data)
         choose(p, [Cat(summary.label, row) for summary, row in zip(p.summaries, p.rows, strict=True)], cursor.lane)
         label, words = p.chosen[: self.capacity.label_bits], shapes.row(p.chosen[self.capacity.label_bits :])
         p.let(label=label)
         choose(p, [pair[0] | pair[1].shift_left(CENTRE_FIELD_BITS) for pair in words], cursor.pair)
         p.let(word=Mux(cursor.on_label, p.label, Value.cast(p.chosen)))
-        return p
 
 
 def build_prototypes(

@@ -9,6 +9,9 @@ least score wins. The second sum is the prototype's `bias`, which its memory wor
 
 A `turn` compares a point with one prototype in each lane, and takes a clock for each of the point's rows.
 Prototype n is in lane n % lanes of turn n // lanes.
+
+The lanes form a chain, each a clock behind the one before it. The point, the addresses and the best score so far
+pass along it, so no signal has to cross the chip to reach every multiplier.
 """
 
 from typing import Any, Protocol
@@ -63,8 +66,8 @@ class PrototypeReads(Protocol):
 
     count_of: Signal  # a table's number
     count: Signal  # its prototypes, in the same clock
-    rows: MemoryPort  # one row of each lane's centre
-    summaries: MemoryPort  # each lane's bias and label
+    rows: MemoryPort  # one row of each lane's centre; lane n answers n clocks late
+    summaries: MemoryPort  # each lane's bias and label, likewise
 
 
 def address_of(m: Module, layout: data.StructLayout, **fields: Value) -> Value:
@@ -94,14 +97,23 @@ class PrototypeLabeller(Labeller):
         return m
 
     def _build(self, m: Module) -> Pipeline:
-        p = self._take_turns(m)
-        self._score(m, p)
-        self._choose_lane(p)
-        self._choose_turn(m, p)
-        return p
+        rows = self._take_turns(m)
+        best = rows.branch("lane0_")
+        self._score(m, best, 0)
+        for lane in range(1, self.capacity.prototype_lanes):
+            rows.step()
+            best.step()
+            p = rows.branch(f"lane{lane}_")
+            self._score(m, p, lane)
+            nearer = net(m, f"nearer{lane}", p.present & (p.score < best.score))  # a tie goes to the lower lane
+            p.let(score=Mux(nearer, p.score, best.score), label=Mux(nearer, p.label, best.label))
+            best = p
+        best.step()
+        self._choose_turn(m, best)
+        return best
 
     def _take_turns(self, m: Module) -> Pipeline:
-        """A pipeline in which each row of a point comes once for each turn, with that row of every lane's centre.
+        """A pipeline in which each row of a point comes once for each turn, and asks for that row of the centres.
 
         The first turn takes the rows from the input. The others replay them, and the input waits meanwhile.
         """
@@ -145,53 +157,42 @@ class PrototypeLabeller(Labeller):
                 p.step()
             point = {"point": (rows.port(), p.place)}
         address = address_of(m, shapes.row_address, table=p.table, row=p.row, turn=p.turn)
-        p.fetch(centres=(self.reads.rows, address), **point)
+        m.d.comb += assign(self.reads.rows, en=p.valid, addr=address)
+        p.fetch(**point)  # which takes as long as the first lane's centre
         return p
 
-    def _score(self, m: Module, p: Pipeline) -> None:
-        """Add stages that give each lane's `scores` and `labels`, once for each turn."""
-        shapes, lanes = self._shapes, range(self.capacity.prototype_lanes)
-        pairs = [list(zip(p.point, p.centres[lane], strict=True)) for lane in lanes]
-        p.only("table", "row", "end", "turn", "last_turn", "left")
-        products = [f"products{lane}" for lane in lanes]
-        p.step(**{products[lane]: [[x[0] + c[1], x[1] + c[0]] for x, c in pairs[lane]] for lane in lanes})
-        p.step(**{name: [left * right for left, right in getattr(p, name)] for name in products})
-        add_up(p, **{name: getattr(p, name) for name in products})
-        address = address_of(m, shapes.summary_address, table=p.table, turn=p.turn)
-        p.fetch(summaries=(self.reads.summaries, address))
+    def _score(self, m: Module, p: Pipeline, lane: int) -> None:
+        """Add stages that give this lane's `score` and `label`, once for each turn."""
+        centre = register(self._shapes.row, f"centre{lane}")
+        m.d.sync += centre.eq(self.reads.rows.data[lane])
+        pairs = list(zip(p.point, centre, strict=True))
+        p.let(present=p.left > lane, first_row=p.row == 0)
+        p.only("table", "turn", "last_turn", "first_row", "end", "present")
+        p.step(products=[[x[0] + c[1], x[1] + c[0]] for x, c in pairs])
+        p.step(products=[left * right for left, right in p.products])
+        add_up(p, products=p.products)
 
-        scores = [register(shapes.score, f"score{lane}") for lane in lanes]
+        if lane == 0:  # the memory passes the address on to the other lanes
+            address = address_of(m, self._shapes.summary_address, table=p.table, turn=p.turn)
+            m.d.comb += assign(self.reads.summaries, en=p.valid, addr=address)
+        p.step()
+        p.step(summary=self.reads.summaries.data[lane])
+
+        score = register(self._shapes.score, f"score{lane}")
         with m.If(p.valid):
-            for lane, score in enumerate(scores):
-                so_far = Mux(p.row == 0, p.summaries[lane].bias, score)
-                m.d.sync += score.eq(so_far - getattr(p, products[lane]).shift_left(1))
-        labels, present = [summary.label for summary in p.summaries], [p.left > lane for lane in lanes]
-        p.let(first_turn=p.turn == 0)
+            m.d.sync += score.eq(Mux(p.first_row, p.summary.bias, score) - p.products.shift_left(1))
+        p.let(first_turn=p.turn == 0, label=p.summary.label)
         p.keep(p.end)
-        p.only("first_turn", "last_turn")
-        p.step(labels=labels, present=present)
-        p.let(scores=scores)
-
-    def _choose_lane(self, p: Pipeline) -> None:
-        """Add a knock-out among the lanes, at two stages for each round. A tie goes to the lower lane."""
-        while len(p.scores) > 1:
-            lower = range(0, len(p.scores) - 1, 2)
-            p.step(upsets=[p.present[lane + 1] & (p.scores[lane + 1] < p.scores[lane]) for lane in lower])
-            # Lanes are filled from the lowest up, so a pair has a prototype if its lower lane has.
-            p.step(scores=_winners(p.upsets, p.scores), labels=_winners(p.upsets, p.labels), present=p.present[::2])
+        p.only("first_turn", "last_turn", "present", "label")
+        p.step()
+        p.let(score=score)
 
     def _choose_turn(self, m: Module, p: Pipeline) -> None:
         """Add a stage that gives `label` after the last turn. A tie goes to the earlier turn."""
         least, label = register(self._shapes.score, "least"), register(self.capacity.label_bits, "label")
-        nearer = net(m, "nearer", p.first_turn | (p.scores[0] < least)) if self._shapes.turns > 1 else Const(1)
+        nearer = net(m, "nearer", p.first_turn | (p.score < least)) if self._shapes.turns > 1 else Const(1)
         with m.If(p.valid & nearer):
-            m.d.sync += [least.eq(p.scores[0]), label.eq(p.labels[0])]
+            m.d.sync += [least.eq(p.score), label.eq(p.label)]
         p.keep(p.last_turn)
         p.step()
         p.let(label=label)
-
-
-def _winners(upsets: list[Value], values: list[Value]) -> list[Value]:
-    """One value of each pair: the second if there was an upset. An odd one out goes through."""
-    chosen = [Mux(upset, values[2 * pair + 1], values[2 * pair]) for pair, upset in enumerate(upsets)]
-    return chosen + values[2 * len(upsets) :]

@@ -39,11 +39,11 @@ _BY_FILE = {
     },
     "prototypes.py": {
         "prototypes: tie to the later lane": (
-            "p.scores[lane + 1] < p.scores[lane]",
-            "p.scores[lane + 1] <= p.scores[lane]",
+            "p.score < best.score",
+            "p.score <= best.score",
             TRAFFIC,
         ),
-        "prototypes: tie to the later turn": ("p.scores[0] < least", "p.scores[0] <= least", TRAFFIC),
+        "prototypes: tie to the later turn": ("p.score < least", "p.score <= least", TRAFFIC),
         "prototypes: a stale lane competes": ("p.left > lane", "p.left >= lane", TRAFFIC),
         "prototypes: pairs not crossed": ("[x[0] + c[1], x[1] + c[0]]", "[x[0] + c[0], x[1] + c[1]]", PROTOTYPES),
         "prototypes: score a bit short": ("range(-limit, limit)", "range(-limit // 4, limit // 4)", TRAFFIC),
