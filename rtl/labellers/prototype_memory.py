@@ -25,10 +25,10 @@ class Cursor(Block):
     """Finds where a word of the image is kept, by stepping there from the word that it found last.
 
     That needs no division by the length of a record, and in ascending order it takes one step for each word.
+    For an earlier word, such as the first of a new table, it rewinds to the first record.
     """
 
     job: Job  # move to `address`, which must be that of a record's word
-    rewind: Signal  # forget the place, since `features` has changed
     features: Signal  # of each prototype
     turn: Signal  # in which the word's prototype is compared
     lane: Signal  # that compares it
@@ -41,7 +41,6 @@ class Cursor(Block):
         super().__init__(
             {
                 "job": In(job(address=self._addresses)),
-                "rewind": In(1),
                 "features": In(range(capacity.features + 1)),
                 "turn": Out(range(PrototypeShapes(capacity).turns)),
                 "lane": Out(range(capacity.prototype_lanes)),
@@ -72,7 +71,7 @@ class Cursor(Block):
                 self._step(m, left)
                 m.next = "Compare"
             finish(m, self.job)
-        with m.If(self.rewind | overshot):
+        with m.If(overshot):
             m.d.sync += [address.eq(address.init), self.on_label.eq(1), self.turn.eq(0), self.lane.eq(0)]
         return m
 
@@ -162,7 +161,6 @@ class PrototypeMemory(TableMemory):
                         m.d.sync += word.eq(value)
                 with m.If(port.writing & (port.address == Header.FEATURES)):
                     m.d.sync += cursor.features.eq(port.value)
-                    m.d.comb += cursor.rewind.eq(1)
                 with m.If(port.writing & (port.address == PrototypeHeader.COUNT)):
                     m.d.sync += counts[self.port_table].eq(port.value)
                 m.next = "Done"

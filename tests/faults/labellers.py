@@ -52,7 +52,8 @@ _BY_FILE = {
     },
     "prototype_memory.py": {
         "prototypes: bias of the last pair only": ("summary.bias + squarer.square", "squarer.square", PROTOTYPES),
-        "prototypes: no rewind": ("m.If(self.rewind | overshot)", "m.If(overshot)", NARROW),
+        "prototypes: no rewind": ("overshot.eq(address > self.job.address)", "overshot.eq(0)", NARROW),
+        "prototypes: a wider table shows through": ("m.If(cursor.pair == 0)", "m.If(0)", NARROW),
     },
     "output_queue.py": {
         "queue: no credits": ("admitting & ~held[-1]", "admitting", MAP_TRAFFIC),

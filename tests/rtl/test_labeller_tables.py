@@ -61,9 +61,11 @@ def test_words_that_are_no_image_are_refused(words):
 def test_a_table_of_fewer_features_replaces_a_full_one_and_reads_back_in_any_order(capacity):
     """As in a learner's core, whose jobs differ in their features."""
     rng, m = np.random.default_rng(1), Module()
-    capacity = replace(capacity, banks=1, channels=1, cells=40)
+    capacity = replace(capacity, banks=1, channels=1, cells=40, feature_lanes=4)
     full, narrow = (TABLE_MAKERS[capacity.kind](each, rng) for each in (capacity, replace(capacity, features=1)))
-    labeller, memory = KINDS[capacity.kind].build(m, capacity, [full])
+    labeller, memory = KINDS[capacity.kind].build(m, capacity, [])
+    if capacity.kind == "prototypes":  # stale words must show, so they differ between the prototypes
+        full = replace(full, centres=rng.integers(4096, size=full.centres.shape))
     words, points = image(narrow, capacity), rng.integers(2**capacity.input_bits, size=(20, 1))
     wanted, read, labels = np.empty(len(points), np.int64), {}, []
     narrow.label(points.astype(float), capacity.input_bits, wanted)
@@ -76,7 +78,7 @@ def test_a_table_of_fewer_features_replaces_a_full_one_and_reads_back_in_any_ord
         return word
 
     async def testbench(ctx):
-        for address, word in enumerate(words):
+        for address, word in [*enumerate(image(full, capacity)), *enumerate(words)]:
             await access(ctx, writing=1, address=address, value=word)
         for address in rng.permutation(len(words)).tolist():
             read[address] = await access(ctx, writing=0, address=address)
