@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from . import front_end
 from .errors import InputError, one_of, whole_number
+from .gaps import MAX_GAPS
 from .parameters import FLAG
+from .quantiser import Quantiser
 from .settings import CommonSettings
 
 ARCHITECTURES = ("pipelined", "serial")
@@ -26,6 +28,8 @@ class Capacity:
         "pipelined" is fast. "serial" gives the same labels from one ALU and one RAM, for small FPGAs.
     front_end
         Whether the core can scale raw 16-bit samples itself.
+    gaps
+        How many gaps the front end can skip in each feature's range, up to 4.
     user_bits
         The width of TUSER, which passes from each point to its label. 0 leaves the ports out.
     point_lanes
@@ -35,6 +39,7 @@ class Capacity:
 
     architecture: str = "pipelined"
     front_end: bool = False
+    gaps: int = MAX_GAPS
     user_bits: int = 0
     point_lanes: int = 1
 
@@ -42,8 +47,14 @@ class Capacity:
     def serial(self) -> bool:
         return self.architecture == "serial"
 
+    def admit_scaling(self, quantiser: Quantiser) -> None:
+        """Refuse, by name, a scaling that the front end would have to apply and cannot."""
+        if isinstance(quantiser, front_end.FrontEnd):
+            self._require_room(("a column has {} gaps", quantiser.most_gaps, "gaps"))
+
     def _settle_options(self, features: int) -> None:
         one_of("the core's architecture", self.architecture, ARCHITECTURES)
+        self._settle("gaps", 0, MAX_GAPS)
         self._settle("user_bits", 0, MAX_USER_BITS)
         self._settle_flag("front_end")
         if self.front_end and features > front_end.MAX_FEATURES:

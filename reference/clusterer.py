@@ -14,14 +14,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from .dither import dither
 from .errors import InputError
 from .extents import Extents
 from .fit import Fit
-from .front_end import FrontEnd
 from .inputs import KEPT_TYPES, refuse_masked
 from .parameters import declared
 from .quantiser import Quantiser
-from .ranges import checked_range, fenced_range
+from .scaling import choose_scaling
 from .settings import CommonParameters, CommonSettings
 from .status import Status
 from .tables import UNLABELLED, Table
@@ -43,6 +43,7 @@ class Clusterer(ClusterMixin, BaseEstimator, CommonParameters, ABC):
     n_features_in_: int
     settings_: Any
     quantiser_: Quantiser
+    input_step_: NDArray[np.float64]
     n_saturated_: NDArray[np.int64]
     table_: Table
     labels_: NDArray[np.int64]
@@ -111,6 +112,12 @@ class Clusterer(ClusterMixin, BaseEstimator, CommonParameters, ABC):
         data = self._validated(X)
         return self.quantiser_.frame(data)
 
+    def learner_points(self, rows: NDArray[Any], numbers: NDArray[np.int64]) -> NDArray[np.float64]:
+        """Rows as the learner sees them: scaled, and dithered by their `numbers`, their places in the frame."""
+        points = self.quantiser_.scale(rows)
+        dither(points, numbers, self.quantiser_.scale_steps(self.input_step_), self.quantiser_.bits)
+        return points
+
     @property
     def is_fitted(self) -> bool:
         return hasattr(self, "labels_")
@@ -120,7 +127,9 @@ class Clusterer(ClusterMixin, BaseEstimator, CommonParameters, ABC):
         if self.capacity and not self.is_fitted:
             return self.core_without_data()
         check_is_fitted(self, msg="Fit the model, or give it a capacity, so that a core can be sized.")
-        return self._fitted_core()
+        capacity = self._fitted_core()
+        capacity.admit_scaling(self.quantiser_)
+        return capacity
 
     def refitted_for_core(self, X: ArrayLike, capacity: Any = None) -> Self:
         """A copy fitted to X, with the seed that this model drew. What the core cannot run is refused first."""
@@ -139,8 +148,9 @@ class Clusterer(ClusterMixin, BaseEstimator, CommonParameters, ABC):
         """The parameters, with all that the last fit took from its data or from chance."""
         if not self.is_fitted:
             return self.get_params() | {"random_state": self.repeatable_seed}
-        input_range = (self.quantiser_.low, self.quantiser_.high)
-        return self.settings_.values | {"input_range": input_range, "capacity": self.capacity}
+        quantiser = self.quantiser_
+        scaling = {"input_range": (quantiser.low, quantiser.high), "input_gaps": quantiser.gaps}
+        return self.settings_.values | scaling | {"input_step": self.input_step_, "capacity": self.capacity}
 
     def pinned(self) -> Self:
         """An unfitted copy that leaves nothing to its data or to chance, and has its core, as a board would."""
@@ -184,18 +194,12 @@ class Clusterer(ClusterMixin, BaseEstimator, CommonParameters, ABC):
         return data
 
     def _surveyed(self, X: Any, settings: CommonSettings) -> NDArray[Any]:
-        """Data for a fit. Sets `quantiser_` and `n_saturated_`."""
+        """Data for a fit. Sets `quantiser_`, `input_step_` and `n_saturated_`."""
         refuse_masked(X)
         # The pass that finds the range finds any NaN or infinity too.
         data = validate_data(self, X, dtype=KEPT_TYPES, ensure_all_finite=self.input_range is not None)
-        features = data.shape[1]
-        self._check_features(features)
-        ranges = fenced_range(data) if self.input_range is None else checked_range(self.input_range, features)
-        self.quantiser_ = Quantiser(ranges.low, ranges.high, settings.word_bits, settings.truncates)
-        if settings.samples and settings.fixed:
-            self.quantiser_ = FrontEnd.covering(self.quantiser_, settings.samples)
-        self.quantiser_.check(data)
-        self.n_saturated_ = np.zeros(features, np.int64) if ranges.hold_all else self.quantiser_.count_saturated(data)
+        self._check_features(data.shape[1])
+        self.quantiser_, self.input_step_, self.n_saturated_ = choose_scaling(data, settings)
         return data
 
     def _conclude(self, status: Status, sizes: NDArray[np.int64], extents: Extents) -> None:

@@ -80,6 +80,10 @@ def dump_config(model: Clusterer, columns: list[str] | None = None) -> str:
     inputs: dict[str, Any] = {"columns": columns} if columns else {}
     if repeated.input_range is not None:
         inputs["low"], inputs["high"] = (np.asarray(end, float).tolist() for end in repeated.input_range)
+    if repeated.input_gaps is not None:
+        inputs["gaps"] = [[int(column), float(start), float(end)] for column, start, end in repeated.input_gaps]
+    if repeated.input_step is not None:
+        inputs["step"] = np.asarray(repeated.input_step, float).tolist()
     return tomli_w.dumps(tables | ({"input": inputs} if inputs else {}))
 
 
@@ -110,9 +114,10 @@ def _from_tables(tables: dict[str, Any]) -> Config:
         model.capacity = model.capacity_type(**model.implied_sizes() | tables["core"])
 
     ranges = tables.get("input", {})
-    _check_keys("[input] key", ranges, ["columns", "low", "high"])
+    _check_keys("[input] key", ranges, ["columns", "low", "high", "gaps", "step"])
     if "low" in ranges or "high" in ranges:
         set_parameters(model, {"input_range": (ranges.get("low"), ranges.get("high"))})
+    set_parameters(model, {f"input_{key}": ranges[key] for key in ("gaps", "step") if key in ranges})
     columns = ranges.get("columns")
     if columns is not None and not (isinstance(columns, list) and all(isinstance(name, str) for name in columns)):
         raise InputError("[input] columns must be a list of names")

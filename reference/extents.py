@@ -1,5 +1,6 @@
 """Where each cluster lies, in the data's own units."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,12 @@ class Extents(NamedTuple):
 
     centres: NDArray[np.float64]  # [cluster, feature]: the mean
     bounds: NDArray[np.float64]  # [cluster, lowest or highest, feature]
+
+    def filled_from(self, others: Callable[[], "Extents"]) -> "Extents":
+        """With those of `others` for the clusters that have no rows, if there are any."""
+        if not np.isnan(self.centres).any():
+            return self
+        return Extents(*(np.where(np.isnan(own), other, own) for own, other in zip(self, others(), strict=True)))
 
 
 def extents_of(data: NDArray[Any], labels: Labels, clusters: int) -> Extents:

@@ -104,12 +104,16 @@ class Fit:
 
     def core_capacity(self) -> LabellerCapacity:
         """The labeller that `with_core` chose, or else the default one that holds this fit."""
-        return self.capacity or LabellerCapacity.to_hold(*self._demands)
+        return self.capacity or self.with_core().core_capacity()
 
     def with_core(self, capacity: LabellerCapacity | None = None, **sizes: Any) -> Self:
         """This fit on a labeller of the given capacity, or on the default one with these sizes changed."""
-        capacity = replace(capacity, **sizes) if capacity else LabellerCapacity.to_hold(*self._demands, **sizes)
+        if capacity:
+            capacity = replace(capacity, **sizes)
+        else:
+            capacity = LabellerCapacity.to_hold(*self._demands, **{"gaps": self.quantiser.most_gaps} | sizes)
         capacity.admit(*self._demands)
+        capacity.admit_scaling(self.quantiser)
         return replace(self, capacity=capacity)
 
     @property

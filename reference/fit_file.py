@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from .errors import InputError, one_of, whole_number
 from .front_end import SAMPLE_RANGES, FrontEnd
 from .quantiser import MAX_INPUT_BITS, MIN_INPUT_BITS, ROUNDINGS, Quantiser
-from .ranges import checked_range
+from .ranges import checked_gaps, checked_range
 from .tables import TABLES, Table
 from .tables.table import Arrays
 
@@ -35,6 +35,7 @@ def pack(quantiser: Quantiser, columns: tuple[str, ...] | None, table: Table) ->
         "columns": np.array(columns or (), str),
         "low": quantiser.low,
         "high": quantiser.high,
+        "gaps": quantiser.gaps,
         "input_bits": quantiser.bits or _FLOAT_BITS,
         "rounding": "truncate" if quantiser.truncates else "nearest",
         "samples": quantiser.samples if isinstance(quantiser, FrontEnd) else _NO_SAMPLES,
@@ -76,15 +77,19 @@ def _arrays(content: bytes) -> dict[str, NDArray[Any]]:
 
 
 def _quantiser(arrays: Arrays) -> Quantiser:
-    low, high, _ = checked_range((arrays["low"], arrays["high"]), len(arrays["low"]))
+    ranges = checked_range((arrays["low"], arrays["high"]), len(arrays["low"]))
     bits, samples = arrays["input_bits"].item(), arrays["samples"].item()
-    truncates = one_of("rounding", arrays["rounding"].item(), ROUNDINGS) == "truncate"
-    if bits == _FLOAT_BITS and samples == _NO_SAMPLES:
-        return Quantiser(low, high, None, truncates)
-    quantiser = Quantiser(low, high, whole_number("input_bits", bits, MIN_INPUT_BITS, MAX_INPUT_BITS), truncates)
-    return (
-        quantiser if samples == _NO_SAMPLES else FrontEnd.covering(quantiser, one_of("samples", samples, SAMPLE_RANGES))
+    in_float = bits == _FLOAT_BITS and samples == _NO_SAMPLES
+    quantiser = Quantiser(
+        ranges.low,
+        ranges.high,
+        None if in_float else whole_number("input_bits", bits, MIN_INPUT_BITS, MAX_INPUT_BITS),
+        one_of("rounding", arrays["rounding"].item(), ROUNDINGS) == "truncate",
+        gaps=checked_gaps(arrays["gaps"], ranges),
     )
+    if samples == _NO_SAMPLES:
+        return quantiser
+    return FrontEnd.covering(quantiser, one_of("samples", samples, SAMPLE_RANGES))
 
 
 def read(path: Path) -> bytes:

@@ -1,14 +1,14 @@
 """From readings to input words."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .kernels import kernel, plain, tiled
-from .ranges import count_outside
+from .kernels import Pieces, in_threads, kernel, plain, tiled
+from .ranges import NO_GAPS, count_outside
 from .tables.grid import full_scale_of
 
 MIN_INPUT_BITS = 4
@@ -21,19 +21,24 @@ _LARGEST = float(np.finfo(np.float64).max)
 
 @dataclass(frozen=True, eq=False)
 class Quantiser:
-    """Maps each column's `low` … `high` onto 0 … `full_scale`; values outside saturate.
+    """Maps each column's `low` … `high` onto 0 … `full_scale`, in a straight line that skips its `gaps`.
 
-    With `bits`, the results are the whole numbers that a core takes. Without, they are
-    the unrounded fractions that the float models take.
+    Values outside the range saturate, and so do those inside a gap: they take the word of its two ends. A row of
+    `gaps` is (column, start, end). With `bits`, the results are the whole numbers that a core takes. Without, they
+    are the unrounded fractions that the float models take.
 
     >>> Quantiser(np.array([0.0]), np.array([10.0]), bits=4).words(np.array([[2.0], [99.0]])).ravel()
     array([ 3, 15], dtype=uint16)
+    >>> skipping = Quantiser(np.array([0.0]), np.array([100.0]), bits=4, gaps=np.array([[0, 10, 95]]))
+    >>> skipping.words(np.array([[2.0], [50.0], [99.0]])).ravel()
+    array([ 2, 10, 14], dtype=uint16)
     """
 
     low: NDArray[np.float64]
     high: NDArray[np.float64]
     bits: int | None
     truncates: bool = False
+    gaps: NDArray[np.float64] = field(default_factory=NO_GAPS.copy, kw_only=True)
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and all(
@@ -44,19 +49,54 @@ class Quantiser:
     def full_scale(self) -> int:
         return full_scale_of(self.bits)
 
+    def gaps_of(self, column: int) -> NDArray[np.float64]:
+        """Rows of (start, end), ascending."""
+        return self.gaps[self.gaps[:, 0] == column, 1:]
+
+    @property
+    def most_gaps(self) -> int:
+        """In one column."""
+        return max((len(spans) - 1 for spans in self._spans.values()), default=0)
+
+    @cached_property
+    def _spans(self) -> dict[int, NDArray[np.float64]]:
+        """For each column that has gaps, rows of (start, end) of what lies between them."""
+        return {
+            column: np.array([self.low[column], *self.gaps_of(column).ravel(), self.high[column]]).reshape(-1, 2)
+            for column in sorted(set(map(int, self.gaps[:, 0])))
+        }
+
+    @cached_property
+    def _closed_range(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The range of the readings once their gaps are closed. A column with gaps then starts at 0."""
+        low, high = self.low.copy(), self.high.copy()
+        for column, spans in self._spans.items():
+            low[column], high[column] = 0, sum(np.diff(spans).ravel())
+        return low, high
+
+    @property
+    def widths(self) -> NDArray[np.float64]:
+        """How much of each column the words cover."""
+        with np.errstate(over="ignore"):
+            return self._closed_range[1] - self._closed_range[0]
+
     def scale(self, X: NDArray[Any]) -> NDArray[np.float64]:
         """Scaled points. Words come as float64, which holds them and their distances exactly."""
-        scaled = np.empty(X.shape)
-        _scale(plain(X).reshape(-1), *self._arithmetic, scaled.reshape(-1))
+        closed, scaled = plain(X), np.empty(X.shape)
+        if self._spans:
+            closed = closed.copy()
+            for column, spans in self._spans.items():
+                _close_gaps(closed, column, spans)
+        _scale(plain(closed).reshape(-1), *self._arithmetic, scaled.reshape(-1))
         return scaled
 
     @cached_property
     def _arithmetic(self) -> tuple[NDArray[np.float64], float, bool]:
         """Each column's terms; what is added before the fraction is dropped, or NaN; and whether ties go to even."""
-        # Halving first keeps a range such as ±1e308 finite.
-        shrink = np.where(self.high / 2 - self.low / 2 > _LARGEST / 4, 0.5, 1.0)
-        span = self.high * shrink - self.low * shrink
-        terms = tiled(self.low, self.high, shrink, np.where(span == 0, 1, span), self.full_scale)
+        low, high = self._closed_range
+        shrink = np.where(high / 2 - low / 2 > _LARGEST / 4, 0.5, 1.0)  # halving keeps a range such as ±1e308 finite
+        span = high * shrink - low * shrink
+        terms = tiled(low, high, shrink, np.where(span == 0, 1, span), self.full_scale)
         return terms, np.nan if self.bits is None else 0.0, not self.truncates
 
     def words(self, X: NDArray[Any]) -> NDArray[np.uint16]:
@@ -66,23 +106,66 @@ class Quantiser:
         """What goes on the core's bus."""
         return self.words(X)
 
+    def scale_steps(self, steps: NDArray[np.float64]) -> NDArray[np.float64]:
+        """What a step in each column's readings comes to, in whole words if there are words."""
+        scaled = np.minimum(steps / np.where(self.widths > 0, self.widths, np.inf), 1) * self.full_scale
+        return scaled if self.bits is None else np.rint(scaled)
+
     def lowest_readings(self, scaled: NDArray[np.float64]) -> NDArray[np.float64]:
         """The reading of each [value, column] from which the scaled value is reached."""
         if self.bits is not None:
             scaled = np.maximum(np.ceil(scaled) - (0 if self.truncates else 0.5), 0)
         return self.unscale(scaled[:, None])
 
-    def unscale(self, scaled: NDArray[Any], column: int | slice = slice(None)) -> NDArray[np.float64]:
-        """The readings that scaled values stand for."""
-        fraction = scaled / self.full_scale
-        return self.low[column] * (1 - fraction) + self.high[column] * fraction
+    def unscale(self, scaled: NDArray[Any]) -> NDArray[np.float64]:
+        """The readings that scaled values stand for. The last axis is the columns'."""
+        (low, high), fraction = self._closed_range, scaled / self.full_scale
+        return self._opened(low * (1 - fraction) + high * fraction)
+
+    def _opened(self, closed: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Put the gaps back. A value at a gap becomes its start."""
+        for column, spans in self._spans.items():
+            starts = np.cumsum([0, *np.diff(spans).ravel()[:-1]])
+            span = np.maximum(np.searchsorted(starts, closed[..., column]) - 1, 0)
+            closed[..., column] = spans[span, 0] + (closed[..., column] - starts[span])
+        return closed
 
     def check(self, X: NDArray[Any]) -> None:
         """Refuse readings that cannot be scaled. Any finite one can."""
 
     def count_saturated(self, X: NDArray[Any]) -> NDArray[np.int64]:
-        """How many values of each column lie outside its range."""
-        return count_outside(X, self.low, self.high)
+        """How many values of each column saturate."""
+
+        def count_in_gaps(pieces: Pieces) -> Any:
+            return sum(self._in_gaps(piece).sum(axis=0) for _, piece in pieces)
+
+        counts = count_outside(X, self.low, self._highest_unsaturated)
+        if self._spans:
+            np.add.at(counts, self.gaps[:, 0].astype(int), sum(in_threads(X, count_in_gaps)))
+        return counts
+
+    def saturates(self, X: NDArray[Any]) -> NDArray[np.bool_]:
+        """Whether any value of each row does."""
+        return ((self.low > X) | (self._highest_unsaturated < X)).any(axis=1) | self._in_gaps(X).any(axis=1)
+
+    @property
+    def _highest_unsaturated(self) -> NDArray[np.float64]:
+        return self.high
+
+    def _in_gaps(self, X: NDArray[Any]) -> NDArray[np.bool_]:
+        """[row, gap]"""
+        values = X[:, self.gaps[:, 0].astype(int)]
+        return (self.gaps[:, 1] < values) & (values < self.gaps[:, 2])
+
+
+@kernel()
+def _close_gaps(points: NDArray[np.float64], column: int, spans: NDArray[np.float64]) -> None:
+    """Each value becomes the length of the spans below it. Taking the gaps away instead would lose small values."""
+    for point in range(len(points)):
+        value, below = points[point, column], 0.0
+        for span in range(len(spans)):
+            below += min(max(value, spans[span, 0]), spans[span, 1]) - spans[span, 0]
+        points[point, column] = below
 
 
 @kernel()

@@ -1,4 +1,4 @@
-"""Each column's input range: the user's, or the data's own with a fence against strays."""
+"""Each column's input range: the user's, or the data's own with a fence against strays and gaps for far groups."""
 
 from typing import Any, NamedTuple
 
@@ -7,15 +7,20 @@ from numpy.typing import NDArray
 from sklearn.utils import assert_all_finite
 
 from .errors import InputError
+from .gaps import MAX_GAPS, find_gaps, may_have_gaps, stray_rank, thin
 from .kernels import Pieces, compiled, in_threads, kernel, tiled
 
 _FENCE_FROM_ROWS = 32
 _SAMPLE_ROWS = 4096
+_MOST_SORTED = 2**20  # values of a column, in the search for its gaps
+
+NO_GAPS = np.empty((0, 3))
 
 
 class Ranges(NamedTuple):
     low: NDArray[np.float64]
     high: NDArray[np.float64]
+    gaps: NDArray[np.float64] = NO_GAPS  # rows of (column, start, end)
     hold_all: bool = False  # of the values that they were taken from
 
 
@@ -33,24 +38,68 @@ def checked_range(input_range: Any, columns: int | None = None) -> Ranges:
     return Ranges(low, high)
 
 
-def fenced_range(X: NDArray[Any]) -> Ranges:
-    """Each column's minimum and maximum, drawn in where a few strays would stretch them. X must be finite."""
-    least, inner_low, inner_high, most = _extremes(X, max(8, len(X) // 256) if len(X) >= _FENCE_FROM_ROWS else 1)
+def checked_gaps(input_gaps: Any, ranges: Ranges | None = None) -> NDArray[np.float64]:
+    """A user's rows of (column, start, end), in order. They must lie inside `ranges`, if those are known."""
+    try:
+        gaps = np.array(sorted((float(column), float(start), float(end)) for column, start, end in input_gaps))
+    except (TypeError, ValueError):
+        raise InputError("input_gaps must be a list of (column, start, end)") from None
+    columns, starts, ends = (gaps := gaps.reshape(-1, 3)).T
+    if not np.isfinite(gaps).all() or (columns % 1).any() or (columns < 0).any() or (starts >= ends).any():
+        raise InputError("input_gaps must have columns numbered from 0, and finite starts below their ends")
+    if ((np.diff(columns) == 0) & (starts[1:] < ends[:-1])).any() or (columns[MAX_GAPS:] == columns[:-MAX_GAPS]).any():
+        raise InputError(f"input_gaps must not overlap, and a column can have at most {MAX_GAPS}")
+    if ranges is None:
+        return gaps
+    for column, start, end in gaps:
+        if column >= len(ranges.low) or start < ranges.low[int(column)] or end > ranges.high[int(column)]:
+            raise InputError(f"input_gaps must lie inside input_range, and ({column:g}, {start:g}, {end:g}) does not")
+    return gaps
+
+
+def found_range(X: NDArray[Any], most_gaps: int = MAX_GAPS) -> Ranges:
+    """Each column's minimum and maximum, drawn in where a few strays would stretch them; and its gaps."""
+    sample, rank = sorted_sample(X), stray_rank(len(X)) if len(X) >= _FENCE_FROM_ROWS else 1
+    least, inner_low, inner_high, most = _extremes(X, sample, rank)
     reach = np.where(inner_high > inner_low, inner_high / 2 - inner_low / 2, np.inf)
     with np.errstate(over="ignore"):  # a fence at infinity is no fence
         low, high = np.maximum(least, inner_low - reach), np.minimum(most, inner_high + reach)
-    return Ranges(low, high, bool((low == least).all() and (high == most).all()))
+    fenced, gaps = (low > least) | (high < most), []
+    if most_gaps and rank > 1:
+        # Few columns need the sort: those that the fence has cut, and those whose sample shows a wide stretch.
+        glimpse = np.sort(np.column_stack([inner_low, thin(sample), inner_high]))
+        for column in np.flatnonzero(fenced | may_have_gaps(glimpse)):
+            ordered = np.sort(X[:: -(-len(X) // _MOST_SORTED) | 1, column].astype(np.float64))
+            if found := find_gaps(ordered, most_gaps):
+                low[column], high[column], own = found
+                gaps += [(column, *gap) for gap in own]
+    return Ranges(low, high, checked_gaps(gaps), not gaps and not fenced.any())
 
 
-def _extremes(X: NDArray[Any], rank: int) -> NDArray[np.float64]:
-    """Four rows: each column's lowest value, its `rank`-th lowest, its `rank`-th highest and its highest.
+def sampled_rows(X: NDArray[Any]) -> NDArray[Any]:
+    """A few thousand, evenly spaced."""
+    return X[:: _sample_step(X)]
 
-    A sample gives limits that lie somewhat further in, and one pass gathers the few values beyond them.
-    """
-    step = max(1, len(X) // _SAMPLE_ROWS) | 1
-    sample = np.array(X[::step].T, np.float64, order="C")
+
+def sorted_sample(X: NDArray[Any]) -> NDArray[np.float64]:
+    """[column, value]"""
+    sample = np.array(sampled_rows(X).T, np.float64, order="C")
     sample.sort()
     assert_all_finite(sample[:, [0, -1]], input_name="X")
+    return sample
+
+
+def _sample_step(X: NDArray[Any]) -> int:
+    return max(1, len(X) // _SAMPLE_ROWS) | 1  # odd, as rows often take turns in twos or fours
+
+
+def _extremes(X: NDArray[Any], sample: NDArray[np.float64], rank: int) -> NDArray[np.float64]:
+    """Four rows: each column's lowest value, its `rank`-th lowest, its `rank`-th highest and its highest.
+
+    The sample gives limits that lie somewhat further in, and one pass gathers the few values beyond them.
+    It also finds any NaN or infinity.
+    """
+    step = _sample_step(X)
     if step == 1:
         return sample[:, [0, rank - 1, -rank, -1]].T
     depth = 3 * rank // (2 * step) + 12

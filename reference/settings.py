@@ -3,13 +3,14 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
+from .dither import checked_steps
 from .front_end import SAMPLE_RANGES
 from .parameters import Values, choice, declared, parameter, whole, word_length
 from .quantiser import INPUT_BITS, ROUNDINGS
-from .ranges import checked_range
+from .ranges import checked_gaps, checked_range
 from .tables.grid import full_scale_of
 
-_OWN_TABLES = ("input_range", "capacity")  # in a file
+INPUT_PARAMETERS = ("input_range", "input_gaps", "input_step")  # a file lists these in a table of their own
 
 
 @dataclass(eq=False, repr=False)
@@ -32,8 +33,21 @@ class CommonParameters:
     input_range: Any = parameter(
         None,
         Values("(low, high)", lambda name, ends: checked_range(ends)[:2]),
-        "each a number, or one per column. None takes a fenced range from the data",
+        "each a number, or one per column. None takes it from the data",
         on_a_core="the host scales, or the front end",
+        none_word="auto",
+    )
+    input_gaps: Any = parameter(
+        None,
+        Values("a list of (column, start, end)", lambda name, gaps: checked_gaps(gaps)),
+        "stretches of `input_range` that take up no words. None finds them, unless the range is given",
+        on_a_core="likewise",
+        none_word="auto",
+    )
+    input_step: Any = parameter(
+        None,
+        Values("a number, or one per column", lambda name, steps: checked_steps(steps)),
+        "the distance between an ADC's levels, over which the learner dithers; 0 for none. None finds it",
         none_word="auto",
     )
     capacity: Any = parameter(
@@ -56,7 +70,7 @@ class CommonSettings(CommonParameters):
     @property
     def values(self) -> dict[str, Any]:
         """Those that a file lists under the algorithm's name."""
-        return {name: getattr(self, name) for name in declared(self) if name not in _OWN_TABLES}
+        return {name: getattr(self, name) for name in declared(self) if name not in (*INPUT_PARAMETERS, "capacity")}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, type(self)) and self.values == other.values

@@ -56,8 +56,8 @@ class HiDUALM(Clusterer, Parameters):
         The stored points' labels after each divisive level, then after each merge level that ran.
     rules_
         A readable `Rule` for each leaf, largest first.
-    quantiser_, n_saturated_
-        The input scaling, and how many values of each column fell outside its range.
+    quantiser_, input_step_, n_saturated_
+        The input scaling, each column's step, and how many values of each column fell outside its range.
     settings_, stored_bins_, zoom_
         The checked parameters, the stored points on the grid, and the cuts of each level.
 
@@ -83,7 +83,7 @@ class HiDUALM(Clusterer, Parameters):
             core.admit(settings, features, frame_points)
 
         self.stored_indices_ = sample_indices(frame_points, settings.max_points, settings.random_state)
-        points = self.quantiser_.scale(data[self.stored_indices_])
+        points = self.learner_points(data[self.stored_indices_], self.stored_indices_)
         self.stored_bins_ = grid(points, settings.resolution, settings.full_scale)
         self.zoom_ = zoom = Zoom(self.stored_bins_, settings)
         self.n_leaves_ = int(zoom.leaves.max()) + 1
@@ -120,12 +120,10 @@ class HiDUALM(Clusterer, Parameters):
         return Status.FEWER_CLUSTERS if clusters < (self.settings_.n_clusters or 0) else Status.OK
 
     def _extents(self, data: NDArray[Any], merge: Merge) -> Extents:
-        """Where prototypes give all of a cluster's rows to others, its stored points stand in."""
-        extents = extents_of(data, self.labels_, merge.count)
-        if (empty := np.isnan(extents.centres[:, 0])).any():
-            stored = extents_of(data[self.stored_indices_], merge.labels, merge.count)
-            extents.centres[empty], extents.bounds[empty] = stored.centres[empty], stored.bounds[empty]
-        return extents
+        """Where the table gives all of a cluster's rows to others, its stored points stand in."""
+        return extents_of(data, self.labels_, merge.count).filled_from(
+            lambda: extents_of(data[self.stored_indices_], merge.labels, merge.count)
+        )
 
     @property
     def rules_(self) -> list[Rule]:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..capacity import next_power_of_two
 from ..clusterer import Clusterer
 from ..errors import InputError
-from ..extents import extents_of
+from ..extents import Extents, extents_of
 from ..parameters import with_parameters_in_docstring
 from ..status import Status
 from ..tables import UNLABELLED, CellMap
@@ -57,8 +57,8 @@ class SCA(Clusterer, Parameters):
         The points in each cell and each cell's cluster, in the lattice's shape; and those clusters as a `CellMap`.
     n_steps_, n_basins_, scores_
         The steps of heat until the stop, the basins started, and the persistence of every merge, highest first.
-    quantiser_, n_saturated_, settings_
-        The input scaling, how many values of each column fell outside it, and the checked parameters.
+    quantiser_, input_step_, n_saturated_, settings_
+        The input scaling, each column's step, how many of its values saturate, and the checked parameters.
 
     References
     ----------
@@ -100,7 +100,7 @@ class SCA(Clusterer, Parameters):
         return self
 
     def _refuse_drift(self, data: NDArray[Any]) -> None:
-        share = ((data < self.quantiser_.low) | (data > self.quantiser_.high)).any(axis=1).mean()
+        share = self.quantiser_.saturates(data).mean()
         if share > _MOST_SATURATED:
             raise InputError(
                 f"{share:.1%} of this chunk's rows lie outside the range that the first chunk set, and would saturate: "
@@ -108,8 +108,8 @@ class SCA(Clusterer, Parameters):
             )
 
     def _add(self, data: NDArray[Any]) -> None:
-        settings, shape, first_chunk = self.settings_, self.counts_.shape, not self.counts_.any()
-        cells, added = count_cells(data, self.quantiser_, shape)
+        settings, shape, earlier = self.settings_, self.counts_.shape, int(self.counts_.sum())
+        cells, added = count_cells(data, self.quantiser_, shape, self.input_step_, earlier)
         self.counts_ = self.counts_ + added.reshape(shape)
         core = settings.capacity if settings.fixed else None
         most = 2 ** (core.count_bits if core else MAX_COUNT_BITS) - 1
@@ -131,10 +131,13 @@ class SCA(Clusterer, Parameters):
             status = Status.BASINS_FULL
         self.cell_labels_ = table.labels if status.fitted else np.full(shape, UNLABELLED)
         sizes = np.bincount(table.labels.ravel(), counts * held, len(found)).astype(np.int64)
-        if first_chunk:
-            self._conclude(status, sizes, extents_of(data, self.labels_, len(found)))
-        else:
-            self._conclude(status, sizes, extents_of_cells(self.counts_, table, self.quantiser_))
+        self._conclude(status, sizes, self._extents(None if earlier else data, table))
+
+    def _extents(self, data: NDArray[Any] | None, table: CellMap) -> Extents:
+        """Cells stand in where the rows are gone, or where only the dither put any in a cluster."""
+        if data is None:
+            return extents_of_cells(self.counts_, table, self.quantiser_)
+        return extents_of(data, self.labels_, table.n_clusters).filled_from(lambda: self._extents(None, table))
 
     @property
     def readings_(self) -> dict[str, int]:

@@ -1,16 +1,15 @@
 """The lattice: its shape, the cell of each point, and each cell's neighbours."""
 
 import math
-from collections.abc import Iterator
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..dither import dither
 from ..errors import InputError
 from ..extents import Extents, extents_of
-from ..kernels import Pieces, compiled, in_threads, kernel, share_rows
+from ..kernels import Pieces, in_threads, kernel, share_rows
 from ..quantiser import Quantiser
 from ..tables.cell_map import MAX_CELLS, CellMap, locate
 from .capacity import SCACapacity
@@ -19,15 +18,11 @@ from .settings import Settings
 DEFAULT_CELLS = 40_000
 CELLS_PER_POINT = 16
 
-_FIRST_ROWS = 2**10  # these usually settle the shape
-_CHUNK_ROWS = 2**15
-_RECENT_VALUES = 2**11
-
 
 def choose_shape(
     settings: Settings, data: NDArray[Any], quantiser: Quantiser, core: SCACapacity | None
 ) -> tuple[int, ...]:
-    return given_shape(settings, data.shape[1]) or _grown_shape(data, quantiser, core)
+    return given_shape(settings, data.shape[1]) or _grown_shape(len(data), quantiser, core)
 
 
 def given_shape(settings: Settings, features: int) -> tuple[int, ...] | None:
@@ -44,34 +39,12 @@ def given_shape(settings: Settings, features: int) -> tuple[int, ...] | None:
     return shape
 
 
-def _grown_shape(data: NDArray[Any], quantiser: Quantiser, core: SCACapacity | None) -> tuple[int, ...]:
-    """Grow the axes in turn. With more cells than it has values, an axis would cut clusters into slices."""
-    budget = min(DEFAULT_CELLS, CELLS_PER_POINT * len(data))
-    levels: list[NDArray[np.float64]] = [np.empty(0)] * data.shape[1]
-    recent = np.full((data.shape[1], _RECENT_VALUES), np.nan)
-    shape = ()
-    for points in _scaled_chunks(data, quantiser):
-        points = points[_brings_news(points, (_RECENT_VALUES - 1) / quantiser.full_scale, recent)]
-        if not len(points):
-            continue
-        levels = [np.union1d(seen[:budget], column) for seen, column in zip(levels, points.T, strict=True)]
-        shape = grow([len(seen) for seen in levels], budget, core)
-        if all(cells < len(seen) for cells, seen in zip(shape, levels, strict=True)):
-            break  # more values could change nothing
-    return shape
-
-
-@compiled(error_model="numpy")
-def _brings_news(points: NDArray[np.float64], factor: float, recent: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """False for most rows whose values have all come before. `recent` keeps one value from each part of the range."""
-    news = np.zeros(len(points), np.bool_)
-    for point in range(len(points)):
-        for axis in range(len(recent)):
-            value = points[point, axis]
-            slot = np.uint32(np.int32(value * factor))
-            if recent[axis, slot] != value:
-                recent[axis, slot], news[point] = value, True
-    return news
+def _grown_shape(points: int, quantiser: Quantiser, core: SCACapacity | None) -> tuple[int, ...]:
+    """Grow the axes in turn. With more cells than there are words, an axis would cut clusters into slices."""
+    words = 2**quantiser.bits if quantiser.bits else MAX_CELLS
+    return grow(
+        [words if width else 1 for width in quantiser.widths], min(DEFAULT_CELLS, CELLS_PER_POINT * points), core
+    )
 
 
 def grow(limits: list[int], budget: int, core: SCACapacity | None) -> tuple[int, ...]:
@@ -89,29 +62,28 @@ def grow(limits: list[int], budget: int, core: SCACapacity | None) -> tuple[int,
     return tuple(shape)
 
 
-def _scaled_chunks(data: NDArray[Any], quantiser: Quantiser) -> Iterator[NDArray[np.float64]]:
-    edges = [0, *range(_FIRST_ROWS, len(data), _CHUNK_ROWS), len(data)]
-    return (quantiser.scale(data[first:stop]) for first, stop in pairwise(edges))
-
-
 def count_cells(
-    data: NDArray[Any], quantiser: Quantiser, shape: tuple[int, ...]
+    data: NDArray[Any], quantiser: Quantiser, shape: tuple[int, ...], steps: NDArray[np.float64], first_number: int
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The address of each point's cell, and the number of points in each cell."""
-    addresses = np.empty(len(data), np.int64)
+    """The address of each point's cell, and the number of points in each cell once they are dithered."""
+    addresses, steps = np.empty(len(data), np.int64), quantiser.scale_steps(steps)
 
     def count(pieces: Pieces) -> NDArray[np.int64]:
         counts = np.zeros(math.prod(shape), np.int64)
         for rows, piece in pieces:
-            locate(quantiser.scale(piece), shape, quantiser.bits, addresses[rows])
-            _count(addresses[rows], counts)
+            points, cells = quantiser.scale(piece), addresses[rows]
+            locate(points, shape, quantiser.bits, cells)
+            if steps.any():
+                dither(points, first_number + rows.start + np.arange(len(points)), steps, quantiser.bits)
+                locate(points, shape, quantiser.bits, cells := np.empty_like(cells))
+            _count(cells, counts)
         return counts
 
     return addresses, sum(in_threads(data, count), np.zeros(1, np.int64))
 
 
 def cells_of(data: NDArray[Any], quantiser: Quantiser, shape: tuple[int, ...]) -> NDArray[np.int64]:
-    return count_cells(data, quantiser, shape)[0]
+    return count_cells(data, quantiser, shape, np.zeros(len(shape)), 0)[0]
 
 
 def labels_of(addresses: NDArray[np.int64], table: CellMap) -> NDArray[np.int64]:

@@ -27,7 +27,7 @@ def example_points(model: Clusterer, count: int) -> NDArray[np.float64]:
     """Blobs across the model's input range, or else across 0 … 1 or the range of its samples."""
     features = model.planned_features()
     ends = SAMPLE_RANGES.get(model.samples or "", (0, 1)) if model.input_range is None else model.input_range
-    low, high, _ = checked_range(ends, features)
+    low, high, *_ = checked_range(ends, features)
     centres, noise = np.split(_fractions(BLOBS + count, features), [BLOBS])
     fractions = 0.8 * centres[np.arange(count) % BLOBS] + 0.2 * noise
     points = low * (1 - fractions) + high * fractions

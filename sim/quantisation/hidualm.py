@@ -17,7 +17,18 @@ from ...reference.hidualm.ids import Ink, ids_segments, ids_vector
 from ...reference.hidualm.linkage import arrange
 from ...reference.hidualm.merge import Merge
 from ..agreement import adjusted_rand
-from .stage import Pair, Shortcut, Stage, counted, input_stage, rounding_error, sqnr_db, unrounded, word_bound
+from .stage import (
+    Pair,
+    Shortcut,
+    Stage,
+    counted,
+    input_stage,
+    on_fractions,
+    rounding_error,
+    sqnr_db,
+    unrounded,
+    word_bound,
+)
 
 _NUDGE = 1e-6  # of the last place: keeps a word that lies on a bin's edge in that bin
 
@@ -33,7 +44,7 @@ class Vector(NamedTuple):
 def stages(pair: Pair) -> list[Stage]:
     fixed, floating = pair.fixed, pair.floating
     fractions = (fixed.quantiser_.scale(pair.data) + _NUDGE) / fixed.quantiser_.full_scale
-    from_words = floating.with_parameters(input_range=(0, 1)).fit_quietly(fractions).labels_
+    from_words = on_fractions(pair, fractions)
     moved = int((fixed.stored_bins_ != floating.stored_bins_).sum())
     return [
         input_stage(pair, from_words, moved, "bin"),
@@ -128,7 +139,10 @@ def _distance_stage(pair: Pair) -> Stage:
     if fixed.n_leaves_ < 2:
         return Stage("distances", False, "there are no two leaves to measure between")
     stored, full_scale = pair.data[fixed.stored_indices_], fixed.quantiser_.full_scale
-    words, fractions = fixed.quantiser_.scale(stored), unrounded(fixed).scale(stored)
+    words = fixed.learner_points(stored, fixed.stored_indices_)
+    # The same dither on both sides, so that only the rounding of the readings tells them apart.
+    rounding = fixed.quantiser_.scale(stored) / full_scale - unrounded(fixed).scale(stored)
+    fractions = words / full_scale - rounding
     got, wanted = (
         np.sort(chain(arrange(points, leaves, settings.linkage, settings.n_neighbors, in_words))[1][1:])
         for points, in_words in ((words, True), (fractions, False))

@@ -10,13 +10,13 @@ from ...reference import SCA
 from ...reference.sca.heat import NEVER, spread_heat, temperatures
 from ...reference.sca.lattice import cells_of, neighbours
 from ..agreement import adjusted_rand
-from .stage import Pair, Shortcut, Stage, counted, input_stage, sqnr_db, unrounded
+from .stage import Pair, Shortcut, Stage, counted, input_stage, on_fractions, sqnr_db, unrounded
 
 
 def stages(pair: Pair) -> list[Stage]:
     fixed, shape = pair.fixed, pair.fixed.counts_.shape
     fractions = fixed.quantiser_.scale(pair.data) / 2**fixed.settings_.input_bits
-    from_words = pair.floating.with_parameters(input_range=(0, 1), shape=shape).fit_quietly(fractions).labels_
+    from_words = on_fractions(pair, fractions, shape=shape)
     moved = int((cells_of(pair.data, fixed.quantiser_, shape) != cells_of(pair.data, unrounded(fixed), shape)).sum())
     return [input_stage(pair, from_words, moved, "cell"), second_word_stage(fixed), _hot_stage(fixed)]
 

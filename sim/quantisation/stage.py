@@ -67,12 +67,19 @@ def word_bound(model: Clusterer) -> float:
     """The most that an input word is off, in units of the last place. A front end rounds its gains too."""
     quantiser, bound = model.quantiser_, rounding_error(model)
     if isinstance(quantiser, FrontEnd):
-        bound *= 1 + float((quantiser.high - quantiser.low).max()) / unit_gain(model.settings_.input_bits)
+        bound *= 1 + float(quantiser.widths.max()) / unit_gain(model.settings_.input_bits)
     return bound
 
 
 def unrounded(model: Clusterer) -> Quantiser:
-    return Quantiser(model.quantiser_.low, model.quantiser_.high, None)
+    return Quantiser(model.quantiser_.low, model.quantiser_.high, None, gaps=model.quantiser_.gaps)
+
+
+def on_fractions(pair: Pair, fractions: NDArray[np.float64], **changes: Any) -> Labels:
+    """The float model's labels for points that are scaled already."""
+    steps = pair.floating.quantiser_.scale_steps(pair.floating.input_step_)
+    model = pair.floating.with_parameters(input_range=(0, 1), input_gaps=None, input_step=steps, **changes)
+    return model.fit_quietly(fractions).labels_
 
 
 def word_errors(model: Clusterer, data: NDArray[Any]) -> tuple[float, float | None]:

@@ -28,6 +28,7 @@ SCALING = {
     "columns": ["i", "q"],
     "low": [0.0, 0.0],
     "high": [15.0, 30.0],
+    "gaps": np.empty((0, 3)),
     "input_bits": 4,
     "rounding": "nearest",
     "samples": "none",
@@ -71,6 +72,11 @@ def test_a_saved_fit_gives_the_model_s_labels(tmp_path, name):
 def test_format_1_keeps_its_labels(kind):
     fit = Fit.from_bytes(archive(kind))
     assert (fit.columns, fit.predict(POINTS).tolist()) == (("i", "q"), FORMAT_1[kind][1])
+
+
+def test_format_1_keeps_its_gaps():
+    fit = Fit.from_bytes(archive("cells", high=[1000.0, 30.0], gaps=[[0, 5, 990]]))
+    assert fit.input_words([[3, 0], [500, 0], [996, 0]])[:, 0].tolist() == [3, 5, 11]
 
 
 def test_a_later_fit_leaves_a_frozen_one_alone():
@@ -126,6 +132,7 @@ class Trap:
         (archive(low=np.array([Trap(), Trap()])), "damaged"),
         (archive(high=None), "has no 'high'"),
         (archive(high=[1.0, np.nan]), "finite"),
+        (archive(gaps=[[0, 5, 99]]), "inside input_range"),
         (archive(columns=["i"]), "1 names for 2 columns"),
         (archive(table="tree"), "table must be"),
         (archive(input_bits=17), "input_bits must"),

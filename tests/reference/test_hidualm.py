@@ -116,7 +116,7 @@ def test_a_rule_matches_exactly_the_points_of_its_leaf(seed, arithmetic):
     random = np.random.default_rng(seed)
     model, X = random_job(random, HiDUALMCapacity(features=3, input_bits=8), most_points=60)
     X = X + random.normal(0, 1e-3, X.shape)  # keeps points off the edges of bins
-    model.set_params(arithmetic=arithmetic).fit_quietly(X)
+    model.set_params(arithmetic=arithmetic, input_step=0).fit_quietly(X)
     assert len(model.rules_) == model.n_leaves_
     stored = X[model.stored_indices_]
     for rule in model.rules_:

@@ -1,6 +1,7 @@
 import hidualm_oracle as oracle
 import numpy as np
 import pytest
+from dither_oracle import learner_words
 from inkcell.reference import HiDUALM, HiDUALMCapacity
 from inkcell.reference.hidualm import ids, linkage
 from inkcell.reference.tables.grid import grid
@@ -27,12 +28,12 @@ def test_every_level_and_prediction_equals_the_literal_reading(seed):
         n_prototypes=pick(random, 1, 3, 8, 32),
     )
     model.fit_quietly(X)
-    literal = oracle.Oracle(model.settings_, model.input_words(X)[model.stored_indices_])
+    literal = oracle.Oracle(model.settings_, learner_words(model, X)[model.stored_indices_])
     assert model.level_labels_.tolist() == literal.history
     both = np.vstack([X, random.uniform(X.min() - 0.1, X.max() + 0.1, (30, X.shape[1]))])
     assert model.predict(both).tolist() == [literal.predict(point) for point in model.input_words(both).tolist()]
     assert (model.labels_ == model.predict(X)).all()
-    if model.table_.kind != "prototypes":
+    if model.table_.kind != "prototypes" and not model.input_step_.any():
         assert (model.labels_[model.stored_indices_] == model.level_labels_[-1]).all()
 
 

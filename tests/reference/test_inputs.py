@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from inkcell.reference import InputError
 from inkcell.reference.quantiser import Quantiser
-from inkcell.reference.ranges import checked_range, count_outside, fenced_range
+from inkcell.reference.ranges import checked_range, count_outside, found_range
 from inkcell.reference.sampler import sample_indices
 from jobs import random_points
 
 
 def fitted(X):
-    return Quantiser(*fenced_range(X)[:2], bits=12)
+    return Quantiser(*found_range(X, most_gaps=0)[:2], bits=12)
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -24,7 +24,7 @@ def test_fence_equals_its_definition(seed):
     ordered, rank = np.sort(X, axis=0), max(8, len(X) // 256)
     a, b = ordered[rank - 1], ordered[-rank]
     reach = np.where(b > a, (b - a) / 2, np.inf)
-    low, high, _ = fenced_range(X)
+    low, high, *_ = found_range(X, most_gaps=0)
     assert (low == np.maximum(ordered[0], a - reach)).all()
     assert (high == np.minimum(ordered[-1], b + reach)).all()
     assert (count_outside(X, a, b) == ((a > X) | (b < X)).sum(axis=0)).all()

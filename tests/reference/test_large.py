@@ -82,13 +82,6 @@ def test_a_memory_mapped_file_needs_little_more_than_its_labels(kind, tmp_path, 
     assert peak < labels.nbytes + 12e6 < mapped.nbytes
 
 
-@pytest.mark.parametrize("arithmetic", ["fixed", "float"])
-def test_a_level_that_comes_only_in_the_last_row_gets_its_cells(arithmetic):
-    levels = np.random.default_rng(0).integers(5, size=(100_000, 2)).astype(float)
-    levels[-1, 1] = 2.0002  # in the same two-thousandth of the range as 2
-    assert SCA(2, arithmetic=arithmetic).fit_quietly(levels).counts_.shape == (5, 6)
-
-
 @pytest.mark.parametrize("features", [2, 5, 128, 129, 4096])
 def test_prototypes_tell_apart_the_largest_distances_that_differ_by_one(features):
     random = np.random.default_rng(0)

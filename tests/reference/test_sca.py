@@ -5,6 +5,7 @@ from datasets import load, needs_datasets, score
 from inkcell.reference import SCA, InputError, SCACapacity, Status
 from inkcell.reference.sca.heat import firing
 from inkcell.scripts.sca_tables import TABLE_1, gaussians, success_rate
+from dither_oracle import learner_words
 from jobs import pick, random_lattice_job
 from sca_oracle import Oracle
 from sklearn.datasets import make_blobs
@@ -28,7 +29,7 @@ def test_every_cell_s_label_equals_the_literal_reading(seed):
     sizes = SCACapacity(features=pick(random, 2, 2, 3, 6), temperature_bits=pick(random, 5, 8, 12, 16))
     model, X = random_lattice_job(random, sizes, most_cells=120)
     model.fit_quietly(X)
-    literal = Oracle(model.settings_, model.counts_.shape, model.input_words(X))
+    literal = Oracle(model.settings_, model.counts_.shape, learner_words(model, X))
     assert (model.cell_labels_.ravel().tolist(), model.n_steps_) == (literal.labels, literal.steps)
     assert (model.labels_ == model.predict(X)).all()
 
@@ -72,8 +73,8 @@ def test_after_several_chunks_centres_and_bounds_are_right_to_a_cell(arithmetic)
     assert 0 <= margins.min() < margins.max() < 0.2
 
 
-def test_an_axis_gets_no_more_cells_than_its_column_has_values():
-    assert SCA().fit(np.column_stack([BLOBS[:, 0].round(), BLOBS[:, 1], np.ones(3000)])).counts_.shape[::2] == (16, 1)
+def test_an_axis_gets_no_more_cells_than_there_are_words_and_a_constant_column_gets_one():
+    assert SCA(input_bits=5).fit(np.column_stack([BLOBS, np.ones(3000)])).counts_.shape == (32, 32, 1)
 
 
 @pytest.mark.parametrize("arithmetic", ["fixed", "float"])
