@@ -6,11 +6,12 @@
 | 0x040 … 0x07c | sizes |
 | 0x080 … 0x0bc | a learner's settings |
 | 0x0c0 … 0x0fc | events, refusals, the way in, and the window onto the table |
-| 0x100 … 0x17fc | a learner's lists |
-| 0x1800 … 0x1afc | the front end's lists |
+| 0x100 … 0x13fc | a learner's lists |
+| 0x1400 … 0x1afc | the front end's lists |
 | 0x1b00 … 0x1bfc | the cycle counters of further phases |
 | 0x1c00 … 0x1cfc | further sizes |
 | 0x1d00 … 0x1dfc | banks and channels |
+| 0x1e00 … 0x1e1c | the dither's steps |
 """
 
 from collections.abc import Sequence
@@ -19,8 +20,12 @@ from typing import Any
 
 import numpy as np
 
+from ..reference.clusterer import Clusterer
 from ..reference.front_end import GAIN_BITS, FrontEnd, unit_gain
 from ..reference.quantiser import Quantiser
+from .axi import WORD_BITS
+from .dither import dithered_features
+from .front_end import gap_names
 from .registers import REASON_SHIFT, WORD_MASK, Access, Refusal, Register, by_address, constant, reading, setting
 from .table_port import IMAGE_ADDRESS_BITS
 
@@ -66,6 +71,7 @@ def size_registers(capacity: Any) -> list[Register]:
         size_of(capacity, "front_end", 0x68),
         size_of(capacity, "user_bits", 0x6C),
         size_of(capacity, "point_lanes", 0x78),
+        size_of(capacity, "gaps", 0x7C, "max_gaps"),
     ]
 
 
@@ -98,6 +104,7 @@ def with_common_registers(
     numbered = ", ".join(f"{number} {phase}" for number, phase in enumerate(["idle", *phases]))
     clusters = next(entry.high for entry in own if entry.name == "clusters")
     cycles = "clocks in this phase since `start`"
+    steps = "words between two of a feature's levels; 0 for no dither"
     registers = [
         *bus_registers(identity),
         *size_registers(capacity),
@@ -116,6 +123,7 @@ def with_common_registers(
         setting(0xD0, "cluster", "selects a cluster", 0, clusters - 1, anytime=True),
         reading(0xD4, "cluster_size", "its points; 0 if there is no such cluster", WORD_MASK),
         setting(0xE8, "aligned", "1: each point starts a beat; 0: frames are dense", 0, 1, keeps_fit=True),
+        setting(0x1E00, "dither_steps", steps, 0, 2**capacity.input_bits - 1, length=dithered_features(capacity)),
     ]
     if capacity.front_end:
         each, unit = capacity.features, unit_gain(capacity.input_bits)
@@ -125,6 +133,12 @@ def with_common_registers(
             setting(0x1800, "offsets", "each feature's sample that becomes word 0", 0, 2**16 - 1, length=each),
             setting(0x1900, "gains", f"in units of 1/{unit}", 0, 2**GAIN_BITS - 1, length=each, reset=unit),
             reading(0x1A00, "saturated", "samples clipped in the latest frame; stops at 2³¹", 2**31, length=each),
+            *(
+                setting(
+                    0x1400 + 0x100 * n, name, "a gap's start, and from bit 16 its length", 0, WORD_MASK, length=each
+                )
+                for n, name in enumerate(gap_names(capacity))
+            ),
         ]
     return by_address(registers + own)
 
@@ -134,10 +148,25 @@ def front_end_values(quantiser: Quantiser, capacity: Any) -> dict[str, int | lis
     if not capacity.front_end:
         return {}
     offsets, gains = np.zeros(capacity.features, np.int64), np.full(capacity.features, unit_gain(capacity.input_bits))
+    gaps = np.zeros((capacity.gaps, capacity.features), np.int64)
     signed = truncates = False
     if isinstance(quantiser, FrontEnd):
         used = slice(len(quantiser.low))
         offsets[used], gains[used] = quantiser.offsets % 2**16, quantiser.gains
         signed, truncates = quantiser.samples == "signed", quantiser.truncates
+        capacity.admit_scaling(quantiser)
+        for feature in range(len(quantiser.low)):
+            starts, ends = quantiser.gaps_of(feature).astype(np.int64).T
+            gaps[: len(starts), feature] = starts % 2**WORD_BITS | (ends - starts) << WORD_BITS
     flags = {"signed_samples": int(signed), "truncate_samples": int(truncates)}
-    return {**flags, "offsets": offsets.tolist(), "gains": gains.tolist()}
+    lists = {"offsets": offsets, "gains": gains} | dict(zip(gap_names(capacity), gaps, strict=True))
+    return flags | {name: values.tolist() for name, values in lists.items()}
+
+
+def input_values(model: Clusterer, capacity: Any) -> dict[str, int | list[int]]:
+    """The settings that bring a fitted model's points to its learner: the scaling, and the dither."""
+    steps, count = (
+        model.quantiser_.scale_steps(model.input_step_).astype(np.int64).tolist(),
+        dithered_features(capacity),
+    )
+    return front_end_values(model.quantiser_, capacity) | {"dither_steps": (steps + [0] * count)[:count]}

@@ -11,6 +11,7 @@ from amaranth.hdl import Fragment, MemoryInstance, ShapeLike
 
 from ..reference.capacity import BUNDLE_FEATURES, next_power_of_two
 from .axi import WORD_BITS
+from .dither import Dither, dither_multipliers, dithered_features
 from .row_makers import piece_words
 
 _BRAM_SHAPES = {1: 16384, 2: 8192, 4: 4096, 9: 2048, 18: 1024, 36: 512}  # width: depth
@@ -20,7 +21,7 @@ _LUTS_PER_BRAM = 6  # its enables, and its share of the multiplexers
 _DSP_BITS = 18
 _SKID_ITEMS = 2
 _SHORT_BEAT = 4  # words
-_FRONT_END_ROWS = 12  # more than its stages and its skid buffer hold
+_FRONT_END_ROWS = 16  # more than its stages and its skid buffer hold
 _ECP5_85F = (83_640, 208, 156)
 
 
@@ -116,14 +117,16 @@ class Intake(NamedTuple):
         dense = 1 if keeps_up else rows + beats
         has_ring = bus_words > 1
         words = _SKID_ITEMS * (bus_words + 1) + has_ring * next_power_of_two(lanes + 3 * bus_words)
-        return cls(max(aligned, has_ring * dense), words + capacity.front_end * _FRONT_END_ROWS)
+        return cls(max(aligned, has_ring * dense), words + capacity.front_end * _FRONT_END_ROWS + Dither.MOST_ROWS)
 
 
 def points_per_clock(capacity: Any, features: int) -> int:
     return capacity.point_lanes if features == BUNDLE_FEATURES else 1
 
 
-def total(capacity: Any, lanes: int, memories: Iterable[Memory], luts: float, dsps: int) -> Estimate:
+def total(
+    capacity: Any, lanes: int, memories: Iterable[Memory], luts: float, dsps: int, dither: bool = True
+) -> Estimate:
     """An algorithm's logic and memories, with the parts of the shell that grow: its way in, for rows of `lanes`."""
     brams = 0
     for bits, depth, copies in memories:
@@ -143,4 +146,8 @@ def total(capacity: Any, lanes: int, memories: Iterable[Memory], luts: float, ds
     )
     if capacity.front_end:
         luts, dsps = luts + 170 * lanes + 130 * capacity.features, dsps + 2 * lanes
+        luts += capacity.gaps * (70 * lanes + 35 * capacity.features)
+    if dither:
+        words = dither_multipliers(capacity, lanes)
+        luts, dsps = luts + 5 * capacity.input_bits * words + 50 * dithered_features(capacity), dsps + words
     return Estimate(round(luts + _LUTS_PER_BRAM * brams), brams, dsps)

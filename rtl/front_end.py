@@ -1,29 +1,34 @@
 """From raw 16-bit samples to input words."""
 
-from collections.abc import Iterable
 from typing import Any
 
-from amaranth import Array, Cat, Const, Fragment, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Fragment, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..reference.front_end import GAIN_BITS, unit_gain
-from .arithmetic import multiply
+from .arithmetic import add_up, multiply
 from .axi import WORD_BITS
 from .block import Block, Fields, assign
 from .pipeline import Pipeline, Skid, latency_of
-from .unpacker import row_layout
+from .unpacker import RowCursor, row_layout
 
 
-def scaling_layout(features: int) -> data.StructLayout:
+def gap_names(capacity: Any) -> list[str]:
+    """The settings that hold each feature's first gap, its second, and so on: a start, and above it a length."""
+    return [f"gap{number}" for number in range(capacity.gaps)]
+
+
+def scaling_layout(capacity: Any) -> data.StructLayout:
     """The settings that make up one scaling."""
-    offsets, gains = (data.ArrayLayout(bits, features) for bits in (WORD_BITS, GAIN_BITS))
-    return data.StructLayout({"signed_samples": 1, "truncate_samples": 1, "offsets": offsets, "gains": gains})
+    bits = {"offsets": WORD_BITS, "gains": GAIN_BITS} | dict.fromkeys(gap_names(capacity), 2 * WORD_BITS)
+    lists = {name: data.ArrayLayout(width, capacity.features) for name, width in bits.items()}
+    return data.StructLayout({"signed_samples": 1, "truncate_samples": 1, **lists})
 
 
 def settings_signature(capacity: Any) -> wiring.Signature:
     """The least that `FrontEnd.settings` can be."""
-    scaling = {name: Out(field.shape) for name, field in scaling_layout(capacity.features)}
+    scaling = {name: Out(field.shape) for name, field in scaling_layout(capacity)}
     return wiring.Signature(scaling | {"features": Out(range(capacity.features + 1))})
 
 
@@ -32,12 +37,12 @@ class FrontEnd(Block):
 
     i: stream.Interface  # rows of samples
     o: stream.Interface  # rows of words, with the same marks
-    settings: Fields  # `features`, `offsets`, `gains`, `signed_samples` and `truncate_samples`, for the row on offer
+    settings: Fields  # `features` and the fields of `scaling_layout`, for the row on offer
     saturated: data.View  # each feature's clipped samples, counted anew after every TLAST
     holding: Signal  # a row is inside, or was a clock ago
 
     def __init__(self, capacity: Any, lanes: int, settings: wiring.Signature, channel_bits: int = 0) -> None:
-        self._capacity, self._lanes, self._rows = capacity, lanes, -(-capacity.features // lanes)
+        self._capacity, self._lanes = capacity, lanes
         marks = {"user_bits": capacity.user_bits, "channel_bits": channel_bits}
         super().__init__(
             {
@@ -76,24 +81,30 @@ class FrontEnd(Block):
 
     def _scale(self, m: Module) -> Pipeline:
         """A pipeline that ends with each row's `words`, and a bit for each that was `clipped`."""
-        settings, lanes, input_bits = self.settings, range(self._lanes), self._capacity.input_bits
-        row, first_point = Signal(range(max(2, self._rows)), name="row"), Signal(name="first_point", init=1)
-        with m.If(self.i.valid & self.i.ready):
-            m.d.sync += row.eq(Mux(self.i.payload.end, 0, row + 1))
-            with m.If(self.i.payload.end):
-                m.d.sync += first_point.eq(self.i.payload.last)
+        settings, capacity, input_bits = self.settings, self._capacity, self._capacity.input_bits
+        lanes = range(min(self._lanes, capacity.features))
+        cursor, first_point = RowCursor(m, self.i, capacity.features), Signal(name="first_point", init=1)
+        with m.If(self.i.valid & self.i.ready & self.i.payload.end):
+            m.d.sync += first_point.eq(self.i.payload.last)
 
-        def of_row(per_feature: Iterable[Value]) -> list[Value]:
-            padded = [*per_feature, *[Const(0)] * (self._rows * len(lanes) - self._capacity.features)]
-            return [Value.cast(Array(padded[lane :: len(lanes)])[row]) for lane in lanes]
-
-        p = Pipeline(m, "scale", self.i.valid, self.i.ready, item=self.i.payload, row=row, first_point=first_point)
-        p.let(signed=settings.signed_samples, truncating=settings.truncate_samples)
-        present = of_row(settings.features > feature for feature in range(self._capacity.features))
-        p.step(offsets=of_row(settings.offsets), gains=of_row(settings.gains), present=present)
+        p = Pipeline(m, "scale", self.i.valid, self.i.ready, item=self.i.payload, first_point=first_point)
+        p.let(row=cursor.row, signed=settings.signed_samples, truncating=settings.truncate_samples)
+        p.step(
+            offsets=cursor.choose(settings.offsets),
+            gains=cursor.choose(settings.gains),
+            present=cursor.choose(settings.features > feature for feature in range(capacity.features)),
+            gaps=[cursor.choose(getattr(settings, name)) for name in gap_names(capacity)],
+        )
         # With its sign flipped, a two's complement number orders as an unsigned one.
         flip = Cat(Const(0, WORD_BITS - 1), p.signed)
-        p.step(apart=[(p.item.words[lane] ^ flip) - (p.offsets[lane] ^ flip) for lane in lanes])
+        samples = [p.item.words[lane] ^ flip for lane in lanes]
+        p.step(
+            apart=[samples[lane] - (p.offsets[lane] ^ flip) for lane in lanes],
+            past=[[samples[lane] - (gap[lane][:WORD_BITS] ^ flip) for gap in p.gaps] for lane in lanes],
+        )
+        p.let(in_gap=[Const(0)] * len(lanes))
+        if capacity.gaps:
+            _close_gaps(p, lanes)
         multiply(p, **{f"product{lane}": (p.apart[lane][:WORD_BITS], p.gains[lane]) for lane in lanes})
         half = Mux(p.truncating, 0, unit_gain(input_bits) // 2)
         p.step(scaled=[getattr(p, f"product{lane}") + half for lane in lanes])
@@ -101,6 +112,23 @@ class FrontEnd(Block):
         words = [scaled[GAIN_BITS - input_bits : GAIN_BITS] for scaled in p.scaled]
         p.step(
             words=Cat(Mux(below[n] | ~p.present[n], 0, Mux(above[n], -1, words[n]))[:input_bits] for n in lanes),
-            clipped=Cat((below[lane] | above[lane]) & p.present[lane] for lane in lanes),
+            clipped=Cat((below[lane] | above[lane] | p.in_gap[lane]) & p.present[lane] for lane in lanes),
         )
         return p
+
+
+def _close_gaps(p: Pipeline, lanes: range) -> None:
+    """Add stages that take from `apart` as much of each gap as lies below the sample, which is `past` its start."""
+    skipped: dict[str, list[Value]] = {f"skipped{lane}": [] for lane in lanes}
+    inside: list[list[Value]] = [[] for _ in lanes]
+    for lane in lanes:
+        for past, gap in zip(p.past[lane], p.gaps, strict=True):
+            before, depth, length = past[-1], past[:WORD_BITS], gap[lane][WORD_BITS:]
+            skipped[f"skipped{lane}"].append(Mux(before, 0, Mux(depth < length, depth, length)))
+            inside[lane].append(~before & depth.any() & (depth < length))
+    p.step(**skipped, inside=inside)
+    add_up(p, **{name: getattr(p, name) for name in skipped})
+    p.step(
+        apart=[p.apart[lane] - getattr(p, f"skipped{lane}") for lane in lanes],
+        in_gap=[Cat(p.inside[lane]).any() for lane in lanes],
+    )

@@ -23,7 +23,7 @@ class _Word(NamedTuple):
     """One address of a register."""
 
     entry: Register
-    index: int  # the address, in words
+    place: int  # the address, in words
     bits: Value
     high: int
 
@@ -38,7 +38,7 @@ class RegisterFile(Block):
     `table_address`, which then counts up. A read that the table cannot serve gives 0, and is refused too.
     """
 
-    bus: AxiLite
+    bus: AxiLite  # from the host
     settings: Fields  # each setting, by name
     commands: Fields  # each holds what was written for one clock, and is otherwise 0
     readings: Fields  # from the core, which leaves `refusal` undriven
@@ -103,7 +103,7 @@ class RegisterFile(Block):
         with m.If(table.done & ~table.refused):
             m.d.sync += place.eq(place + 1)
         window = self._registers["table_data"].address // 4
-        to_window = chosen[[word.index for word in words].index(window)]
+        to_window = chosen[[word.place for word in words].index(window)]
 
         def decide(*checks: tuple[Value, Refusal]) -> None:
             """The first check that fails gives the reason."""
@@ -123,7 +123,7 @@ class RegisterFile(Block):
                     m.next = "Decode"
             with m.State("Decode"):
                 m.d.comb += [bus.awready.eq(1), bus.wready.eq(1)]
-                m.d.sync += chosen.eq(Cat(address == word.index for word in words))
+                m.d.sync += chosen.eq(Cat(address == word.place for word in words))
                 m.next = "Limits"
             with m.State("Limits"):
                 m.d.sync += low.eq(select(list(chosen), [word.entry.low for word in words]))
@@ -200,7 +200,7 @@ class RegisterFile(Block):
         address, asked, busy = register(ADDRESS_BITS - 2, "read_address"), Signal(), Signal()
         p = Pipeline(m, "read", asked)
         p.step(
-            chosen=Cat(address == word.index for word in words),
+            chosen=Cat(address == word.place for word in words),
             window=address == self._registers["table_data"].address // 4,
         )
         parts = [slice(first, first + _FAN_IN) for first in range(0, len(words), _FAN_IN)]

@@ -15,6 +15,7 @@ from .block import Fields, Job, assign, call, register
 from .bundles import Gatherer, present_in
 from .common_registers import PREDICT, Event
 from .core import Core, keep_events
+from .dither import Dither
 from .front_end import FrontEnd
 from .labellers.output_queue import FrameJob
 from .labellers.ports import Labeller
@@ -51,7 +52,7 @@ class Shell:
 
     settings: Fields  # each setting register, by name
     start: Signal  # pulses as a fit begins
-    rows: stream.Interface  # of every frame, scaled if there is a front end
+    rows: stream.Interface  # of every frame, scaled if there is a front end; a fit frame's are dithered
     bundled: Signal  # the rows hold several points each
     cluster: Signal  # the cluster that the host has selected
     cluster_size: Signal  # from the learner, within four clocks of `cluster`
@@ -88,6 +89,11 @@ class Shell:
             wiring.connect(m, unpacker.o, front.i)
             m.d.comb += registers.readings.saturated.eq(front.saturated)
             self.rows, self._holding = front.o, unpacker.holding | front.holding
+        m.submodules.dither = dither = Dither(capacity, self.rows.payload.shape())
+        wiring.connect(m, self.rows, dither.i)
+        m.d.comb += assign(dither, start=self.start, features=unpacker.features, bundled=self.bundled)
+        m.d.comb += dither.steps.eq(self.settings.dither_steps)
+        self.rows, self._holding = dither.o, self._holding | dither.holding
 
     def feed(self, *readers: stream.Interface) -> None:
         """Offer the rows to more streams. All take turns: each is ready only during its own job."""

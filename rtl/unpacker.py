@@ -1,5 +1,6 @@
 """From the beats of a frame to rows of input words."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
@@ -24,6 +25,22 @@ def row_layout(lanes: int, bits: int, user_bits: int, point_lanes: int = 1, chan
     others = data.ArrayLayout(data.ArrayLayout(bits, BUNDLE_FEATURES), point_lanes - 1)
     marks = {"more": point_lanes - 1, "end": 1, "last": 1, "torn": 1, "user": user_bits, "channel": channel_bits}
     return data.StructLayout({"words": data.ArrayLayout(bits, lanes), "others": others, **marks})
+
+
+class RowCursor:
+    """Builds into `m` a count of which of its point's rows the stream `rows` has on offer."""
+
+    def __init__(self, m: Module, rows: stream.Interface, features: int) -> None:
+        self._lanes = len(rows.payload.words)
+        self.row = Signal(range(-(-features // self._lanes)), name="row")
+        with m.If(rows.valid & rows.ready):
+            m.d.sync += self.row.eq(Mux(rows.payload.end, 0, self.row + 1))
+
+    def choose(self, per_feature: Iterable[Value]) -> list[Value]:
+        """For each lane that has any, the value of the feature that it now holds; 0 for one beyond the list."""
+        values = list(per_feature)
+        of_lanes = [values[lane :: self._lanes] for lane in range(min(self._lanes, len(values)))]
+        return [select([self.row == row for row in range(len(column))], column) for column in of_lanes]
 
 
 def beat_layout(bus_words: int, bits: int, user_bits: int, channel_bits: int) -> data.StructLayout:

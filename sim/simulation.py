@@ -13,6 +13,7 @@ from ..reference.extents import extents_of
 from ..reference.front_end import FrontEnd
 from ..reference.inputs import checked_rows
 from ..reference.quantiser import Quantiser
+from ..reference.settings import INPUT_PARAMETERS
 from ..rtl.common_registers import PREDICT
 from ..rtl.cores import learned_fit, learner_of
 from ..rtl.driver import BusDriver, Driver, LabellerDriver, Link
@@ -109,7 +110,8 @@ def _has_fit_of(model: Clusterer, X: ArrayLike) -> bool:
     if not model.is_fitted:
         return False
     now, then = model.with_parameters(random_state=model.repeatable_seed).checked_settings(), model.settings_
-    if now != then or now.capacity != then.capacity or not np.array_equal(now.input_range, then.input_range):
+    same_inputs = all(np.array_equal(getattr(now, name), getattr(then, name)) for name in INPUT_PARAMETERS)
+    if now != then or now.capacity != then.capacity or not same_inputs:
         return False
     rows = checked_rows(X)
     if rows.shape != (len(model.labels_), model.n_features_in_) or (model.labels_ < 0).any():

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from inkcell.reference import SCA, HiDUALM, HiDUALMCapacity, SCACapacity
+from inkcell.reference.dither import DITHERED_FEATURES
 from inkcell.reference.front_end import SAMPLE_RANGES
 from inkcell.reference.hidualm.cell_map import MAP_FEATURES
 from inkcell.rtl.cores import kind_of
@@ -126,7 +127,11 @@ def random_job(random, capacity, most_points=120):
 def random_options(random, features):
     if features > 1 and random.integers(3) == 0:
         return {"point_lanes": pick(random, 2, 4, 8), "bus_words": 0}
-    return {"architecture": pick(random, "pipelined", "pipelined", "serial"), "front_end": pick(random, False, True)}
+    return {
+        "architecture": pick(random, "pipelined", "pipelined", "serial"),
+        "front_end": pick(random, False, True),
+        "gaps": int(random.integers(5)),
+    }
 
 
 def random_core(random):
@@ -164,7 +169,7 @@ ODD_LATTICE = SCACapacity(
     bus_words=2,
     user_bits=2,
 )
-SERIAL_LATTICE = replace(ODD_LATTICE, architecture="serial", front_end=True)
+SERIAL_LATTICE = replace(ODD_LATTICE, architecture="serial", front_end=True, gaps=3)
 WIDE_LATTICE = replace(ODD_LATTICE, lanes=8, point_lanes=4, bus_words=0, user_bits=0)
 
 
@@ -206,11 +211,27 @@ def random_lattice_core(random):
     )
 
 
+def with_steps_and_gaps(model, X):
+    """Give some jobs a dither, and some a marker value or stated gaps. Returns the data, which can change."""
+    random, features, widths = np.random.default_rng(model.random_state), X.shape[1], np.ptp(X, axis=0)
+    if features <= DITHERED_FEATURES and random.integers(3) == 0:
+        model.input_step = widths * random.choice([0, 0.02, 0.3, 5], features)
+    way = pick(random, "plain", "marker", "stated") if model.samples else "plain"
+    if way == "marker":
+        X[:: pick(random, 2, 5), random.integers(features)] = pick(random, *SAMPLE_RANGES[model.samples])
+    elif way == "stated":
+        model.input_range, model.input_gaps = (X.min(axis=0), X.max(axis=0)), []
+        for column, values in enumerate(X.T):
+            ends = np.unique(random.choice(values, 2 * random.integers(model.capacity.gaps + 1)))
+            model.input_gaps += [(column, *gap) for gap in zip(ends[::2], ends[1::2], strict=False)]
+    return X
+
+
 def any_job(random, capacity, **limits):
     model, points = (random_lattice_job if isinstance(capacity, SCACapacity) else random_job)(
         random, capacity, **limits
     )
-    return model, as_samples(model, points)
+    return model, with_steps_and_gaps(model, as_samples(model, points))
 
 
 def agreeing_run(model, X, unseen=()):

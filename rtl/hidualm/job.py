@@ -2,7 +2,7 @@
 
 from ...reference import HiDUALM
 from ...reference.hidualm.capacity import HiDUALMCapacity, core_neighbors
-from ..common_registers import front_end_values
+from ..common_registers import input_values
 from ..driver import Job
 from ..labellers.images import KIND_CODES
 from .cost import bounds
@@ -34,6 +34,6 @@ def plan_job(model: HiDUALM, capacity: HiDUALMCapacity, frame_points: int | None
         "wanted_prototypes": min(settings.n_prototypes, capacity.prototypes),
         "ink_centre": centre,
         "ink_flank": flank + [0] * (capacity.ink_reach - len(flank)),
-        **front_end_values(model.quantiser_, capacity),
+        **input_values(model, capacity),
     }
     return Job.within(values, bounds(settings, capacity))

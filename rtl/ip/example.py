@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...reference import SCA, Fit, HiDUALM
+from ...reference import SCA, Fit, HiDUALM, InputError
 from ...reference.clusterer import Clusterer
+from ...reference.dither import DITHERED_FEATURES
 from ...reference.front_end import SAMPLE_RANGES, FrontEnd
 from ...reference.ranges import checked_range
 from ...reference.sampler import HASH_BITS, hash_words
@@ -49,6 +50,10 @@ def stand_in(model: Clusterer) -> Clusterer:
     pinned = model.pinned()
     if pinned.input_range is None and pinned.samples:
         pinned.input_range = SAMPLE_RANGES[pinned.samples]  # or the gains would be the example's
+    if pinned.input_step is None:
+        pinned.input_step = int(bool(pinned.samples) and pinned.planned_features() <= DITHERED_FEATURES)
+    elif pinned.input_range is None and np.any(pinned.input_step):
+        raise InputError("a core takes input_step in words, so without data it needs the input_range too")
     return pinned.fit_quietly(example_points(pinned, _STAND_IN_POINTS))
 
 

@@ -13,6 +13,7 @@ from bitstring import Array
 from ...reference import Fit
 from ...reference.clusterer import Clusterer
 from ...reference.front_end import FrontEnd
+from ...reference.gaps import MAX_GAPS
 from ...reference.quantiser import Quantiser
 from ...reference.status import Status
 from ..core import Core
@@ -23,7 +24,7 @@ from ..labellers import cost as labeller_cost
 from ..labellers.banks import TableState
 from ..registers import REASON_SHIFT, Access, Refusal, Register, by_name
 from .core_vectors import job_vectors, labeller_vectors
-from .image_file import core_tag, image_file
+from .image_file import core_tag, image_file, span_ends
 
 Facts = dict[str, Any]
 
@@ -92,6 +93,9 @@ def _core_facts(core: Core, quantiser: Quantiser, bounds: Bounds, promised: Mapp
         "samples": quantiser.samples if isinstance(quantiser, FrontEnd) else None,
         "truncates": quantiser.truncates,
         "ranges": list(zip(quantiser.low.tolist(), quantiser.high.tolist(), strict=True)),
+        "span_ends": span_ends(quantiser).tolist(),
+        "gaps": quantiser.gaps.tolist(),
+        "most_spans": MAX_GAPS + 1,
         "columns": None,
         "registers": core.registers,
         "constants": [entry for entry in core.registers if entry.access == Access.CONSTANT],

@@ -2,10 +2,13 @@
 
 import zlib
 
+import numpy as np
 from bitstring import Array, Bits
+from numpy.typing import NDArray
 
 from ...reference import Fit
 from ...reference.labeller_capacity import LabellerCapacity
+from ...reference.quantiser import Quantiser
 from ..labellers.registers import fit_image, register_table
 from ..registers import Access
 
@@ -16,16 +19,23 @@ def core_tag(capacity: LabellerCapacity) -> int:
     return zlib.crc32(Array("ule32", constants).to_bytes())
 
 
+def span_ends(quantiser: Quantiser) -> NDArray[np.float64]:
+    """[feature, end]: the start and the end of each span between gaps. Empty spans at `high` even the counts out."""
+    ends = np.repeat(quantiser.high[:, None], 2 * (quantiser.most_gaps + 1), axis=1)
+    for feature, low in enumerate(quantiser.low):
+        inner = quantiser.gaps_of(feature).ravel()
+        ends[feature, : 1 + len(inner)] = [low, *inner]
+    return ends
+
+
 def image_file(fit: Fit, capacity: LabellerCapacity | None = None) -> bytes:
     """What the C driver loads into a labeller of this capacity, or else of the fit's own.
 
     It is a list of little-endian 32-bit words: the core's tag; the length of the image; 1 if the host truncates as
-    it scales; each feature's low and high, as doubles; and then the image.
+    it scales; the spans per feature; `span_ends`, as doubles; and then the image.
     """
     capacity = capacity or fit.core_capacity()
     words, quantiser = fit_image(fit, capacity), fit.quantiser
-    header = Array("ule32", [core_tag(capacity), len(words), int(quantiser.truncates)])
-    ranges = Array(
-        "fle64", [end for ends in zip(quantiser.low.tolist(), quantiser.high.tolist(), strict=True) for end in ends]
-    )
-    return Bits.from_joined([header.data, ranges.data, Array("ule32", words).data]).to_bytes()
+    header = Array("ule32", [core_tag(capacity), len(words), int(quantiser.truncates), quantiser.most_gaps + 1])
+    ends = Array("fle64", span_ends(quantiser).ravel().tolist())
+    return Bits.from_joined([header.data, ends.data, Array("ule32", words).data]).to_bytes()

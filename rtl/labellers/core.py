@@ -187,7 +187,7 @@ def _fits_and_capacity(
     first = fits[0]
     if not first.capacity:  # then each size is the largest that any fit needs
         defaults = [fit.core_capacity() for fit in fits]
-        sizes = {name: max(getattr(each, name) for each in defaults) for name in TABLE_SIZES} | sizes
+        sizes = {name: max(getattr(each, name) for each in defaults) for name in (*TABLE_SIZES, "gaps")} | sizes
         sizes = {"channels": len(fits), "front_end": any(each.front_end for each in defaults)} | sizes
     capacity = first.with_core(first.capacity, **sizes).core_capacity()
     if len(fits) > capacity.channels:

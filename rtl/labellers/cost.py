@@ -21,7 +21,7 @@ def memories(capacity: LabellerCapacity) -> tuple[Memory, ...]:
 
 def estimate(capacity: LabellerCapacity) -> Estimate:
     luts, dsps = KINDS[capacity.kind].logic(capacity)
-    return total(capacity, capacity.feature_lanes, memories(capacity), _FIXED_LUTS + luts, dsps)
+    return total(capacity, capacity.feature_lanes, memories(capacity), _FIXED_LUTS + luts, dsps, dither=False)
 
 
 @cache

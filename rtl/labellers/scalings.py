@@ -1,6 +1,7 @@
 """A fit's scaling in a labeller alone: it leads the image, and swaps with the table."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from amaranth import Array, Module, Signal, Value
@@ -10,21 +11,26 @@ from ...reference.labeller_capacity import LabellerCapacity
 from ...reference.quantiser import Quantiser
 from ..block import Block, Fields, assign
 from ..common_registers import front_end_values
-from ..front_end import scaling_layout, settings_signature
+from ..front_end import gap_names, scaling_layout, settings_signature
 from ..table_port import TablePort, table_port
 
 
+def _lists(capacity: LabellerCapacity) -> list[str]:
+    """The settings of which each feature has a word."""
+    return ["offsets", "gains", *gap_names(capacity)]
+
+
 def scaling_words(capacity: LabellerCapacity) -> int:
-    return 1 + 2 * capacity.features if capacity.front_end else 0
+    return 1 + len(_lists(capacity)) * capacity.features if capacity.front_end else 0
 
 
 def scaling_image(quantiser: Quantiser, capacity: LabellerCapacity) -> list[int]:
-    """A word of flags, then each feature's offset and gain. A core with no front end has none."""
+    """A word of flags, then each feature's offset, gain and gaps. A core with no front end has none."""
     values: dict[str, Any] = front_end_values(quantiser, capacity)
     if not values:
         return []
-    pairs = zip(values["offsets"], values["gains"], strict=True)
-    return [values["signed_samples"] | values["truncate_samples"] << 1, *(word for pair in pairs for word in pair)]
+    features = zip(*(values[name] for name in _lists(capacity)), strict=True)
+    return [values["signed_samples"] | values["truncate_samples"] << 1, *chain(*features)]
 
 
 class Scalings(Block):
@@ -42,7 +48,7 @@ class Scalings(Block):
             channel * capacity.banks: front_end_values(quantiser, capacity)
             for channel, quantiser in enumerate(quantisers)
         }
-        self._layout = scaling_layout(capacity.features)
+        self._layout = scaling_layout(capacity)
         super().__init__(
             {
                 "port": In(table_port()),
@@ -73,7 +79,7 @@ class Scalings(Block):
         m.d.comb += assign(port, done=written | self.rest.done, refused=self.rest.done & self.rest.refused)
         for number, scaling in enumerate(scalings):
             flags = Value.cast(scaling)[:2]
-            fields = [flags, *(field for pair in zip(scaling.offsets, scaling.gains, strict=True) for field in pair)]
+            fields = [flags, *chain(*zip(*(scaling[name] for name in _lists(capacity)), strict=True))]
             for address, field in enumerate(fields):
                 with m.If(writing & (self.port_table == number) & (port.address == address)):
                     m.d.sync += field.eq(port.value)

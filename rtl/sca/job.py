@@ -2,7 +2,7 @@
 
 from ...reference import SCA
 from ...reference.sca.capacity import SCACapacity
-from ..common_registers import front_end_values
+from ..common_registers import input_values
 from ..driver import Job
 from .cost import bounds
 
@@ -21,6 +21,6 @@ def plan_job(model: SCA, capacity: SCACapacity, frame_points: int | None = None)
         "max_steps": settings.max_steps,
         "wanted_clusters": settings.n_clusters or 0,
         "shape": [*shape, *[1] * (capacity.features - len(shape))],
-        **front_end_values(model.quantiser_, capacity),
+        **input_values(model, capacity),
     }
     return Job.within(values, bounds(settings, capacity))

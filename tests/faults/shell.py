@@ -1,8 +1,9 @@
 """Faults in the shell: buses, registers and frames."""
 
-from faults import Fault, bench, named_test
+from faults import Fault, bench, jobs, named_test
 
 PROTOCOL = bench("sca", "protocol")
+GAPS = named_test("rtl/test_hosts.py::test_a_front_end_skips_gaps_and_counts_what_lies_inside_them")
 ALIGNED = named_test("rtl/test_unpacker.py::test_aligned_points_become_their_rows")
 
 FAULTS = {
@@ -11,6 +12,12 @@ FAULTS = {
     "aligned: padding let in": Fault("row_makers.py", "Mux(needed[n], words", "Mux(1, words", ALIGNED),
     "aligned: TUSER lost between beats": Fault("row_makers.py", "tag.eq(_tag(row))", "tag.eq(0)", ALIGNED),
     "control: late TLAST": Fault("shell.py", "due.any() | torn", "(due.any() & ~over) | torn", PROTOCOL),
+    "dither: later frames too": Fault(
+        "dither.py", "fitting.eq(fitting & ~row.last)", "fitting.eq(1)", jobs("ODD_LATTICE")
+    ),
+    "dither: one phase in a bundle": Fault("dither.py", " + point * turns[feature]", "", jobs("WIDE_LATTICE")),
+    "gaps: a gap's start counts as inside": Fault("front_end.py", "~before & depth.any() &", "~before &", GAPS),
+    "gaps: signed start": Fault("front_end.py", "(gap[lane][:WORD_BITS] ^ flip)", "gap[lane][:WORD_BITS]", GAPS),
     "C driver: a frame overtakes start": Fault(
         "ip/templates/learner.c.jinja",
         "status = put_one(bus, {{ NAME }}_REG_START, 1);",

@@ -27,7 +27,14 @@ WRONG_CORE, BAD_ARGUMENT, REFUSED = -2, -4, -5
 X = make_blobs(80, 3, centers=3, center_box=(0, 5), random_state=1)[0]
 X[:, 0], X[:6, 2] = X[:, 0] - 4, [63, 1e300, -5, 126, 0, 7]  # a tie, and both ends
 LEARNER = SCA(
-    3, input_bits=7, temperature_bits=6, input_range=([-8, -2, 0], [4.5, 9, 126]), shape=(6, 5, 4), capacity=ODD_LATTICE
+    3,
+    input_gaps=[(2, 1, 2.5), (2, 60, 71.5), (0, -3, -2)],
+    input_step=[0.5, 0, 3],
+    input_bits=7,
+    temperature_bits=6,
+    input_range=([-8, -2, 0], [4.5, 9, 126]),
+    shape=(6, 5, 4),
+    capacity=ODD_LATTICE,
 )
 POINTS = make_blobs(200, 3, centers=4, random_state=3)[0]
 
@@ -37,7 +44,11 @@ def fits():
     """Two fits for one labeller, which differ in their labels, their ranges and their rounding."""
     first = HiDUALM(2, n_prototypes=3).fit(POINTS).freeze()
     first = first.with_core(prototypes=4, clusters=4, prototype_lanes=2, channels=2)
-    second = HiDUALM(4, n_prototypes=4, rounding="truncate", input_range=(-9, 9)).fit(POINTS).freeze()
+    second = (
+        HiDUALM(4, n_prototypes=4, rounding="truncate", input_range=(-9, 9), input_gaps=[(1, -1, 0.5), (1, 4, 9)])
+        .fit(POINTS)
+        .freeze()
+    )
     return first, second
 
 
@@ -248,7 +259,7 @@ def test_a_table_is_not_read_during_a_frame_and_the_frame_is_not_harmed():
 
 def test_simulate_fits_again_only_for_other_data_or_parameters(monkeypatch):
     data = X[6:]
-    model = LEARNER.with_parameters(input_range=None).fit_quietly(data)
+    model = LEARNER.with_parameters(input_range=None, input_gaps=None).fit_quietly(data)
     fitted, learn = [], SCA._learn
     monkeypatch.setattr(SCA, "_learn", lambda self, rows: (fitted.append(self), learn(self, rows)))
     assert simulate(model, data).matches(model)
@@ -256,7 +267,8 @@ def test_simulate_fits_again_only_for_other_data_or_parameters(monkeypatch):
     for rows, change in [
         (data * [1, 1, 2], {}),
         (data, {"n_clusters": 2}),
-        (data, {"n_clusters": 3, "input_range": (0, 9)}),
+        (data, {"n_clusters": 3, "input_step": 1}),
+        (data, {"input_step": LEARNER.input_step, "input_range": (0, 9)}),
     ]:
         fitted.clear()
         assert simulate(model.set_params(**change), rows).matches(fitted[0])
@@ -270,6 +282,28 @@ def test_fit_writes_of_an_unfitted_model_run_its_fit():
     frame = pack_frame(model.input_words(X), ODD_LATTICE.bus_words)
     link.send(frame, 0, LIMIT)
     assert unpack_labels(link.send(frame, 2 * len(X), LIMIT)).tolist() == model.labels_.tolist()
+
+
+def test_a_front_end_skips_gaps_and_counts_what_lies_inside_them():
+    samples = np.arange(-30, 31.0)[:, None] * [1, 1000]
+    gaps = [(0, -30, -25), (0, -3, 4), (0, 4, 9), (1, -29000, 28000)]
+    model = LEARNER.with_parameters(samples="signed", shape=(20, 5), capacity=SERIAL_LATTICE, max_steps=2)
+    model.set_params(input_range=([-30, -30000], [25, 30000]), input_gaps=gaps, input_step=1).fit_quietly(samples)
+    run = simulate(model, samples)
+    assert run.saturated == [4 + 6 + 4 + 5, 56]
+    assert run.matches(model)
+
+
+def test_an_unfitted_model_s_dither_comes_from_its_parameters_alone():
+    def steps(**parameters):
+        model = LEARNER.with_parameters(**{"input_gaps": None, "input_step": None} | parameters)
+        return [value for address, value in fit_writes(model, 9) if address >= 0x1E00]
+
+    assert steps() == [0, 0, 0]
+    assert steps(input_step=2, input_range=(0, 127)) == [2, 2, 2]
+    assert steps(samples="signed", input_range=(0, 20), capacity=SERIAL_LATTICE) == [6, 6, 6]
+    with pytest.raises(InputError, match="needs the input_range"):
+        steps(input_step=2, input_range=None)
 
 
 def test_fit_writes_says_what_an_unfitted_model_lacks():

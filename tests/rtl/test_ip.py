@@ -26,7 +26,9 @@ MODELS = {
     "serial hidualm": HiDUALM(2, resolution=20, max_points=6, capacity=SERIAL_CORE),
     "serial sca": SCA(2, **LATTICE, samples="unsigned", shape=(4, 3), capacity=SERIAL_LATTICE),
     "wide sca": SCA(3, **LATTICE, shape=(6, 5), capacity=WIDE_LATTICE),
-    "cell map": SCA(3, samples="signed", shape=(7, 6), input_bits=8)
+    "cell map": SCA(
+        3, samples="signed", shape=(7, 6), input_bits=8, input_range=(-1200, 300), input_gaps=[(0, -900, -800)]
+    )
     .fit(np.rint(100 * POINTS[:, :2]))
     .freeze(["<b>I|*/", "Q\n# µ"])
     .with_core(user_bits=3, channels=2),

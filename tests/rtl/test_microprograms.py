@@ -7,6 +7,7 @@ import hidualm_oracle
 import numpy as np
 import pytest
 import sca_oracle
+from dither_oracle import learner_words
 from inkcell.reference import SCA, HiDUALM
 from inkcell.reference.labeller_capacity import LabellerCapacity
 from inkcell.reference.status import Status
@@ -72,7 +73,7 @@ class Shell:
 
 def run_both_ways(program_type, model, X, unseen):
     """The plain run's shell. The model gives the status and the image, and the compiled code must do the same."""
-    capacity, words = model.capacity, model.fit_quietly(X).input_words(X)
+    capacity, words = model.capacity, learner_words(model.fit_quietly(X), X)
     program, values = program_type(capacity), kind_of(capacity).plan_job(model, capacity).values
     wanted = []
     if model.status_.fitted:
@@ -109,7 +110,7 @@ def test_hidualm_equals_the_literal_reading(seed):
     unseen = unseen_words(random, model, X)
     shell = run_both_ways(HiDUALMProgram, model, X, unseen)
     if shell.status.fitted:
-        literal = hidualm_oracle.Oracle(model.settings_, model.input_words(X)[model.stored_indices_])
+        literal = hidualm_oracle.Oracle(model.settings_, learner_words(model, X)[model.stored_indices_])
         assert shell.labels == [literal.predict(point) for point in unseen.tolist()]
         assert [*shell.sizes.values()] == [len(cluster) for cluster in literal.clusters]
         assert shell.registers["leaves"] == len(literal.leaves)
@@ -122,7 +123,7 @@ def test_sca_equals_the_literal_reading(seed):
     unseen = unseen_words(random, model, X)
     shell = run_both_ways(SCAProgram, model, X, unseen)
     if shell.status.fitted:
-        literal = sca_oracle.Oracle(model.settings_, model.counts_.shape, model.input_words(X))
+        literal = sca_oracle.Oracle(model.settings_, model.counts_.shape, learner_words(model, X))
         assert shell.labels == [literal.labels[literal.cells.index(literal.cell_of(p))] for p in unseen.tolist()]
         assert shell.registers["steps"] == literal.steps
 

@@ -4,6 +4,7 @@ import hidualm_oracle
 import numpy as np
 import pytest
 import sca_oracle
+from dither_oracle import learner_words
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -69,7 +70,7 @@ def awkward_jobs(draw, capacity):
 def test_hidualm_equals_its_oracle(job):
     model, X = job
     words = model.set_params(capacity=None).fit_quietly(X).quantiser_.words(X)
-    literal = hidualm_oracle.Oracle(model.settings_, words[model.stored_indices_])
+    literal = hidualm_oracle.Oracle(model.settings_, learner_words(model, X)[model.stored_indices_])
     assert model.labels_.tolist() == model.predict(X).tolist() == [literal.predict(point) for point in words.tolist()]
 
 
@@ -78,7 +79,7 @@ def test_hidualm_equals_its_oracle(job):
 def test_sca_equals_its_oracle(job):
     model, X = job
     model.set_params(capacity=None).fit_quietly(X)
-    literal = sca_oracle.Oracle(model.settings_, model.counts_.shape, model.quantiser_.words(X))
+    literal = sca_oracle.Oracle(model.settings_, model.counts_.shape, learner_words(model, X))
     assert (model.freeze().table.labels.ravel().tolist(), model.n_steps_) == (literal.labels, literal.steps)
 
 
