@@ -57,16 +57,20 @@ def test_words_that_are_no_image_are_refused(words):
         table_of(words)
 
 
-@pytest.mark.parametrize("capacity", [ODD_MAP, ODD_PROTOTYPES], ids=["map", "prototypes"])
-def test_a_table_of_fewer_features_replaces_a_full_one_and_reads_back_in_any_order(capacity):
+@pytest.mark.parametrize(
+    ("capacity", "features"),
+    [(ODD_MAP, 1), (ODD_PROTOTYPES, 1), (replace(ODD_PROTOTYPES, features=8), 5)],
+    ids=["map", "fewer rows", "a short last row"],
+)
+def test_a_table_of_fewer_features_replaces_a_full_one_and_reads_back_in_any_order(capacity, features):
     """As in a learner's core, whose jobs differ in their features."""
     rng, m = np.random.default_rng(1), Module()
     capacity = replace(capacity, banks=1, channels=1, cells=40, feature_lanes=4)
-    full, narrow = (TABLE_MAKERS[capacity.kind](each, rng) for each in (capacity, replace(capacity, features=1)))
+    full, narrow = (
+        TABLE_MAKERS[capacity.kind](replace(capacity, features=n), rng) for n in (capacity.features, features)
+    )
     labeller, memory = KINDS[capacity.kind].build(m, capacity, [])
-    if capacity.kind == "prototypes":  # stale words must show, so they differ between the prototypes
-        full = replace(full, centres=rng.integers(4096, size=full.centres.shape))
-    words, points = image(narrow, capacity), rng.integers(2**capacity.input_bits, size=(20, 1))
+    words, points = image(narrow, capacity), rng.integers(2**capacity.input_bits, size=(20, features))
     wanted, read, labels = np.empty(len(points), np.int64), {}, []
     narrow.label(points.astype(float), capacity.input_bits, wanted)
 
@@ -82,10 +86,14 @@ def test_a_table_of_fewer_features_replaces_a_full_one_and_reads_back_in_any_ord
             await access(ctx, writing=1, address=address, value=word)
         for address in rng.permutation(len(words)).tolist():
             read[address] = await access(ctx, writing=0, address=address)
-        waiting = points.tolist()
+        waiting = [
+            {"words": point[n : n + 4], "end": n + 4 >= features}
+            for point in points.tolist()
+            for n in range(0, features, 4)
+        ]
         while len(labels) < len(points):
             ctx.set(labeller.rows.valid, bool(waiting))
-            ctx.set(labeller.rows.payload, {"words": waiting[0] if waiting else [], "end": 1})
+            ctx.set(labeller.rows.payload, waiting[0] if waiting else {})
             *_, taken, valid, label = await ctx.tick().sample(
                 labeller.rows.ready, labeller.labels.valid, labeller.labels.labels[0]
             )
