@@ -55,6 +55,7 @@ def awkward_points(draw, features, limit):
 def awkward_jobs(draw, capacity):
     model, X = any_job(np.random.default_rng(draw(st.integers(0, 2**32))), capacity)
     lattice, features = isinstance(capacity, SCACapacity), X.shape[1]
+    model.input_range = model.input_gaps = None  # they were those of the data that is now replaced
     X = draw(awkward_points(features, min(capacity.basins if lattice else model.max_points, 50)))
     if draw(st.booleans()):
         model.input_range = tuple(as_samples(model, np.array([0.0, 1.0])))
