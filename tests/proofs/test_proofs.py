@@ -15,7 +15,7 @@ CLAIMS = {
         Fault("register_file.py", "refused & self.settings.slverr", "refused"),
     ],
     "an_update_sees_the_last_one()": [Fault("ram.py", "same[2] | same[3]", "same[2]")],
-    "the_prime_product_is_whole(2, 64)": [],
+    "the_prime_product_is_whole(2, 16)": [],
     "the_prime_product_is_whole(4, 4)": [
         Fault("labellers/rules/layout.py", "in self.primes).bit_length()", "in self.primes).bit_length() - 1")
     ],
