@@ -1,109 +1,92 @@
-"""Says, for each point of a frame, whether the store keeps it."""
+"""The sampler's two halves: whose turn it is, and which rows are rare. The model is `reference.sampler`."""
 
 from typing import Any
 
-from amaranth import Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..reference.sampler import HASH_BITS, HASH_ROUNDS, hash_round
-from .arithmetic import Divider, multiply
-from .block import Block, assign, call, register
-from .pipeline import Pipeline, Scan, Skid
+from ..reference.sampler import HASH_BITS, HASH_ROUNDS, MAX_FRAME_POINTS, PART_BITS, RARE_ROWS, hash_round
+from .arithmetic import multiply
+from .block import Block, assign
+from .pipeline import Pipeline, Skid
 
-_VERDICT = data.StructLayout({"keep": 1, "last": 1, "leap": 1})
+ROW_BITS = MAX_FRAME_POINTS.bit_length()
 
 
-class Sampler(Block):
-    """Gives one verdict per clock, starting about 50 clocks after its reset ends.
+class Picker(Block):
+    """Gives one pick for each stratum, at up to one per clock and without end. Reset it between frames.
 
-    It cuts the frame into as many *strata* as there are points to store, and keeps one point of each,
-    at an offset that it hashes from the seed. Reset it between frames. The model is `reference.sampler`.
+    The rows go round the slots in *laps*, and lap n is cut into *strata* of n rows. A pick is a `row` of
+    the frame, and its `slot`. A pick that would lie beyond its lap is `void`, and names its stratum's first
+    row instead. The first lap, which is `opening`, picks every row. The model is `reference.sampler.picks`.
     """
 
-    frame_points: Signal  # the frame's length; hold it and the next three from the reset on
-    store_points: Signal  # the most points to keep
+    slots: Signal  # how many the store has
     seed: Signal  # of the hash
-    bundled: Signal  # a verdict may `leap` over a whole bundle of `lanes` points, if none of them is kept
-    o: stream.Interface  # whether to `keep` the next point, and whether it is the frame's `last`
-    stored: Signal  # the points that are kept in all
+    o: stream.Interface  # the picks, by ascending row
 
-    def __init__(self, points: int, lanes: int = 1) -> None:
-        self._points, self._lanes = points, lanes
+    def __init__(self, points: int) -> None:
+        self._pick = data.StructLayout({"row": ROW_BITS, "slot": range(points), "void": 1, "opening": 1})
         super().__init__(
-            {
-                "frame_points": In(32),
-                "store_points": In(range(points + 1)),
-                "seed": In(32),
-                "bundled": In(1),
-                "o": Out(stream.Signature(_VERDICT)),
-                "stored": Out(range(points + 1)),
-            }
+            {"slots": In(range(points + 1)), "seed": In(2 * HASH_BITS), "o": Out(stream.Signature(self._pick))}
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.divider = divider = Divider(32, len(self.stored))
-        m.submodules.scan = scan = Scan(self._points)
-        m.submodules.strata = strata = Skid({"length": 32, "offset": 32, "last": 1})
-        m.submodules.verdicts = verdicts = Skid(_VERDICT)
-        wiring.connect(m, verdicts.o, wiring.flipped(self.o))
+        m.submodules.picks = picks = Skid(self._pick)
+        wiring.connect(m, picks.o, wiring.flipped(self.o))
 
-        sizes = Pipeline(m, "sizes", Const(1))
-        sizes.step(fits=self.frame_points < self.store_points)
-        sizes.step(stored=Mux(sizes.fits, self.frame_points, self.store_points)[: len(self.stored)])
-        m.d.comb += self.stored.eq(sizes.stored)
-        with m.FSM():
-            with m.State("Settle"), m.If(sizes.valid):
-                m.next = "Divide"
-            with call(m, "Divide", divider.job, dividend=self.frame_points, divisor=self.stored):
-                m.next = "Deal"
-            with call(m, "Deal", scan.job, count=self.stored):
-                m.next = "Stop"
-            with m.State("Stop"):
-                pass
-
-        # Strata differ in length by at most one; the remainder is spread as in a line-drawing.
-        p = scan.pipeline(m, "stratum", advance=strata.i.ready)
-        debt = Signal.like(self.stored)
-        room = register(self.stored.shape(), "room")
-        m.d.sync += room.eq(self.stored - divider.remainder)
-        longer = debt >= room
+        number = Signal(2 * HASH_BITS)  # of the stratum
+        p = Pipeline(m, "stratum", Const(1), picks.i.ready, left=number[:HASH_BITS], right=number[HASH_BITS:])
         with m.If(p.moving):
-            m.d.sync += debt.eq(Mux(longer, debt - room, debt + divider.remainder))
-        p.step(longer=longer, left=(p.index | Const(0, HASH_BITS))[:HASH_BITS], right=Const(0, HASH_BITS))
-        for number in range(HASH_ROUNDS):
-            left, right = hash_round(p.left, p.right, self.seed, number)
+            m.d.sync += number.eq(number + 1)
+        for round_ in range(HASH_ROUNDS):
+            left, right = hash_round(p.left, p.right, self.seed, round_)
             p.step(left=left[:HASH_BITS], right=right[:HASH_BITS])
-        p.step(length=(divider.quotient + p.longer)[:32])
-        multiply(p, scaled=(p.left, p.length))
-        m.d.comb += strata.i.valid.eq(p.valid)
-        m.d.comb += assign(strata.i.payload, length=p.length, offset=p.scaled[HASH_BITS:], last=p.last)
 
-        self._walk_strata(m, strata.o, verdicts.i)
+        # `room` is the slots from the stratum's first to the last. `length` is the lap's number until that fills them.
+        lap, lap_row, opening = Signal(ROW_BITS, init=1), Signal(ROW_BITS), Signal(init=1)
+        room, length = Signal.like(self.slots), Signal.like(self.slots, init=1)
+        with m.If(~p.valid):
+            m.d.sync += room.eq(self.slots)
+        with m.Elif(p.moving & (room > length)):
+            m.d.sync += room.eq(room - length)
+        with m.Elif(p.moving):
+            m.d.sync += [room.eq(self.slots), lap_row.eq(lap_row + self.slots), opening.eq(0)]
+            m.d.sync += [lap.eq(lap + 1), length.eq(length + (length != self.slots))]
+        p.step(lap=lap, lap_row=lap_row, opening=opening, room=room, slot=(self.slots - room)[: len(room)])
+
+        multiply(p, scaled=(p.left, p.lap))
+        offset = p.scaled[HASH_BITS:]
+        p.step(void=offset >= p.room, offset=offset[: len(room)])
+        p.step(slot=(p.slot + Mux(p.void, 0, p.offset))[: len(room)])
+        m.d.comb += picks.i.valid.eq(p.valid)
+        m.d.comb += assign(picks.i.payload, row=p.lap_row + p.slot, slot=p.slot, void=p.void, opening=p.opening)
         return m
 
-    def _walk_strata(self, m: Module, strata: stream.Interface, verdicts: stream.Interface) -> None:
-        """Count down the points `left` in a stratum, and those `until` the one that is kept."""
-        left, until = register(32, "left"), register(32, "until")
-        keep, ends, final = Signal(), Signal(init=1), Signal()
-        lanes, lane = self._lanes, Signal(range(self._lanes))
-        # `barren` is worked out a verdict early, so it asks for two bundles with nothing to keep.
-        barren, leap = Signal(), Signal()
-        if lanes > 1:
-            m.d.comb += leap.eq(barren & (lane == 0))
-            with m.If(verdicts.ready & verdicts.valid):
-                m.d.sync += lane.eq(Mux(leap, 0, lane + 1))
-                m.d.sync += barren.eq(self.bundled & (until >= 2 * lanes) & (left >= 4 * lanes))
-        m.d.comb += assign(verdicts.payload, keep=keep, last=ends & final, leap=leap)
-        m.d.comb += strata.ready.eq(verdicts.ready & ends)
-        with m.If(verdicts.ready):
-            with m.If(ends):
-                m.d.sync += verdicts.valid.eq(strata.valid)
-                with m.If(strata.valid):
-                    length, offset = strata.payload.length, strata.payload.offset
-                    m.d.sync += [left.eq(length), ends.eq(length == 1), final.eq(strata.payload.last)]
-                    m.d.sync += [until.eq(offset), keep.eq(offset == 0)]
-            with m.Else():
-                step = Mux(leap, lanes, 1)
-                m.d.sync += [left.eq(left - step), ends.eq(left == 2), until.eq(until - step), keep.eq(until == step)]
+
+class Census:
+    """Builds into `m` a count of the points in each *part* of each feature's range, up to `RARE_ROWS`.
+
+    A count is a row of bits that fills from below, so its top bit says that the part is no longer rare.
+    """
+
+    def __init__(self, m: Module, features: int) -> None:
+        self._m, parts = m, range(2**PART_BITS)
+        self._counts = [[Signal(RARE_ROWS, name=f"seen{axis}_{part}") for part in parts] for axis in range(features)]
+
+    def is_rare(self, words: list[Value]) -> Value:
+        """Whether a point with these first words would be rare now."""
+        pairs = zip(self._counts, words, strict=False)
+        return ~Cat(Cat(count[-1] for count in counts).bit_select(word[-PART_BITS:], 1) for counts, word in pairs).all()
+
+    def count(self, words: list[Value]) -> None:
+        """Count a point, under the conditions that enclose this call."""
+        for counts, word in zip(self._counts, words, strict=False):
+            for part, count in enumerate(counts):
+                with self._m.If(word[-PART_BITS:] == part):
+                    self._m.d.sync += count.eq(Cat(1, count))
+
+    def clear(self) -> None:
+        self._m.d.sync += [count.eq(0) for counts in self._counts for count in counts]

@@ -1,13 +1,15 @@
 """HiDUALM read literally: a drop per point, the whole product of primes, and full distance matrices.
 
-It is slow, uses exact Python numbers, and shares no step with the model but the input words.
+It is slow, uses exact Python numbers, and shares no step with the model but the input words and the hash.
 """
 
 import itertools
 import math
+from collections import Counter
 from fractions import Fraction
 
 import numpy as np
+from inkcell.reference.sampler import hash_words
 
 OUTLIER = -1
 
@@ -62,26 +64,56 @@ def squared(a, b):
     return sum((x - y) ** 2 for x, y in zip(a, b, strict=True))
 
 
-def linkage(A, B, name, k, exact=True):
+def linkage(A, B, name, k, fixed=True, lift=lambda point: 0):
+    def pair(a, b):
+        return squared(a, b) + lift(a) + lift(b)
+
     def mean(values):
         values = list(values)
-        return sum(values) // len(values) if exact else sum(values) / len(values)
+        return sum(values) // len(values) if fixed else sum(values) / len(values)
 
     def centroid(C):
         centre = [Fraction(sum(column)) / len(C) for column in zip(*C, strict=True)]
-        return [math.floor(value + Fraction(1, 2)) for value in centre] if exact else centre
+        return [math.floor(value + Fraction(1, 2)) for value in centre] if fixed else centre
 
     def directed(rows, columns):
-        matrix = np.array([[squared(a, b) for b in columns] for a in rows], object)
+        matrix = np.array([[pair(a, b) for b in columns] for a in rows], object)
         return mean(np.sort(np.sort(matrix, axis=1), axis=0)[:k, :k].ravel())
 
     if name == "k2nn":
         return min(directed(A, B), directed(B, A))
     if name == "centroid":
-        return squared(centroid(A), centroid(B))
+        return squared(centroid(A), centroid(B)) + min(map(lift, A)) + min(map(lift, B))
     if name == "k-centroid":
         A, B = (sorted(C, key=lambda point, C=C: squared(point, centroid(C)))[:k] for C in (A, B))
-    return {"single": min, "complete": max}.get(name, mean)([squared(a, b) for a in A for b in B])
+    return {"single": min, "complete": max}.get(name, mean)([pair(a, b) for a in A for b in B])
+
+
+def spacing(point, points):
+    """The mean of the four lowest distances, its own zero among them, cut to its four highest bits."""
+    mean = max(linkage([point], points, "k2nn", 4), 1)
+    dropped = max(mean.bit_length() - 4, 0)
+    return mean >> dropped << dropped
+
+
+def sample(words, slots, seed, bits):
+    """The row that each slot holds, after taking the rows one by one."""
+    held, pinned, seen, rare_rows, strata = {}, set(), Counter(), 0, 0
+    for row, point in enumerate(words):
+        lap, slot = row // slots + 1, row % slots
+        if slot % lap == 0:
+            picked = slot + hash_words(strata % 2**16, strata // 2**16, seed)[0] * lap // 2**16
+            strata += 1
+        parts = [(feature, word * 8 // 2**bits) for feature, word in enumerate(point[:4])]
+        seen.update(parts)
+        if min(seen[part] for part in parts) <= 4 and rare_rows < slots // 4:
+            rare_rows += 1
+            slot = slot if lap == 1 else slots - rare_rows
+            held[slot] = row
+            pinned.add(slot)
+        elif slot == picked and slot not in pinned:
+            held[slot] = row
+    return [held[slot] for slot in sorted(held)]
 
 
 def log(value):
@@ -147,9 +179,9 @@ class Oracle:
                 break
         self.history += self.history[-1:] * (s.divisive_levels - len(self.history))
 
-    def _distance(self, a, b, name=None):
+    def _distance(self, a, b, name=None, **options):
         A, B = ([self.words[point] for point in cluster] for cluster in (a, b))
-        return linkage(A, B, name or self.settings.linkage, self.settings.n_neighbors)
+        return linkage(A, B, name or self.settings.linkage, self.settings.n_neighbors, **options)
 
     def _merge(self):
         s = self.settings
@@ -182,26 +214,45 @@ class Oracle:
         self._become(grown)
 
     def _cut(self):
+        s, points = self.settings, [self.words[point] for cluster in self.clusters for point in cluster]
+        spacings = {tuple(point): spacing(point, points) for point in points}
         chain, gaps, waiting = self.clusters[:1], [0], self.clusters[1:]
         keys = [math.inf] * len(waiting)
         while waiting:
-            keys = [min(key, self._distance(chain[-1], other)) for key, other in zip(keys, waiting, strict=True)]
+            fresh = [self._distance(chain[-1], other, lift=lambda a: spacings[tuple(a)] // 2) for other in waiting]
+            keys = list(map(min, keys, fresh))
             best = keys.index(min(keys))
             chain.append(waiting.pop(best))
             gaps.append(keys.pop(best))
 
-        sides, scores = {}, {}
+        def looseness(clusters):
+            half_bin = 2**s.input_bits // 2 ** math.ceil(math.log2(s.resolution)) // 2
+            logs = [log(max(spacings[tuple(self.words[point])], half_bin**2)) for part in clusters for point in part]
+            return sum(logs) // len(logs)
+
+        d, strays = min(len(points[0]), 8), sorted((2, len(points) // 256, 8))[1]
+        sides, scores, contrasts, clear = {}, {}, {}, set()
         ranges = [(0, len(chain))]
         for first, stop in ranges:  # the dendrogram, from the top
             if stop - first > 1:
                 link = max(range(first + 1, stop), key=lambda link: (gaps[link], link))
-                smaller = min(sum(map(len, chain[first:link])), sum(map(len, chain[link:stop])))
-                sides[link], scores[link] = (first, stop), 4 * log(max(4 * (smaller - 2), 1)) + 3 * log(4 * gaps[link])
+                both, gap = (chain[first:link], chain[link:stop]), log(max(gaps[link], 1))
+                smaller = min(sum(map(len, side)) for side in both)
+                contrasts[link] = own = [gap - looseness(side) for side in both]
+                if smaller >= 4 and min(own) >= 384 + 1024 // d and sum(own) >= min(3840, 11264 // d):
+                    clear.add(link)
+                size = max(smaller - strays, Fraction(smaller, 4 if link in clear else 16))
+                scores[link] = 8 * log(int(16 * size)) + 7 * gap + 8 * log(max(min(own), 32))
+                sides[link] = (first, stop)
                 ranges += [(first, link), (link, stop)]
         ranked = sorted(scores, key=lambda link: (-scores[link], link))
-        wanted = self.settings.n_clusters or self._count([scores[link] for link in ranked], gaps[1:])
+        if s.n_clusters or not ranked:
+            cuts = ranked[: (s.n_clusters or 1) - 1]
+        else:
+            count = self._outstanding([scores[link] for link in ranked], contrasts[ranked[0]], looseness(chain), d)
+            cuts = clear.union(ranked[:count])
 
-        bounds, kernels = [0, *sorted(ranked[: wanted - 1]), len(chain)], []
+        bounds, kernels = [0, *sorted(cuts), len(chain)], []
         for left, right in itertools.pairwise(bounds):
             if left in sides and sides[left][1] <= right:
                 members = chain[left : sides[left][1]]
@@ -212,13 +263,13 @@ class Oracle:
         self._become(kernels + [cluster for cluster in chain if cluster[0] not in fused])
         self._attach(sorted(kernels), lambda a, b: min(self._distance(a, b, "average"), 8 * self._distance(a, b)))
 
-    def _count(self, scores, gaps):
-        logs = [log(4 * gap) for gap in gaps] + 4 * [log(4 * 4**self.settings.input_bits // 1024)]
-        floor = 4 * log(4 * 4) + 3 * (sum(logs) // len(logs))
-        heights = [max(score - floor, 0) for score in scores] + [0, 0]
+    def _outstanding(self, scores, best_contrasts, typical, d):
+        floor = 8 * log(16 * 48) + 7 * typical + 8 * log(256)
+        heights = [max(score - floor, 0) for score in scores] + [0]
         drops = [(heights[rank - 1] - heights[rank]) * rank.bit_length() for rank in range(1, len(heights))]
-        evidence = 2 * heights[0] + max(drops)
-        return drops.index(max(drops)) + 2 if evidence >= 4 * log(8 * sum(map(len, self.clusters))) else 1
+        contrast, drop = Fraction(sum(best_contrasts), 2 * 256), Fraction(max(drops), 8 * 256)  # in octaves
+        evidence = d * (contrast - Fraction(1, 2)) + Fraction(min(d, 4), 4) * drop
+        return drops.index(max(drops)) + 1 if drop and evidence >= 9 else 0
 
     def _narrowed(self, point):
         return [word >> max(self.settings.input_bits - 12, 0) for word in point]

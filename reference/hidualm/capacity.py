@@ -201,6 +201,11 @@ class HiDUALMCapacity(Capacity):
         return (self.features * (2**self.input_bits - 1) ** 2 + 1).bit_length()
 
     @property
+    def lifted_bits(self) -> int:
+        """Of a distance with its two points' lifts, which add less than the largest distance."""
+        return self.distance_bits + 1
+
+    @property
     def max_pairs(self) -> int:
         """The most pairs of points between two clusters."""
         return self.points**2 // 4

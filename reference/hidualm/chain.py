@@ -16,14 +16,17 @@ def chain(clusters: Clusters) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     The nearest waiting cluster comes next; the lowest-numbered wins a tie. Cutting the chain at
     every gap above a distance leaves the sets that pairs within that distance connect.
     """
-    low, high = (by_feature(corner, clusters.exact) for corner in (clusters.low, clusters.high))
-    return _chain(clusters, low, high)
+    low, high = (by_feature(corner, clusters.fixed) for corner in (clusters.low, clusters.high))
+    return _chain(clusters, low, high, clusters.least_lift.copy())
 
 
 @compiled()
-def _chain(clusters: Clusters, low: NDArray[Any], high: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """The places not yet reached hold the waiting clusters. Each has a bound below its gap, from the boxes.
-    Only when its bound is the lowest is it measured, against those that have joined since the last time.
+def _chain(
+    clusters: Clusters, low: NDArray[Any], high: NDArray[Any], lifts: NDArray[np.float64]
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """The places not yet reached hold the waiting clusters. Each has a bound below its gap, from the boxes
+    and the least lifts. Only when its bound is the lowest is it measured, against those that have joined since the
+    last time. `low`, `high` and `lifts` are by place, and move with their clusters.
     """
     count, scratch = len(clusters.starts) - 1, new_scratch(clusters)
     order, bounds, gaps = np.arange(count), np.full(count, np.inf), np.full(count, np.inf)
@@ -35,6 +38,7 @@ def _chain(clusters: Clusters, low: NDArray[Any], high: NDArray[Any]) -> tuple[N
             squared_distances(low[:, step - 1], low, step, apart[step:])
         else:
             _box_distances(low, high, step - 1, step, apart[step:])
+        _lift(apart[step:], lifts[step - 1], lifts[step:])
         _lower(bounds[step:], apart[step:])
         while True:
             best = step + _first_lowest(bounds[step:], order[step:])
@@ -42,6 +46,7 @@ def _chain(clusters: Clusters, low: NDArray[Any], high: NDArray[Any]) -> tuple[N
                 break
             unmeasured = apart[measured[best] : step]
             _box_distances(low, high, best, measured[best], unmeasured)
+            _lift(unmeasured, lifts[best], lifts[measured[best] :])
             while len(unmeasured):
                 place = _first_lowest(unmeasured, order[measured[best] :])
                 if unmeasured[place] >= gaps[best]:
@@ -50,7 +55,7 @@ def _chain(clusters: Clusters, low: NDArray[Any], high: NDArray[Any]) -> tuple[N
                 unmeasured[place] = np.inf
             bounds[best], measured[best] = gaps[best], step
         gaps[best] = bounds[best]
-        for values in (bounds, gaps):
+        for values in (bounds, gaps, lifts):
             values[step], values[best] = values[best], values[step]
         for numbers in (order, measured):
             numbers[step], numbers[best] = numbers[best], numbers[step]
@@ -69,6 +74,12 @@ def _box_distances(low: NDArray[Any], high: NDArray[Any], box: int, first: int, 
         lows, highs = low[feature, first:], high[feature, first:]
         for place in range(len(out)):
             out[place] += squared_gap(own_low, own_high, lows[place], highs[place])
+
+
+@kernel()
+def _lift(distances: NDArray[np.float64], own: float, others: NDArray[np.float64]) -> None:
+    for place in range(len(distances)):
+        distances[place] += own + others[place]
 
 
 @kernel()

@@ -82,7 +82,9 @@ class HiDUALM(Clusterer, Parameters):
         if core:
             core.admit(settings, features, frame_points)
 
-        self.stored_indices_ = sample_indices(frame_points, settings.max_points, settings.random_state)
+        self.stored_indices_ = sample_indices(
+            data, self.learner_points, settings.word_bits, settings.max_points, settings.random_state
+        )
         points = self.learner_points(data[self.stored_indices_], self.stored_indices_)
         self.stored_bins_ = grid(points, settings.resolution, settings.full_scale)
         self.zoom_ = zoom = Zoom(self.stored_bins_, settings)

@@ -2,6 +2,8 @@
 
 All are squared Euclidean. In fixed point a mean is rounded down to a whole number. Nothing here
 holds a value for every pair of points or of clusters.
+
+The cut gives each point a *lift*, which is added to every distance from it. The paper's steps have none.
 """
 
 from typing import Any, NamedTuple
@@ -23,50 +25,63 @@ class Clusters(NamedTuple):
     """Points in cluster order, what is known of each cluster, and how to measure between them."""
 
     points: NDArray[np.float64]
+    lifts: NDArray[np.float64]
     starts: NDArray[np.int64]
+    least_lift: NDArray[np.float64]
     low: NDArray[np.float64]
     high: NDArray[np.float64]
     sums: NDArray[np.float64]
-    squares: NDArray[np.int64]  # fixed point: Σ‖point‖²
-    variance: NDArray[np.float64]  # float: mean ‖point − centroid‖²
+    squares: NDArray[np.int64]  # fixed point: Σ (‖point‖² + lift)
+    variance: NDArray[np.float64]  # float: the mean of ‖point − centroid‖² + lift
     neighbors: int
     farthest: bool
-    exact: bool
+    fixed: bool
 
 
-def arrange(points: NDArray[np.float64], labels: Labels, linkage: str, neighbors: int | None, exact: bool) -> Clusters:
+def arrange(
+    points: NDArray[np.float64],
+    labels: Labels,
+    linkage: str,
+    neighbors: int | None,
+    fixed: bool,
+    lifts: NDArray[np.float64] | None = None,
+) -> Clusters:
     """Prepare labelled points for `linkage`. `neighbors` is K; None covers every cluster."""
     order, starts = group_by(labels)
     points, labels, sizes = points[order], labels[order], np.diff(starts)
+    lifts = np.zeros(len(order)) if lifts is None else lifts[order]
+    least_lift = np.minimum.reduceat(lifts, starts[:-1])
     low, high, sums = _boxes_and_sums(points, starts)
     centroids = sums / sizes[:, None]
-    if exact:
+    if fixed:
         centroids = np.floor(centroids + 0.5)
     if linkage == "centroid":
-        return arrange(centroids, np.arange(len(sizes)), "single", None, exact)
+        return arrange(centroids, np.arange(len(sizes)), "single", None, fixed, least_lift)
 
     off_centre = np.square(points - centroids[labels]).sum(axis=1)
     if linkage == "k-centroid":
         nearest_first = np.lexsort((off_centre, labels))
         kept = nearest_first[np.arange(len(points)) - starts[labels] < (neighbors or len(points))]
-        return arrange(points[kept], labels[kept], "average", None, exact)
+        return arrange(points[kept], labels[kept], "average", None, fixed, lifts[kept])
 
     neighbors = {"k2nn": neighbors, "single": 1, "complete": 1}.get(linkage)
     neighbors = min(neighbors or len(points), int(sizes.max()))
-    norms = np.square(points).sum(axis=1)
-    if exact and norms.max() * neighbors * min(neighbors, len(points) - neighbors) >= 2**61:
+    norms = np.square(points).sum(axis=1) + lifts
+    if fixed and norms.max() * neighbors * min(neighbors, len(points) - neighbors) >= 2**61:
         raise InputError("sums of distances would pass 64 bits: lower max_points or input_bits")
     return Clusters(
         points=points,
+        lifts=lifts,
         starts=starts,
+        least_lift=least_lift,
         low=low,
         high=high,
         sums=sums,
         squares=np.add.reduceat(norms.astype(np.int64), starts[:-1]),
-        variance=np.add.reduceat(off_centre, starts[:-1]) / sizes,
+        variance=np.add.reduceat(off_centre + lifts, starts[:-1]) / sizes,
         neighbors=neighbors,
         farthest=linkage == "complete",
-        exact=exact,
+        fixed=fixed,
     )
 
 
@@ -106,16 +121,16 @@ def new_scratch(clusters: Clusters) -> NDArray[np.float64]:
 
 
 @compiled(inline="always")
-def squared_distance(left: NDArray[np.float64], i: int, right: NDArray[np.float64], j: int) -> float:
-    total = 0.0
-    for feature in range(left.shape[1]):
-        total += (left[i, feature] - right[j, feature]) ** 2
+def _pair_distance(clusters: Clusters, i: int, j: int) -> float:
+    points, total = clusters.points, clusters.lifts[i] + clusters.lifts[j]
+    for feature in range(points.shape[1]):
+        total += (points[i, feature] - points[j, feature]) ** 2
     return total
 
 
-def by_feature(points: NDArray[np.float64], exact: bool) -> NDArray[Any]:
+def by_feature(points: NDArray[np.float64], fixed: bool) -> NDArray[Any]:
     """Transposed, so that one point is compared with many at once. A float32 holds a word, in half the cache."""
-    return points.T.astype(np.float32 if exact else np.float64, order="C")
+    return points.T.astype(np.float32 if fixed else np.float64, order="C")
 
 
 @compiled(inline="always")
@@ -158,11 +173,10 @@ def between(clusters: Clusters, a: int, b: int, scratch: NDArray[np.float64]) ->
 
 @compiled(inline="always")
 def _farthest(clusters: Clusters, a: int, b: int) -> float:
-    points, starts = clusters.points, clusters.starts
-    farthest = 0.0
+    starts, farthest = clusters.starts, 0.0
     for i in range(starts[a], starts[a + 1]):
         for j in range(starts[b], starts[b + 1]):
-            farthest = max(farthest, squared_distance(points, i, points, j))
+            farthest = max(farthest, _pair_distance(clusters, i, j))
     return farthest
 
 
@@ -170,7 +184,7 @@ def _farthest(clusters: Clusters, a: int, b: int) -> float:
 def _average(clusters: Clusters, a: int, b: int, size_a: int, size_b: int) -> float:
     """The mean over all pairs, from the clusters' moments."""
     sums = clusters.sums
-    if clusters.exact:
+    if clusters.fixed:
         total = size_b * clusters.squares[a] + size_a * clusters.squares[b]
         for feature in range(sums.shape[1]):
             total -= 2 * np.int64(sums[a, feature]) * np.int64(sums[b, feature])
@@ -197,18 +211,19 @@ def _directed(clusters: Clusters, a: int, b: int, scratch: NDArray[np.float64]) 
         end = width + (stop - first) * depth
         scratch[width:end] = np.inf
         for i in range(starts[a], starts[a + 1]):
-            if box_distance(points, points, i, low, high, b) >= scratch[end - depth]:
+            lifts = clusters.lifts[i] + clusters.least_lift[b]
+            if lifts + box_distance(points, points, i, low, high, b) >= scratch[end - depth]:
                 continue  # too far to enter any column
             scratch[:stop] = np.inf
             for j in range(starts[b], starts[b + 1]):
-                _keep_if_lower(scratch, 0, stop, squared_distance(points, i, points, j))
+                _keep_if_lower(scratch, 0, stop, _pair_distance(clusters, i, j))
             for column in range(stop - 1, first - 1, -1):
                 _keep_if_lower(scratch, width + (column - first) * depth, depth, scratch[0])
                 _keep_if_lower(scratch, 0, column, scratch[column])  # drops the row's highest
         for index in range(width, end):
             whole += np.int64(scratch[index])
             fraction += scratch[index]
-    return float(whole // (depth * width)) if clusters.exact else fraction / (depth * width)
+    return float(whole // (depth * width)) if clusters.fixed else fraction / (depth * width)
 
 
 @compiled(inline="always")

@@ -5,14 +5,24 @@ from numpy.typing import NDArray
 
 from ..tables.table import Labels
 from .chain import chain
-from .cut import cut
+from .cut import Chain, cut
 from .grouping import renumber, translate
 from .linkage import Clusters, arrange, nearest_anchors
 from .settings import Settings
+from .spacing import lifts, looseness, spacings
 
 # A leftover joins the kernel that is nearest on average, unless one is 2³ times nearer by linkage.
 # The average serves overlapping clusters; the exception serves rings and other hollow shapes.
 ADJACENT_SHIFT = 3
+
+
+def lifted_chain(points: NDArray[np.float64], labels: Labels, settings: Settings) -> tuple[NDArray[np.int64], Chain]:
+    """The clusters in the order that the cut sees them, and what it knows of each. Outliers take no part."""
+    points, labels, fixed = points[labels >= 0], labels[labels >= 0], settings.fixed
+    spacing = spacings(points, fixed)
+    order, gaps = chain(arrange(points, labels, settings.linkage, settings.n_neighbors, fixed, lifts(spacing, fixed)))
+    loose = np.bincount(labels, looseness(spacing, settings.resolution, settings.word_bits))
+    return order, Chain(np.bincount(labels)[order], loose[order], gaps)
 
 
 class Merge:
@@ -66,9 +76,8 @@ class Merge:
 
     def _cut(self) -> None:
         settings = self._settings
-        order, gaps = chain(self._arrange())
-        input_bits = settings.input_bits if settings.fixed else None
-        stands_for, in_kernel = cut(self.sizes[order], gaps, settings.n_clusters, input_bits)
+        order, lifted = lifted_chain(self._points, self.labels, settings)
+        stands_for, in_kernel = cut(lifted, settings.n_clusters, self._points.shape[1], settings.fixed)
         leaf_in_kernel = np.isin(self.assignment, order[in_kernel])
         self._unite(order, stands_for)
         kernels, rest = np.unique(self.assignment[leaf_in_kernel]), np.unique(self.assignment[~leaf_in_kernel])

@@ -34,7 +34,7 @@ class Parameters(CommonParameters):
 
     # Dividing
     resolution: int = parameter(128, whole(2, MAX_RESOLUTION), "bins per feature: the paper's m")
-    ink_radius: float = parameter(0.025, real(0, 1), "a drop's radius, as a fraction of the range: the paper's Ir")
+    ink_radius: float = parameter(0.016, real(0, 1), "a drop's radius, as a fraction of the range: the paper's Ir")
     ink_shape: str = parameter("gaussian", choice(INK_SHAPES), "the shape of a drop")
     ink_bits: int = word_length(12, range(MIN_INK_BITS, MAX_INK_BITS + 1), "coarse ink tables make false minima")
     aggregation: str = parameter("sum", choice(AGGREGATIONS), "how drops add up", on_a_core="sum")
@@ -45,7 +45,7 @@ class Parameters(CommonParameters):
     outlier_rule: str = parameter(
         "every", choice(("every", "any")), "an outlier is faint in every feature, as in the paper, or in any"
     )
-    divisive_levels: int = parameter(2, whole(1, MAX_LEVELS), "the most levels of zooming")
+    divisive_levels: int = parameter(3, whole(1, MAX_LEVELS), "the most levels of zooming")
     small_stops_zoom: bool = parameter(False, FLAG, "leave clusters below `min_cluster_size` whole")
 
     # Merging

@@ -95,11 +95,11 @@ class _Learner:
         m.d.sync += [*assign(sizes, en=~merge.job.go & ~tabulator.job.go, addr=shell.cluster), selected.eq(sizes.data)]
         m.d.comb += shell.cluster_size.eq(selected.size)
         shell.feed(loader.rows)
+        wiring.connect(m, loader.seek, store.seek)
         wiring.connect(m, loader.put, store.put)
         wiring.connect(m, sorter.clusters, merge.assignment.clusters)
         share_job(m, sorter.job, zoom.sort, merge.sort)
         m.d.comb += [
-            store.rewind.eq(shell.start),
             loader.bundled.eq(shell.bundled),
             sorter.stored.eq(loader.stored),
             zoom.stored.eq(loader.stored),

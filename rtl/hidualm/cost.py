@@ -73,7 +73,7 @@ def bounds(settings: Settings, capacity: HiDUALMCapacity) -> Bounds:
     walk_per_point, walk_per_batch = rules_clocks(layout)
     sweep = 3 * capacity.resolution + 4 * capacity.ink_reach + _DRAIN
     zoom = layout.slots + settings.divisive_levels * capacity.features * points * sweep // 2 + points * walk_per_point
-    merge = (settings.distance_levels + 3) * points * (points * rows // 2 + 3 * _DRAIN)
+    merge = (settings.distance_levels + 5) * points * (points * rows // 2 + 3 * _DRAIN)
     tabulate = max(_most_drawing(capacity), _most_finding(capacity))
 
     intake = Intake.of(capacity, capacity.feature_lanes)
@@ -118,6 +118,7 @@ def cycles(model: HiDUALM, data: NDArray[Any], capacity: HiDUALMCapacity) -> int
     merges = len(model.level_labels_) - settings.divisive_levels
     sizes = [np.bincount(labels[labels >= 0]) for labels in model.level_labels_[-merges - 1 : -1]]
     pairs = sum(int(size.sum() ** 2 - np.square(size).sum()) // 2 for size in sizes)
+    spacing_pairs = stored**2 if model.n_leaves_ > 1 and (settings.automatic or settings.n_clusters) else 0
     sweeps = features * sum(int(level.cuts.segment_counts.any(axis=1).sum()) for level in zoom.levels)
     cells = table.labels.size if isinstance(table, CellMap) else 0
     nearest = table.prototypes if isinstance(table, Rules) else table
@@ -125,13 +126,15 @@ def cycles(model: HiDUALM, data: NDArray[Any], capacity: HiDUALMCapacity) -> int
     splitting = features * stored * (2 + math.log2(max(1, prototypes / max(1, table.n_clusters)))) if prototypes else 0
     if capacity.serial:
         learning = 2 * pairs * (150 + 100 * features) + 4000 * sweeps + stored * (4000 + 40 * model.n_leaves_)
+        learning += spacing_pairs * (60 + 15 * features**2) + 250 * len(data)
         drawing = 110 * cells + 70 * stored * (cells // settings.resolution)
         labelling = 225 * features if cells else prototypes * (30 + 50 * features)
         return round(learning + drawing + 150 * splitting + len(data) * labelling)
 
     walk, keys = _walk_clocks(model, capacity), sum(len(level.keys) for level in zoom.levels)
     zooming = sweeps * (2 * capacity.ink_reach + 75) + stored * (walk + len(zoom.levels) * (features + 4)) + 8 * keys
-    merging = 1.05 * pairs * rows / capacity.distance_lanes + 130 * sum(map(len, sizes))  # lanes are never quite even
+    merging = (1.05 * pairs + spacing_pairs) * rows / capacity.distance_lanes  # the lanes are never quite even
+    merging += 220 * sum(map(len, sizes))
     intake = max(rows, features / capacity.bus_words) / points_per_clock(capacity, features)
     loading = max(
         len(data) * intake, rules_layout(capacity).slots - stored * features

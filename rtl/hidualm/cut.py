@@ -6,6 +6,7 @@ from amaranth import Const, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ...reference.hidualm.cut import MOST_DIMENSIONS
 from ..block import Block, Fields, Job, after, assign, call, finish, job, register
 from ..pipeline import Pipeline
 from ..ram import RAM, MemoryPort
@@ -17,8 +18,9 @@ from .shapes import Shapes
 class Cut(Block):
     """Takes one chain per job. The model is `reference.hidualm.cut`.
 
-    With `by_distance`, it cuts at every gap above D. Otherwise it cuts the best links, and fuses one
-    kernel between each two cuts; every other cluster keeps a name of its own.
+    With `by_distance`, it cuts at every gap above D. Otherwise it cuts the best links, and the clear
+    ones too if it is to find their number. It fuses one kernel between each two cuts; every other cluster keeps a
+    name of its own.
 
     A `position` counts clusters along the chain, and an `offset` counts their points. The link at
     a position joins that cluster to those before it. Its `sides` run from the offset `first` to
@@ -27,6 +29,7 @@ class Cut(Block):
 
     job: Job  # one chain, `by_distance` or by scores
     settings: Fields  # the core's registers
+    points: Signal  # of the whole chain; not needed `by_distance`
     links: stream.Interface  # the chain
     fates: MemoryPort  # writes the fate of every cluster, in the chain's order
 
@@ -36,6 +39,7 @@ class Cut(Block):
             {
                 "job": In(job(by_distance=1)),
                 "settings": In(shapes.settings),
+                "points": In(shapes.count),
                 "links": In(shapes.links),
                 "fates": Out(shapes.fate_writes),
             }
@@ -48,7 +52,10 @@ class Cut(Block):
         m.submodules.ranker = ranker = Ranker(shapes, scorer.o.payload.shape())
         wiring.connect(m, wiring.flipped(self.settings), ranker.settings)
         wiring.connect(m, scorer.o, ranker.i)
-        m.d.comb += assign(ranker, length=scorer.length, points=scorer.points)
+        features, dimensions = self.settings.features, register(shapes.dimensions, "dimensions")
+        m.d.sync += dimensions.eq(Mux(features < MOST_DIMENSIONS, features, MOST_DIMENSIONS))
+        m.d.comb += assign(scorer, dimensions=dimensions, total=self.points)
+        m.d.comb += assign(ranker, dimensions=dimensions, points=scorer.points, looseness=scorer.looseness)
         m.d.comb += assign(scorer.links, valid=self.links.valid, payload=self.links.payload)
         m.d.comb += self.links.ready.eq(scorer.links.ready)
 
@@ -73,7 +80,7 @@ class Cut(Block):
         checks = Pipeline(m, "checks", Const(1))
         checks.step(
             at_end=position == scorer.length,
-            is_cut=rank < ranker.cuts,
+            is_cut=(rank < ranker.cuts) | (self.settings.automatic & side.clear),
             left_narrower=(left != 0) & (left_stop <= kernel.stop),
             before_right=position + 1 == right,
         )

@@ -6,7 +6,7 @@ from amaranth import Array, Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..block import Block, Job, Notice, assign, call, finish, job, register
+from ..block import Block, Fields, Job, Notice, assign, call, finish, job, register
 from ..pipeline import Pipeline, Scan, Skid
 from ..ram import RAM
 from .linkage import METRIC, Linkage
@@ -17,13 +17,17 @@ def _members(shapes: Shapes) -> dict[str, wiring.Member]:
     """The ports that a lane shares with the whole frontier."""
     return {
         "add": In(shapes.candidate),
-        "sweep": In(job(cluster=shapes.index, span=shapes.span, metric=METRIC)),
+        "sweep": In(job(cluster=shapes.index, drops=1, span=shapes.span, metric=METRIC)),
         # As a number, this layout sorts by distance, and equal distances by cluster.
         "best": Out(data.StructLayout({"cluster": shapes.index, "distance": shapes.distance})),
         "drain": In(job()),
         "attached": Out(shapes.attached),
         "last_row": In(shapes.row_number),
     }
+
+
+def _copy(attached: Notice, entry: Fields) -> list[Any]:
+    return assign(attached, cluster=entry.cluster, nearest=entry.nearest, distance=entry.distance)
 
 
 class Lane(Block):
@@ -37,7 +41,7 @@ class Lane(Block):
     sweep: Job  # measures from `cluster` to every entry
     best: data.View  # the nearest entry, after a sweep
     drain: Job  # reports and forgets every entry
-    attached: Notice  # each entry and its nearest source, during a drain
+    attached: Notice  # each entry, its nearest source and their distance, during a drain
     last_row: Signal  # the number of a point's last row
 
     def __init__(self, shapes: Shapes, depth: int) -> None:
@@ -61,10 +65,8 @@ class Lane(Block):
 
         front = scan.pipeline(m, "front", advance=requests.i.ready)
         front.fetch(entry=(entries.port(), front.index))
-        m.d.comb += assign(
-            self.attached, valid=front.valid & draining, cluster=front.entry.cluster, nearest=front.entry.nearest
-        )
-        dropped = draining | (front.entry.cluster == source.cluster)
+        m.d.comb += [self.attached.valid.eq(front.valid & draining), *_copy(self.attached, front.entry)]
+        dropped = draining | (source.drops & (front.entry.cluster == source.cluster))
         front.step(dropped=dropped, swap=source.span.size < front.entry.span.size)  # the smaller is inner
         front.keep(~front.dropped)
         spans = (source.span, front.entry.span)
@@ -110,7 +112,7 @@ class Lane(Block):
 class Frontier(Block):
     """A sweep measures from one cluster to every waiting entry, and lowers the entries' distances.
 
-    It drops that cluster's own entry, and leaves the nearest entry in `best`: the lowest-numbered of
+    If it `drops`, that cluster's own entry goes. It leaves the nearest entry in `best`: the lowest-numbered of
     equals. A drain reports each entry with the first cluster that gave it its distance, and empties
     the frontier.
     """
@@ -119,7 +121,7 @@ class Frontier(Block):
     sweep: Job  # measures from `cluster`, whose points are `span`, by `metric`
     best: data.View  # the nearest waiting cluster and its distance, after a sweep
     drain: Job  # empties the frontier
-    attached: Notice  # each waiting cluster and its nearest source, during a drain
+    attached: Notice  # each waiting cluster, its nearest source and their distance, during a drain
     last_row: Signal  # the number of a point's last row
     empty: Signal  # nothing was added since the last drain
 
@@ -149,7 +151,7 @@ class Frontier(Block):
             with m.If(lane.sweep.done | lane.drain.done):
                 m.d.sync += [lane.sweep.go.eq(0), lane.drain.go.eq(0)]
             with m.If(lane.attached.valid):
-                m.d.sync += assign(self.attached, valid=1, cluster=lane.attached.cluster, nearest=lane.attached.nearest)
+                m.d.sync += [self.attached.valid.eq(1), *_copy(self.attached, lane.attached)]
         working = Cat(lane.sweep.go | lane.drain.go for lane in lanes).any()
         rival = register(self.best.shape(), "rival")
 
@@ -159,9 +161,8 @@ class Frontier(Block):
                 with m.If(source.go):
                     m.d.sync += self.best.eq(-1)
                     for lane in lanes:
-                        m.d.sync += assign(
-                            lane.sweep, go=1, cluster=source.cluster, span=source.span, metric=source.metric
-                        )
+                        m.d.sync += assign(lane.sweep, go=1, cluster=source.cluster, drops=source.drops)
+                        m.d.sync += assign(lane.sweep, span=source.span, metric=source.metric)
                     m.next = "Sweep"
                 with m.Elif(self.drain.go):
                     m.next = "Drain"

@@ -15,10 +15,11 @@ from ..labellers.rules.points import address_rows
 from ..pipeline import Pipeline
 from ..ram import RAM, MemoryPort
 from .shapes import Shapes
+from .spacings import lift_of
 
 # `neighbors` is K, with 0 for the mean over all pairs. `blend` takes that mean, unless the K²-nn
-# distance is far less.
-METRIC = data.StructLayout({"neighbors": range(MAX_NEIGHBORS + 1), "blend": 1})
+# distance is far less. `lifted` adds both points' lifts to each pair's distance.
+METRIC = data.StructLayout({"neighbors": range(MAX_NEIGHBORS + 1), "blend": 1, "lifted": 1})
 
 
 def _inserted(lowest: data.View, value: Value, fresh: Value) -> Value:
@@ -51,6 +52,7 @@ class Linkage(Block):
     last_row: Signal  # the number of a point's last row
     order: list[MemoryPort]  # reads the order, for the outer point and for the inner one
     stored: list[MemoryPort]  # reads their rows
+    codes: list[MemoryPort]  # reads the codes of their spacings
 
     def __init__(self, shapes: Shapes, tag: ShapeLike) -> None:
         self._shapes = shapes
@@ -63,6 +65,7 @@ class Linkage(Block):
                 "last_row": In(shapes.row_number),
                 "order": Out(shapes.index_reads).array(2),
                 "stored": Out(shapes.stored_reads).array(2),
+                "codes": Out(shapes.code_reads).array(2),
             }
         )
 
@@ -118,14 +121,18 @@ class Linkage(Block):
         return p
 
     def _measure(self, m: Module, p: Pipeline) -> None:
-        """Continue `p` to `distance`, the squared distance between the two points."""
+        """Continue `p` to `distance`, the squared distance between the two points, and their lifts."""
         shapes = self._shapes
-        p.fetch(outer=(self.order[0], p.outer), inner=(self.order[1], p.inner))
+        codes = {"outer_code": (self.codes[0], p.outer), "inner_code": (self.codes[1], p.inner)}
+        p.fetch(outer=(self.order[0], p.outer), inner=(self.order[1], p.inner), **codes)
+        lifted = self.metric.lifted & (p.row == 0)  # once for each pair
+        p.let(codes=[Mux(lifted, code, 0) for code in (p.outer_code, p.inner_code)])
         address_rows(p, shapes.capacity.point_rows, p.row, outer=p.outer, inner=p.inner)
         p.fetch(outer=(self.stored[0], p.outer), inner=(self.stored[1], p.inner))
-        p.step(apart=[a - b for a, b in zip(p.outer, p.inner, strict=True)])
-        p.step(squares=[(apart * apart)[: 2 * shapes.capacity.input_bits] for apart in p.apart])
-        add_up(p, distance=p.squares)
+        lifts = [lift_of(code, shapes.capacity.distance_bits - 1) for code in p.codes]
+        p.step(apart=[a - b for a, b in zip(p.outer, p.inner, strict=True)], lifts=lifts)
+        p.step(squares=[(apart * apart)[: 2 * shapes.capacity.input_bits] for apart in p.apart], lift=sum(p.lifts))
+        add_up(p, distance=[*p.squares, p.lift])
         if shapes.capacity.point_rows > 1:  # add up the point's rows
             distance = register(shapes.distance, "distance")
             with m.If(p.valid):

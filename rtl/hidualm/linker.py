@@ -6,30 +6,35 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import stream
 from amaranth.lib.wiring import In, Out
 
+from ...reference.hidualm.spacing import SPACING_NEIGHBORS
 from ..block import Block, Fields, Job, assign, call, finish, job, register
 from ..pipeline import Scan
 from ..ram import MemoryPort, reads
 from .frontier import Frontier
 from .shapes import Shapes, Task
+from .spacings import Spacings
 
 
 class Linker(Block):
     """Does one `Task` on the clusters as they stand.
 
     It puts clusters on the frontier, and then sweeps the frontier from one `source` after another.
-    For CHAIN all clusters wait there, and the nearest after each sweep is the next source. For
+    For a chain all clusters wait there, and the nearest after each sweep is the next source. For
     LEFTOVERS and SMALL the sources are the *anchors* (the kernels, or the large clusters), and
     every other cluster's fate is its nearest anchor. The model is `reference.hidualm.chain`, and
     `nearest_anchors` in `reference.hidualm.linkage`.
+
+    For SPACINGS each point waits as a cluster of its own, and the one source is all the points together.
     """
 
     job: Job  # one `task`
     settings: Fields  # the core's registers
     clusters: Signal  # how many there are
+    points: Signal  # how many they hold, after SPACINGS
     spans: MemoryPort  # reads each cluster's run in the order
     kernels: MemoryPort  # reads whether a cluster is a kernel
-    links: stream.Interface  # for CHAIN: the clusters in Prim's order, each with the gap that it crosses
-    fates: MemoryPort  # for the other tasks: writes the fate of every cluster
+    links: stream.Interface  # for a chain: the clusters in Prim's order, each with the gap that it crosses
+    fates: MemoryPort  # for LEFTOVERS and SMALL: writes the fate of every cluster
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes
@@ -39,6 +44,7 @@ class Linker(Block):
                 "job": In(job(task=Task)),
                 "settings": In(shapes.settings),
                 "clusters": In(shapes.count),
+                "points": Out(shapes.count),
                 "spans": Out(shapes.span_reads),
                 "kernels": Out(reads(shapes.capacity.points, 1)),
                 "links": Out(shapes.links),
@@ -51,7 +57,10 @@ class Linker(Block):
         shapes, settings = self._shapes, self.settings
         m.submodules.frontier = frontier = self.frontier
         m.submodules.scan = scan = Scan(shapes.capacity.points)
-        chaining, leftovers, small = (self.job.task == task for task in Task)
+        readers = [[port] for lane in frontier.lanes for port in lane.linkage.codes]
+        m.submodules.spacings = spacings = Spacings(shapes, readers)
+        plain, spacing, lifted, leftovers, small = (self.job.task == task for task in Task)
+        chaining = plain | lifted
         filling = Signal()
         source, visited = register(shapes.index, "source"), register(shapes.count, "visited")
         span, gap, is_anchor = register(shapes.span, "span"), register(shapes.distance, "gap"), Signal()
@@ -64,38 +73,57 @@ class Linker(Block):
         with m.If(p.valid):
             m.d.sync += [span.eq(p.span), is_anchor.eq(p.anchor)]
         m.d.comb += assign(frontier.add, valid=filling & p.valid & ~p.anchor, cluster=p.index, span=p.span)
+        with m.If(spacing):
+            m.d.comb += assign(frontier.add.span, start=p.index, size=1)
 
         # Each cluster is its own fate, until the drain gives it another.
         attached = frontier.attached
         with m.If(filling):
             m.d.comb += [*assign(self.fates, en=p.valid, addr=p.index), self.fates.data.name.eq(p.index)]
         with m.Else():
-            m.d.comb += assign(self.fates, en=attached.valid & ~chaining, addr=attached.cluster)
+            m.d.comb += assign(self.fates, en=attached.valid & (leftovers | small), addr=attached.cluster)
             m.d.comb += self.fates.data.name.eq(attached.nearest)
+        measured = {"place": attached.cluster, "spacing": attached.distance}
+        m.d.comb += assign(spacings.measured, valid=attached.valid & spacing, **measured)
+        m.d.comb += spacings.last_bin.eq(settings.last_bin)
 
-        m.d.comb += assign(frontier.sweep, cluster=source, span=span)
-        m.d.comb += assign(frontier.sweep.metric, neighbors=settings.neighbors, blend=leftovers)
+        neighbors = Mux(spacing, SPACING_NEIGHBORS, settings.neighbors)
+        m.d.comb += assign(frontier.sweep, cluster=source, drops=~spacing, span=span)
+        m.d.comb += assign(frontier.sweep.metric, neighbors=neighbors, blend=leftovers, lifted=lifted)
         last = Signal()
         m.d.sync += last.eq(visited == self.clusters)
         m.d.comb += assign(self.links.payload, cluster=source, size=span.size, gap=gap, last=last)
+        m.d.comb += self.links.payload.looseness.eq(spacings.looseness)
 
         with m.FSM():
             with m.State("Idle"), m.If(self.job.go):
-                m.d.sync += [source.eq(0), visited.eq(1), gap.eq(0), filling.eq(1)]
+                m.d.sync += [source.eq(0), visited.eq(1), gap.eq(0), filling.eq(~spacing)]
                 m.next = "Fill"
-            with call(m, "Fill", scan.job, count=self.clusters):
+                with m.If(spacing):
+                    m.next = "Count"
+            with call(m, "Count", scan.job, first=self.clusters - 1, count=1):  # the last span ends the order
+                m.d.sync += [self.points.eq(span.start + span.size), filling.eq(1)]
+                m.next = "Fill"
+            with call(m, "Fill", scan.job, count=Mux(spacing, self.points, self.clusters)):
                 m.d.sync += filling.eq(0)
                 m.next = "Begin"
             with m.State("Begin"):
                 m.next = "Look"
-                with m.If(frontier.empty):
+                with m.If(spacing):
+                    m.d.sync += assign(span, start=0, size=self.points)
+                    m.next = "Sweep"
+                with m.Elif(frontier.empty):
                     m.next = "Done"
             with call(m, "Look", scan.job, first=source, count=1):
                 m.next = "Next"
-                with m.If(chaining):
+                with m.If(plain):
                     m.next = "Link"
+                with m.Elif(lifted):
+                    m.next = "Add up"
                 with m.Elif(is_anchor):
                     m.next = "Sweep"
+            with call(m, "Add up", spacings.job, span=span):
+                m.next = "Link"
             with m.State("Link"):
                 m.d.comb += self.links.valid.eq(1)
                 with m.If(self.links.ready):
@@ -106,9 +134,11 @@ class Linker(Block):
                 m.d.sync += [source.eq(Mux(chaining, frontier.best.cluster, visited)), visited.eq(visited + 1)]
                 m.d.sync += gap.eq(frontier.best.distance)
                 m.next = "Look"
-                with m.If(last):
+                with m.If(last | spacing):
                     m.next = "Drain"
             with call(m, "Drain", frontier.drain):
+                m.next = "Settle"
+            with m.State("Settle"), m.If(~spacings.busy):
                 m.next = "Done"
             finish(m, self.job)
         return m

@@ -18,15 +18,16 @@ class _Step(Enum):
     """The steps of a merge, in their order. The settings can leave any of them out."""
 
     DISTANCE = 0  # unite the clusters that lie within D of each other; once for each merge level
-    CUT = 1  # cut the chain into k parts, and fuse a kernel in each
-    LEFTOVERS = 2  # attach every other cluster to a kernel
-    SMALL = 3  # attach the clusters below MinCS to the others
+    SPACINGS = 1  # measure them, for the cut
+    CUT = 2  # cut the chain into k parts, and fuse a kernel in each
+    LEFTOVERS = 3  # attach every other cluster to a kernel
+    SMALL = 4  # attach the clusters below MinCS to the others
 
 
 class Merge(Block):
     """Merges by distance, cuts to a number of clusters, and absorbs small ones, as the settings ask.
 
-    Each leaf starts as a cluster. Every step decides the clusters' fates, unites those that share
+    Each leaf starts as a cluster. Every step but SPACINGS decides the clusters' fates, unites those that share
     one, and sorts the points again, so the points end sorted by cluster.
     The model is `reference.hidualm.merge`.
     """
@@ -60,6 +61,7 @@ class Merge(Block):
         wiring.connect(m, linker.links, cut.links)
         wiring.connect(m, linker.kernels, assignment.kernels)
         m.d.comb += [assignment.leaves.eq(self.leaves), linker.clusters.eq(self.clusters)]
+        m.d.comb += cut.points.eq(linker.points)
 
         step, levels_left = Signal(_Step), register(settings.merge_levels.shape(), "levels_left")
         # The cut takes the chain's links as the linker finds them, so its job runs beside the states.
@@ -79,9 +81,13 @@ class Merge(Block):
                     m.next = "Done"
                 with m.Elif((step == _Step.DISTANCE) & (levels_left == 0)):
                     cutting = settings.automatic | settings.wanted_clusters.any()
-                    m.d.sync += step.eq(Mux(cutting, _Step.CUT, _Step.SMALL))
+                    m.d.sync += step.eq(Mux(cutting, _Step.SPACINGS, _Step.SMALL))
+                with m.Elif(step == _Step.SPACINGS):
+                    m.d.sync += linker.job.task.eq(Task.SPACINGS)
+                    m.next = "Link"
                 with m.Elif((step == _Step.DISTANCE) | (step == _Step.CUT)):
-                    m.d.sync += [cut.job.go.eq(1), linker.job.task.eq(Task.CHAIN)]
+                    task = Mux(step == _Step.CUT, Task.LIFTED_CHAIN, Task.CHAIN)
+                    m.d.sync += [cut.job.go.eq(1), linker.job.task.eq(task)]
                     m.next = "Link"
                 with m.Elif((step == _Step.SMALL) & (settings.min_cluster_size <= 1)):
                     m.next = "Done"
@@ -90,6 +96,9 @@ class Merge(Block):
                     m.next = "Link"
             with call(m, "Link", linker.job):
                 m.next = "Await the cut"
+                with m.If(step == _Step.SPACINGS):
+                    m.d.sync += step.eq(_Step.CUT)
+                    m.next = "Plan"
             with m.State("Await the cut"), m.If(~cut.job.go):
                 m.next = "Unite"
             with call(m, "Unite", assignment.job):

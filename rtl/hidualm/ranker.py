@@ -2,21 +2,14 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, signed
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
-from ...reference.hidualm.cut import (
-    FLOOR_SHIFT,
-    GAP_WEIGHT,
-    PRIOR_LINKS,
-    PRIOR_SHIFT,
-    SINGLE_MARGIN,
-    SIZE_WEIGHT,
-    TERM_SHIFT,
-)
-from ...reference.logarithm import LOG_FRACTION_BITS, OCTAVE
-from ..arithmetic import Divider, bit_length, logarithm, times
+from ...reference.hidualm.cut import CONTRAST_SHARE, DROP_DIMENSIONS, EVIDENCE_NEEDED, FLOOR, GAP_WEIGHT
+from ...reference.hidualm.spacing import CODE_STEP
+from ...reference.logarithm import OCTAVE
+from ..arithmetic import Divider, bit_length, times
 from ..block import Block, Fields, Job, Notice, after, assign, call, finish, job, notice, register
 from ..heap import Heap
 from ..pipeline import Pipeline
@@ -27,7 +20,7 @@ class Ranker(Block):
     """Takes scored links at any time before its job. The job reports links from the best down.
 
     With a wanted number of clusters, it cuts one link fewer. To find that number, it takes each
-    score's `height` above a floor that follows the typical gap, and cuts after the steepest `drop`:
+    score's `height` above a floor that follows the typical looseness, and cuts after the steepest `drop`:
     the fall from one height to the next, weighted by the rank. If the evidence for any split is too
     weak, it cuts nothing. The model is `reference.hidualm.cut`.
     """
@@ -35,8 +28,9 @@ class Ranker(Block):
     job: Job  # ranks the links that have come, and forgets them
     settings: Fields  # the core's registers
     i: stream.Interface  # the scored links, in any order
-    length: Signal  # the clusters in the chain
-    points: Signal  # their points
+    dimensions: Signal  # the features, up to `MOST_DIMENSIONS`
+    points: Signal  # of the chain
+    looseness: Signal  # the sum of theirs
     ranked: Notice  # a link's position and its rank, for as many links as it takes to decide
     cuts: Signal  # after the job: the links whose rank is below this are to be cut
 
@@ -47,8 +41,9 @@ class Ranker(Block):
                 "job": In(job()),
                 "settings": In(shapes.settings),
                 "i": In(stream.Signature(scored)),
-                "length": In(shapes.count),
+                "dimensions": In(shapes.dimensions),
                 "points": In(shapes.count),
+                "looseness": In(shapes.looseness),
                 "ranked": Out(notice(position=shapes.index, rank=shapes.index)),
                 "cuts": Out(shapes.index),
             }
@@ -62,28 +57,24 @@ class Ranker(Block):
         m.d.comb += assign(heap.i, valid=self.i.valid, payload=Cat(~link.position, link.score))  # earlier wins a tie
         m.d.comb += self.i.ready.eq(heap.i.ready)
 
-        # The typical gap is the mean of the gaps' logarithms, with a few imagined links among them.
-        prior = PRIOR_LINKS * (2 * shapes.capacity.input_bits - PRIOR_SHIFT + TERM_SHIFT) * OCTAVE
-        gap_logs = Signal(len(link.gap_log) + index_bits + 1, init=prior)
-        with m.If(self.i.valid & self.i.ready):
-            m.d.sync += gap_logs.eq(gap_logs + link.gap_log)
-        m.submodules.divider = divider = Divider(len(gap_logs), index_bits + 1)
-        typical = divider.quotient[: len(link.gap_log)]
+        # The link that the heap will give first, and its summed contrast.
+        best, contrast = Signal.like(heap.i.payload), register(link.contrast.shape(), "contrast")
+        with m.If(self.i.valid & (heap.i.payload > best)):
+            m.d.sync += [best.eq(heap.i.payload), contrast.eq(link.contrast)]
 
-        # The evidence that a split needs. It settles while the divider works.
-        p = Pipeline(m, "points", self.job.go)
-        logarithm(p, "log", self.points, LOG_FRACTION_BITS)
-        p.step(needed=times(p.log + SINGLE_MARGIN * OCTAVE, SIZE_WEIGHT))
+        m.submodules.divider = divider = Divider(len(self.looseness) + CODE_STEP.bit_length() - 1, len(self.points))
+        typical = divider.quotient[: len(contrast)]
 
-        floor, height, previous, highest = (
-            register(len(link.score), name) for name in ("floor", "height", "previous", "highest")
+        floor, height, previous, fall = (
+            register(len(link.score), name) for name in ("floor", "height", "previous", "fall")
         )
         rank, weight = register(shapes.count, "rank"), register(range(index_bits + 2), "weight")
-        fall = register(len(height), "fall")
         drop, steepest = (register(len(height) + len(weight), name) for name in ("drop", "steepest"))
-        evidence = register(len(drop) + 1, "evidence")
+        # Each dimension adds its `share` to the evidence. That spares two multipliers.
+        evidence = register(signed(len(drop) + len(self.dimensions) + 2), "evidence")
+        share, dimension = register(evidence.shape(), "share"), register(shapes.dimensions, "dimension")
         checks = Pipeline(m, "checks", Const(1))
-        checks.step(steeper=drop > steepest, single=evidence < p.needed)
+        checks.step(steeper=drop > steepest, single=evidence < EVIDENCE_NEEDED)
         score = heap.o.payload[index_bits:]
         m.d.comb += assign(self.ranked, valid=heap.o.valid & heap.o.ready, position=~heap.o.payload, rank=rank)
 
@@ -103,8 +94,8 @@ class Ranker(Block):
                 m.d.sync += [rank.eq(rank + 1), self.cuts.eq(rank + 1)]
                 m.next = "Given"
 
-            with call(m, "Typical", divider.job, dividend=gap_logs, divisor=self.length + (PRIOR_LINKS - 1)):
-                m.d.sync += floor.eq(times(typical, GAP_WEIGHT) + SIZE_WEIGHT * (FLOOR_SHIFT + TERM_SHIFT) * OCTAVE)
+            with call(m, "Typical", divider.job, dividend=times(self.looseness, CODE_STEP), divisor=self.points):
+                m.d.sync += floor.eq(times(typical, GAP_WEIGHT) + FLOOR)
                 m.next = "Height"
             with m.State("Height"), m.If(heap.settled):
                 m.d.comb += heap.o.ready.eq(1)
@@ -112,8 +103,6 @@ class Ranker(Block):
                 m.next = "Fall"
             with m.State("Fall"):
                 m.d.sync += [fall.eq(previous - height), previous.eq(height), weight.eq(bit_length(rank))]
-                with m.If(rank == 0):
-                    m.d.sync += highest.eq(height)
                 m.next = "Weigh"
             with m.State("Weigh"):
                 m.d.sync += drop.eq(fall * weight)
@@ -124,10 +113,17 @@ class Ranker(Block):
                 m.d.sync += rank.eq(rank + 1)
                 m.next = "Height"
                 with m.If(height == 0):
-                    m.next = "Evidence"
+                    m.d.sync += [evidence.eq(0), dimension.eq(0)]
+                    m.next = "Share"
+            with m.State("Share"):
+                of_drop = Mux(dimension < DROP_DIMENSIONS, steepest, 0)
+                m.d.sync += [share.eq(times(contrast - OCTAVE, CONTRAST_SHARE) + of_drop), dimension.eq(dimension + 1)]
+                m.next = "Evidence"
             with m.State("Evidence"):
-                m.d.sync += evidence.eq(highest.shift_left(1) + steepest)
-                m.next = "Judge"
+                m.d.sync += evidence.eq(evidence + share)
+                m.next = "Share"
+                with m.If(dimension == self.dimensions):
+                    m.next = "Judge"
             with after(m, "Judge", checks.latency):
                 with m.If(checks.single):
                     m.d.sync += self.cuts.eq(0)
@@ -135,7 +131,7 @@ class Ranker(Block):
 
             with m.State("Clear"), m.If(heap.settled):
                 m.d.comb += heap.clear.eq(1)
-                m.d.sync += gap_logs.eq(prior)
+                m.d.sync += best.eq(0)
                 m.next = "Done"
             finish(m, self.job)
         return m

@@ -5,6 +5,8 @@ from enum import Enum
 from amaranth.lib import data, stream
 
 from ...reference.hidualm.capacity import HiDUALMCapacity
+from ...reference.hidualm.cut import MOST_DIMENSIONS
+from ...reference.hidualm.spacing import CODE_FRACTION_BITS
 from ..block import job, notice
 from ..labellers.rules.points import point_reads, row_number
 from ..ram import reads, writes
@@ -26,8 +28,10 @@ class Task(Enum):
     """What the linker does."""
 
     CHAIN = 0  # list the clusters in Prim's order
-    LEFTOVERS = 1  # attach the clusters that are not kernels to the kernels
-    SMALL = 2  # attach the clusters below MinCS to the others
+    SPACINGS = 1  # measure every point's spacing
+    LIFTED_CHAIN = 2  # as CHAIN, with the lifts that those spacings give
+    LEFTOVERS = 3  # attach the clusters that are not kernels to the kernels
+    SMALL = 4  # attach the clusters below MinCS to the others
 
 
 class Shapes:
@@ -38,7 +42,8 @@ class Shapes:
         points = capacity.points
         self.index = index = range(points)  # of a point, a place in the order, a node or a cluster
         self.count = count = range(points + 1)
-        self.distance = capacity.distance_bits
+        self.distance = capacity.lifted_bits
+        self.dimensions = range(min(capacity.features, MOST_DIMENSIONS) + 1)
         self.settings = signature_of(register_table(capacity), Access.SETTING)
 
         row = row_layout(capacity.feature_lanes, capacity.input_bits, capacity.user_bits, capacity.point_lanes)
@@ -52,10 +57,16 @@ class Shapes:
         self.index_reads = reads(points, index)
         self.sort = job(by=SortBy, spans=count)
 
+        self.spacing_code = (self.distance - 1).bit_length() + CODE_FRACTION_BITS
+        self.code_reads = reads(points, self.spacing_code)  # by place in the order
+        self.looseness = range(points << self.spacing_code)  # a sum of codes
+
         # Clusters whose fates have one name become one cluster. A kernel is what a cut leaves of a final cluster.
         self.fate = data.StructLayout({"name": index, "kernel": 1})
         self.fate_writes = writes(points, self.fate)
-        self.link = data.StructLayout({"cluster": index, "size": count, "gap": self.distance, "last": 1})
+        self.link = data.StructLayout(
+            {"cluster": index, "size": count, "looseness": self.looseness, "gap": self.distance, "last": 1}
+        )
         self.links = stream.Signature(self.link)
         self.candidate = notice(cluster=index, span=self.span)
-        self.attached = notice(cluster=index, nearest=index)
+        self.attached = notice(cluster=index, nearest=index, distance=self.distance)

@@ -1,7 +1,7 @@
 """Cases for `block_bench`: what each HiDUALM block meets in a fitted model's job, and what the model gives there."""
 
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -9,36 +9,44 @@ from numpy.typing import NDArray
 
 from ...reference import HiDUALM
 from ...reference.hidualm.capacity import MAX_NEIGHBORS
-from ...reference.hidualm.chain import chain
 from ...reference.hidualm.cut import cut
 from ...reference.hidualm.grouping import group_by
 from ...reference.hidualm.ids import ids_segments, ids_vector, partitions_of
 from ...reference.hidualm.linkage import arrange, nearest_anchors
+from ...reference.hidualm.merge import lifted_chain
 from ...reference.hidualm.primes import LabelTable
-from ...reference.sampler import sample_indices
+from ...reference.hidualm.spacing import CODE_STEP, lifts, spacings
+from ...reference.logarithm import logarithm
+from ...reference.sampler import rare_rows, replacements
 from ...reference.tables.primes import FAINT, UNKNOWN
 from ...rtl import IDSUnit, PrimeLabeller
 from ...rtl.hidualm.cut import Cut
 from ...rtl.hidualm.linkage import METRIC, Linkage
+from ...rtl.hidualm.loader import Loader
 from ...rtl.hidualm.shapes import Shapes
-from ...rtl.sampler import Sampler
 from .bench import Bench
 from .cases import Case, bits_of, block_bench, notices, stream
 
 _MOST_FEATURES = 8  # the core's own bench covers them all
 _MOST_CLUSTERS = 8
+_MOST_ROWS = 500
 
 
 def sampler_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
-    points, seed = model.core_capacity().points, model.settings_.random_state
-    block, cases = Sampler(points), []
-    for frame, store in ((len(X), len(model.stored_indices_)), (3 * len(X) + 1, min(len(X), points)), (500, 7), (1, 1)):
-        kept = np.isin(np.arange(frame), sample_indices(frame, store, seed))
-        verdicts = [{"keep": int(keep), "last": int(index == frame - 1)} for index, keep in enumerate(kept)]
-        hold = {"frame_points": frame, "store_points": store, "seed": seed, "bundled": 0}
-        cases.append(
-            Case(40 * frame + 2000, hold, reset=True, expect=[stream("o", bits_of(block.o.payload, verdicts))])
-        )
+    """The loader, on the model's frame and on a longer one, for stores of several sizes."""
+    capacity, settings = model.core_capacity(), model.settings_
+    block, cases = Loader(Shapes(replace(capacity, point_lanes=1, bus_words=0))), []
+    words = model.input_words(X)[:_MOST_ROWS, : capacity.feature_lanes]
+    longer = np.vstack([words // 2] * -(-_MOST_ROWS // len(words)) + [words])  # its upper half comes late, and is rare
+    for frame, slots in ((words, len(model.stored_indices_)), (longer, capacity.points), (longer, 7), (words[:1], 1)):
+        rare = rare_rows(frame, lambda rows, numbers: rows.astype(float), capacity.input_bits)
+        rows, taken = replacements(len(frame), slots, settings.random_state, rare)
+        items = [{"words": point, "end": 1, "last": row == len(frame) - 1} for row, point in enumerate(frame.tolist())]
+        hold = {"settings_store_points": slots, "settings_seed": settings.random_state, "bundled": 0}
+        case = Case(40 * len(frame) + 2000, hold, jobs=["job"], send={"rows": bits_of(block.rows.payload, items)})
+        case.expect.append(notices("seek_valid", ["seek_point"], zip(taken)))
+        case.expect.append(notices("put_valid", ["put_words"], zip(bits_of(block.put.words, frame[rows].tolist()))))
+        cases.append(case)
     return block_bench("sampler", block, cases)
 
 
@@ -103,7 +111,7 @@ def primes_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
 
 
 def linkage_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
-    """Every pair among a few groups of different sizes, for every K."""
+    """Every pair among a few groups of different sizes, for every K, with and without lifts."""
     capacity = model.core_capacity()
     block, words = Linkage(Shapes(capacity), tag=8), model.quantiser_.words(X)[model.stored_indices_][:36]
     labels = np.repeat(np.arange(_MOST_CLUSTERS), np.arange(1, _MOST_CLUSTERS + 1))[: len(words)][::-1]
@@ -117,11 +125,12 @@ def linkage_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
     padded = np.pad(words, ((0, 0), (0, capacity.point_rows * capacity.feature_lanes - words.shape[1])))
     rows = bits_of(block.stored[0].data, padded.reshape(-1, capacity.feature_lanes).tolist())
     memories = {"order_0": order.tolist(), "order_1": order.tolist(), "stored_0": rows, "stored_1": rows}
-    cases = []
-    for neighbors in range(MAX_NEIGHBORS + 1):
-        clusters = arrange(words.astype(float), labels, "k2nn", neighbors or None, exact=True)
+    spacing, cases = spacings(words.astype(float), fixed=True), []
+    memories |= dict.fromkeys(("codes_0", "codes_1"), (logarithm(spacing[order]).astype(int) // CODE_STEP).tolist())
+    for neighbors, lifted in product(range(MAX_NEIGHBORS + 1), (False, True)):
+        clusters = arrange(words.astype(float), labels, "k2nn", neighbors or None, True, lifts(spacing, True) * lifted)
         distances = [nearest_anchors(clusters, np.array([a]), np.array([b]))[0][0] for a, b in pairs]
-        hold = {"metric": METRIC.const({"neighbors": neighbors}).as_bits()}
+        hold = {"metric": METRIC.const({"neighbors": neighbors, "lifted": lifted}).as_bits()}
         hold["last_row"] = (words.shape[1] - 1) // capacity.feature_lanes
         case = Case(len(words) ** 2 * capacity.point_rows + 4000, hold, memories=memories)
         case.send["i"] = bits_of(block.i.payload, requests)
@@ -135,19 +144,19 @@ def cut_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
     capacity, settings = model.core_capacity(), model.settings_
     shapes, points = Shapes(capacity), model.quantiser_.words(X)[model.stored_indices_].astype(float)
     leaves = model.zoom_.leaves if model.n_leaves_ else np.arange(len(points))
-    clusters = arrange(points, leaves, "k2nn", settings.n_neighbors, exact=True)
-    order, gaps = chain(clusters)
-    sizes = np.diff(clusters.starts)[order]
+    order, chain = lifted_chain(points, leaves, settings)
     links = [
-        {"cluster": int(group), "size": int(size), "gap": int(gap), "last": int(group == order[-1])}
-        for group, size, gap in zip(order, sizes, gaps, strict=True)
+        {"cluster": int(cluster), "size": int(size), "looseness": int(loose) // CODE_STEP, "gap": int(gap)}
+        for cluster, size, loose, gap in zip(order, *chain, strict=True)
     ]
+    links[-1]["last"] = 1
     block, cases = Cut(shapes), []
     for wanted in (None, 1, 2, min(settings.n_clusters or 5, capacity.points), len(order) + 1):
-        stands_for, in_kernel = cut(sizes, gaps, wanted, capacity.input_bits)
+        stands_for, in_kernel = cut(chain, wanted, points.shape[1], fixed=True)
         fates = [{"name": int(name), "kernel": int(flag)} for name, flag in zip(stands_for, in_kernel, strict=True)]
         hold = {"settings_automatic": int(wanted is None), "settings_wanted_clusters": wanted or 0}
-        case = Case(400 * len(order) + 2000, hold, jobs=["job"], send={"links": bits_of(block.links.payload, links)})
+        hold |= {"settings_features": points.shape[1], "points": int(chain.sizes.sum())}
+        case = Case(600 * len(order) + 2000, hold, jobs=["job"], send={"links": bits_of(block.links.payload, links)})
         written = zip(order, bits_of(block.fates.data, fates), strict=True)
         case.expect.append(notices("fates_en", ["fates_addr", "fates_data"], written))
         cases.append(case)

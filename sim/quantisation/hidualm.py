@@ -16,6 +16,7 @@ from ...reference.hidualm.grouping import group_by
 from ...reference.hidualm.ids import Ink, ids_segments, ids_vector
 from ...reference.hidualm.linkage import arrange
 from ...reference.hidualm.merge import Merge
+from ...reference.tables.grid import grid
 from ..agreement import adjusted_rand
 from .stage import (
     Pair,
@@ -45,7 +46,9 @@ def stages(pair: Pair) -> list[Stage]:
     fixed, floating = pair.fixed, pair.floating
     fractions = (fixed.quantiser_.scale(pair.data) + _NUDGE) / fixed.quantiser_.full_scale
     from_words = on_fractions(pair, fractions)
-    moved = int((fixed.stored_bins_ != floating.stored_bins_).sum())
+    rows = fixed.stored_indices_  # rounding can make other rows rare, so the two samples may differ a little
+    bins = grid(floating.learner_points(pair.data[rows], rows), fixed.settings_.resolution, full_scale=1)
+    moved = int((fixed.stored_bins_ != bins).sum())
     return [
         input_stage(pair, from_words, moved, "bin"),
         second_word_stage(fixed),

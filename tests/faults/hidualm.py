@@ -10,7 +10,7 @@ LINKAGE = bench("hidualm", "linkage")
 WIDE_HIDUALM = jobs("WIDE_CORE")
 
 FAULTS = {
-    "comparison: stratum length": Fault("sampler.py", "debt >= room", "debt > room", SAMPLER),
+    "comparison: stratum length": Fault("sampler.py", "room > length", "room >= length", SAMPLER),
     "comparison: threshold": Fault("hidualm/ids.py", "p.value >= least_lit", "p.value > least_lit", IDS),
     "comparison: a flat is a rise": Fault("hidualm/ids.py", "rose=p.value > previous", "rose=p.value >= previous", IDS),
     "comparison: segment end": Fault(
@@ -37,7 +37,12 @@ FAULTS = {
     "forward: probes replayed": Fault(
         "labellers/rules/keys.py", "~p.answered | p.inserts | ~answers", "~p.answered | ~answers", PRIMES
     ),
-    "bundle: leap past a sample": Fault("sampler.py", "until >= 2 * lanes", "until >= lanes", WIDE_HIDUALM),
+    "bundle: leap past a pick": Fault("hidualm/loader.py", "lane[0] & ~near", "lane[0] & ~hit", WIDE_HIDUALM),
+    "bundle: leap past a rare row": Fault("hidualm/loader.py", " & ~waiting.payload.suspect", "", WIDE_HIDUALM),
+    "sampler: a pin does not hold": Fault("hidualm/loader.py", "p.opening | ~pinned", "p.picked", SAMPLER),
+    "spacing: lifts where none belong": Fault("hidualm/linkage.py", "self.metric.lifted & ", "", LINKAGE),
+    "spacing: no least looseness": Fault("hidualm/spacings.py", "p.code < least", "p.code < 0", HIDUALM),
+    "cut: clear links are left": Fault("hidualm/cut.py", " | (self.settings.automatic & side.clear)", "", HIDUALM),
 }
 
 

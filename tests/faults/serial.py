@@ -22,6 +22,7 @@ FAULTS = {
     "tie: widest feature": Fault(
         "hidualm/program/prototypes.py", "spread > largest", "spread >= largest", PLAIN_HIDUALM
     ),
+    "sampler: a pin does not hold": Fault("hidualm/program/sampler.py", " or self.pins[slot]", "", PLAIN_HIDUALM),
     "rounding: centre": Fault("hidualm/program/prototypes.py", "* 2 + size) //", "* 2) //", PLAIN_HIDUALM),
     "control: a row's old claims": Fault(
         "hidualm/program/cell_map.py",

@@ -155,7 +155,7 @@ def test_a_setting_that_only_the_model_has_is_refused_for_a_core(parameters, nam
         ({"points": 100}, "max_points"),
         ({"input_bits": 8}, "input_bits"),
         ({"resolution": 64}, "resolution"),
-        ({"ink_reach": 2}, "ink_radius"),
+        ({"ink_reach": 1}, "ink_radius"),
         ({"levels": 1}, "divisive_levels"),
     ],
 )

@@ -28,7 +28,10 @@ def test_every_level_and_prediction_equals_the_literal_reading(seed):
         n_prototypes=pick(random, 1, 3, 8, 32),
     )
     model.fit_quietly(X)
-    literal = oracle.Oracle(model.settings_, learner_words(model, X)[model.stored_indices_])
+    settings, words = model.settings_, learner_words(model, X)
+    stored = oracle.sample(words.tolist(), settings.max_points or len(X), settings.random_state, settings.input_bits)
+    assert model.stored_indices_.tolist() == stored
+    literal = oracle.Oracle(settings, words[stored])
     assert model.level_labels_.tolist() == literal.history
     both = np.vstack([X, random.uniform(X.min() - 0.1, X.max() + 0.1, (30, X.shape[1]))])
     assert model.predict(both).tolist() == [literal.predict(point) for point in model.input_words(both).tolist()]
@@ -44,8 +47,8 @@ def test_labels_stay_exact_where_the_product_takes_thousands_of_bits():
     assert model.level_labels_[0].tolist() == [0, 1, 2, 3, 4, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 
 
-def between(points, labels, name, k, exact):
-    clusters = linkage.arrange(points, labels, name, k, exact)
+def between(points, labels, name, k, fixed):
+    clusters = linkage.arrange(points, labels, name, k, fixed)
     return linkage.nearest_anchors(clusters, np.array([0]), np.array([1]))[0][0]
 
 
@@ -57,8 +60,8 @@ def test_float_linkage(name, k):
         points, labels = random.uniform(size=(size + 12, 3)), np.repeat([0, 1], [size, 12])
         if name == "k-centroid" and size == 2:
             continue  # both points are equally central, so rounding picks
-        wanted = oracle.linkage(points[:size].tolist(), points[size:].tolist(), name, k, exact=False)
-        assert between(points, labels, name, k, exact=False) == pytest.approx(float(wanted), rel=1e-12)
+        wanted = oracle.linkage(points[:size].tolist(), points[size:].tolist(), name, k, fixed=False)
+        assert between(points, labels, name, k, fixed=False) == pytest.approx(float(wanted), rel=1e-12)
 
 
 def test_a_corner_too_large_for_the_scratch_space_is_summed_in_strips():
@@ -66,7 +69,7 @@ def test_a_corner_too_large_for_the_scratch_space_is_summed_in_strips():
     matrix, k = np.square(points[:2200] - points[2200:].T).astype(np.int64), 2060
     assert k * k > linkage._SCRATCH_VALUES
     wanted = min(np.sort(np.sort(side, axis=1), axis=0)[:k, :k].sum() // k**2 for side in (matrix, matrix.T))
-    assert between(points, np.repeat([0, 1], [2200, 2100]), "k2nn", k, exact=True) == wanted
+    assert between(points, np.repeat([0, 1], [2200, 2100]), "k2nn", k, fixed=True) == wanted
 
 
 @pytest.mark.parametrize("shape", ["triangular", "trapezoidal"])

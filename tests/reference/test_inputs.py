@@ -1,11 +1,10 @@
-"""The quantiser and the sampler."""
+"""The quantiser."""
 
 import numpy as np
 import pytest
 from inkcell.reference import InputError
 from inkcell.reference.quantiser import Quantiser
 from inkcell.reference.ranges import checked_range, count_outside, found_range
-from inkcell.reference.sampler import sample_indices
 from jobs import random_points
 
 
@@ -53,17 +52,3 @@ def test_a_constant_column_is_all_zeros():
 def test_a_bad_range_is_refused(bad):
     with pytest.raises(InputError, match="input_range"):
         checked_range(bad, 2)
-
-
-@pytest.mark.parametrize("frame", [2049, 5000, 10**6, 2**32 - 1])
-def test_one_point_is_drawn_from_each_stratum(frame):
-    edges = np.arange(2049) * frame // 2048
-    rows = sample_indices(frame, 2048, seed=1)
-    assert ((edges[:-1] <= rows) & (rows < edges[1:])).all()
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_offsets_are_even_so_periodic_data_does_not_alias(seed):
-    offsets = sample_indices(8 * 2048, 2048, seed) % 8
-    assert np.abs(np.bincount(offsets) - 256).max() < 60  # four standard deviations
-    assert (offsets == sample_indices(8 * 2048, 2048, seed + 1) % 8).mean() < 0.17

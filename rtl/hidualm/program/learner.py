@@ -26,7 +26,7 @@ class HiDUALMProgram(Program):
 
     def __init__(self, capacity: HiDUALMCapacity) -> None:
         # The widest values are a sum of distances over all pairs, and the sampler's fraction of a stratum.
-        sum_bits = capacity.distance_bits + capacity.max_pairs.bit_length()
+        sum_bits = capacity.lifted_bits + capacity.max_pairs.bit_length()
         super().__init__(machine := Machine(max(sum_bits, HASH_BITS + MAX_FRAME_POINTS.bit_length()) + 1))
         self.capacity, self.largest_size = capacity, capacity.points
         self.has_cells, self.has_prototypes = ("cells" in capacity.tables), ("prototypes" in capacity.tables)

@@ -1,23 +1,32 @@
-"""The distance between two clusters."""
+"""The distance between two clusters, and the spacing of a point."""
 
 from ....reference.hidualm.capacity import MAX_NEIGHBORS, HiDUALMCapacity
-from ...serial.places import Machine, Port, Routines
+from ....reference.hidualm.spacing import CODE_FRACTION_BITS, CODE_STEP, SPACING_NEIGHBORS
+from ....reference.logarithm import OCTAVE
+from ...serial.library import logarithm
+from ...serial.places import Machine, Port, Routines, Variable
 from ...serial.timing import Trips
 from .store import Store
+
+_CODE_ONE = 1 << CODE_FRACTION_BITS  # the leading bit of a mantissa, which a code leaves out
 
 
 class Linkage(Routines):
     neighbors = Port()
 
+    lifted = Variable()  # whether distances include the lifts
+
     def __init__(self, machine: Machine, capacity: HiDUALMCapacity, store: Store) -> None:
         super().__init__(machine)
-        self.capacity, self.store, self.far = capacity, store, 2**capacity.distance_bits - 1
+        self.capacity, self.store, self.far = capacity, store, 2**capacity.lifted_bits - 1
         self.lowest = machine.array((1 + MAX_NEIGHBORS) * MAX_NEIGHBORS, self.far)  # a sorted row, then the columns
+        self.codes = machine.array(capacity.points, capacity.lifted_bits << CODE_FRACTION_BITS)  # of each spacing
 
     def trips(self) -> Trips:
         """For each pair of points. The corner is no larger than the matrix, so one of its entries counts too."""
         return {
             self.distance: (self.capacity.features,),
+            self.measure_spacings: (self.capacity.points, SPACING_NEIGHBORS, self.capacity.points, SPACING_NEIGHBORS),
             self.average: (1, 1),
             self.directed: (1,) * 6,
             self.keep_if_lower: (MAX_NEIGHBORS - 1,),
@@ -26,11 +35,38 @@ class Linkage(Routines):
     def distance(self, one: int, other: int) -> int:
         """Squared, between two points."""
         first, total = one * self.store.width, 0
+        if self.lifted:
+            total = self.lift(one) + self.lift(other)
         shift = other * self.store.width - first
         for place in range(first, first + self.store.width):
             apart = abs(self.store.words[place] - self.store.words[place + shift])  # a negative factor is slow
             total += apart * apart
         return total
+
+    def lift(self, point: int) -> int:
+        code = self.codes[point]
+        return (code & _CODE_ONE - 1 | _CODE_ONE) << (code >> CODE_FRACTION_BITS) >> CODE_FRACTION_BITS + 1
+
+    def measure_spacings(self) -> None:
+        """As `reference.hidualm.spacing.spacings`."""
+        points, width = self.store.stored, self.store.width
+        count = min(points, SPACING_NEIGHBORS)
+        for point in range(points):
+            for place in range(count):
+                self.lowest[place] = self.far
+            # Most others are beyond `reach` in their first feature alone, which takes no product to see.
+            reach, word, place = self.far, self.store.words[point * width], 0
+            for other in range(points):
+                if abs(self.store.words[place] - word) < reach:
+                    distance = self.distance(point, other)
+                    if distance < self.lowest[count - 1]:
+                        self.keep_if_lower(0, count, distance)
+                        reach = 2 << logarithm(self.lowest[count - 1] | 1) // (2 * OCTAVE)
+                place += width
+            total = 0
+            for place in range(count):
+                total += self.lowest[place]
+            self.codes[point] = logarithm(max(total // count, 1)) // CODE_STEP
 
     def average(self, a: int, b: int) -> int:
         total = 0

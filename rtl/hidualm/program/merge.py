@@ -1,26 +1,18 @@
 """The agglomerative phase."""
 
+from ....reference.hidualm import cut as rules
 from ....reference.hidualm.capacity import HiDUALMCapacity
-from ....reference.hidualm.cut import (
-    FLOOR_SHIFT,
-    GAP_WEIGHT,
-    PRIOR_LINKS,
-    PRIOR_SHIFT,
-    SINGLE_MARGIN,
-    SIZE_WEIGHT,
-    STRAY_POINTS,
-    TERM_SHIFT,
-)
 from ....reference.hidualm.merge import ADJACENT_SHIFT
 from ....reference.hidualm.settings import Settings
+from ....reference.hidualm.spacing import CODE_STEP
 from ....reference.logarithm import OCTAVE
-from ...serial.library import Ranking, logarithm
+from ...serial.library import Ranking, bit_length, logarithm
 from ...serial.places import Machine, Port, Routines, Variable
 from ...serial.timing import Trips
 from .linkage import Linkage
 from .store import Store
 
-_SCORE_BITS = 16
+_SCORE_BITS = 18
 
 
 class Merge(Routines):
@@ -34,8 +26,11 @@ class Merge(Routines):
     automatic = Port()
     wanted_clusters = Port()
     min_cluster_size = Port()
+    last_bin = Port()
 
     floor = Variable()  # the score that counts as no height
+    dimensions = Variable()
+    least_looseness = Variable()  # that of half a bin
 
     def __init__(self, machine: Machine, capacity: HiDUALMCapacity, store: Store) -> None:
         super().__init__(machine)
@@ -46,6 +41,7 @@ class Merge(Routines):
         self.precedences = machine.array(points, 2 ** (_SCORE_BITS + self.link_bits) - 1)
         self.fates = machine.array(points, 2 * points)  # twice the cluster's new name, and 1 more for a kernel
         self.numbers = machine.array(points, points)  # of each name, in the order of the clusters' first points
+        self.clear = self.numbers.from_element(0)  # whether a link is cut for being clear; done with before `unite`
         self.ranking = Ranking(machine, self.precedences, self.height)
 
     def trips(self, settings: Settings) -> Trips:
@@ -57,7 +53,7 @@ class Merge(Routines):
             self.run: (settings.distance_levels, points, points),
             self.build_chain: (points, points, half),
             self.sides: (points, points),
-            self.points_in: (points,),
+            self.side: (points, 1),
             self.choose_cutoff: (points,),
             self.fuse_kernels: (points, 1),
             self.attach: (points, points),
@@ -65,6 +61,7 @@ class Merge(Routines):
         }
 
     def run(self) -> None:
+        self.linkage.lifted = 0
         for _ in range(self.merge_levels):
             before, name = self.store.clusters, 0
             self.build_chain()
@@ -76,7 +73,10 @@ class Merge(Routines):
             if self.store.clusters == before:
                 break
         if self.automatic or self.wanted_clusters:
+            self.linkage.measure_spacings()
+            self.linkage.lifted = 1
             self.build_chain()
+            self.linkage.lifted = 0
             self.fuse_kernels(self.choose_cutoff())
             self.attach(True)
         if self.min_cluster_size > 1:
@@ -109,34 +109,55 @@ class Merge(Routines):
             stop += 1
         return first, stop
 
-    def points_in(self, first: int, stop: int) -> int:
-        total = 0
+    def side(self, first: int, stop: int) -> tuple[int, int]:
+        """The points in a run of the chain, and their mean looseness."""
+        points, total = 0, 0
         for place in range(first, stop):
-            total += self.store.size_of(self.chain[place])
-        return total
+            cluster = self.chain[place]
+            for member in range(self.store.starts[cluster], self.store.starts[cluster + 1]):
+                points += 1
+                total += max(self.linkage.codes[self.store.order[member]] * CODE_STEP, self.least_looseness)
+        return points, total // points
+
+    def score(self, link: int) -> int:
+        """Give a link its precedence. Returns the sum of its contrasts."""
+        first, stop = self.sides(link)
+        left_points, left = self.side(first, link)
+        right_points, right = self.side(link, stop)
+        gap_log = logarithm(max(self.gaps[link], 1))
+        smaller, lesser, both = min(left_points, right_points), gap_log - max(left, right), gap_log * 2 - left - right
+        least, self.clear[link] = smaller, 0
+        if (
+            smaller >= rules.CLEAR_POINTS
+            and lesser >= rules.clear_side(self.dimensions)
+            and both >= rules.clear_sum(self.dimensions)
+        ):
+            least, self.clear[link] = smaller << rules.CLEAR_SHIFT, self.automatic
+        strays = min(max(self.store.stored >> rules.STRAY_SHIFT, rules.FEWEST_STRAYS), rules.MOST_STRAYS)
+        terms = logarithm(max(smaller - strays << rules.SIZE_SHIFT, least)) + logarithm(
+            max(lesser, rules.LEAST_CONTRAST)
+        )
+        self.precedences[link] = (terms * rules.WEIGHT + gap_log * rules.GAP_WEIGHT + 1 << self.link_bits) - link
+        return both
 
     def choose_cutoff(self) -> int:
         """Score the links, and return the lowest precedence that is cut."""
-        clusters = self.store.clusters
-        gap_logs = PRIOR_LINKS * (2 * self.capacity.input_bits - PRIOR_SHIFT + TERM_SHIFT) * OCTAVE
+        clusters, best, contrast = self.store.clusters, 0, 0
+        self.dimensions = min(self.store.width, rules.MOST_DIMENSIONS)
+        self.least_looseness = (self.capacity.input_bits - 1 - bit_length(self.last_bin)) * (2 * OCTAVE)
         for link in range(1, clusters):
-            first, stop = self.sides(link)
-            smaller = min(self.points_in(first, link), self.points_in(link, stop))
-            gap_log = logarithm(self.gaps[link] << TERM_SHIFT)
-            score = logarithm(max(smaller - STRAY_POINTS << TERM_SHIFT, 1)) * SIZE_WEIGHT + gap_log * GAP_WEIGHT
-            self.precedences[link] = (score + 1 << self.link_bits) - link
-            gap_logs += gap_log
+            both = self.score(link)
+            if self.precedences[link] > best:
+                best, contrast = self.precedences[link], both
         if not self.automatic:
             return self.ranking.cutoff_for(self.wanted_clusters, clusters)
-        typical = gap_logs // (clusters - 1 + PRIOR_LINKS)
-        self.floor = SIZE_WEIGHT * (FLOOR_SHIFT + TERM_SHIFT) * OCTAVE + typical * GAP_WEIGHT
+        _, typical = self.side(0, clusters)
+        self.floor = rules.FLOOR + typical * rules.GAP_WEIGHT
         drop, cutoff = self.ranking.steepest_drop(clusters, clusters)
-        evidence = self.height(self.ranking.next_below(self.machine.beyond, clusters)) * 2 + drop
-        return (
-            cutoff
-            if evidence >= (logarithm(self.store.stored) + SINGLE_MARGIN * OCTAVE) * SIZE_WEIGHT
-            else self.machine.beyond
+        evidence = (contrast - OCTAVE) * rules.CONTRAST_SHARE * self.dimensions + drop * min(
+            self.dimensions, rules.DROP_DIMENSIONS
         )
+        return cutoff if drop > 0 and evidence >= rules.EVIDENCE_NEEDED else self.machine.beyond
 
     def height(self, precedence: int) -> int:
         return max((precedence >> self.link_bits) - self.floor, 0)
@@ -145,7 +166,7 @@ class Merge(Routines):
         """Between each two links that are cut, unite the clusters of the kernel."""
         left, clusters = 0, self.store.clusters
         for right in range(1, clusters + 1):
-            if right < clusters and self.precedences[right] < cutoff:
+            if right < clusters and self.precedences[right] < cutoff and not self.clear[right]:
                 continue
             # The kernel is what the narrower of the two bounding links splits off.
             first, stop = left, right

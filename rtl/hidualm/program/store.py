@@ -1,10 +1,10 @@
 """The stored points, and the clusters that they form."""
 
 from ....reference.hidualm.capacity import HiDUALMCapacity
-from ....reference.sampler import HASH_BITS, hash_words
 from ...serial.library import Sorter
 from ...serial.places import Machine, Port, Routines, Variable
 from ...serial.timing import Trips
+from .sampler import Sampler
 
 
 class Store(Routines):
@@ -16,52 +16,43 @@ class Store(Routines):
 
     word = Port()
     features = Port()
-    frame_points = Port()
-    store_points = Port()
-    seed = Port()
     last_bin = Port()
     stored = Port()
 
     width = Variable()  # a copy of `features`, which an instruction can use without reading it first
     clusters = Variable()
-    row = Variable()  # of the frame: the one that comes next
-    chosen = Variable()  # the next row to keep
-    kept = Variable()
 
     def __init__(self, machine: Machine, capacity: HiDUALMCapacity) -> None:
         super().__init__(machine)
         points, self.full_scale = capacity.points, 2**capacity.input_bits - 1
         self.capacity = capacity
-        self.words = machine.array((points + 1) * capacity.features, self.full_scale)  # a full store still takes rows
+        self.words = machine.array(
+            (points + 1) * capacity.features, self.full_scale
+        )  # the last point is the newest row
         self.cluster_of, self.order = machine.array(points, points), machine.array(points, points)
         self.starts = machine.array(points + 2, points)
         self.sorter = Sorter(machine, self.cluster_of, self.order, self.starts)
+        with machine.scratch():
+            self.sampler = Sampler(machine, capacity, self.words)
 
     def trips(self) -> Trips:
-        return {**self.sorter.trips(), self.take_point: (self.capacity.features,)}
+        return {**self.sorter.trips(), **self.sampler.trips(), self.take_point: (self.capacity.features,) * 2}
 
     def clear(self) -> None:
-        self.width, self.stored = self.features, min(self.frame_points, self.store_points)
-        self.row, self.kept, self.chosen = 0, 0, self.sampled_row(0)
+        self.width, self.stored = self.features, 0
+        self.sampler.clear()
 
     def take_point(self) -> None:
-        """Every row is written after the kept points, and the next one overwrites it unless it is kept too."""
-        first = self.kept * self.width
-        for place in range(first, first + self.width):
+        """Every row is written after the last slot, and moves from there if it takes one."""
+        arrival = self.capacity.points * self.width
+        for place in range(arrival, arrival + self.width):
             self.words[place] = self.word
-        if self.row == self.chosen and self.kept < self.stored:
-            self.kept += 1
-            self.chosen = self.sampled_row(self.kept)
-        self.row += 1
-
-    def sampled_row(self, stratum: int) -> int:
-        """As `reference.sampler.sample_indices`."""
-        first = self.frame_points * stratum // self.stored
-        length = self.frame_points * (stratum + 1) // self.stored - first
-        if length == 1:
-            return first
-        fraction, _ = hash_words(stratum, 0, self.seed)
-        return first + (length * fraction >> HASH_BITS)
+        slot = self.sampler.slot_for(arrival)
+        if slot >= 0:
+            self.stored = max(self.stored, slot + 1)
+            shift = slot * self.width - arrival
+            for place in range(arrival, arrival + self.width):
+                self.words[place + shift] = self.words[place]
 
     def bin_of(self, place: int) -> int:
         return self.words[place] * self.last_bin // self.full_scale

@@ -38,13 +38,17 @@ class PointStore(Block):
     """
 
     put: Notice  # a row of `words`; `end` marks a point's last
-    rewind: Signal  # the next point is number 0 again
+    seek: Notice  # the next point is to be this `point`; it may come with the last row of the one before
     last_row: Signal  # the number of the latest point's last row
 
     def __init__(self, layout: RulesLayout, points: int, readers: Sequence[Sequence[MemoryPort]]) -> None:
         self._layout, self._points, self._readers = layout, points, readers
         super().__init__(
-            {"put": In(notice(words=layout.words, end=1)), "rewind": In(1), "last_row": Out(row_number(layout))}
+            {
+                "put": In(notice(words=layout.words, end=1)),
+                "seek": In(notice(point=range(points))),
+                "last_row": Out(row_number(layout)),
+            }
         )
 
     def elaborate(self, platform: Any) -> Module:
@@ -58,13 +62,13 @@ class PointStore(Block):
         base, row = Signal(range(depth)), Signal(row_number(self._layout))
         with m.If(self.put.valid):
             rows.write(base + row, self.put.words)
-        with m.If(self.rewind):
-            m.d.sync += [base.eq(0), row.eq(0)]
-        with m.Elif(self.put.valid & self.put.end):
+        with m.If(self.put.valid & self.put.end):
             m.d.sync += base.eq(Mux(base == depth - point_rows, 0, base + point_rows))
             m.d.sync += [row.eq(0), self.last_row.eq(row)]
         with m.Elif(self.put.valid):
             m.d.sync += row.eq(row + 1)
+        with m.If(self.seek.valid):
+            m.d.sync += [base.eq(times(self.seek.point, point_rows)), row.eq(0)]
         return m
 
 
