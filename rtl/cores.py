@@ -114,7 +114,7 @@ SCA = LearnerKind(
     component=SCACore,
     register_table=sca_registers.register_table,
     coded_sizes=_ARCHITECTURE,
-    statuses=(*_OF_A_FIT, Status.STALLED, Status.COUNTER_FULL, Status.BASINS_FULL),
+    statuses=(*_OF_A_FIT, Status.STALLED, Status.COUNTER_FULL, Status.BASINS_FULL, Status.TABLE_FULL),
     cost=sca_cost,
     to_lower={
         "pipelined": {"memory": "cells or basins", "logic": "lanes", "dsps": "lanes"},

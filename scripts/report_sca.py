@@ -13,6 +13,7 @@ from PIL import Image
 from ..reference import SCA
 from ..reference.sca.heat import NEVER, temperatures
 from ..reference.sca.lattice import neighbours
+from ..reference.sca.sources import Sources
 from ..reference.sca.stops import hot_regions
 from ..sim.quantisation import sca as errors
 from ..sim.quantisation.stage import Pair
@@ -53,13 +54,12 @@ def _frames(model: SCA, most: int) -> list[tuple[str, Image.Image]]:
     shape, settings = model.counts_.shape, model.settings_
     counts, around = model.counts_.ravel(), neighbours(shape)
     steps = set(np.rint(np.geomspace(1, model.n_steps_ + 1, most) - 1).astype(int).tolist())
-    heats = chain(
-        [(counts > 0).astype(np.float64) * settings.source_temperature], temperatures(counts > 0, around, settings)
-    )
+    sources = Sources.of(counts, settings, int(counts.sum()))
+    heats = chain([sources.full * float(settings.source_temperature)], temperatures(sources, around, settings))
     frames = []
     for step, heat in enumerate(islice(heats, model.n_steps_ + 1)):
         if step in steps:
-            states = hot_regions(heat > settings.hot_above, counts, around)
+            states = hot_regions(heat > sources.hot_above, counts, around)
             frames.append((f"Step {step}", _picture(shape, states, heat / settings.source_temperature, counts)))
     everywhere = np.full(len(counts), 0.85)
     return [*frames, ("Clusters", _picture(shape, model.cell_labels_.ravel(), everywhere + (counts > 0), counts))]

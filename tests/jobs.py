@@ -8,6 +8,7 @@ from inkcell.reference import SCA, HiDUALM, HiDUALMCapacity, SCACapacity
 from inkcell.reference.dither import DITHERED_FEATURES
 from inkcell.reference.front_end import SAMPLE_RANGES
 from inkcell.reference.hidualm.cell_map import MAP_FEATURES
+from inkcell.reference.sca.sources import FULL_COUNT_STEPS
 from inkcell.rtl.cores import kind_of
 from inkcell.sim import simulate
 
@@ -192,7 +193,10 @@ def random_lattice_job(random, capacity, most_cells=300):
         capacity=capacity,
         random_state=int(random.integers(2**32)),
     )
-    return model, random_points(random, int(pick(random, 1, 2, *random.integers(3, 200, size=8))), features)
+    # The rules change at each step of the full count. A serial core is too slow for the last.
+    many = pick(random, *FULL_COUNT_STEPS[: 2 if capacity.serial else None]) - pick(random, 0, 0, 0, 1)
+    count = pick(random, 1, 2, *random.integers(3, 200, size=7), *[many] * (1 if capacity.serial else 5))
+    return model, random_points(random, int(count), features)
 
 
 def random_lattice_core(random):

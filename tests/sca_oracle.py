@@ -1,7 +1,9 @@
 """SCA's parallel schedules read literally, with coordinates, sets and Python integers."""
 
 import itertools
+import math
 from collections import Counter
+from fractions import Fraction
 
 from hidualm_oracle import log
 from inkcell.reference.sca.heat import firing
@@ -15,7 +17,12 @@ class Oracle:
         self.cells = list(itertools.product(*map(range, shape)))
         self.counts = Counter(self.cell_of(point) for point in words.tolist())
         self.hottest = 2**settings.temperature_bits - 1
-        self.heat = {cell: self.hottest if cell in self.counts else 0 for cell in self.cells}
+        self.paper = settings.stop == "coverage"
+        self.full = (
+            1 if self.paper or self.points < 512 else 2 if self.points < 2048 else 4 if self.points < 8192 else 8
+        )
+        self.sources = {cell for cell, count in self.counts.items() if count >= self.full}
+        self.heat = {cell: self.hottest if cell in self.sources else 0 for cell in self.cells}
         self.steps, self.basin, self.edges = 0, {}, []
         self.members = []  # per basin: the cells of its cluster; merged basins share one list
         states = self._by_coverage() if settings.stop == "coverage" else self._by_persistence()
@@ -33,10 +40,11 @@ class Oracle:
     def _warm(self):
         """One step, unless none is allowed or none could change anything."""
         axes, following = len(self.shape), {}
-        for cell in set(self.cells) - set(self.counts):
+        for cell in set(self.cells) - self.sources:
             near = [self.heat[other] for other in self.around(cell)]
             half = axes if self.settings.rounding == "nearest" else 0
-            following[cell] = (sum(near) + (2 * axes + 1 - len(near)) * self.heat[cell] + half) // (2 * axes + 1)
+            mean = (sum(near) + (2 * axes + 1 - len(near)) * self.heat[cell] + half) // (2 * axes + 1)
+            following[cell] = min(self.hottest, mean + (self.hottest + 1) * self.counts[cell] // (2 * self.full))
         if self.steps == self.settings.max_steps or all(self.heat[cell] == new for cell, new in following.items()):
             return False
         self.steps += 1
@@ -48,7 +56,7 @@ class Oracle:
         return True
 
     def _hot(self):
-        return [cell for cell in self.cells if self.heat[cell] > 0.8 * self.hottest]
+        return [cell for cell in self.cells if self.heat[cell] > (0.8 if self.paper else 0.5) * self.hottest]
 
     def _enlarged(self, queue):
         for cell in queue:
@@ -64,32 +72,58 @@ class Oracle:
         for other in taken:
             sides = self.members[basin], self.members[self.basin[other]]
             if sides[0] is not sides[1]:
-                lasted = [sum(self.counts[member] * (keys[cell] - keys[member]) for member in side) for side in sides]
-                self.edges.append((basin, self.basin[other], min(lasted)))
+                self.edges.append((basin, self.basin[other], *self._judge(sides, keys[cell], keys)))
                 sides[0].extend(sides[1])
                 self.members = [sides[0] if members is sides[1] else members for members in self.members]
 
+    def _judge(self, sides, key, keys):
+        """A merge's score, and whether it is clear, strong and shallow."""
+
+        def persistence(allowance):
+            return min(sum(self.counts[cell] * (key - allowance - keys[cell]) for cell in side) for side in sides)
+
+        step, line = max(key - 96, 0), sum(size > 1 for size in self.shape) <= 1
+        share = {8: 0.375, 4: 0.625}.get(self.full, 0.75)
+        deep = persistence((12 if line else 6) + int(share * step)) > 4 * (step + 16)
+        fewest, left = (
+            min(sum(self.counts[cell] for cell in side) for side in sides),
+            persistence((6 if line else 3) + step // 4),
+        )
+        unbridged = key == 352 and persistence(0) > (384 if fewest >= 10 else 1024)
+        return persistence(0), deep or unbridged, left > 16 * self._root() and fewest >= 10, left <= 0
+
+    def _root(self):
+        return 2 ** (self.points.bit_length() // 2)
+
     def _by_persistence(self):
-        keys = {cell: 96 - log(count) // 64 for cell, count in self.counts.items()}
+        keys = {cell: 96 - (log(self.counts[cell]) - log(self.full)) // 64 for cell in self.sources}
         while len(keys) < len(self.cells) and self._warm():
             keys = dict.fromkeys(self._hot(), 96 + self.steps) | keys
+        keys = dict.fromkeys(self.counts, 352) | keys
         queue = self._enlarged(sorted(keys, key=lambda cell: (keys[cell], cell)))
         keys = dict.fromkeys(self.cells, 352) | keys
         for cell in queue:
             self._take(cell, keys)
-        ranked = sorted(self.edges, key=lambda edge: -edge[2])
-        wanted = self.settings.n_clusters or self._count([score for *_, score in ranked])
+        undone = self._splits(keys)
         oldest = list(range(len(self.members)))
-        for one, other, _ in ranked[wanted - 1 :]:
+        for one, other, *_ in (edge for edge in self.edges if edge not in undone):
             pair = {oldest[one], oldest[other]}
             oldest = [min(pair) if name in pair else name for name in oldest]
         return {cell: oldest[basin] for cell, basin in self.basin.items()}
 
-    def _count(self, scores):
-        scores, root = [*scores, 0][:64], 2 ** (self.points.bit_length() // 2)
-        logs = [log(score + 2 * root) for score in scores]
+    def _splits(self, keys):
+        ranked = sorted(self.edges, key=lambda edge: -edge[2])
+        clear = [edge for edge in ranked if edge[3]]
+        if self.settings.n_clusters:
+            return (clear + [edge for edge in ranked if not edge[3]])[: self.settings.n_clusters - 1]
+        due = math.ceil(Fraction(3 * self.full * len(self.cells), self.points))
+        late = [key for key in keys.values() if key == 352 or key - 96 > due]
+        if not (any(edge[4] for edge in ranked) and (clear or len(late) > len(self.cells) / 8)):
+            return clear
+        ranked = [edge for edge in ranked if not edge[5]]
+        logs = [log(score + 8 * self._root()) for score in [*(edge[2] for edge in ranked), 0][:64]]
         drops = [(logs[rank - 1] - logs[rank]) * rank.bit_length() for rank in range(1, len(logs))]
-        return drops.index(max(drops)) + 2 if scores[0] >= 64 * root else 1
+        return clear + ranked[: drops.index(max(drops)) + 1]
 
     def _by_coverage(self):
         keys = dict.fromkeys(self.cells, 0)

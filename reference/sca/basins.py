@@ -6,9 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels import compiled, kernel
+from .settings import PERSISTENCE_STEPS
 
-SOURCE_KEY = 96  # a cell with one point; fuller cells come before it, and empty ones after
+SOURCE_KEY = 96  # a cell that is just full; fuller cells come before it, and the others after
+COLD_KEY = SOURCE_KEY + PERSISTENCE_STEPS + 1
 UNTAKEN = -1
+
+
+class Merges(NamedTuple):
+    """For each merge, in order: the key of the cell that made it, and both sides' sums at that moment."""
+
+    keys: NDArray[np.int64]
+    points: NDArray[np.int64]  # [merge, side]: Σ count
+    moments: NDArray[np.int64]  # [merge, side]: Σ count · key
+
+    def persistence(self, allowance: NDArray[np.int64] | int = 0) -> NDArray[np.int64]:
+        """Σ count · (the merge's key − allowance − the cell's key) over a side's cells: the lower of the two."""
+        return (self.points * (self.keys - allowance)[:, None] - self.moments).min(axis=1)
 
 
 class Basins(NamedTuple):
@@ -18,23 +32,28 @@ class Basins(NamedTuple):
     parent: NDArray[np.int64]  # a union-find in which the older root survives
     points: NDArray[np.int64]  # at a root: Σ count
     moments: NDArray[np.int64]  # at a root: Σ count · key
-    edges: NDArray[np.int64]  # rows of (basin, basin, persistence)
+    edges: NDArray[np.int64]  # rows of the two basins, and then the fields of `Merges`
     used: NDArray[np.int64]  # the number of basins, and of edges
 
     @classmethod
     def empty(cls, cells: int) -> "Basins":
         points, moments = np.zeros((2, cells), np.int64)
-        edges = np.zeros((cells, 3), np.int64)
+        edges = np.zeros((cells, 7), np.int64)
         return cls(np.full(cells, UNTAKEN), np.arange(cells), points, moments, edges, np.zeros(2, np.int64))
 
+    @property
+    def merges(self) -> Merges:
+        edges = self.edges[: self.used[1]]
+        return Merges(edges[:, 2], edges[:, 3:5], edges[:, 5:])
 
-def source_keys(counts: NDArray[np.int64]) -> NDArray[np.int64]:
-    """96 − (4·⌊log₂ count⌋ + the next two bits of the count).
+
+def source_keys(counts: NDArray[np.int64], full_count: int = 1) -> NDArray[np.int64]:
+    """96 − (4·⌊log₂ (count / full count)⌋ + the next two bits of the count).
 
     >>> source_keys(np.array([1, 2, 3, 7]))
     array([96, 92, 90, 85])
     """
-    mantissa, exponent = np.frexp(counts)
+    mantissa, exponent = np.frexp(counts / full_count)
     return SOURCE_KEY - (4 * (exponent - 1) + (8 * mantissa).astype(np.int64) - 4)
 
 
@@ -90,8 +109,7 @@ def take(
             other = root if of_cell[neighbour] in (UNTAKEN, basin) else root_of(of_cell[neighbour], parent)
             if other == root:
                 continue
-            persistence = min(points[root] * key - moments[root], points[other] * key - moments[other])
-            edges[used[1], 0], edges[used[1], 1], edges[used[1], 2] = basin, of_cell[neighbour], persistence
+            edges[used[1]] = basin, of_cell[neighbour], key, points[root], points[other], moments[root], moments[other]
             used[1] += 1
             root, younger = min(root, other), max(root, other)
             parent[younger] = root

@@ -13,7 +13,7 @@ from .settings import (
     MAX_FEATURES,
     MAX_TEMPERATURE_BITS,
     MIN_TEMPERATURE_BITS,
-    MOST_FOUND,
+    RANKED_MERGES,
     Settings,
 )
 
@@ -72,7 +72,7 @@ class SCACapacity(Capacity):
         self._settle("temperature_bits", MIN_TEMPERATURE_BITS, MAX_TEMPERATURE_BITS)
         self._settle("count_bits", 4, MAX_COUNT_BITS)
         self._settle("basins", 2, MAX_CELLS)
-        self._settle("clusters", MOST_FOUND, MAX_CLUSTERS)
+        self._settle("clusters", RANKED_MERGES, MAX_CLUSTERS)
         self._settle("stride", 1, MAX_CELLS, min(self.cells // 2, 4000 if self.features <= 2 else MAX_CELLS))
         self._settle_bus(self.features, next_power_of_two(self.features))
         self._settle("lanes", self.point_lanes, 32, power_of_two=True)

@@ -14,10 +14,10 @@ from ..extents import Extents, extents_of
 from ..parameters import with_parameters_in_docstring
 from ..status import Status
 from ..tables import UNLABELLED, CellMap
-from ..tables.cell_map import MAX_CELLS
 from .capacity import SCACapacity
 from .lattice import (
     DEFAULT_CELLS,
+    LINE_CELLS,
     choose_shape,
     count_cells,
     extents_of_cells,
@@ -56,7 +56,7 @@ class SCA(Clusterer, Parameters):
     counts_, cell_labels_, table_
         The points in each cell and each cell's cluster, in the lattice's shape; and those clusters as a `CellMap`.
     n_steps_, n_basins_, scores_
-        The steps of heat until the stop, the basins started, and the persistence of every merge, highest first.
+        The steps of heat until the stop, the basins started, and the score of every merge, highest first.
     quantiser_, input_step_, n_saturated_, settings_
         The input scaling, each column's step, how many of its values saturate, and the checked parameters.
 
@@ -127,6 +127,8 @@ class SCA(Clusterer, Parameters):
             status = Status.FEWER_CLUSTERS
         if self.counts_.max() > most:
             status = Status.COUNTER_FULL
+        if core and len(found) > core.clusters:
+            status = Status.TABLE_FULL
         if core and self.n_basins_ > core.basins:
             status = Status.BASINS_FULL
         self.cell_labels_ = table.labels if status.fitted else np.full(shape, UNLABELLED)
@@ -166,14 +168,18 @@ class SCA(Clusterer, Parameters):
         copy = super().pinned()
         if copy.shape is None:
             features, core = self.planned_features(), copy.capacity
-            side = math.floor(core.stride ** (1 / (features - 1)) + 1e-9) if features > 1 else MAX_CELLS
+            side = math.floor(core.stride ** (1 / (features - 1)) + 1e-9) if features > 1 else LINE_CELLS
             copy.shape = grow([side] * features, DEFAULT_CELLS, core)
         return copy
 
     def _fitted_core(self) -> SCACapacity:
         capacity = self.capacity or SCACapacity.to_hold(self.settings_, self.counts_.shape)
         capacity.admit(self.settings_, self.counts_.shape)
-        return self.capacity or replace(capacity, basins=max(capacity.basins, next_power_of_two(self.n_basins_)))
+        basins, clusters = (
+            max(capacity.basins, next_power_of_two(self.n_basins_)),
+            max(capacity.clusters, self.n_clusters_),
+        )
+        return self.capacity or replace(capacity, basins=basins, clusters=clusters)
 
     def _cluster(self, counts: NDArray[np.int64], around: NDArray[np.int32]) -> Clustering:
         settings = self.settings_

@@ -1,4 +1,4 @@
-"""Heat transfer. Occupied cells stay at full temperature and warm the others."""
+"""Heat transfer. The occupied cells warm the others."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ from ..kernels import compiled, kernel
 from ..sampler import hash_words
 from .sequential import warm_cells
 from .settings import Settings
+from .sources import Sources
 
 NEVER = 2047
 HASH_CELLS = 32  # one hash decides the firing of this many cells in a row
@@ -25,9 +26,14 @@ def firing(cells: int, step: int, seed: int) -> NDArray[np.bool_]:
 
 
 class Heating:
-    """A lattice's temperatures as the steps run. `hot_step` is 0 for a source, or NEVER."""
+    """A lattice's temperatures as the steps run. `hot_step` is 0 for a full cell, or NEVER.
 
-    def __init__(self, occupied: NDArray[np.bool_], around: NDArray[np.int32], settings: Settings) -> None:
+    In place of `Sources` it takes which cells are occupied, for the paper's heat.
+    """
+
+    def __init__(self, sources: Sources | NDArray[np.bool_], around: NDArray[np.int32], settings: Settings) -> None:
+        sources = sources if isinstance(sources, Sources) else Sources.as_published(sources, settings)
+        occupied, self._hot_above = sources.full, sources.hot_above
         self._occupied, self._around, self._settings = occupied, around, settings
         cells, self.steps, self.stalled = len(occupied), 0, False
         self._strides = tuple(around[0, 1::2].tolist())
@@ -36,8 +42,10 @@ class Heating:
         # Sums of words are exact in a float32, of which twice as many fit a vector register.
         self._layers = np.zeros((2, cells + 2 * self._margin), np.float32 if settings.fixed else np.float64)
         self.heat[occupied] = settings.source_temperature
-        terms = (1 / (around.shape[1] + 1), 0.25, settings.heat_bias, settings.hot_above)
+        terms = (1 / (around.shape[1] + 1), 0.25, settings.heat_bias, sources.hot_above)
         self.terms = np.array(terms, self._layers.dtype)
+        self._gains = sources.gains.astype(self._layers.dtype)
+        self._hottest = self._layers.dtype.type(settings.source_temperature)
         self.hot_step = np.where(occupied, 0, NEVER).astype(np.int32)
         self._random = np.random.default_rng(settings.random_state)
 
@@ -57,20 +65,22 @@ class Heating:
         elif settings.schedule == "sequential":
             flags = flags | _RESTING  # the stencil only looks for a stall
         last = self.steps + (most_steps if settings.schedule == "synchronous" else 1)
-        self.steps, self.stalled = _run(self._layers, flags, self._strides, self.terms, self.hot_step, self.steps, last)
+        self.steps, self.stalled = _run(
+            self._layers, flags, self._strides, self.terms, self._gains, self._hottest, self.hot_step, self.steps, last
+        )
         if settings.schedule == "sequential" and self.steps > before:
             heat = self.heat.astype(np.float64)
             cells = self._random.integers(len(heat), size=len(heat))
             warm_cells(cells, heat, self._occupied, self._around, settings.heat_bias)
             self.heat[:] = heat
-            self.hot_step[(self.hot_step == NEVER) & (heat > settings.hot_above)] = self.steps
+            self.hot_step[(self.hot_step == NEVER) & (heat > self._hot_above)] = self.steps
 
 
 def temperatures(
-    occupied: NDArray[np.bool_], around: NDArray[np.int32], settings: Settings
+    sources: Sources | NDArray[np.bool_], around: NDArray[np.int32], settings: Settings
 ) -> Iterator[NDArray[np.float64]]:
     """The temperatures after step 1, 2, … until the heat stalls."""
-    heating = Heating(occupied, around, settings)
+    heating = Heating(sources, around, settings)
     while True:
         heating.advance(1)
         if heating.stalled:
@@ -79,15 +89,15 @@ def temperatures(
 
 
 class Heated(NamedTuple):
-    hot_step: NDArray[np.int64]  # 0 for a source, or NEVER
+    hot_step: NDArray[np.int64]  # 0 for a full cell, or NEVER
     heat: NDArray[np.float64]
     steps: int
     stalled: bool
 
 
-def spread_heat(occupied: NDArray[np.bool_], around: NDArray[np.int32], settings: Settings) -> Heated:
+def spread_heat(sources: Sources | NDArray[np.bool_], around: NDArray[np.int32], settings: Settings) -> Heated:
     """Run until every cell is hot, `max_steps` are over, or the heat stalls: what `CellLattice` gives."""
-    heating = Heating(occupied, around, settings)
+    heating = Heating(sources, around, settings)
     while heating.steps < settings.max_steps and not heating.stalled and heating.cold:
         heating.advance(settings.max_steps - heating.steps)
     return Heated(heating.hot_step.astype(np.int64), heating.heat.astype(np.float64), heating.steps, heating.stalled)
@@ -109,13 +119,15 @@ def _run(
     flags: NDArray[np.int32],
     strides: tuple[int, ...],
     terms: NDArray[Any],
+    gains: NDArray[Any],
+    hottest: Any,
     hot_step: NDArray[np.int32],
     step: int,
     last: int,
 ) -> tuple[int, bool]:
-    """In each step, each cell that is not resting rises to the mean of itself and its neighbours.
+    """In each step, each cell that is not resting rises to the mean of itself and its neighbours, and its gain.
 
-    Temperatures never fall, so a source needs no case of its own. Returns the step reached, and whether it stalled.
+    Temperatures never fall, so a full cell needs no case of its own. Returns the step reached, and whether it stalled.
     """
     share, nudge, bias, hot_above = terms[0], terms[1], terms[2], terms[3]
     margin = (layers.shape[1] - len(flags)) // 2
@@ -132,6 +144,7 @@ def _run(
                 total += own if np.int32(flag & np.int32(2 << 2 * axis)) else above
             # The nudge keeps a product with the rounded reciprocal on the right side.
             mean = total * share if np.isnan(bias) else np.floor((total + nudge) * share + bias)
+            mean = min(mean + gains[cell], hottest)
             moving = np.int32(moving | np.int32(mean > own))
             new = mean if (mean > own) & (flag < np.int32(_RESTING)) else own
             following[cell] = new

@@ -17,6 +17,7 @@ from .settings import Settings
 
 DEFAULT_CELLS = 40_000
 CELLS_PER_POINT = 16
+LINE_CELLS = 1024
 
 
 def choose_shape(
@@ -42,9 +43,10 @@ def given_shape(settings: Settings, features: int) -> tuple[int, ...] | None:
 def _grown_shape(points: int, quantiser: Quantiser, core: SCACapacity | None) -> tuple[int, ...]:
     """Grow the axes in turn. With more cells than there are words, an axis would cut clusters into slices."""
     words = 2**quantiser.bits if quantiser.bits else MAX_CELLS
-    return grow(
-        [words if width else 1 for width in quantiser.widths], min(DEFAULT_CELLS, CELLS_PER_POINT * points), core
-    )
+    limits, budget = [words if width else 1 for width in quantiser.widths], CELLS_PER_POINT * points
+    if np.count_nonzero(quantiser.widths) == 1:  # a line is no finer than a square, or its points would not touch
+        budget = min(math.isqrt(budget), LINE_CELLS)
+    return grow(limits, min(DEFAULT_CELLS, budget), core)
 
 
 def grow(limits: list[int], budget: int, core: SCACapacity | None) -> tuple[int, ...]:

@@ -16,7 +16,7 @@ COVERAGE_STEPS = 1950  # with the sources' keys below them, every key fits eleve
 MAX_COUNT_BITS = 24
 MIN_TEMPERATURE_BITS = 4
 MAX_TEMPERATURE_BITS = 16
-MOST_FOUND = 64  # clusters, without n_clusters
+RANKED_MERGES = 64  # the best, among which the steepest drop is looked for
 SCHEDULES = ("synchronous", "stochastic", "sequential")
 
 
@@ -30,9 +30,7 @@ def _checked_shape(name: str, shape: Any) -> tuple[int, ...] | int | str:
 
 @dataclass(eq=False, repr=False)
 class Parameters(CommonParameters):
-    n_clusters: int | None = parameter(
-        None, whole(1, MAX_CELLS), f"k. None finds it, up to {MOST_FOUND}", none_word="auto"
-    )
+    n_clusters: int | None = parameter(None, whole(1, MAX_CELLS), "k. None finds it", none_word="auto")
     _: KW_ONLY
     shape: Any = parameter(
         None,
@@ -87,6 +85,7 @@ class Settings(Parameters, CommonSettings):
 
     @property
     def hot_above(self) -> float:
+        """By the paper's rule."""
         return hot_above(self.source_temperature) if self.fixed else 0.8
 
 

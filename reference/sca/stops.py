@@ -6,15 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..logarithm import logarithm, weighted_drops
-from .basins import SOURCE_KEY, UNTAKEN, Basins, enlarge, roots, source_keys, take
+from .basins import COLD_KEY, SOURCE_KEY, UNTAKEN, Basins, enlarge, roots, source_keys, take
 from .heat import NEVER, spread_heat, temperatures
 from .sequential import covered, largest_states
-from .settings import MOST_FOUND, PERSISTENCE_STEPS, Settings
-
-COLD_KEY = SOURCE_KEY + PERSISTENCE_STEPS + 1
-FLOOR_SHIFT = 1  # scores are raised by 2¹ · √points before their ratios are taken
-SINGLE_SHIFT = 6  # below 2⁶ · √points, the best split is taken for noise
+from .settings import Settings
+from .sources import Sources
+from .splits import find_splits, has_voids, judge, splits_for
 
 
 class Clustering(NamedTuple):
@@ -27,25 +24,23 @@ class Clustering(NamedTuple):
 
 
 def by_persistence(counts: NDArray[np.int64], around: NDArray[np.int32], settings: Settings, points: int) -> Clustering:
-    hot_step, _, steps, stalled = spread_heat(counts > 0, around, settings)
+    sources = Sources.of(counts, settings, points)
+    hot_step, _, steps, stalled = spread_heat(sources, around, settings)
     keys = np.minimum(SOURCE_KEY + hot_step, COLD_KEY)
-    keys[counts > 0] = source_keys(counts[counts > 0])
+    keys[sources.full] = source_keys(counts[sources.full], sources.full_count)
+    queued = np.flatnonzero((hot_step != NEVER) | (counts > 0))
     basins = Basins.empty(len(counts))
-    hot = np.argsort(keys.astype(np.uint16), kind="stable")[: np.count_nonzero(hot_step != NEVER)]
-    take(enlarge(hot, around), keys, counts, around, basins, True)
-    edges = basins.edges[: basins.used[1]]
-    edges = edges[np.argsort(-edges[:, 2], kind="stable")]
-    wanted = settings.n_clusters or count_clusters(edges[:, 2], points)
-    states = roots(basins.used[0], edges[wanted - 1 :])[basins.of_cell]
-    return Clustering(states, steps, stalled, int(basins.used[0]), edges[:, 2])
+    queue = queued[np.argsort(keys[queued].astype(np.uint16), kind="stable")]
+    take(enlarge(queue, around), keys, counts, around, basins, True)
 
-
-def count_clusters(scores: NDArray[np.int64], points: int) -> int:
-    """Cut after the steepest drop of the descending scores, unless even the first is small."""
-    ranked, root = np.append(scores, 0)[:MOST_FOUND], 1 << points.bit_length() // 2
-    if ranked[0] < root << SINGLE_SHIFT:
-        return 1
-    return int(weighted_drops(logarithm(ranked + (root << FLOOR_SHIFT))).argmax()) + 2
+    is_line = bool(around[0].max() <= 1)  # the first cell's neighbours are a stride away
+    verdicts = judge(basins.merges, points, sources.full_count, is_line)
+    if settings.n_clusters:
+        splits = splits_for(verdicts, settings.n_clusters)
+    else:
+        splits = find_splits(verdicts, points, has_voids(keys, points, sources.full_count))
+    states = roots(basins.used[0], np.delete(basins.edges[: basins.used[1]], splits, axis=0))[basins.of_cell]
+    return Clustering(states, steps, stalled, int(basins.used[0]), np.sort(verdicts.scores)[::-1])
 
 
 def by_coverage(counts: NDArray[np.int64], around: NDArray[np.int32], settings: Settings) -> Clustering:

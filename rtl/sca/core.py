@@ -7,7 +7,6 @@ from amaranth import Module
 from amaranth.lib import wiring
 
 from ...reference.sca.capacity import SCACapacity
-from ...reference.status import Status
 from ..core import Core
 from ..labellers.cell_map import CellMapLabeller
 from ..serial.core import build_serial
@@ -58,7 +57,7 @@ class SCACore(Core):
         stages = [
             shell.load_stage(learner.load, learner.clash),
             Stage(learner.heat),
-            Stage(learner.flood, learner.basins_full, Status.BASINS_FULL),
+            Stage(learner.flood, learner.failed, learner.failure),
         ]
         counts = {"clusters": learner.clusters, "basins": learner.basins, "steps": learner.steps}
         shell.run_jobs(PHASES, stages, learner.outcome, counts, learner.open, frames)

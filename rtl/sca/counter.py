@@ -13,7 +13,7 @@ from ..deep_ram import look_up
 from ..labellers.binner import locate
 from ..pipeline import Pipeline, latency_of
 from ..ram import MemoryPort, queue
-from .shapes import FLAG_LATENCY, Shapes
+from .shapes import FLAG_LATENCY, SHORT_STEP_BITS, Shapes, count_in, warming_cell
 
 _GATHERED_BITS = 5  # an incrementer's line has a score of stages at most, and so gathers no more points
 _SPARE_BUNDLES = 15  # with these, scattered points go nearly a bundle per clock
@@ -118,6 +118,7 @@ class Incrementer(Block):
     i: Notice  # each point's place in the slice
     read: MemoryPort  # to its slice of the cell store
     write: MemoryPort  # to the same memory as `read`
+    full_count: Signal  # the points that make a cell a source
     overflowed: Signal  # pulses when a count saturates
     busy: Signal  # an item is still under way
 
@@ -128,6 +129,7 @@ class Incrementer(Block):
                 "i": In(_places(shapes)),
                 "read": Out(shapes.slice_reads),
                 "write": Out(shapes.slice_writes),
+                "full_count": In(shapes.full_count),
                 "overflowed": Out(1),
                 "busy": Out(1),
             }
@@ -163,12 +165,17 @@ class Incrementer(Block):
     def _update(self, m: Module, p: Pipeline) -> Pipeline:
         """Continue `p` until it has added its `points` to the cell at its `place`."""
         cell = look_up(p, m, self.read, self._shapes.slice_latency, p.place).cell
-        p.step(first=cell.first, count=Mux(cell.source, cell.body.count, 0))
+        p.step(first=cell.first, count=Mux(cell.source, cell.body.count, count_in(cell.body.warming.mark)))
         p.step(count=p.count + p.points)
-        overflow, counted = p.count[self._shapes.capacity.count_bits :].any(), self.write.data.cell
-        m.d.comb += [*assign(self.write, en=p.valid, addr=p.place), *assign(counted, first=p.first, source=1)]
-        m.d.comb += counted.body.count.eq(Mux(overflow, -1, p.count))
-        m.d.sync += self.overflowed.eq(p.valid & overflow)
+        low, high = p.count[: len(self.full_count) - 1], p.count[len(self.full_count) - 1 :]
+        p.step(overflow=p.count[self._shapes.capacity.count_bits :].any(), full=high.any() | (low >= self.full_count))
+        m.d.comb += assign(self.write, en=p.valid, addr=p.place)
+        with m.If(p.full):
+            m.d.comb += assign(self.write.data.cell, first=p.first, source=1)
+            m.d.comb += self.write.data.cell.body.count.eq(Mux(p.overflow, -1, p.count))
+        with m.Else():
+            m.d.comb += self.write.data.cell.eq(warming_cell(p.first, p.count.shift_left(SHORT_STEP_BITS)))
+        m.d.sync += self.overflowed.eq(p.valid & p.overflow)
         return p
 
 
@@ -182,6 +189,7 @@ class Counter(Block):
     lay_out: Job  # for `Layout`
     lattice: data.View  # its sizes and strides
     rows: stream.Interface  # the fit frame
+    full_count: Signal  # the points that make a cell a source
     open: Signal  # the frame may come
     reads: list[MemoryPort]  # to each slice of the cell store
     writes: list[MemoryPort]  # to the same slices
@@ -195,6 +203,7 @@ class Counter(Block):
                 "lay_out": Out(job()),
                 "lattice": In(shapes.lattice),
                 "rows": In(shapes.rows),
+                "full_count": In(shapes.full_count),
                 "open": Out(1),
                 "reads": Out(shapes.slice_reads).array(slices),
                 "writes": Out(shapes.slice_writes).array(slices),
@@ -211,6 +220,7 @@ class Counter(Block):
         incrementers, dealers = [Incrementer(self._shapes) for _ in self.reads], []
         for number, incrementer in enumerate(incrementers):
             m.submodules[f"incrementer{number}"] = incrementer
+            m.d.sync += incrementer.full_count.eq(self.full_count)
             wiring.connect(m, incrementer.read, wiring.flipped(self.reads[number]))
             wiring.connect(m, incrementer.write, wiring.flipped(self.writes[number]))
             if len(incrementers) == 1:

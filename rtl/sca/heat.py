@@ -11,11 +11,11 @@ from ...reference.sca.capacity import SCACapacity
 from ...reference.sca.heat import HASH_CELLS
 from ...reference.sca.settings import hot_above
 from ..arithmetic import multiply
-from ..block import Block, Job, Notice, after, assign, call, finish, job, net, register
+from ..block import Block, Job, Notice, after, assign, call, finish, job, net, register, select
 from ..deep_ram import look_up
 from ..pipeline import Pipeline, Scan
 from ..ram import RAM, MemoryPort
-from .shapes import COLD, FLAG_LATENCY, STEP_BITS, Shapes, empty_cell
+from .shapes import FLAG_LATENCY, STEP_BITS, Shapes, count_in, step_in, warming_cell
 
 
 def _line_depth(capacity: SCACapacity, strides: int) -> int:
@@ -46,6 +46,8 @@ class Heat(Block):
     truncate: Signal  # a mean drops its fraction, and is not rounded
     seed: Signal  # of the stochastic schedule
     max_steps: Signal  # the most steps to run
+    persisting: Signal  # the sources are the persistence stop's, and not the paper's
+    full_count: Signal  # the points that make a cell a source
     read_row: MemoryPort  # to the cell store
     write_row: Notice  # the cells that fire, with their new temperatures
     steps: Signal  # that changed a temperature
@@ -62,6 +64,8 @@ class Heat(Block):
                 "truncate": In(1),
                 "seed": In(32),
                 "max_steps": In(STEP_BITS),
+                "persisting": In(1),
+                "full_count": In(shapes.full_count),
                 "read_row": Out(shapes.row_reads),
                 "write_row": Out(shapes.row_writes),
                 "steps": Out(STEP_BITS),
@@ -89,6 +93,7 @@ class Heat(Block):
             self._add_axis(m, p, axis, stride)
         p.keep(~p.row[-1])
         self.average(m, p)
+        self._gain(p)
         self._write(m, p, step)
 
         changed, unfinished = Signal(), Signal()  # in this step: a mean differed from its cell; a cell stayed cold
@@ -115,32 +120,43 @@ class Heat(Block):
         return m
 
     def _read(self, m: Module, p: Pipeline) -> None:
-        """Continue `p` to each lane's `heat`, `first` and `state`, which is its hot step and then its `source` bit."""
+        """Continue `p` to each lane's `heat`, `first` and `state`, which is its mark and then its `source` bit."""
         capacity = self._shapes.capacity
         stored = look_up(p, m, self.read_row, self._shapes.row_latency, p.index)
         cells = [stored[lane] for lane in range(capacity.lanes)]
         p.step(
-            heat=[Mux(cell.source, 2**capacity.temperature_bits - 1, cell.body.empty.heat) for cell in cells],
+            heat=[Mux(cell.source, 2**capacity.temperature_bits - 1, cell.body.warming.heat) for cell in cells],
             # What lies past the lattice is first on every axis, and so is no cell's upper neighbour.
             first=[Mux(p.inside, cell.first, 2**capacity.features - 1) for cell in cells],
-            state=[Cat(cell.body.empty.step, cell.source) for cell in cells],
+            state=[Cat(cell.body.warming.mark, cell.source) for cell in cells],
         )
 
+    def _gain(self, p: Pipeline) -> None:
+        """Add count / full count of half the highest temperature to each `mean`. That touches only its top bits."""
+        most = len(self.full_count) - 1  # log₂ of the largest full count
+        counts = [count_in(state[:-1]) for state in p.state]
+        # With a full count of 1, no warming cell has points; and then a long step may lie in their place.
+        scaled = [[count.shift_left(most - place)[:most] for place in range(1, most + 1)] for count in counts]
+        gains = [select(list(self.full_count[1:]), choices) for choices in scaled]
+        p.step(top=[mean[-most - 1 :] + gain for mean, gain in zip(p.mean, gains, strict=True)])
+        sums = [Cat(mean[: -most - 1], top[:-1]) for mean, top in zip(p.mean, p.top, strict=True)]
+        p.step(mean=[total | top[-1].replicate(len(total)) for total, top in zip(sums, p.top, strict=True)])
+
     def _write(self, m: Module, p: Pipeline, step: Signal) -> None:
-        """Write the `mean` of each empty cell that fires, and tell whether any is `changing` or `staying_cold`."""
+        """Write the `mean` of each warming cell that fires, and tell whether any is `changing` or `staying_cold`."""
         capacity = self._shapes.capacity
         hottest = 2**capacity.temperature_bits - 1
         p.step(
-            empty=Cat(~state[-1] for state in p.state),
-            cold=Cat(state[:-1] == COLD for state in p.state),
-            hot=Cat(mean > hot_above(hottest) for mean in p.mean),
+            warming=Cat(~state[-1] for state in p.state),
+            cold=Cat(step_in(state[:-1], self.persisting) == 0 for state in p.state),
+            hot=Cat(Mux(self.persisting, mean[-1], mean > hot_above(hottest)) for mean in p.mean),
             differs=Cat(mean != heat for mean, heat in zip(p.mean, p.heat, strict=True)),
         )
-        m.d.comb += assign(self.write_row, valid=p.valid, row=p.row, lanes=p.empty & p.fires)
+        m.d.comb += assign(self.write_row, valid=p.valid, row=p.row, lanes=p.warming & p.fires)
         for lane in range(capacity.lanes):
-            hot_step = Mux(p.cold[lane] & p.hot[lane], step, p.state[lane][:-1])
-            m.d.comb += self.write_row.cells[lane].eq(empty_cell(p.first[lane], hot_step, p.mean[lane]))
-        p.step(changing=(p.empty & p.differs).any(), staying_cold=(p.empty & p.cold & ~(p.hot & p.fires)).any())
+            mark = p.state[lane][:-1] | Mux(p.cold[lane] & p.hot[lane], step, 0)
+            m.d.comb += self.write_row.cells[lane].eq(warming_cell(p.first[lane], mark, p.mean[lane]))
+        p.step(changing=(p.warming & p.differs).any(), staying_cold=(p.warming & p.cold & ~(p.hot & p.fires)).any())
 
     def average(self, m: Module, p: Pipeline) -> None:
         """Continue `p` from each lane's `total` to its `mean`, with a reciprocal in place of a divider."""

@@ -7,6 +7,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...reference.sca.capacity import SCACapacity
+from ...reference.sca.heat import NEVER
 from ..block import Block, Fields, Notice, assign, call, notice
 from ..deep_ram import look_up, share_writes
 from ..pipeline import Pipeline, Scan
@@ -34,7 +35,7 @@ def build_lattice(m: Module, shapes: Shapes, settings: "Fields | CellLattice") -
 
 
 class CellLattice(Block):
-    """Takes which cells are occupied, spreads their heat, and gives every cell's temperature.
+    """Takes which cells are occupied, spreads their heat as the paper does, and gives every cell's temperature.
 
     Cells go in and out in address order, the last axis fastest. Heat takes a clock per `lanes` cells
     in each step. The model is `reference.sca.heat.spread_heat`.
@@ -108,7 +109,7 @@ class CellLattice(Block):
         m.d.comb += assign(self, steps=heat.steps, stalled=heat.stalled)
         m.d.comb += assign(self.written, valid=row.valid, row=row.row, lanes=row.lanes)
         for lane, cell in enumerate(row.cells):
-            m.d.comb += self.written.heat[lane].eq(Mux(row.lanes[lane], cell.body.empty.heat, 0))
+            m.d.comb += self.written.heat[lane].eq(Mux(row.lanes[lane], cell.body.warming.heat, 0))
 
         # One scan serves both ways. While `filling`, it marks the occupied cells; later it reads the results out.
         filling, room = Signal(), Signal()
@@ -117,8 +118,9 @@ class CellLattice(Block):
         p.let(cell=look_up(p, m, store.read, shapes.cell_latency, p.address))
         m.d.comb += assign(occupy, en=p.valid & filling & p.occupied, addr=p.address)
         m.d.comb += assign(occupy.data, first=p.cell.first, source=1)
-        result, empty = Signal(self._result), p.cell.body.empty
-        m.d.comb += assign(result, heat=Mux(p.cell.source, -1, empty.heat), step=Mux(p.cell.source, 0, empty.step))
+        result, warming = Signal(self._result), p.cell.body.warming
+        step = Mux(warming.mark == 0, NEVER, warming.mark)
+        m.d.comb += assign(result, heat=Mux(p.cell.source, -1, warming.heat), step=Mux(p.cell.source, 0, step))
         m.d.comb += [result.last.eq(p.last), scan.draining.eq(p.busy)]
         queue(m, p.valid & ~filling, result, _QUEUE_DEPTH, self.o)
         # The reads cannot stall, so one starts only while the queue has room for all that are under way.

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from ..block import Block, Job, after, assign, finish, job, register
 from ..ram import MemoryPort
-from .shapes import COLD, FLAG_LATENCY, Shapes, empty_cell
+from .shapes import FLAG_LATENCY, Shapes, warming_cell
 
 
 class Layout(Block):
@@ -62,7 +62,7 @@ class Layout(Block):
                     rewind(axis)
                 m.next = "Cell"
             with m.State("Cell"):
-                m.d.sync += assign(self.write, en=1, data=empty_cell(first, COLD))
+                m.d.sync += assign(self.write, en=1, data=warming_cell(first))
                 m.d.sync += [address.eq(address + 1), at_capacity.eq(address == capacity.cells - 2)]
                 for axis in axes:
                     with m.If(last[axis:].all()):

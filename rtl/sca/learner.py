@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...reference.sca.capacity import SCACapacity
 from ...reference.sca.settings import PERSISTENCE_STEPS
+from ...reference.sca.sources import FULL_COUNT_STEPS
 from ...reference.status import Status
 from ..block import Block, Fields, Job, assign, job
 from ..deep_ram import share_reads, share_writes
@@ -35,7 +36,8 @@ class Learner(Block):
     clash: Signal  # after `load`: the settings do not suit each other, or the capacity
     heat: Job  # run every step
     flood: Job  # from the heat to the table
-    basins_full: Signal  # after `flood`: there is no table
+    failed: Signal  # after `flood`: there is no table
+    failure: Signal  # the status that says why
     outcome: Signal  # otherwise, the fit's status
     clusters: Signal  # how many were found
     basins: Signal  # that the flood started
@@ -56,7 +58,8 @@ class Learner(Block):
                 "clash": Out(1),
                 "heat": In(job()),
                 "flood": In(job()),
-                "basins_full": Out(1),
+                "failed": Out(1),
+                "failure": Out(range(len(Status))),
                 "outcome": Out(range(len(Status))),
                 "clusters": Out(shapes.clusters),
                 "basins": Out(shapes.basins),
@@ -82,13 +85,22 @@ class Learner(Block):
         m.d.comb += lattice.sizes.eq(layout.sizes)
         m.d.comb += [stride.eq(layout.geometry.strides[axis]) for axis, stride in enumerate(lattice.strides)]
 
+        # The model is `reference.sca.sources.full_count`. The paper's heat has a full count of 1.
+        full_count = Signal(shapes.full_count)
+        reached = Cat(1, *(~settings.coverage & (settings.frame_points >= step) for step in FULL_COUNT_STEPS))
+        m.d.sync += full_count.eq(reached & ~(reached >> 1))
+        m.d.sync += [block.full_count.eq(full_count) for block in (counter, heat, clustering)]
+        m.d.sync += heat.persisting.eq(~settings.coverage)
+
         wiring.connect(m, wiring.flipped(self.rows), counter.rows)
         wiring.connect(m, counter.lay_out, layout.job)
         m.d.comb += [counter.lattice.eq(lattice), self.open.eq(counter.open)]
 
         wiring.connect(m, wiring.flipped(settings), clustering.settings)
         m.d.comb += assign(clustering, geometry=layout.geometry, heat_steps=heat.steps, cluster=self.cluster)
-        m.d.comb += assign(self, clusters=clustering.clusters, basins=clustering.basins, basins_full=clustering.full)
+        m.d.comb += assign(self, clusters=clustering.clusters, basins=clustering.basins)
+        m.d.comb += self.failed.eq(clustering.basins_full | clustering.table_full)
+        m.d.comb += self.failure.eq(Mux(clustering.basins_full, Status.BASINS_FULL, Status.TABLE_FULL))
         m.d.comb += self.cluster_size.eq(clustering.size)
 
         wiring.connect(m, wiring.flipped(self.reads), table.reads)

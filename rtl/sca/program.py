@@ -2,11 +2,25 @@
 
 from ...reference.logarithm import LOG_FRACTION_BITS
 from ...reference.sampler import HASH_BITS, hash_words
-from ...reference.sca.basins import SOURCE_KEY
+from ...reference.sca.basins import COLD_KEY, SOURCE_KEY
 from ...reference.sca.capacity import SCACapacity
 from ...reference.sca.heat import HASH_CELLS
-from ...reference.sca.settings import MOST_FOUND, Settings, hot_above
-from ...reference.sca.stops import COLD_KEY, FLOOR_SHIFT, SINGLE_SHIFT
+from ...reference.sca.settings import PERSISTENCE_STEPS, RANKED_MERGES, Settings
+from ...reference.sca.sources import FULL_COUNT_STEPS
+from ...reference.sca.splits import (
+    CLEAR_EIGHTHS,
+    CLEAR_KEYS,
+    CLEAR_POINTS,
+    CLEAR_STEPS,
+    FLOOR_SHIFT,
+    LATE_FACTOR,
+    SIZEABLE_POINTS,
+    STRONG_KEYS,
+    STRONG_ROOTS_SHIFT,
+    STRONG_SHIFT,
+    UNBRIDGED_SCORES,
+    VOID_SHIFT,
+)
 from ...reference.status import Status
 from ..serial.library import Ranking, Sorter, bit_length, logarithm
 from ..serial.places import Machine, Port, PortArray, Variable
@@ -15,12 +29,17 @@ from ..serial.tables import Table
 from ..serial.timing import Trips
 
 _POINT_BITS = 32  # of a number of points
+_SCORE_BITS = _POINT_BITS + COLD_KEY.bit_length()
+_LEFT_OUT = COLD_KEY + 1  # the key of a cold and empty cell, until the flood queues it
+_FIRST_DOUBLING, _LAST_DOUBLING = FULL_COUNT_STEPS[0], FULL_COUNT_STEPS[-1]  # each is four times the one before
+_UNBRIDGED_ANY, _UNBRIDGED_SIZEABLE = UNBRIDGED_SCORES
+_CLEAR_EIGHTHS = sum(eighths << 4 * (full.bit_length() - 1) for full, eighths in CLEAR_EIGHTHS.items())  # as nibbles
 
 
 class SCAProgram(Program):
     """Counts the points in each cell, lets the heat spread, floods the cells into basins, and writes a cell map.
 
-    A cell's *key* orders the flood. It is `COLD_KEY` until the cell turns hot.
+    A cell's *key* orders the flood. It is `COLD_KEY` or more until the cell turns hot.
     A cell has two *sides* on each axis: 2 · axis towards lower addresses, and 2 · axis + 1 towards higher ones.
     """
 
@@ -35,15 +54,19 @@ class SCAProgram(Program):
     sides = Variable()
     merges = Variable()
     root_points = Variable()  # a power of two near the square root of the number of points
+    doublings = Variable()  # log₂ of the full count
+    is_line = Variable()  # only one axis has more than one cell
+    any_clear = Variable()
+    any_strong = Variable()
 
     def __init__(self, capacity: SCACapacity) -> None:
         cells, basins = capacity.cells, capacity.basins
         self.basin_bits = basins.bit_length()
-        # The widest value is a precedence: points times a key, above the number of a merge.
-        super().__init__(machine := Machine(_POINT_BITS + COLD_KEY.bit_length() + self.basin_bits + 1))
+        # The widest value is a precedence: whether a merge is clear, above its score, above its number.
+        super().__init__(machine := Machine(_SCORE_BITS + self.basin_bits + 2))
         self.capacity, self.phases, self.largest_size = capacity, (self.warm, self.flood), 2**_POINT_BITS - 1
         self.fullest, self.hottest = 2**capacity.count_bits - 1, 2**capacity.temperature_bits - 1
-        self.hot_above, self.reciprocal_shift = hot_above(self.hottest), capacity.reciprocals[0]
+        self.half, self.reciprocal_shift = 2 ** (capacity.temperature_bits - 1), capacity.reciprocals[0]
         self.queued, self.unqueued = basins, basins + 1  # in place of a basin
 
         self.counts = machine.array(cells, self.fullest)
@@ -56,9 +79,9 @@ class SCAProgram(Program):
         self.points = self.ends = machine.array(basins, max(2**_POINT_BITS, 4**self.basin_bits) - 1)
         self.moments = self.precedences = machine.array(basins, machine.beyond)
         with machine.scratch():
-            self.keys = machine.array(cells, COLD_KEY)
+            self.keys = machine.array(cells, _LEFT_OUT)
             self.borders = machine.array(cells, 4**capacity.features - 1)  # a bit for each side with no neighbour
-            self.starts = machine.array(COLD_KEY + 3, cells)
+            self.starts = machine.array(_LEFT_OUT + 3, cells)
         self.table = Table(
             machine, features=capacity.features, input_bits=capacity.input_bits, clusters=capacity.clusters, cells=cells
         )
@@ -72,13 +95,13 @@ class SCAProgram(Program):
             **super().trips(settings),
             **self.table.trips(axes),
             **self.sorter.trips(),
-            **self.ranking.trips(max(clusters, MOST_FOUND)),
+            **self.ranking.trips(max(clusters, RANKED_MERGES)),
             self.prepare: (axes, cells),
             self.take_point: (axes,),
             self.mark_borders: (cells, axes),
-            self.warm: (cells, settings.max_steps),
+            self.warm: (len(FULL_COUNT_STEPS), cells, settings.max_steps),
             self.step: (cells, sides),
-            self.flood: (cells, cells, sides),
+            self.flood: (axes, cells, cells, sides),
             self.root_of: (2 * self.basin_bits + 1,),  # on average over a job, as it halves each path that it takes
             self.join: (sides,),
             self.name_clusters: (basins,) * 3,
@@ -130,15 +153,19 @@ class SCAProgram(Program):
         return cell + self.strides[side] if side & 1 else cell - self.strides[side]
 
     def warm(self) -> None:
-        """Give every cell its key: by its count if it has points, or else by the step in which it turns hot."""
+        """Give every cell its key: by its count if it is full, or else by the step in which it turns hot."""
         self.mark_borders()
+        self.doublings, points = 0, _FIRST_DOUBLING
+        while points <= min(self.frame_points, _LAST_DOUBLING):
+            self.doublings, points = self.doublings + 1, points << 2
         cold, old, new = 0, 0, self.capacity.cells
         for cell in range(self.cells):
-            if self.counts[cell]:
-                self.keys[cell] = SOURCE_KEY - (logarithm(self.counts[cell]) >> LOG_FRACTION_BITS - 2)
+            count = self.counts[cell]
+            if count >> self.doublings:
+                self.keys[cell] = SOURCE_KEY + (self.doublings << 2) - (logarithm(count) >> LOG_FRACTION_BITS - 2)
                 self.heat[cell], self.heat[cell + new] = self.hottest, self.hottest
             else:
-                self.keys[cell], self.heat[cell] = COLD_KEY, 0
+                self.keys[cell], self.heat[cell] = COLD_KEY if count else _LEFT_OUT, 0
                 cold += 1
         self.steps = 0
         while cold and self.steps < self.max_steps:
@@ -166,10 +193,12 @@ class SCAProgram(Program):
                 for side in range(self.sides):
                     total += self.heat[self.neighbour(cell, side) + old]
                 mean = reciprocal * (total + bias) >> self.reciprocal_shift
+                if self.counts[cell]:
+                    mean = min(mean + (self.counts[cell] * self.half >> self.doublings), self.hottest)
                 if mean != heat:
                     moving = True
                     heat = mean if fires & 1 else heat
-                    if heat > self.hot_above and self.keys[cell] == COLD_KEY:
+                    if heat >= self.half and self.keys[cell] >= COLD_KEY:
                         self.keys[cell] = SOURCE_KEY + 1 + self.steps
                         turned += 1
                 self.heat[cell + new] = heat
@@ -177,12 +206,18 @@ class SCAProgram(Program):
         return moving, turned
 
     def flood(self) -> None:
-        """Take the cells in the order of their keys. Those that stayed cold join the queue as the flood comes near."""
-        self.sorter.sort(self.cells, COLD_KEY + 1)
+        """Take the cells in the order of their keys. The cold and empty ones join the queue as the flood comes near."""
+        self.sorter.sort(self.cells, _LEFT_OUT + 1)
+        self.is_line = False
+        for axis in range(self.features):
+            if self.shape[axis] == self.cells:
+                self.is_line = True
         for cell in range(self.cells):
-            self.basin_of[cell] = self.unqueued if self.keys[cell] == COLD_KEY else self.queued
-        tail = self.starts[COLD_KEY]
-        self.basins, self.merges = 0, 0
+            self.basin_of[cell] = self.unqueued if self.keys[cell] == _LEFT_OUT else self.queued
+            self.keys[cell] = min(self.keys[cell], COLD_KEY)
+        tail = self.starts[_LEFT_OUT]
+        self.basins, self.merges, self.any_clear, self.any_strong = 0, 0, False, False
+        self.root_points = 1 << (bit_length(self.frame_points) >> 1)
         for head in range(self.cells):
             cell = self.queue[head]
             lowest = cell
@@ -203,7 +238,8 @@ class SCAProgram(Program):
                 self.basins += 1
             self.join(cell, basin)
         self.name_clusters(self.choose_cutoff())
-        self.write_cell_map()
+        if not self.failure:
+            self.write_cell_map()
 
     def root_of(self, basin: int) -> int:
         while self.parents[basin] != basin:
@@ -221,26 +257,45 @@ class SCAProgram(Program):
             other = self.basin_of[self.neighbour(cell, side)]
             rival = root if other == self.queued else self.root_of(other)
             if rival != root:
-                score = min(
-                    self.points[root] * key - self.moments[root], self.points[rival] * key - self.moments[rival]
-                )
+                score, clear = self.judge(root, rival, key)
                 root, rival = min(root, rival), max(root, rival)
                 self.points[root] += self.points[rival]
                 self.moments[root] += self.moments[rival]
                 self.merges += 1
                 self.parents[rival], self.ends[rival] = root, basin << self.basin_bits | other
+                if clear and self.wanted_clusters:
+                    score += 1 << _SCORE_BITS
+                elif clear:
+                    self.ends[rival] = 0  # an edge that unites nothing
                 self.precedences[rival] = (score + 1 << self.basin_bits) - self.merges
+
+    def persistence(self, root: int, rival: int, level: int) -> int:
+        return min(self.points[root] * level - self.moments[root], self.points[rival] * level - self.moments[rival])
+
+    def judge(self, root: int, rival: int, key: int) -> tuple[int, int]:
+        """A merge's score, which without k is 0 for a shallow one; and whether it is clear."""
+        step = max(key - SOURCE_KEY, 0)
+        allowance = (CLEAR_KEYS << self.is_line) + (step * (_CLEAR_EIGHTHS >> (self.doublings << 2) & 15) >> 3)
+        clear = self.persistence(root, rival, max(key - allowance, 0)) > CLEAR_POINTS * (step + CLEAR_STEPS)
+        score, fewest = self.persistence(root, rival, key), min(self.points[root], self.points[rival])
+        if key == COLD_KEY and score > (_UNBRIDGED_SIZEABLE if fewest >= SIZEABLE_POINTS else _UNBRIDGED_ANY):
+            clear = True
+        self.any_clear |= clear
+        left = self.persistence(root, rival, max(key - (STRONG_KEYS << self.is_line) - (step >> STRONG_SHIFT), 0))
+        if left > self.root_points << STRONG_ROOTS_SHIFT and fewest >= SIZEABLE_POINTS:
+            self.any_strong = True
+        if left <= 0 and not self.wanted_clusters:
+            return 0, clear
+        return score, clear
 
     def choose_cutoff(self) -> int:
         if self.wanted_clusters:
             return self.ranking.cutoff_for(self.wanted_clusters, self.basins)
-        self.root_points = 1 << (bit_length(self.frame_points) >> 1)
-        if (
-            self.ranking.next_below(self.machine.beyond, self.basins) >> self.basin_bits
-            < self.root_points << SINGLE_SHIFT
-        ):
+        due = min(((LATE_FACTOR * self.cells << self.doublings) - 1) // self.frame_points + 1, PERSISTENCE_STEPS)
+        late = self.cells - self.starts[SOURCE_KEY + 1 + due]
+        if not (self.any_strong and (self.any_clear or late << VOID_SHIFT > self.cells)):
             return self.machine.beyond
-        _, cutoff = self.ranking.steepest_drop(MOST_FOUND, self.basins)
+        _, cutoff = self.ranking.steepest_drop(RANKED_MERGES, self.basins)
         return cutoff
 
     def height(self, precedence: int) -> int:
@@ -258,6 +313,9 @@ class SCAProgram(Program):
         self.clusters = 0
         for basin in range(self.basins):
             if self.parents[basin] == basin:
+                if self.clusters == self.capacity.clusters:
+                    self.failure = Status.TABLE_FULL
+                    return
                 self.parents[basin], self.points[self.clusters] = self.clusters, 0
                 self.clusters += 1
             else:  # a parent is older than its child, so it already holds its label

@@ -4,8 +4,8 @@ The terms of all those blocks:
 
 | term | meaning |
 |---|---|
-| source | an occupied cell |
-| key | a cell's place in the flood: fuller sources first, then empty cells by the step at which they turned hot |
+| source | a *full* cell: one with the fit's *full count* of points or more. It stays at the highest temperature |
+| key | a cell's place in the flood: fuller sources first, then other cells by the step at which they turned hot |
 | queue | the cells in the order in which the flood takes them |
 | taken | a cell that has joined a basin |
 | root | the oldest of a set of merged basins, which stands for them all |
@@ -17,13 +17,14 @@ The terms of all those blocks:
 
 from contextlib import AbstractContextManager
 
-from amaranth import Cat, Const, Module, Value
+from amaranth import Cat, Const, Module, Mux, Value
 from amaranth.hdl import ValueLike
 from amaranth.lib import data, stream
 
+from ...reference.sca.basins import COLD_KEY
 from ...reference.sca.capacity import SCACapacity
-from ...reference.sca.settings import COVERAGE_STEPS
-from ...reference.sca.stops import COLD_KEY
+from ...reference.sca.settings import COVERAGE_STEPS, PERSISTENCE_STEPS
+from ...reference.sca.sources import MOST_FULL_COUNT
 from ..block import after, job, notice
 from ..deep_ram import DeepRAM, choice_latency
 from ..labellers.binner import lattice_layout
@@ -32,10 +33,11 @@ from ..registers import Access, signature_of
 from ..unpacker import row_layout
 from .registers import register_table
 
-POINTS_BITS = 32  # of a number of points
 STEP_BITS = COVERAGE_STEPS.bit_length()
-COLD = 2**STEP_BITS - 1  # the step of a cell that has not turned hot
-QUEUED = COLD - 1  # the step of a cold cell that the enlargement has reached
+SHORT_STEP_BITS = PERSISTENCE_STEPS.bit_length()
+assert MOST_FULL_COUNT << SHORT_STEP_BITS <= 2**STEP_BITS
+POINTS_BITS = 32  # of a number of points
+ROOT_BITS = POINTS_BITS // 2 + 1  # of a power of two near the square root of that
 FLAG_LATENCY = 1  # a state machine reads each comparison from a register, a clock behind its operands
 
 
@@ -44,9 +46,12 @@ class Shapes:
 
     | form | `source` | body |
     |---|---|---|
-    | occupied | 1 | its count; the temperature is the highest |
-    | empty | 0 | temperature, and the step at which it turned hot |
+    | source | 1 | its count; the temperature is the highest |
+    | warming | 0 | its temperature and its `mark` |
     | taken | 0 | its basin and key |
+
+    A mark is the step at which the cell turned hot, or 0. With the persistence stop, steps are short, and the cell's
+    count lies above its step. A cold cell never has its temperature's top bit, so in the flood that means *queued*.
 
     `first` has a bit for each axis on which the cell has no lower neighbour. After a fit, the words hold the
     cell map instead: each has the `labels` of `point_lanes` cells in address order, and each slice has a whole copy.
@@ -69,11 +74,12 @@ class Shapes:
 
         # A cell's word.
         self.basin, self.basins = range(capacity.basins), range(capacity.basins + 1)
+        self.full_count = MOST_FULL_COUNT.bit_length()  # a power of two, and so one-hot
         self.key = range(COLD_KEY + 1)
         self.label, self.clusters = range(capacity.clusters), range(capacity.clusters + 1)
-        empty = data.StructLayout({"taken": 1, "step": STEP_BITS, "heat": capacity.temperature_bits})
+        warming = data.StructLayout({"taken": 1, "mark": STEP_BITS, "heat": capacity.temperature_bits})
         taken = data.StructLayout({"taken": 1, "key": self.key, "basin": self.basin})
-        body = data.UnionLayout({"count": capacity.count_bits, "empty": empty, "taken": taken})
+        body = data.UnionLayout({"count": capacity.count_bits, "warming": warming, "taken": taken})
         self.cell = data.StructLayout({"first": axes, "source": 1, "body": body})
         self.word = data.UnionLayout({"cell": self.cell, "labels": data.ArrayLayout(self.label, slices)})
 
@@ -105,6 +111,7 @@ class Shapes:
         self.parent_writes = writes(capacity.basins, self.parent_bits)
         self.basin_latency = DeepRAM.latency_of(capacity.basins)  # of parents and of records
         self.find = job(basin=self.basin)
+        self.judge = job(key=self.key, own=sums, theirs=sums)
 
         # What the tally hears. `fresh` marks a basin's first cell, or a cluster's first basin.
         self.joined = notice(basin=self.basin, count=capacity.count_bits, fresh=1)
@@ -114,25 +121,36 @@ class Shapes:
             {
                 "basin": self.basin,
                 "fresh": 1,  # it started that basin
-                "source": 1,
+                "occupied": 1,  # its count is not 0
                 "count": capacity.count_bits,
                 "key": self.key,
                 "others": data.ArrayLayout(self.basin, self.sides),  # its neighbours' basins
                 "meets": self.sides,  # the neighbours that are taken, and by another basin
             }
         )
-        # A merge or a root, for the chooser. As a number, an offer ranks by its score and then its precedence.
-        self.offer = data.StructLayout({"basin": self.basin, "precedence": self.basin, "score": self.score_bits})
+        # A merge or a root, for the chooser. As a number, an offer ranks by its fields from the last back.
+        self.offer = data.StructLayout(
+            {"basin": self.basin, "precedence": self.basin, "score": self.score_bits, "clear": 1}
+        )
 
     def after_basin_read(self, m: Module, state: str, spent: int = 1) -> AbstractContextManager[None]:
         """A state whose body runs when a parent or a record comes that was read `spent` clocks before it began."""
         return after(m, state, self.basin_latency - spent)
 
 
-def empty_cell(first: ValueLike, step: ValueLike, heat: ValueLike = 0) -> Value:
+def warming_cell(first: ValueLike, mark: ValueLike = 0, heat: ValueLike = 0) -> Value:
     """The bits of a cell that is neither a source nor taken."""
     source = taken = Const(0, 1)
-    return Cat(first, source, taken, (Const(0, STEP_BITS) | step)[:STEP_BITS], heat)
+    return Cat(first, source, taken, (Const(0, STEP_BITS) | mark)[:STEP_BITS], heat)
+
+
+def step_in(mark: Value, persisting: Value) -> Value:
+    return Cat(mark[:SHORT_STEP_BITS], Mux(persisting, 0, mark[SHORT_STEP_BITS:]))
+
+
+def count_in(mark: Value) -> Value:
+    """Only with the persistence stop, or before the heat."""
+    return mark[SHORT_STEP_BITS:]
 
 
 def is_taken(cell: data.View) -> Value:

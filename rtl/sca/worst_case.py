@@ -1,7 +1,7 @@
 """The most clocks that each part of a pipelined learner can take, whatever the data."""
 
 from ...reference.sca.capacity import SCACapacity
-from ...reference.sca.settings import MOST_FOUND, Settings
+from ...reference.sca.settings import PERSISTENCE_STEPS, RANKED_MERGES, Settings
 from ..heap import Heap
 from .counter import Dealer
 from .heat import longest_lag
@@ -10,6 +10,7 @@ from .shapes import STEP_BITS, Shapes
 _STATES = 20  # more than the clocks that any state machine spends on one item, beside its reads and its calls
 _DRAIN = 60  # more than any pass takes beyond a clock per item
 _DRAIN_PER_AXIS = 10  # what each section of the stencil adds to that
+_JUDGING = 30  # more than the judge takes over a merge
 
 
 def layout_clocks(capacity: SCACapacity) -> int:
@@ -45,19 +46,20 @@ def flood_clocks(settings: Settings, capacity: SCACapacity) -> int:
     shapes, cells = Shapes(capacity), capacity.cells
     read = shapes.basin_latency
     basins = min(capacity.basins, (cells + 1) // 2)  # no two neighbours both start one
-    held = min(basins, settings.n_clusters or MOST_FOUND)
+    held = min(basins, settings.n_clusters or RANKED_MERGES)
     offer = 2 * Heap.most_clocks(held) + _STATES  # it may evict another
 
     sort = 2 * (cells + _DRAIN) + 2 * (2**STEP_BITS + _DRAIN)
+    due_step = 2 * PERSISTENCE_STEPS + _STATES
     visit = shapes.cell_latency + shapes.sides
     take = cells * (2 * visit + shapes.queue_latency + read + _STATES) + _DRAIN  # with a replay, and the tally
     # Each cell looks for its own root, and each pair of neighbours meets at most once.
     merge = cells * (shapes.sides + 3 * read + _STATES) + search_clocks(shapes, basins, cells * (1 + capacity.features))
-    merge += basins * (2 * read + _STATES + offer)
+    merge += basins * (2 * read + _STATES + _JUDGING + offer)
     choose = (held + 1) * (Heap.most_clocks(held) + _STATES)
     assign = basins * (3 * read + _STATES) + search_clocks(shapes, basins, 2 * basins)
     write_map = shapes.padded_cells + _DRAIN
-    clocks = sort + take + merge + choose + assign + write_map
+    clocks = sort + due_step + take + merge + choose + assign + write_map
     if settings.stop == "coverage":
         checks = settings.max_steps + 1
         censuses = min(checks, 2 * basins)  # only after a root has come or gone

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...reference import SCA
 from ...reference.sca.heat import firing, spread_heat, temperatures
 from ...reference.sca.lattice import cells_of, neighbours
-from ...reference.sca.stops import count_clusters
+from ...reference.sca.splits import above_steepest_drop, rough_root
 from ...rtl import CellLattice
 from ...rtl.sca.counter import Binner
 from ...rtl.sca.shapes import Shapes
@@ -85,10 +85,12 @@ def chooser_bench(model: SCA, X: NDArray[Any]) -> Bench:
     )
     found = np.random.default_rng(0).permutation(persistent.fit(X).scores_[: min(200, shapes.capacity.basins - 1)])
     for scores, limit, automatic in ((found, 64, 1), (found, 3, 0), (found, 0, 0), (np.ones_like(found), 2, 0)):
+        spare = automatic and not len(scores)
         ranked, last = np.argsort(-scores, kind="stable"), shapes.capacity.basins - 1
         offers = [{"basin": n + 1, "precedence": last - n, "score": int(score)} for n, score in enumerate(scores)]
-        chosen = ranked[: count_clusters(scores[ranked], len(X)) - 1 if automatic else limit]
-        case = Case(400 * len(offers) + 20_000, {"limit": limit, "job_automatic": automatic, "points": len(X)})
+        chosen = ranked[: 0 if spare else above_steepest_drop(scores[ranked], len(X)) if automatic else limit]
+        hold = {"limit": limit, "job_automatic": automatic, "job_spare": int(spare), "root_points": rough_root(len(X))}
+        case = Case(400 * len(offers) + 20_000, hold)
         case.send["offers"], case.jobs_after_sending = bits_of(block.offers.payload, offers), ["job"]
         case.expect.append(notices("write_en", ["write_addr"], chosen[::-1, None] + 1))
         cases.append(case)

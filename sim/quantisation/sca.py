@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ...reference import SCA
 from ...reference.sca.heat import NEVER, spread_heat, temperatures
 from ...reference.sca.lattice import cells_of, neighbours
+from ...reference.sca.sources import Sources
 from ..agreement import adjusted_rand
 from .stage import Pair, Shortcut, Stage, counted, input_stage, on_fractions, sqnr_db, unrounded
 
@@ -21,14 +22,20 @@ def stages(pair: Pair) -> list[Stage]:
     return [input_stage(pair, from_words, moved, "cell"), second_word_stage(fixed), _hot_stage(fixed)]
 
 
+def _sources(model: SCA) -> list[Sources]:
+    """The fit's, in fixed point and in float."""
+    counts, settings = model.counts_.ravel(), model.settings_
+    return [Sources.of(counts, each, int(counts.sum())) for each in (settings, replace(settings, arithmetic="float"))]
+
+
 def second_word_stage(model: SCA) -> Stage:
     """The temperatures' share of the error, over the steps that the float heat runs."""
-    settings, occupied, around = model.settings_, model.counts_.ravel() > 0, neighbours(model.counts_.shape)
+    settings, (sources, ideal_sources), around = model.settings_, _sources(model), neighbours(model.counts_.shape)
     ideal, hottest = replace(settings, arithmetic="float"), settings.source_temperature
-    wanted_end, got_end = spread_heat(occupied, around, ideal), spread_heat(occupied, around, settings)
-    got_heats = temperatures(occupied, around, settings)
-    heat, worst, signal, noise = occupied * float(hottest), 0.0, 0.0, 0.0
-    for wanted in islice(temperatures(occupied, around, ideal), wanted_end.steps):
+    wanted_end, got_end = spread_heat(ideal_sources, around, ideal), spread_heat(sources, around, settings)
+    got_heats = temperatures(sources, around, settings)
+    heat, worst, signal, noise = sources.full * float(hottest), 0.0, 0.0, 0.0
+    for wanted in islice(temperatures(ideal_sources, around, ideal), wanted_end.steps):
         heat = next(got_heats, heat)  # a stalled heat stays as it is
         errors = heat - wanted * hottest
         worst, noise = max(worst, np.abs(errors).max()), noise + np.square(errors).sum()
@@ -36,6 +43,7 @@ def second_word_stage(model: SCA) -> Stage:
     # A mean never spreads two lattices further apart, so only each step's own rounding adds to the error.
     axes = model.counts_.ndim
     per_step = (2 * axes if settings.truncates else axes) / (2 * axes + 1)
+    per_step += (1 - 1 / sources.full_count) / 2  # a gain is a share of the highest temperature plus one
     stalls = got_end.stalled and not wanted_end.stalled
     course = (
         f"stall after {counted(got_end.steps, 'step')}" if stalls else f"follow for {counted(wanted_end.steps, 'step')}"
@@ -54,9 +62,9 @@ def second_word_stage(model: SCA) -> Stage:
 
 def hot_steps(model: SCA) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The step at which each cell turns hot, in fixed point and in float."""
-    occupied, around = model.counts_.ravel() > 0, neighbours(model.counts_.shape)
+    (sources, ideal_sources), around = _sources(model), neighbours(model.counts_.shape)
     ideal = replace(model.settings_, arithmetic="float")
-    return spread_heat(occupied, around, model.settings_).hot_step, spread_heat(occupied, around, ideal).hot_step
+    return spread_heat(sources, around, model.settings_).hot_step, spread_heat(ideal_sources, around, ideal).hot_step
 
 
 def _hot_stage(model: SCA) -> Stage:

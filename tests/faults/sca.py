@@ -27,7 +27,9 @@ FAULTS = {
     "forward: gathered points": Fault("sca/counter.py", "length=update.latency", "length=update.latency - 1", SCA),
     "bundle: crowded slice": Fault("sca/counter.py", "depth - still_to_come", "depth - 1", EQUAL_POINTS),
     "forward: the cell just taken": Fault("sca/basins/flooder.py", "stale=has_last &", "stale=0 &", WIDE_SCA),
-    "forward: the cells just queued": Fault("sca/basins/flooder.py", "cold & ~p.just_queued", "cold", COLD_LATTICE),
+    "forward: the cells just queued": Fault(
+        "sca/basins/flooder.py", "left_out & ~p.just_queued", "left_out", COLD_LATTICE
+    ),
     "rounding: heat": Fault("sca/heat.py", "Mux(self.truncate, 0, self.axes)", "0", LATTICE),
     "replay: dropped neighbours": Fault("sca/basins/neighbours.py", "passing.eq(self.free)", "passing.eq(1)", SCA),
     "table: a cell's slot": Fault("sca/lent_map.py", "[p.cell[:bits]]", "[0]", WIDE_SCA),
@@ -36,5 +38,10 @@ FAULTS = {
     ),
     "bound: setup": Fault("sca/worst_case.py", "capacity.rows * capacity.lanes + _STATES", "capacity.rows", BOUNDS),
     "bound: latency": Fault("sca/cost.py", "latency=latency", "latency=labelling", BOUNDS),
+    "rule: gain": Fault("sca/heat.py", "mean[-most - 1 :] + gain", "mean[-most - 1 :] + gain[1:]", SCA),
+    "rule: clear merges": Fault(
+        "sca/stops/clustering.py", "automatic & judge.clear)\n        merge", "0)\n        merge", SCA
+    ),
+    "rule: voids": Fault("sca/stops/clustering.py", "any_clear | void_test.voids", "any_clear", SCA),
     "control: cluster size": Fault("sca/basins/tally.py", "Mux(p.fresh, 0, size)", "0", SCA_CORE),
 }

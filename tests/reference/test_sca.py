@@ -2,10 +2,10 @@ import datasets
 import numpy as np
 import pytest
 from datasets import load, needs_datasets, score
+from dither_oracle import learner_words
 from inkcell.reference import SCA, InputError, SCACapacity, Status
 from inkcell.reference.sca.heat import firing
 from inkcell.scripts.sca_tables import TABLE_1, gaussians, success_rate
-from dither_oracle import learner_words
 from jobs import pick, random_lattice_job
 from sca_oracle import Oracle
 from sklearn.datasets import make_blobs
@@ -126,7 +126,7 @@ def test_seven_features_are_sent_to_hidualm():
 
 
 @needs_datasets
-@pytest.mark.parametrize(("given", "least"), [(True, 0.856), (False, 0.828)])
+@pytest.mark.parametrize(("given", "least"), [(True, 0.89), (False, 0.83)])
 def test_mean_score_of_the_defaults(given, least):
     sets = map(load, datasets.names("shapes"))
     assert np.mean([score(classes, SCA(k if given else None).fit_predict(X)) for X, classes, k in sets]) >= least
@@ -150,7 +150,60 @@ def test_separated_gaussians_are_found_even_in_noise(features, noise):
     assert score(classes + 1, SCA(5).fit_predict(np.vstack([X, scattered]))[: len(X)]) >= 0.99
 
 
-@pytest.mark.parametrize("features", [2, 3, 6])
-@pytest.mark.parametrize("points", [500, 100_000])
-def test_one_blob_is_one_cluster(features, points):
-    assert SCA().fit(np.random.default_rng(0).normal(size=(points, features))).n_clusters_ == 1
+@pytest.mark.parametrize("kind", ["normal", "uniform"])
+@pytest.mark.parametrize("features", range(1, 7))
+@pytest.mark.parametrize("points", [700, 4000, 100_000])
+def test_one_blob_or_uniform_noise_is_one_cluster(kind, features, points):
+    assert SCA().fit(getattr(np.random.default_rng(0), kind)(size=(points, features))).n_clusters_ == 1
+
+
+def blobs(centres, sizes, spread=1.0):
+    truth = np.repeat(np.arange(len(centres)), sizes)
+    centres = np.asarray(centres, float)
+    return centres[truth] + np.random.default_rng(1).normal(0, spread, (len(truth), centres.shape[1])), truth
+
+
+def grid(*shape):
+    return np.indices(shape).reshape(len(shape), -1).T
+
+
+SEPARATE = {
+    "30 beside 40,000": blobs([(0, 0), (25, 5)], [40_000, 30]),
+    "50 beside two of 9,000, in 3-D": blobs([(0, 0, 0), (10, 0, 0), (30, 40, 40)], [9000, 9000, 50]),
+    "sizes over three decades": blobs(30 * grid(2, 3), [12, 40, 150, 600, 2500, 12_000]),
+    "12 and 15 beside 900, in 1-D": blobs([(0,), (-10_000,), (300,)], [900, 12, 15]),
+    "15 in 1-D": blobs(12 * grid(15), 300),
+    "150 in 2-D": blobs(12 * grid(10, 15), 120),
+    "80 in 3-D": blobs(14 * grid(4, 4, 5), 150),
+    "4 in 6-D": blobs(14 * np.eye(6)[:4], 1500),
+}
+
+
+@pytest.mark.parametrize("arithmetic", ["fixed", "float"])
+@pytest.mark.parametrize("given", [False, True], ids=["k found", "k given"])
+@pytest.mark.parametrize("name", SEPARATE)
+def test_every_separate_cluster_counts_whatever_its_size(name, given, arithmetic):
+    X, truth = SEPARATE[name]
+    labels = SCA(truth.max() + 1 if given else None, arithmetic=arithmetic).fit_predict(X)
+    own = np.array([np.bincount(labels[truth == cluster]).argmax() for cluster in range(truth.max() + 1)])
+    assert sorted(own) == list(range(labels.max() + 1))
+    assert (labels == own[truth]).mean() > 0.995
+
+
+def test_a_handful_of_far_points_is_a_cluster_if_k_asks_for_it():
+    X, truth = blobs([(0,), (-10_000,), (300,)], [900, 5, 6])
+    assert score(truth + 1, SCA(3).fit_predict(X)) == 1
+
+
+def test_more_clusters_than_a_core_holds_is_a_status_and_the_default_core_grows():
+    X, _ = blobs(20 * grid(17, 16), 70)
+    assert SCA().fit(X).core_capacity().clusters == 272
+    statuses = [SCA(capacity=SCACapacity(clusters=most)).fit_quietly(X).status_ for most in (271, 272)]
+    assert statuses == [Status.TABLE_FULL, Status.OK]
+
+
+def test_the_border_between_overlapping_blobs_is_nearly_the_best():
+    """The best is half way, and leaves 2.3% of the points on the wrong side."""
+    X, truth = blobs([(0, 0), (0, 4)], 8000)
+    wrong = (SCA(2).fit_predict(X) != truth).mean()
+    assert min(wrong, 1 - wrong) < 0.032

@@ -1,5 +1,7 @@
 """The compiled SCA core against the model."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from amaranth import Module
@@ -15,19 +17,21 @@ from inkcell.rtl.sca.worst_case import search_clocks
 from inkcell.scripts.sca_tables import gaussians
 from jobs import ODD_LATTICE, SERIAL_LATTICE, WIDE_LATTICE, agreeing_run, random_runs
 
+ISLANDS = SCACapacity(cells=300, basins=100, clusters=64, lanes=2)
+
 
 def test_random_jobs_on_the_default_core():
     assert random_runs(SCACapacity(), 0, 60) >= {Status.OK, Status.FEWER_CLUSTERS}
 
 
 @pytest.mark.parametrize(
-    ("capacity", "jobs"),
-    [(ODD_LATTICE, 300), (SERIAL_LATTICE, 30), (WIDE_LATTICE, 300)],
+    ("capacity", "seed", "jobs"),
+    [(ODD_LATTICE, 1, 300), (SERIAL_LATTICE, 3, 30), (WIDE_LATTICE, 1, 300)],
     ids=["pipelined", "serial", "wide"],
 )
-def test_random_jobs_on_an_odd_core_reach_every_status(capacity, jobs):
+def test_random_jobs_on_an_odd_core_reach_every_status(capacity, seed, jobs):
     limits = {Status.FEWER_CLUSTERS, Status.STALLED, Status.COUNTER_FULL, Status.BASINS_FULL}
-    assert random_runs(capacity, 1, jobs) == {Status.OK, *limits}
+    assert random_runs(capacity, seed, jobs) == {Status.OK, *limits}
 
 
 def test_spread_points_are_counted_and_labelled_four_at_a_time():
@@ -77,6 +81,27 @@ def test_a_long_chain_of_basins_is_not_walked_again_and_again():
     simulator.add_clock(1e-8)
     simulator.add_testbench(search)
     simulator.run()
+
+
+@pytest.mark.parametrize("capacity", [ISLANDS, replace(ISLANDS, architecture="serial")], ids=["pipelined", "serial"])
+@pytest.mark.soak
+def test_separate_clusters_fill_the_labels_to_their_limit_and_one_past(capacity):
+    islands = np.indices((9, 9)).reshape(2, -1).T * 2
+    model = SCA(shape=17, max_steps=0, input_range=(0, 16), input_step=0, capacity=capacity)
+    runs = [agreeing_run(model, islands[:count].repeat(10, axis=0)) for count in (64, 65)]
+    assert [(run.status, run.n_clusters) for run in runs] == [(Status.OK, 64), (Status.TABLE_FULL, 0)]
+
+
+@pytest.mark.parametrize("points", [600, 3000, 9000])
+@pytest.mark.parametrize("features", [1, 2])
+def test_noise_is_one_cluster_and_blobs_in_it_are_more(points, features):
+    random = np.random.default_rng(0)
+    noise = random.uniform(size=(points, features))
+    blobs = np.vstack(
+        [noise[: points // 5], random.normal([[[0.3]], [[0.7]]], 0.03, (2, points, features)).reshape(-1, features)]
+    )
+    model = SCA(shape=60, capacity=SCACapacity())
+    assert [agreeing_run(model, X).n_clusters for X in (noise, blobs)] == [1, 2]
 
 
 def test_the_default_shape_keeps_to_the_core_s_stride():

@@ -7,12 +7,11 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ....reference.sca.basins import SOURCE_KEY
-from ....reference.sca.stops import COLD_KEY
+from ....reference.sca.basins import COLD_KEY, SOURCE_KEY
 from ...block import Block, Job, Notice, assign, call, finish, job, register
 from ...pipeline import Pipeline
 from ...ram import MemoryPort
-from ..shapes import COLD, QUEUED, STEP_BITS, Shapes, empty_cell, is_taken
+from ..shapes import SHORT_STEP_BITS, STEP_BITS, Shapes, count_in, is_taken, warming_cell
 from .neighbours import NeighbourReader
 from .sorter import source_key
 
@@ -35,6 +34,7 @@ class Flooder(Block):
 
     job: Job  # one `flood` of a queue that starts with `length` cells
     geometry: data.View  # the lattice's cells and strides
+    full_count: Signal  # the fit's
     read: MemoryPort  # to the cell store
     write: MemoryPort  # to the same memory as `read`
     queue_read: MemoryPort  # to the queue of cells
@@ -54,6 +54,7 @@ class Flooder(Block):
             {
                 "job": In(job(flood=Flood, length=shapes.cells)),
                 "geometry": In(shapes.geometry),
+                "full_count": In(shapes.full_count),
                 "read": Out(shapes.cell_reads),
                 "write": Out(shapes.cell_writes),
                 "queue_read": Out(shapes.queue_reads),
@@ -91,10 +92,13 @@ class Flooder(Block):
         key, keyed = self._find_key(m, p, centre, persisting)
         self._sort_neighbours(p, centre)
         with m.If(p.valid & p.unqueued & ~covering):  # the enlargement
-            m.d.sync += assign(self.write, en=1, addr=p.address, data=empty_cell(p.cell.first, QUEUED))
+            m.d.sync += assign(self.write, en=1, addr=p.address, data=warming_cell(p.cell.first))
+            m.d.sync += self.write.data.body.warming.heat[-1].eq(1)  # queued
             m.d.sync += [*assign(self.queue_write, en=1, addr=tail, data=p.address), tail.eq(tail + 1)]
         basin, fresh = self._choose_basin(m, p)
-        self._prepare_arrival(m, p, centre, key, basin, fresh)
+        count = Mux(centre.source, centre.body.count, Mux(persisting, count_in(centre.body.warming.mark), 0))
+        occupied = centre.source | (persisting & count_in(centre.body.warming.mark).any())
+        self._prepare_arrival(m, p, basin, key=key, fresh=fresh, count=count, occupied=occupied)
 
         visited, has_key = Signal(), Signal()  # all the neighbours have gone by; `key` is the centre's
         with m.If(p.valid & p.side[-1]):
@@ -104,7 +108,7 @@ class Flooder(Block):
         with m.If(visited):  # "Take" has only to enable this write
             m.d.sync += [self.write.addr.eq(address), self.write.data.eq(centre.first)]
             m.d.sync += assign(self.write.data.body.taken, taken=1, key=key, basin=basin)
-        hot_step, new_step, at_capacity = centre.body.empty.step, Signal(), Signal()
+        hot_step, new_step, at_capacity = centre.body.warming.mark, Signal(), Signal()
         m.d.sync += new_step.eq(covering & ~centre.source & (hot_step != self.step))
         m.d.sync += at_capacity.eq(self.basins == shapes.capacity.basins)
 
@@ -133,7 +137,7 @@ class Flooder(Block):
                     m.d.sync += [self.write.en.eq(1), self.basins.eq(self.basins + fresh)]
                     m.d.sync += [
                         self.arrivals.valid.eq(merging),
-                        self.joined.valid.eq(merging & (centre.source | fresh)),
+                        self.joined.valid.eq(merging & (occupied | fresh)),
                     ]
             with call(m, "Check", self.check):
                 m.next = "Stop"
@@ -186,11 +190,12 @@ class Flooder(Block):
         """The centre's key, and a pulse in the clock before it holds. Unless `persisting`, all keys are equal."""
         keying = Pipeline(m, "key", p.valid & p.side[0])
         keying.step(cell=p.cell)
-        empty = keying.valid & ~keying.cell.source  # its key needs no logarithm, and so comes sooner
+        warming = keying.valid & ~keying.cell.source  # its key needs no logarithm, and so comes sooner
         keying.keep(keying.cell.source)
-        by_count, step = source_key(keying, keying.cell.body.count), centre.body.empty.step
-        by_step = Mux(step == QUEUED, COLD_KEY, step + SOURCE_KEY)
-        key, keyed = register(self._shapes.key, "key"), keying.valid | empty
+        by_count = source_key(keying, keying.cell.body.count, self.full_count)
+        step = centre.body.warming.mark[:SHORT_STEP_BITS]
+        by_step = Mux(step == 0, COLD_KEY, step + SOURCE_KEY)
+        key, keyed = register(self._shapes.key, "key"), keying.valid | warming
         with m.If(keyed):
             m.d.sync += key.eq(Mux(persisting, Mux(centre.source, by_count, by_step), 0))
         return key, keyed
@@ -202,8 +207,9 @@ class Flooder(Block):
         # One stride past an axis's last cell lies a first cell of that axis, or the end of the lattice.
         beyond = (lower & centre.first).any() | (upper.any() & ~p.inside) | (upper & cell.first).any()
         exists = ~p.side[0] & ~beyond
-        cold = ~cell.source & ~is_taken(cell) & (cell.body.empty.step == COLD)
-        p.step(taken=exists & is_taken(cell), unqueued=exists & cold & ~p.just_queued)
+        # The sorter has queued every cell that is hot or has points, and so has a mark.
+        left_out = ~cell.source & ~is_taken(cell) & (cell.body.warming.mark == 0) & ~cell.body.warming.heat[-1]
+        p.step(taken=exists & is_taken(cell), unqueued=exists & left_out & ~p.just_queued)
 
     def _choose_basin(self, m: Module, p: Pipeline) -> tuple[Signal, Value]:
         """The centre's basin, and whether that is a new one. Both hold once its neighbours have gone by."""
@@ -216,9 +222,7 @@ class Flooder(Block):
                 m.d.sync += [found.eq(1), lowest_key.eq(neighbour.key), basin.eq(neighbour.basin)]
         return basin, ~found
 
-    def _prepare_arrival(
-        self, m: Module, p: Pipeline, centre: data.View, key: Signal, basin: Signal, fresh: Value
-    ) -> None:
+    def _prepare_arrival(self, m: Module, p: Pipeline, basin: Signal, **fields: Value) -> None:
         """Keep the fields of `arrivals` and `joined` up to date, so that "Take" has only to make them valid."""
         shapes, arrival = self._shapes, self.arrivals.payload
         others, taken = register(shapes.arrival["others"].shape, "others"), register(shapes.sides, "taken")
@@ -228,7 +232,6 @@ class Flooder(Block):
         with m.If(self.arrivals.ready):
             m.d.sync += self.arrivals.valid.eq(0)
         with m.If(~self.arrivals.valid):
-            m.d.sync += assign(arrival, basin=basin, fresh=fresh, key=key, others=others)
-            m.d.sync += assign(arrival, source=centre.source, count=Mux(centre.source, centre.body.count, 0))
+            m.d.sync += assign(arrival, basin=basin, others=others, **fields)
             m.d.sync += arrival.meets.eq(taken & Cat(other != basin for other in others))
         m.d.comb += assign(self.joined, basin=arrival.basin, count=arrival.count, fresh=arrival.fresh)

@@ -5,26 +5,27 @@ from typing import Any
 from amaranth import Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out
 
-from ....reference.sca.basins import SOURCE_KEY
+from ....reference.sca.basins import COLD_KEY, SOURCE_KEY
 from ...arithmetic import logarithm
-from ...block import Block, Job, assign, finish, job, register
+from ...block import Block, Job, assign, finish, job, register, select
 from ...deep_ram import look_up
 from ...pipeline import Pipeline, Scan
 from ...ram import MemoryPort
 from ...sorting import CountingSort
-from ..shapes import COLD, STEP_BITS, Shapes, empty_cell, is_taken
+from ..shapes import STEP_BITS, Shapes, is_taken, step_in, warming_cell
 
 _KEYS = 2**STEP_BITS
 
 
-def source_key(p: Pipeline, count: Value) -> Value:
-    """Add stages to `p` that give an occupied cell's key. The model is `reference.sca.basins.source_keys`."""
+def source_key(p: Pipeline, count: Value, full_count: Value) -> Value:
+    """Add stages to `p` that give a source's key. The model is `reference.sca.basins.source_keys`."""
     logarithm(p, "log", count, fraction_bits=2)
-    return (SOURCE_KEY - p.log)[: SOURCE_KEY.bit_length()]
+    p.step(of_one=select(list(full_count), [SOURCE_KEY + 4 * octaves for octaves in range(len(full_count))]))
+    return (p.of_one - p.log)[: SOURCE_KEY.bit_length()]
 
 
 class Sorter(Block):
-    """Queues the hot cells by key and then by address, with a counting sort: two clocks per cell.
+    """Queues the hot and the occupied cells by key and then by address, with a counting sort: two clocks per cell.
 
     With `keep`, it queues the cells whose basins have a label instead, and makes all others cold: one clock per cell.
     """
@@ -32,6 +33,7 @@ class Sorter(Block):
     job: Job  # fill the queue afresh
     cells: Signal  # in the lattice
     coverage: Signal  # all sources have one key
+    full_count: Signal  # the fit's
     steps: Signal  # of heat, which bound the keys
     read: MemoryPort  # to the cell store
     write: MemoryPort  # to the same memory as `read`
@@ -46,6 +48,7 @@ class Sorter(Block):
                 "job": In(job(keep=1)),
                 "cells": In(shapes.cells),
                 "coverage": In(1),
+                "full_count": In(shapes.full_count),
                 "steps": In(STEP_BITS),
                 "read": Out(shapes.cell_reads),
                 "write": Out(shapes.cell_writes),
@@ -62,17 +65,22 @@ class Sorter(Block):
         sort, keeping = CountingSort(m, shapes.cells), Signal()
         m.d.comb += self.length.eq(sort.total)
         keys = register(range(_KEYS + 1), "keys")
-        m.d.sync += [keys.eq(self.steps + SOURCE_KEY + 1), self.queue.en.eq(0), self.write.en.eq(0)]
+        m.d.sync += [
+            keys.eq(Mux(self.coverage, self.steps + SOURCE_KEY, COLD_KEY) + 1),
+            self.queue.en.eq(0),
+            self.write.en.eq(0),
+        ]
 
         p = scan.pipeline(m, "sort")
         p.step(cell=look_up(p, m, self.read, shapes.cell_latency, p.index))
         kept = self._keep(m, p, keeping, sort.total)
 
         # The sort's passes run over cells and over keys in turn. In the second kind, the index is the key.
-        step = p.cell.body.empty.step
-        p.keep(~keeping & (~sort.per_item | p.cell.source | (step != COLD)))
-        p.let(source=p.cell.source, by_step=(Mux(p.cell.source, 0, step) + SOURCE_KEY)[:STEP_BITS])
-        by_count = source_key(p, p.cell.body.count)
+        mark = p.cell.body.warming.mark
+        p.keep(~keeping & (~sort.per_item | p.cell.source | mark.any()))
+        p.step(source=p.cell.source, hot_step=Mux(p.cell.source, 0, step_in(mark, ~self.coverage)))
+        p.let(by_step=Mux(p.source | p.hot_step.any(), p.hot_step + SOURCE_KEY, COLD_KEY)[:STEP_BITS])
+        by_count = source_key(p, p.cell.body.count, self.full_count)
         p.step(key=Mux(sort.per_item, Mux(p.source & ~self.coverage, by_count, p.by_step), p.index[:STEP_BITS]))
         position = sort.count(p, p.key, _KEYS)
         with m.If(p.valid & sort.placing):
@@ -98,5 +106,5 @@ class Sorter(Block):
         p.step(kept=p.taken & ~label.all())
         with m.If(p.valid):
             m.d.sync += [*assign(self.queue, en=p.kept, addr=length, data=p.index), length.eq(length + p.kept)]
-            m.d.sync += assign(self.write, en=~p.kept, addr=p.index, data=empty_cell(p.first, COLD))
+            m.d.sync += assign(self.write, en=~p.kept, addr=p.index, data=warming_cell(p.first))
         return p

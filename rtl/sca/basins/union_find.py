@@ -79,7 +79,9 @@ class Merger(Block):
     write_parent: MemoryPort  # starts a basin, or unites two
     read_record: MemoryPort  # a root's sums
     write_record: MemoryPort  # a root's sums, or a merge's edge
-    offers: stream.Interface  # each merge's persistence, under its younger root. Earlier merges have precedence
+    judge: Job  # for the judge, whose score the offer then takes
+    undone: Signal  # with `judge.done`: the merge's edge is to unite nothing
+    offers: stream.Interface  # each merge, under its younger root. Earlier merges have precedence
     total: Signal  # the points of all cells so far
     changed: Signal  # pulses when a root comes or goes
     idle: Signal  # it has nothing to do, and nothing on offer
@@ -97,6 +99,8 @@ class Merger(Block):
                 "write_parent": Out(shapes.parent_writes),
                 "read_record": Out(shapes.record_reads),
                 "write_record": Out(shapes.record_writes),
+                "judge": Out(shapes.judge),
+                "undone": In(1),
                 "offers": Out(stream.Signature(shapes.offer)),
                 "total": Out(POINTS_BITS),
                 "changed": Out(1),
@@ -119,13 +123,13 @@ class Merger(Block):
         with m.If(self.restart):
             m.d.sync += [merges.eq(0), self.total.eq(0)]
 
-        adding, weighing = Signal(), Signal()
+        adding = Signal()
         added = Pipeline(m, "added", adding)
         added.step(count=cell.count, key=cell.key)
         multiply(added, moment=(added.count, added.key))
         added.step()
-        persistence = self._persistence(m, weighing, own, theirs, cell.key)
-        m.d.comb += assign(self.offers.payload, score=persistence.score, precedence=~merges, basin=rival)
+        m.d.comb += assign(self.judge, key=cell.key, own=own, theirs=theirs)
+        m.d.comb += assign(self.offers.payload, precedence=~merges, basin=rival)
 
         asked = Signal(1 + shapes.sides)  # one-hot over the cell's own basin and those that it meets
         unasked = register(shapes.sides, "unasked")
@@ -145,7 +149,7 @@ class Merger(Block):
                 arrival = waiting.o.payload
                 m.d.sync += [cell.eq(arrival), unasked.eq(arrival.meets)]
                 with m.If(waiting.o.valid):
-                    m.d.sync += asked.eq(~arrival.fresh & (arrival.source | arrival.meets.any()))
+                    m.d.sync += asked.eq(~arrival.fresh & (arrival.occupied | arrival.meets.any()))
                     m.next = "Plan"
             with m.State("Plan"):
                 m.d.comb += adding.eq(1)
@@ -154,7 +158,7 @@ class Merger(Block):
                 with m.If(cell.fresh):
                     set_parent(cell.basin, cell.basin)
                     m.next = "Product"
-                with m.Elif(cell.source | cell.meets.any()):
+                with m.Elif(cell.occupied | cell.meets.any()):
                     m.next = "Peek"
             with m.State("Product"), m.If(added.valid):
                 m.next = "Add"
@@ -163,10 +167,10 @@ class Merger(Block):
             with m.State("Peek"), m.If(peeked):
                 m.next = "Peeked"
             with m.State("Peeked"):
-                m.d.comb += assign(self.read_parent, en=cell.source, addr=root)
-                m.d.comb += assign(self.read_record, en=cell.source, addr=root)
+                m.d.comb += assign(self.read_parent, en=cell.occupied, addr=root)
+                m.d.comb += assign(self.read_record, en=cell.occupied, addr=root)
                 m.next = "Idle"
-                with m.If(cell.source):
+                with m.If(cell.occupied):
                     m.next = "Confirm"
                 with m.Elif(foreign.any()):
                     m.next = "Root"
@@ -177,9 +181,9 @@ class Merger(Block):
                     m.next = "Add"
             with call(m, "Root", self.find, basin=cell.basin):
                 m.d.sync += root.eq(self.root)
-                m.d.comb += assign(self.read_record, en=cell.source, addr=self.root)
+                m.d.comb += assign(self.read_record, en=cell.occupied, addr=self.root)
                 m.next = "Meet"
-                with m.If(cell.source):
+                with m.If(cell.occupied):
                     m.next = "Sums"
             with shapes.after_basin_read(m, "Sums"):
                 m.d.sync += own.eq(record)
@@ -218,7 +222,6 @@ class Merger(Block):
                 m.d.sync += theirs.eq(record)
                 m.next = "Unite"
             with m.State("Unite"):
-                m.d.comb += weighing.eq(self.scoring)
                 write_sums(own.points + theirs.points, own.moment + theirs.moment)
                 set_parent(rival, root)
                 m.next = "Edge"
@@ -226,8 +229,9 @@ class Merger(Block):
                 m.d.sync += assign(self.write_record, en=1, addr=rival, data=Cat(cell.basin, other))
                 m.next = "Meet"
                 with m.If(self.scoring):
-                    m.next = "Weigh"
-            with m.State("Weigh"), m.If(persistence.valid):
+                    m.next = "Judge"
+            with call(m, "Judge", self.judge):
+                m.d.sync += assign(self.write_record, en=self.undone, data=0)
                 m.next = "Offer"
             with m.State("Offer"):
                 m.d.comb += self.offers.valid.eq(1)
@@ -235,18 +239,6 @@ class Merger(Block):
                     m.d.sync += merges.eq(merges + 1)
                     m.next = "Meet"
         return m
-
-    def _persistence(self, m: Module, start: Signal, own: data.View, theirs: data.View, key: Value) -> Pipeline:
-        """A pipeline to a merge's `score`: the lower of its two sides' Σ count · (`key` − the cell's key)."""
-        bits = self._shapes.score_bits
-        p = Pipeline(m, "persistence", start)
-        p.step(points=[own.points, theirs.points], key=key)
-        p.step_beside_block(points=p.points, key=p.key)
-        multiply(p, own=(p.points[0], p.key), theirs=(p.points[1], p.key))
-        p.step(own=(p.own - own.moment)[:bits], theirs=(p.theirs - theirs.moment)[:bits])
-        p.step(lower=p.own < p.theirs)
-        p.step(score=Mux(p.lower, p.own, p.theirs))
-        return p
 
     def _peek(self, m: Module, cell: data.View, root: Signal, asked: Signal, unasked: Signal) -> tuple[Value, Value]:
         """Once `asked` is 1, read the parent of the cell's basin into `root`, and then those of the `unasked` sides.

@@ -7,21 +7,22 @@ from amaranth.lib import stream
 from amaranth.lib.wiring import In, Out
 
 from ....reference.logarithm import LOG_FRACTION_BITS
-from ....reference.sca.settings import MOST_FOUND
-from ....reference.sca.stops import FLOOR_SHIFT, SINGLE_SHIFT
+from ....reference.sca.settings import RANKED_MERGES
+from ....reference.sca.splits import FLOOR_SHIFT
 from ...arithmetic import bit_length, logarithm
 from ...block import Block, Job, after, assign, finish, job, register
 from ...heap import Heap
 from ...pipeline import Pipeline
 from ...ram import RAM, MemoryPort
-from ..shapes import FLAG_LATENCY, POINTS_BITS, Shapes
+from ..shapes import FLAG_LATENCY, POINTS_BITS, ROOT_BITS, Shapes
 
 
 class Chooser(Block):
     """Holds the `limit` highest offers: the merges to undo or, with the coverage stop, the roots to keep.
 
     The job *marks* the chosen ones, by zeroing their records: all that are held or, if `automatic`, those above the
-    steepest drop in their scores. The model is `reference.sca.stops.count_clusters`.
+    steepest drop in their scores; but with `spare`, none.
+    The model is `reference.sca.splits.above_steepest_drop`.
     """
 
     offers: stream.Interface  # merges or roots, in any order
@@ -30,7 +31,7 @@ class Chooser(Block):
     clear: Signal  # a pulse, while `idle`, drops them all
     idle: Signal  # it has nothing to do, and nothing on offer
     job: Job  # mark the chosen, and drop all offers
-    points: Signal  # in the fit frame; their square root is the scale of noise
+    root_points: Signal  # about √points, the scale of noise
     write: MemoryPort  # to the records
 
     def __init__(self, shapes: Shapes) -> None:
@@ -42,8 +43,8 @@ class Chooser(Block):
                 "held": Out(POINTS_BITS),
                 "clear": In(1),
                 "idle": Out(1),
-                "job": In(job(automatic=1)),
-                "points": In(POINTS_BITS),
+                "job": In(job(automatic=1, spare=1)),
+                "root_points": In(ROOT_BITS),
                 "write": Out(shapes.record_writes),
             }
         )
@@ -59,7 +60,8 @@ class Chooser(Block):
         m.d.sync += [heap.clear.eq(self.clear), self.write.en.eq(0)]
         has_room, none, higher, level, earlier = Signal(), Signal(), Signal(), Signal(), Signal()
         m.d.sync += [has_room.eq(size != self.limit), none.eq(size == 0)]
-        m.d.sync += [higher.eq(offer.score > lowest.score), level.eq(offer.score == lowest.score)]
+        worth, least = (Cat(each.score, each.clear) for each in (offer, lowest))
+        m.d.sync += [higher.eq(worth > least), level.eq(worth == least)]
         m.d.sync += earlier.eq(offer.precedence > lowest.precedence)
         ranking = RAM(m, "ranking", shapes.basin, clusters + 1)  # the offers' basins, by rank
         ranked = ranking.watch(size)
@@ -67,7 +69,6 @@ class Chooser(Block):
         measuring = Signal()
         p, previous, steepest = self._measure_drop(m, measuring, lowest.score, size)
         is_offer = Signal()  # not the score of 0 that stands below the lowest
-        only_noise = Signal()  # in the end: even the highest score is too small for a split
 
         with m.FSM():
             with m.State("Settle"), m.If(heap.settled):
@@ -104,8 +105,8 @@ class Chooser(Block):
                 m.d.comb += measuring.eq(1)
                 m.next = "Weigh"
             with m.State("Weigh"), m.If(p.valid):
-                m.d.sync += [previous.eq(p.height), size.eq(size - is_offer), is_offer.eq(1), only_noise.eq(p.small)]
-                with m.If(is_offer & self.job.automatic & (size != MOST_FOUND) & p.steeper):
+                m.d.sync += [previous.eq(p.height), size.eq(size - is_offer), is_offer.eq(1)]
+                with m.If(is_offer & self.job.automatic & (size != RANKED_MERGES) & p.steeper):
                     m.d.sync += [steepest.eq(p.drop), chosen.eq(size)]
                 m.next = "Popped"
             with m.State("Popped"), m.If(heap.settled):
@@ -117,7 +118,7 @@ class Chooser(Block):
                     ranking.write(size, shapes.offer(~heap.o.payload).basin)
                     m.next = "Measure"
                 with m.Else():
-                    m.d.sync += [size.eq(Mux(self.job.automatic & only_noise, 0, chosen)), self.held.eq(0)]
+                    m.d.sync += [size.eq(Mux(self.job.spare, 0, chosen)), self.held.eq(0)]
                     m.next = "Mark"
             with after(m, "Mark", RAM.READ_LATENCY):
                 m.next = "Done"
@@ -133,14 +134,8 @@ class Chooser(Block):
         `height` is the logarithm of the score above a floor. `drop` is its rise over `previous`, times the bit length
         of the rank. `steeper` says that this is no less than `steepest`, so that of equals the highest rank wins.
         """
-        # About √points: 2 to the half of their bit length.
-        powers = range(POINTS_BITS // 2 + 1)
-        noise = register(len(powers), "noise")
-        m.d.sync += noise.eq(
-            Cat(self.points[max(0, 2 * n - 1) :].any() & ~self.points[2 * n + 1 :].any() for n in powers)
-        )
         p = Pipeline(m, "height", start)
-        p.step(score=score + noise.shift_left(FLOOR_SHIFT), small=score < noise.shift_left(SINGLE_SHIFT))
+        p.step(score=score + self.root_points.shift_left(FLOOR_SHIFT))
         logarithm(p, "height", p.score, LOG_FRACTION_BITS)
         previous, weight = register(len(p.height), "previous"), register(range(len(rank) + 1), "weight")
         m.d.sync += weight.eq(bit_length(rank))

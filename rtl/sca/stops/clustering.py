@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ....reference.sca.settings import MOST_FOUND
+from ....reference.sca.settings import RANKED_MERGES
 from ...block import Block, Fields, Job, assign, call, finish, job, share_job
 from ...deep_ram import DeepRAM, share_reads, share_writes
 from ...ram import MemoryPort
@@ -14,11 +14,18 @@ from ..basins.flooder import Flood, Flooder
 from ..basins.sorter import Sorter
 from ..basins.tally import Tally
 from ..basins.union_find import Merger, RootFinder
-from ..shapes import POINTS_BITS, STEP_BITS, Shapes
+from ..shapes import POINTS_BITS, ROOT_BITS, STEP_BITS, Shapes
 from .chooser import Chooser
 from .coverage import CoverageCheck
+from .judge import Judge
 from .label_assigner import LabelAssigner
 from .map_writer import MapWriter
+from .voids import VoidTest
+
+
+def _rough_root(points: Value) -> Value:
+    """2 to the half of their bit length. The model is `reference.sca.splits.rough_root`."""
+    return Cat(points[max(0, 2 * n - 1) :].any() & ~points[2 * n + 1 :].any() for n in range(ROOT_BITS))
 
 
 class Clustering(Block):
@@ -31,13 +38,15 @@ class Clustering(Block):
     job: Job  # from the sort to the cell map
     settings: Fields  # the core's
     geometry: data.View  # the lattice's cells and strides
+    full_count: Signal  # the fit's
     heat_steps: Signal  # that the heat ran for
     read: MemoryPort  # to the cell store
     write: MemoryPort  # to the same memory as `read`
     write_map: MemoryPort  # to every slice of it
     basins: Signal  # that the flood started
     clusters: Signal  # how many were found
-    full: Signal  # the basins ran out, and there is no map
+    basins_full: Signal  # the basins ran out, and there is no map
+    table_full: Signal  # unless that: the labels did
     reached: Signal  # the coverage was reached
     step: Signal  # at which that was
     cluster: Signal  # selects one
@@ -50,13 +59,15 @@ class Clustering(Block):
                 "job": In(job()),
                 "settings": In(shapes.settings),
                 "geometry": In(shapes.geometry),
+                "full_count": In(shapes.full_count),
                 "heat_steps": In(STEP_BITS),
                 "read": Out(shapes.cell_reads),
                 "write": Out(shapes.cell_writes),
                 "write_map": Out(shapes.slice_writes),
                 "basins": Out(shapes.basins),
                 "clusters": Out(shapes.clusters),
-                "full": Out(1),
+                "basins_full": Out(1),
+                "table_full": Out(1),
                 "reached": Out(1),
                 "step": Out(STEP_BITS),
                 "cluster": In(shapes.label),
@@ -75,6 +86,8 @@ class Clustering(Block):
         m.submodules.finder = finder = RootFinder(shapes)
         m.submodules.merger = merger = Merger(shapes)
         m.submodules.tally = tally = Tally(shapes)
+        m.submodules.judge = judge = Judge(shapes)
+        m.submodules.void_test = void_test = VoidTest(shapes)
         m.submodules.chooser = chooser = Chooser(shapes)
         m.submodules.check = check = CoverageCheck(shapes)
         m.submodules.assigner = assigner = LabelAssigner(shapes)
@@ -96,10 +109,10 @@ class Clustering(Block):
         m.d.sync += [coverage.eq(self.settings.coverage), automatic.eq(wanted == 0)]
         m.d.sync += quiet.eq(merger.idle & chooser.idle)
 
-        m.d.sync += assign(sorter, cells=self.geometry.cells, steps=self.heat_steps)
+        m.d.sync += assign(sorter, cells=self.geometry.cells, steps=self.heat_steps, full_count=self.full_count)
         m.d.comb += sorter.coverage.eq(coverage)
 
-        m.d.sync += flooder.geometry.eq(self.geometry)
+        m.d.sync += assign(flooder, geometry=self.geometry, full_count=self.full_count)
         m.d.comb += [flooder.job.length.eq(sorter.length), *assign(flooder, reached=check.reached, tallying=tally.busy)]
         wiring.connect(m, flooder.arrivals, merger.arrivals)
         wiring.connect(m, flooder.joined, tally.joined)
@@ -108,10 +121,29 @@ class Clustering(Block):
         m.d.comb += assign(check, basins=flooder.basins, total=merger.total, changed=merger.changed)
         m.d.comb += assign(check, quiet=quiet, held=chooser.held)
 
+        # Without k, a clear merge is undone at once, so there can be any number. With k, it outranks all others.
+        wiring.connect(m, merger.judge, judge.job)
+        m.d.sync += assign(judge, full_count=self.full_count, root_points=_rough_root(self.settings.frame_points))
+        m.d.sync += judge.is_line.eq(Cat(stride == 1 for stride in self.geometry.strides).all())
+        m.d.comb += merger.undone.eq(automatic & judge.clear)
+        merge = Signal(shapes.offer)
+        m.d.comb += [merge.eq(merger.offers.payload), merge.clear.eq(~automatic & judge.clear)]
+        m.d.comb += merge.score.eq(Mux(automatic & judge.shallow, 0, judge.score))
+        any_clear, any_strong = Signal(), Signal()
+        with m.If(merger.restart):
+            m.d.sync += [any_clear.eq(0), any_strong.eq(0)]
+        with m.Elif(judge.job.done):
+            m.d.sync += [any_clear.eq(any_clear | judge.clear), any_strong.eq(any_strong | judge.strong)]
+        arrivals = flooder.arrivals
+        m.d.comb += assign(void_test.taken, valid=arrivals.valid & arrivals.ready, key=arrivals.payload.key)
+        m.d.sync += assign(void_test, cells=self.geometry.cells, points=self.settings.frame_points)
+        m.d.sync += void_test.full_count.eq(self.full_count)
+        m.d.sync += chooser.job.spare.eq(automatic & ~(any_strong & (any_clear | void_test.voids)))
+
         # k clusters are k roots, or k − 1 undone merges.
-        m.d.sync += chooser.limit.eq(Mux(automatic, MOST_FOUND, wanted - ~coverage))
-        m.d.sync += chooser.points.eq(self.settings.frame_points)
-        offer = Mux(coverage, check.offers.payload, merger.offers.payload)
+        m.d.sync += chooser.limit.eq(Mux(automatic, RANKED_MERGES, wanted - ~coverage))
+        m.d.sync += chooser.root_points.eq(judge.root_points)
+        offer = Mux(coverage, check.offers.payload, merge)
         m.d.comb += assign(chooser.offers, valid=check.offers.valid | merger.offers.valid, payload=offer)
         m.d.comb += [giver.offers.ready.eq(chooser.offers.ready) for giver in (check, merger)]
         m.d.comb += [chooser.job.automatic.eq(automatic), chooser.clear.eq(merger.restart | check.clear)]
@@ -120,7 +152,8 @@ class Clustering(Block):
         wiring.connect(m, assigner.assigned, tally.assigned)
         wiring.connect(m, writer.write, wiring.flipped(self.write_map))
 
-        m.d.comb += assign(self, basins=flooder.basins, full=flooder.full, step=flooder.step, reached=check.reached)
+        m.d.comb += assign(self, basins=flooder.basins, step=flooder.step, reached=check.reached)
+        m.d.comb += assign(self, basins_full=flooder.full, table_full=assigner.full)
         m.d.comb += [tally.cluster.eq(self.cluster), *assign(self, clusters=assigner.clusters, size=tally.size)]
 
         with m.FSM():
@@ -128,6 +161,8 @@ class Clustering(Block):
                 m.d.comb += merger.restart.eq(1)
                 m.next = "Sort"
             with call(m, "Sort", sorter.job):
+                m.next = "Due step"
+            with call(m, "Due step", void_test.job):
                 m.next = "Flood"
             with call(m, "Flood", flooder.job, flood=Mux(coverage, Flood.COVER, Flood.PERSIST)):
                 m.next = "Settle"
@@ -139,7 +174,9 @@ class Clustering(Block):
                 m.next = "Assign"
             with call(m, "Assign", assigner.job):
                 m.next = "Write map"
-                with m.If(coverage):
+                with m.If(assigner.full):
+                    m.next = "Done"
+                with m.Elif(coverage):
                     m.next = "Keep"
             with call(m, "Keep", sorter.job, keep=1):
                 m.next = "Enlarge"

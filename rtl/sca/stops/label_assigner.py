@@ -27,6 +27,7 @@ class LabelAssigner(Block):
     write: MemoryPort  # to the parents
     records: MemoryPort  # reads each basin's sums or edge
     clusters: Signal  # labelled so far
+    full: Signal  # there are more than the capacity's, and the job ended early
     assigned: Notice  # each basin that gets a label, for the tally
 
     def __init__(self, shapes: Shapes) -> None:
@@ -42,6 +43,7 @@ class LabelAssigner(Block):
                 "write": Out(shapes.parent_writes),
                 "records": Out(shapes.record_reads),
                 "clusters": Out(shapes.clusters),
+                "full": Out(1),
                 "assigned": Out(shapes.assigned),
             }
         )
@@ -55,7 +57,8 @@ class LabelAssigner(Block):
         m.d.sync += [self.write.en.eq(0), past_end.eq(basin == self.basins), one_is_older.eq(one < other)]
         m.d.comb += self.records.addr.eq(basin)
         is_root, kept = Signal(), Signal()  # of `basin`; a root that is kept starts a cluster
-        writing_label = Signal()
+        writing_label, at_capacity = Signal(), Signal()
+        m.d.sync += at_capacity.eq(self.clusters == shapes.capacity.clusters)
         m.d.sync += [writing_label.eq(0), self.assigned.valid.eq(writing_label & ~self.write.data.all())]
         m.d.sync += assign(self.assigned, basin=self.write.addr, label=self.write.data, fresh=is_root)
 
@@ -66,7 +69,7 @@ class LabelAssigner(Block):
 
         with m.FSM():
             with m.State("Idle"), m.If(self.job.go):
-                m.d.sync += [basin.eq(0), self.clusters.eq(0)]
+                m.d.sync += [basin.eq(0), self.clusters.eq(0), self.full.eq(0)]
                 m.next = "Part"
                 with m.If(self.coverage):
                     m.next = "Basin"
@@ -109,5 +112,8 @@ class LabelAssigner(Block):
             with shapes.after_basin_read(m, "Label"):
                 set_parent(basin, Mux(is_root, Mux(kept, self.clusters, -1), self.parents.data), "Basin")
                 m.d.sync += [self.clusters.eq(self.clusters + (is_root & kept)), writing_label.eq(1)]
+                with m.If(is_root & kept & at_capacity):
+                    m.d.sync += [self.full.eq(1), writing_label.eq(0)]
+                    m.next = "Done"
             finish(m, self.job)
         return m

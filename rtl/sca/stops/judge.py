@@ -1,0 +1,103 @@
+"""Scores each merge, and tells whether chance could explain it."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib.wiring import In, Out
+
+from ....reference.sca import splits
+from ....reference.sca.basins import COLD_KEY, SOURCE_KEY
+from ...arithmetic import multiply, times
+from ...block import Block, Job, finish, select
+from ...pipeline import Pipeline
+from ..shapes import ROOT_BITS, Shapes
+
+_TESTS = 3  # of a merge: whether it is clear, whether it is strong, and its score
+
+
+class Judge(Block):
+    """The model is `reference.sca.splits.judge`.
+
+    Each test asks for a merge's persistence below a *level*: its key, less an allowance. They follow each other
+    through one pair of multipliers.
+    """
+
+    job: Job  # one merge: its `key`, and the sums `own` and `theirs` of its sides
+    full_count: Signal  # the fit's
+    is_line: Signal  # only one axis has more than one cell
+    root_points: Signal  # about √points
+    score: Signal  # from the end of the job on
+    clear: Signal  # likewise
+    shallow: Signal  # likewise
+    strong: Signal  # likewise
+
+    def __init__(self, shapes: Shapes) -> None:
+        self._shapes = shapes
+        super().__init__(
+            {
+                "job": In(shapes.judge),
+                "full_count": In(shapes.full_count),
+                "is_line": In(1),
+                "root_points": In(ROOT_BITS),
+                "score": Out(shapes.score_bits),
+                "clear": Out(1),
+                "shallow": Out(1),
+                "strong": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        merge, start = self.job, Signal()
+        plan = self._levels(Pipeline(m, "levels", start))
+        test = Signal(_TESTS)  # one-hot
+        m.d.sync += test.eq(Cat(plan.valid, test))
+
+        p = Pipeline(m, "persistence", test.any(), test=test)
+        p.step(level=select(list(test), [plan.clear_level, plan.strong_level, merge.key]))
+        p.step_beside_block(points=[merge.own.points, merge.theirs.points], level=p.level)
+        multiply(p, own=(p.points[0], p.level), theirs=(p.points[1], p.level))
+        p.step(own=p.own - merge.own.moment, theirs=p.theirs - merge.theirs.moment)
+        p.step(lower=p.own < p.theirs)
+        strong_least = self.root_points.shift_left(splits.STRONG_ROOTS_SHIFT)
+        unbridged_least = Mux(plan.sizeable, *reversed(splits.UNBRIDGED_SCORES))
+        least = select(list(p.test), [plan.clear_least, strong_least, unbridged_least])
+        p.step(weaker=Mux(p.lower, p.own, p.theirs), least=least)
+        p.step(passed=p.weaker > p.least, nothing_left=p.weaker[-1] | (p.weaker == 0))
+        with m.If(p.valid & p.test[0]):
+            m.d.sync += self.clear.eq(p.passed)
+        with m.If(p.valid & p.test[1]):
+            m.d.sync += [self.strong.eq(p.passed & plan.sizeable), self.shallow.eq(p.nothing_left)]
+        with m.If(p.valid & p.test[2] & plan.unbridged & p.passed):
+            m.d.sync += self.clear.eq(1)
+        m.d.sync += self.score.eq(p.weaker)
+
+        with m.FSM():
+            with m.State("Idle"), m.If(merge.go):
+                m.d.comb += start.eq(1)
+                m.next = "Test"
+            with m.State("Test"), m.If(p.valid & p.test[-1]):
+                m.next = "Done"
+            finish(m, merge)
+        return m
+
+    def _levels(self, p: Pipeline) -> Pipeline:
+        """Continue `p` to what the tests need. Its last stage holds that until the next merge."""
+        key = self.job.key
+
+        def less(value: Value, amount: Value | int) -> Value:
+            """Or 0, at which no test passes."""
+            difference = value - amount
+            return Mux(difference[-1], 0, difference[: len(value)])
+
+        enough = [side.points >= splits.SIZEABLE_POINTS for side in (self.job.own, self.job.theirs)]
+        p.step(hot_step=less(key, SOURCE_KEY), unbridged=key == COLD_KEY, enough=Cat(enough))
+        shares = [times(p.hot_step, splits.CLEAR_EIGHTHS[2**place])[3:] for place in range(len(self.full_count))]
+        p.step(shares=shares, sizeable=p.enough.all())
+        p.step(
+            clear=select(list(self.full_count), p.shares) + (splits.CLEAR_KEYS << self.is_line),
+            strong=p.hot_step[splits.STRONG_SHIFT :] + (splits.STRONG_KEYS << self.is_line),
+            clear_least=times(p.hot_step + splits.CLEAR_STEPS, splits.CLEAR_POINTS),
+        )
+        p.step(clear_level=less(key, p.clear), strong_level=less(key, p.strong))
+        return p
