@@ -51,7 +51,8 @@ def source_digest(module: Path) -> str:
 class _Locator(caching._CacheLocator):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._py_file = inspect.getfile(function)  # numba reads this name in its warnings
-        self._line = function.__code__.co_firstlineno
+        # Compiled code names its module, so it serves only under that name.
+        self._place = f"{function.__module__}-{function.__code__.co_firstlineno}"
 
     @classmethod
     def from_function(cls, py_func: Callable[..., Any], py_file: str) -> Self:
@@ -64,7 +65,7 @@ class _Locator(caching._CacheLocator):
         return source_digest(Path(self._py_file))
 
     def get_disambiguator(self) -> str:
-        return str(self._line)
+        return self._place
 
 
 class _Files(caching.CompileResultCacheImpl):
