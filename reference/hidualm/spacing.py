@@ -14,7 +14,7 @@ from ..logarithm import OCTAVE, logarithm
 from .linkage import by_feature
 
 SPACING_NEIGHBORS = 4
-# Fixed point keeps a spacing as a *code*: its exponent, above this many bits of its mantissa.
+# A core keeps a spacing as a *code*: its exponent, above this many bits of its mantissa.
 CODE_FRACTION_BITS = 3
 CODE_STEP = OCTAVE >> CODE_FRACTION_BITS  # of the logarithm
 
@@ -22,7 +22,7 @@ _BLOCK = 32  # points measured at once
 
 
 def spacings(points: NDArray[np.float64], fixed: bool) -> NDArray[np.float64]:
-    """In fixed point they are at least 1, and are cut to the bits that a code keeps.
+    """They are cut to the bits that a code keeps, in float too. In fixed point they are at least 1.
 
     >>> spacings(np.array([[0.0], [1.0], [3.0], [9.0], [9.0]]), fixed=True)
     array([22., 16., 12., 24., 24.])
@@ -31,9 +31,7 @@ def spacings(points: NDArray[np.float64], fixed: bool) -> NDArray[np.float64]:
     nearest = np.empty((len(points), min(SPACING_NEIGHBORS, len(points))))
     nearest[order] = _nearest(by_feature(points[order], fixed), nearest.shape[1])
     means = nearest.mean(axis=1)
-    if not fixed:
-        return means
-    mantissa, exponent = np.frexp(np.maximum(np.floor(means), 1))
+    mantissa, exponent = np.frexp(np.maximum(np.floor(means), 1) if fixed else means)
     kept = 2 ** (CODE_FRACTION_BITS + 1)
     return np.ldexp(np.floor(mantissa * kept) / kept, exponent)
 

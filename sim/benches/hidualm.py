@@ -38,7 +38,7 @@ def sampler_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
     block, cases = Loader(Shapes(replace(capacity, point_lanes=1, bus_words=0))), []
     words = model.input_words(X)[:_MOST_ROWS, : capacity.feature_lanes]
     longer = np.vstack([words // 2] * -(-_MOST_ROWS // len(words)) + [words])  # its upper half comes late, and is rare
-    for frame, slots in ((words, len(model.stored_indices_)), (longer, capacity.points), (longer, 7), (words[:1], 1)):
+    for frame, slots in ((longer, 7), (longer, capacity.points), (words, len(model.stored_indices_)), (words[:1], 1)):
         rare = rare_rows(frame, lambda rows, numbers: rows.astype(float), capacity.input_bits)
         rows, taken = replacements(len(frame), slots, settings.random_state, rare)
         items = [{"words": point, "end": 1, "last": row == len(frame) - 1} for row, point in enumerate(frame.tolist())]

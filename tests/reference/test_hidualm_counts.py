@@ -1,5 +1,6 @@
 """Scenes whose clusters anyone can see must come out with no parameter, and with k given, whatever the seed."""
 
+import hidualm_oracle as oracle
 import numpy as np
 import pytest
 from inkcell.reference import HiDUALM, HiDUALMCapacity, Status
@@ -70,8 +71,9 @@ def test_more_clusters_than_a_core_holds_is_a_status(clusters, status):
     assert HiDUALM(capacity=HiDUALMCapacity(clusters=clusters)).fit_quietly(X).status_ == status
 
 
-@pytest.mark.parametrize(("rows", "features", "top"), [(1, 2, 9), (3, 1, 9), (400, 1, 999), (400, 2, 20), (300, 9, 99)])
+@pytest.mark.parametrize(
+    ("rows", "features", "top"), [(1, 2, 9), (3, 1, 9), (200, 1, 9999), (200, 2, 20), (100, 9, 99)]
+)
 def test_spacings_are_those_of_the_whole_distance_matrix(rows, features, top):
-    points = np.random.default_rng(0).integers(top, size=(rows, features)).astype(float)
-    matrix = np.square(points[:, None] - points).sum(axis=2)
-    assert spacings(points, fixed=False).tolist() == np.sort(matrix, axis=1)[:, :4].mean(axis=1).tolist()
+    points = np.random.default_rng(0).integers(top, size=(rows, features)).tolist()
+    assert spacings(np.array(points, float), fixed=True).tolist() == [oracle.spacing(point, points) for point in points]

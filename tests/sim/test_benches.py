@@ -24,7 +24,7 @@ MODELS = {
 
 # For each bench, a fault that it must notice: in the module whose name ends so, one operator for another.
 FAULTS = {
-    ("hidualm", "sampler"): ("picker", " > ", " >= "),
+    ("hidualm", "sampler"): ("core", " - ", " + "),
     ("hidualm", "ids"): ("core", " >= ", " > "),
     ("hidualm", "primes"): ("core", " * ", " + "),
     ("hidualm", "linkage"): ("core", " < ", " > "),
