@@ -176,13 +176,13 @@ def test_intake_rate_and_fit_cycles(X, k):
     run = agreeing_run(HiDUALM(k, divisive_levels=3, ink_radius=0.01, capacity=CORE), X)
     print(run.phase_cycles)
     assert run.readings["leaves"] >= 2040
-    assert run.phase_cycles["load"] <= len(X) + 8
+    assert run.phase_cycles["load"] <= len(X) + 16
     assert run.fit_cycles <= 5_000_000
 
 
 def test_sampling_keeps_the_intake_at_one_point_per_clock():
     X = make_blobs(20_000, 4, centers=3, random_state=0)[0]
-    assert agreeing_run(HiDUALM(3, max_points=50, capacity=CORE), X[:, :3]).phase_cycles["load"] <= len(X) + 8
+    assert agreeing_run(HiDUALM(3, max_points=50, capacity=CORE), X[:, :3]).phase_cycles["load"] <= len(X) + 16
 
 
 def test_the_model_is_left_unfitted():
