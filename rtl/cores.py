@@ -15,7 +15,7 @@ from ..reference.labeller_capacity import LabellerCapacity
 from ..reference.tables import Table
 from .core import Core
 from .cost import Bounds, Estimate, Memory
-from .driver import BusDriver, CoreError, Job, Link
+from .driver import BusDriver, CoreError, Link, Plan
 from .hidualm import cost as hidualm_cost
 from .hidualm import job as hidualm_job
 from .hidualm import registers as hidualm_registers
@@ -76,7 +76,7 @@ class LearnerKind(CoreKind):
 
     cost: LearnerCost
     phases: tuple[str, ...]  # as the register `phase` numbers them, from 1
-    plan_job: Callable[..., Job]  # from a fitted model and a capacity; `frame_points` may replace the model's
+    plan_job: Callable[..., Plan]  # from a fitted model and a capacity; `frame_points` may replace the model's
     blocks: Mapping[str, blocks.BlockKind]  # those that can be generated alone
     for_example: Callable[[Any], dict[str, Any]] = lambda model: {}  # parameters without which no job can run
     shrink: Callable[[Any, int, int], dict[str, Any]] = lambda model, cells, steps: {}  # parameters, for `shrunk`

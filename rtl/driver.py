@@ -47,7 +47,7 @@ class Link(Protocol):
 
 
 @dataclass(frozen=True)
-class Job:
+class Plan:
     """A fit's register values, and the clocks after which the core counts as hung."""
 
     values: Mapping[str, int | list[int]]
@@ -55,10 +55,10 @@ class Job:
     label_limit: int  # per point, and once more per frame
 
     @staticmethod
-    def within(values: dict[str, Any], bounds: Bounds) -> "Job":
+    def within(values: dict[str, Any], bounds: Bounds) -> "Plan":
         features = values["features"]
         loading = bounds.setup + bounds.load_wait + values["frame_points"] * (bounds.load + _STALLS * features)
-        return Job(values, loading + bounds.fit, label_limit(bounds, features))
+        return Plan(values, loading + bounds.fit, label_limit(bounds, features))
 
 
 def label_limit(bounds: Bounds, features: int) -> int:
@@ -134,7 +134,7 @@ class Driver(BusDriver):
         super().__init__(link, registers)
         self._on_wait = on_wait
 
-    def start(self, job: Job) -> None:
+    def start(self, job: Plan) -> None:
         """Configure the core, so that the next frame is fitted."""
         with self._checked():
             for name, value in job.values.items():
@@ -144,13 +144,13 @@ class Driver(BusDriver):
     def wait_until_idle(self, clock_limit: int) -> None:
         self._poll("phase", 0, clock_limit, self._on_wait)
 
-    def fit(self, job: Job, words: NDArray[np.uint16]) -> Status:
+    def fit(self, job: Plan, words: NDArray[np.uint16]) -> Status:
         self.start(job)
         self._link.send(self.frame(words), 0, job.fit_limit)
         self.wait_until_idle(job.fit_limit)
         return self.status
 
-    def predict(self, job: Job, words: NDArray[np.uint16]) -> NDArray[np.int64]:
+    def predict(self, job: Plan, words: NDArray[np.uint16]) -> NDArray[np.int64]:
         labels = self._label(words, job.label_limit)
         self.wait_until_idle(job.label_limit)
         return labels

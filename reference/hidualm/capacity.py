@@ -7,9 +7,10 @@ from ..errors import InputError, whole_number
 from ..quantiser import MAX_INPUT_BITS, MIN_INPUT_BITS
 from ..tables.grid import MAX_RESOLUTION
 from ..tables.primes import GROUP_FEATURES, max_partitions
+from ..tables.prototypes import MAX_FEATURES
 from ..tables.rules import MAX_LEVELS, ROW_SEGMENTS, rule_rows
 from .cell_map import MAP_FEATURES
-from .settings import MAX_FEATURES, MAX_INK_BITS, MIN_INK_BITS, Settings
+from .settings import MAX_INK_BITS, MIN_INK_BITS, Settings
 from .zoom import Zoom
 
 MIN_POINTS = 16

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..tables.primes import GROUP_FEATURES, UNKNOWN, look_up, max_partitions, new_table, prime_table
-
-__all__ = ["GROUP_FEATURES", "UNKNOWN", "LabelTable", "max_partitions", "prime_table"]
+from ..tables.primes import look_up, new_table, prime_table
 
 
 class LabelTable:

@@ -12,7 +12,6 @@ from ..sampler import MAX_FRAME_POINTS
 from ..settings import CommonParameters, CommonSettings
 from ..tables import TABLES
 from ..tables.grid import MAX_RESOLUTION
-from ..tables.prototypes import MAX_FEATURES as MAX_FEATURES
 from ..tables.prototypes import MAX_PROTOTYPES
 from ..tables.rules import MAX_LEVELS
 from .cell_map import MAP_FEATURES

@@ -3,12 +3,12 @@
 from ...reference import HiDUALM
 from ...reference.hidualm.capacity import HiDUALMCapacity, core_neighbors
 from ..common_registers import input_values
-from ..driver import Job
+from ..driver import Plan
 from ..labellers.images import KIND_CODES
 from .cost import bounds
 
 
-def plan_job(model: HiDUALM, capacity: HiDUALMCapacity, frame_points: int | None = None) -> Job:
+def plan_job(model: HiDUALM, capacity: HiDUALMCapacity, frame_points: int | None = None) -> Plan:
     """The job that repeats a model's fit. Settings that the core cannot run are refused."""
     settings, features, frame_points = model.settings_, model.n_features_in_, frame_points or len(model.labels_)
     capacity.admit(settings, features, frame_points)
@@ -36,4 +36,4 @@ def plan_job(model: HiDUALM, capacity: HiDUALMCapacity, frame_points: int | None
         "ink_flank": flank + [0] * (capacity.ink_reach - len(flank)),
         **input_values(model, capacity),
     }
-    return Job.within(values, bounds(settings, capacity))
+    return Plan.within(values, bounds(settings, capacity))

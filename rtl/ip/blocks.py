@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from ...reference.hidualm.ids import ids_segments
-from ...reference.hidualm.primes import UNKNOWN, LabelTable
+from ...reference.hidualm.primes import LabelTable
 from ...reference.sca.heat import spread_heat
 from ...reference.sca.lattice import neighbours
+from ...reference.tables.primes import UNKNOWN
 from ..hidualm.ids import IDSUnit
 from ..hidualm.primes import PrimeLabeller
 from ..sca.lattice import CellLattice

@@ -3,11 +3,11 @@
 from ...reference import SCA
 from ...reference.sca.capacity import SCACapacity
 from ..common_registers import input_values
-from ..driver import Job
+from ..driver import Plan
 from .cost import bounds
 
 
-def plan_job(model: SCA, capacity: SCACapacity, frame_points: int | None = None) -> Job:
+def plan_job(model: SCA, capacity: SCACapacity, frame_points: int | None = None) -> Plan:
     """The job that repeats a model's fit. Settings that the core cannot run are refused."""
     settings, shape, points = model.settings_, model.counts_.shape, frame_points or int(model.counts_.sum())
     capacity.admit(settings, shape)
@@ -23,4 +23,4 @@ def plan_job(model: SCA, capacity: SCACapacity, frame_points: int | None = None)
         "shape": [*shape, *[1] * (capacity.features - len(shape))],
         **input_values(model, capacity),
     }
-    return Job.within(values, bounds(settings, capacity))
+    return Plan.within(values, bounds(settings, capacity))

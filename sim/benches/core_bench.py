@@ -8,7 +8,7 @@ from cocotb.task import bridge
 
 from ...reference.config import ALGORITHMS
 from ...rtl.cores import kind_of
-from ...rtl.driver import Driver, Job
+from ...rtl.driver import Driver, Plan
 from .common import cases, forbid_x, reset, start_clock
 from .link import AxiLink
 from .protocol_errors import protocol_errors
@@ -18,7 +18,7 @@ def _run_case(link: AxiLink, case: dict[str, Any]) -> None:
     capacity = ALGORITHMS[case["algorithm"]].capacity_type(**case["capacity"])
     kind = kind_of(capacity)
     driver = Driver(link, kind.register_table(capacity))
-    job, words = Job(**case["job"]), np.array(case["words"], np.uint16)
+    job, words = Plan(**case["job"]), np.array(case["words"], np.uint16)
     link.stalling = case["stalling"]
     for name in case["errors"]:
         protocol_errors(kind.phases)[name](link, driver, job, words)

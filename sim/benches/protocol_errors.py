@@ -10,20 +10,20 @@ from numpy.typing import NDArray
 
 from ...reference.status import Status
 from ...rtl.common_registers import PREDICT
-from ...rtl.driver import CoreError, Driver, Job, pack_frame, unpack_labels
+from ...rtl.driver import CoreError, Driver, Plan, pack_frame, unpack_labels
 from ...rtl.registers import REASON_SHIFT, Refusal
 
 if TYPE_CHECKING:
     from .link import AxiLink
 
 Words = NDArray[np.uint16]
-ProtocolError = Callable[["AxiLink", Driver, Job, Words], None]
+ProtocolError = Callable[["AxiLink", Driver, Plan, Words], None]
 
 _LONG_STALL = 3000  # clocks
 _GAP = 0x1FFC  # an address that no core uses
 
 
-def _expect(driver: Driver, job: Job, status: Status) -> None:
+def _expect(driver: Driver, job: Plan, status: Status) -> None:
     driver.wait_until_idle(job.fit_limit)
     assert driver.status == status, f"the status is {driver.status.name}, but the model gives {status.name}"
 
@@ -35,7 +35,7 @@ def _expect_refusal(driver: Driver, name: str, value: int, reason: Refusal) -> N
     assert got == reason, f"{name} = {value} is refused for reason {got}, but the model gives {reason.name}"
 
 
-def _reset_in(phase: int, labelling: bool, link: "AxiLink", driver: Driver, job: Job, words: Words) -> None:
+def _reset_in(phase: int, labelling: bool, link: "AxiLink", driver: Driver, job: Plan, words: Words) -> None:
     if labelling:
         driver.fit(job, words)
     else:
@@ -51,20 +51,20 @@ def _reset_in(phase: int, labelling: bool, link: "AxiLink", driver: Driver, job:
     _expect(driver, job, Status.NOT_FITTED)
 
 
-def _predict_before_fit(link: "AxiLink", driver: Driver, job: Job, words: Words) -> None:
+def _predict_before_fit(link: "AxiLink", driver: Driver, job: Plan, words: Words) -> None:
     link.reset()
     driver.write("features", words.shape[1])
     assert (driver.predict(job, words) == -1).all(), "there are labels, but the model has no fit"
     _expect(driver, job, Status.NOT_FITTED)
 
 
-def _wrong_length(extra: int, status: Status, link: "AxiLink", driver: Driver, job: Job, words: Words) -> None:
+def _wrong_length(extra: int, status: Status, link: "AxiLink", driver: Driver, job: Plan, words: Words) -> None:
     driver.start(job)
     link.send((pack_frame(words) * 2)[: words.nbytes + extra * words[0].nbytes - (not extra)], 0, job.fit_limit)
     _expect(driver, job, status)
 
 
-def _illegal_values(link: "AxiLink", driver: Driver, job: Job, words: Words) -> None:
+def _illegal_values(link: "AxiLink", driver: Driver, job: Plan, words: Words) -> None:
     driver.fit(job, words)
     for name, value in (("features", 0), ("wanted_clusters", 2**31), ("start", 2)):
         _expect_refusal(driver, name, value, Refusal.OUT_OF_RANGE)
@@ -75,7 +75,7 @@ def _illegal_values(link: "AxiLink", driver: Driver, job: Job, words: Words) -> 
     _expect(driver, job, Status.BAD_SETTING)
 
 
-def _writes_while_busy(link: "AxiLink", driver: Driver, job: Job, words: Words) -> None:
+def _writes_while_busy(link: "AxiLink", driver: Driver, job: Plan, words: Words) -> None:
     driver.start(job)
     _expect_refusal(driver, "seed", 1, Refusal.BUSY)
     link.send(pack_frame(words), 0, job.fit_limit)
@@ -83,7 +83,7 @@ def _writes_while_busy(link: "AxiLink", driver: Driver, job: Job, words: Words) 
     driver.wait_until_idle(job.fit_limit)
 
 
-def _long_stall(link: "AxiLink", driver: Driver, job: Job, words: Words) -> None:
+def _long_stall(link: "AxiLink", driver: Driver, job: Plan, words: Words) -> None:
     """More points than any queue holds wait behind a sink that takes nothing."""
     driver.fit(job, words)
     labels = driver.predict(job, words).tolist()
