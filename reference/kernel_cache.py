@@ -1,3 +1,5 @@
+# pyright: reportIncompatibleMethodOverride=false
+# numba's base classes have no annotations, and what pyright infers of them is wrong.
 """Keeps compiled kernels between runs, and never serves one whose source has changed.
 
 numba compiles a kernel's callees and constants into it, but its own cache watches only the kernel's file.

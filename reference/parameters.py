@@ -72,7 +72,9 @@ def word_length(default: int, lengths: range, meaning: str) -> int:
 
 def declared(owner: Any) -> dict[str, Parameter]:
     """The parameters of a dataclass, or of an instance of one, in the order of its `__init__`."""
-    return {entry.name: entry.metadata[Parameter] for entry in sorted(fields(owner), key=lambda entry: entry.kw_only)}
+    return {
+        entry.name: entry.metadata[Parameter] for entry in sorted(fields(owner), key=lambda entry: bool(entry.kw_only))
+    }
 
 
 def parameter_table(owner: Any) -> str:

@@ -146,7 +146,7 @@ class Quantiser:
 
     def saturates(self, X: NDArray[Any]) -> NDArray[np.bool_]:
         """Whether any value of each row does."""
-        return ((self.low > X) | (self._highest_unsaturated < X)).any(axis=1) | self._in_gaps(X).any(axis=1)
+        return np.asarray(np.hstack([self.low > X, self._highest_unsaturated < X, self._in_gaps(X)]).any(axis=1))
 
     @property
     def _highest_unsaturated(self) -> NDArray[np.float64]:

@@ -195,7 +195,7 @@ def _try_row(
         capacity = fitted.core_capacity()
         cost = kind_of(capacity).cost
         ari = adjusted_rand(floating, fitted.labels_)
-        resources = estimate_word_by_word(cost.estimate, capacity, model.word_lengths)
+        resources = estimate_word_by_word(cost.estimate, capacity, (first_word, second_word))
         choices.append(Choice(words, ari, resources, cost.cycles(fitted, data, capacity)))
         if widest:
             stage: Stage = algorithm_of(model).second_word_stage(fitted)
