@@ -12,7 +12,7 @@ from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, SERIAL_LATTICE, WIDE_CORE, 
 from sklearn.datasets import make_blobs
 
 X = make_blobs(60, 6, centers=3, cluster_std=2, random_state=0)[0]
-HIDUALM = {"input_bits": 6, "ink_bits": 5, "resolution": 27, "ink_radius": 0.1, "max_points": 45}
+HIDUALM = {"input_bits": 6, "ink_bits": 5, "resolution": 27, "ink_radius": 0.1, "max_points": 45, "n_prototypes": 4}
 MODELS = {
     "hidualm": (HiDUALM(3, **HIDUALM, capacity=replace(ODD_CORE, rule_rows=0, distance_lanes=2)), X),
     "sca": (SCA(3, input_bits=7, temperature_bits=6, shape=(9, 11), max_steps=12, capacity=ODD_LATTICE), X[:, :2]),
