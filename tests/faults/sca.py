@@ -12,6 +12,7 @@ WIDE_SCA = jobs("WIDE_LATTICE")
 COLD_LATTICE = named_test("sim/test_sca_core.py::test_a_cold_lattice_that_fills_the_core_queues_each_cell_once")
 CHAIN = named_test("sim/test_sca_core.py::test_a_long_chain_of_basins_is_not_walked_again_and_again")
 BOUNDS = named_test("sim/test_bounds.py::test_small_cores[wide sca]")
+BLOBS_IN_NOISE = named_test("sim/test_sca_core.py::test_noise_is_one_cluster_and_blobs_in_it_are_more[2-3000]")
 SCA_CORE = bench("sca", "core")
 
 FAULTS = {
@@ -38,6 +39,9 @@ FAULTS = {
     ),
     "bound: setup": Fault("sca/worst_case.py", "capacity.rows * capacity.lanes + _STATES", "capacity.rows", BOUNDS),
     "bound: latency": Fault("sca/cost.py", "latency=latency", "latency=labelling", BOUNDS),
+    "forward: an earlier cell's product": Fault(
+        "sca/basins/union_find.py", "adding.eq(cell.fresh | cell.occupied)", "adding.eq(1)", BLOBS_IN_NOISE
+    ),
     "rule: gain": Fault("sca/heat.py", "mean[-most - 1 :] + gain", "mean[-most - 1 :] + gain[1:]", SCA),
     "rule: clear merges": Fault(
         "sca/stops/clustering.py", "automatic & judge.clear)\n        merge", "0)\n        merge", SCA

@@ -152,7 +152,7 @@ class Merger(Block):
                     m.d.sync += asked.eq(~arrival.fresh & (arrival.occupied | arrival.meets.any()))
                     m.next = "Plan"
             with m.State("Plan"):
-                m.d.comb += adding.eq(1)
+                m.d.comb += adding.eq(cell.fresh | cell.occupied)  # or "Product" could see that of the cell before
                 m.d.sync += [root.eq(cell.basin), own.eq(0)]
                 m.next = "Idle"
                 with m.If(cell.fresh):
