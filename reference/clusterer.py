@@ -176,8 +176,7 @@ class Clusterer(ClusterMixin, BaseEstimator, CommonParameters, ABC):
         try:
             yield
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__ = before
             raise
 
     def _seed(self) -> Any:

@@ -42,7 +42,7 @@ def pack(quantiser: Quantiser, columns: tuple[str, ...] | None, table: Table) ->
         "table": table.kind,
     }
     content = io.BytesIO()
-    np.savez_compressed(content, **arrays, **table.arrays())
+    np.savez_compressed(content, **{**arrays, **table.arrays()})
     return content.getvalue()
 
 

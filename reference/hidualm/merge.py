@@ -21,7 +21,7 @@ def lifted_chain(points: NDArray[np.float64], labels: Labels, settings: Settings
     points, labels, fixed = points[labels >= 0], labels[labels >= 0], settings.fixed
     spacing = spacings(points, fixed)
     order, gaps = chain(arrange(points, labels, settings.linkage, settings.n_neighbors, fixed, lifts(spacing, fixed)))
-    loose = np.bincount(labels, looseness(spacing, settings.resolution, settings.word_bits))
+    loose = np.bincount(labels, looseness(spacing, settings.resolution, settings.word_bits)).astype(np.float64)
     return order, Chain(np.bincount(labels)[order], loose[order], gaps)
 
 
