@@ -52,11 +52,16 @@ class RAM:
         self._writing = Signal(name=f"{name}_writing")
         self._address, self._word = register(range(depth), f"{name}_address"), register(shape, f"{name}_written")
         m.d.sync += self._writing.eq(0)
-        m.d.comb += assign(self._memory.write_port(), en=self._writing, addr=self._address, data=self._word)
+        self._write_port = self._memory.write_port()
+        m.d.comb += assign(self._write_port, en=self._writing, addr=self._address, data=self._word)
 
     def write(self, address: ValueLike, value: ValueLike, when: ValueLike = 1) -> None:
         """Write, under the conditions that enclose this call."""
         self._m.d.sync += [self._writing.eq(when), self._address.eq(address), self._word.eq(value)]
+
+    def write_directly(self, address: ValueLike, value: ValueLike, when: ValueLike) -> None:
+        """The only write, for values that come straight from registers. It saves a copy of them, and a clock."""
+        self._m.d.comb += assign(self._write_port, en=when, addr=address, data=value)
 
     def write_fields(self, address: ValueLike, when: ValueLike = 1, **fields: ValueLike) -> None:
         """As `write`, of a struct whose other fields are 0."""

@@ -134,11 +134,11 @@ class PrototypeMemory(TableMemory):
         row, summary = register(shapes.row, "row"), register(shapes.summary, "summary")
         starting, place = Signal(), {"table": self.port_table, "turn": cursor.turn}
         m.d.sync += starting.eq(0)
-        access = Pipeline(m, "access", starting, writing=port.writing, lane=cursor.lane, row=row, summary=summary)
-        access.let(row_address=address_of(m, shapes.row_address, **place, row=cursor.row))
-        access.let(summary_address=address_of(m, shapes.summary_address, **place))
-        access.ungate()
-        self._build_lanes(m, access)
+        access = Pipeline(m, "access", starting, writing=port.writing, lane=cursor.lane)
+        steady = Pipeline(m, "steady", Const(1), row=row, summary=summary)
+        steady.let(row_address=address_of(m, shapes.row_address, **place, row=cursor.row))
+        steady.let(summary_address=address_of(m, shapes.summary_address, **place))
+        self._build_lanes(m, access, steady)
         self._pick_word(access, cursor)
         word = register(IMAGE_WORD_BITS, "word")
         m.d.comb += port.word.eq(word)
@@ -190,10 +190,11 @@ class PrototypeMemory(TableMemory):
     def _initial_count(self, number: int) -> int:
         return len(self._initial[number].labels) if number in self._initial else 0
 
-    def _build_lanes(self, m: Module, access: Pipeline) -> None:
+    def _build_lanes(self, m: Module, access: Pipeline, steady: Pipeline) -> None:
         """The memories, and the chains that take each access from lane to lane.
 
-        `access` is the table port's. If `writing`, it stores its `row` and `summary` in its `lane`; if not, it reads.
+        `access` is the table port's. If `writing`, it stores a `row` and a `summary` in its `lane`; if not, it reads.
+        Those and their addresses are `steady` throughout, so two lanes can share each stage of their chain.
         """
         shapes, fetching = self._shapes, access.valid & ~access.writing
         parts = {
@@ -201,19 +202,23 @@ class PrototypeMemory(TableMemory):
             "summary": (self.reads.summaries, shapes.summary, shapes.summary_depth),
         }
         chains = {}
+        access.ungate()
+        steady.ungate()
         for part, (reader, _, _) in parts.items():
-            address = Mux(fetching, getattr(access, f"{part}_address"), reader.addr)
+            address = Mux(fetching, getattr(steady, f"{part}_address"), reader.addr)
             chains[part] = Pipeline(m, f"{part}_read", reader.en | fetching, address=address)
             chains[part].ungate()
         for lane in range(self.capacity.prototype_lanes):
             storing = access.valid & access.writing & (access.lane == lane)
             for (part, (reader, shape, depth)), initial in zip(parts.items(), self._initial_words(lane), strict=True):
                 ram, chain = RAM(m, f"{part}{lane}", shape, depth, initial), chains[part]
-                ram.write(getattr(access, f"{part}_address"), getattr(access, part), when=storing)
+                ram.write_directly(getattr(steady, f"{part}_address"), getattr(steady, part), when=storing)
                 read = ram.port()
                 m.d.comb += [*assign(read, en=chain.valid, addr=chain.address), reader.data[lane].eq(read.data)]
                 chain.step()
             access.step()
+            if lane % 2:
+                steady.step()
 
     def _pick_word(self, p: Pipeline, cursor: Cursor) -> None:
         """Add stages that give the `word` at the cursor. Each memory still shows what it read as the access passed."""

@@ -167,21 +167,24 @@ class PrototypeLabeller(Labeller):
         m.d.sync += centre.eq(self.reads.rows.data[lane])
         pairs = list(zip(p.point, centre, strict=True))
         p.let(present=p.left > lane, first_row=p.row == 0)
-        p.only("table", "turn", "last_turn", "first_row", "end", "present")
+        asking = p.branch("summary")
+        p.only("turn", "last_turn", "first_row", "end", "present")
         p.step(products=[[x[0] + c[1], x[1] + c[0]] for x, c in pairs])
         p.step(products=[left * right for left, right in p.products])
         add_up(p, products=p.products)
 
-        if lane == 0:  # the memory passes the address on to the other lanes
-            address = address_of(m, self._shapes.summary_address, table=p.table, turn=p.turn)
-            m.d.comb += assign(self.reads.summaries, en=p.valid, addr=address)
-        p.step()
-        p.step(summary=self.reads.summaries.data[lane])
-
-        score = register(self._shapes.score, f"score{lane}")
+        # The summary is asked for just in time to meet the products. The memory passes that on from lane to lane.
+        if lane == 0:
+            asking.only("table", "turn")
+            while asking.latency + RAM.READ_LATENCY < p.latency:
+                asking.step()
+            address = address_of(m, self._shapes.summary_address, table=asking.table, turn=asking.turn)
+            m.d.comb += assign(self.reads.summaries, en=asking.valid, addr=address)
+        summary, score = register(self._shapes.summary, f"summary{lane}"), register(self._shapes.score, f"score{lane}")
+        m.d.sync += summary.eq(self.reads.summaries.data[lane])
         with m.If(p.valid):
-            m.d.sync += score.eq(Mux(p.first_row, p.summary.bias, score) - p.products.shift_left(1))
-        p.let(first_turn=p.turn == 0, label=p.summary.label)
+            m.d.sync += score.eq(Mux(p.first_row, summary.bias, score) - p.products.shift_left(1))
+        p.let(first_turn=p.turn == 0, label=summary.label)
         p.keep(p.end)
         p.only("first_turn", "last_turn", "present", "label")
         p.step()

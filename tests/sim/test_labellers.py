@@ -197,9 +197,9 @@ EIGHT_MULTIPLIERS = LabellerCapacity(kind="prototypes", features=8, prototype_la
 PUBLISHED = {  # capacity, the table's shape, clocks per point, latency of a lone point
     "200 by 200": (LabellerCapacity(clusters=4), (200, 200), 1, 13),
     "six axes": (LabellerCapacity(features=6, clusters=4), (5, 5, 5, 5, 8, 8), 1, 14),
-    "16 prototypes": (SIXTEEN_FEATURES, (16, 16), 1, 31),
-    "32 prototypes": (SIXTEEN_FEATURES, (32, 16), 2, 32),
-    "eight multipliers": (EIGHT_MULTIPLIERS, (32, 8), 16, 31),
+    "16 prototypes": (SIXTEEN_FEATURES, (16, 16), 1, 29),
+    "32 prototypes": (SIXTEEN_FEATURES, (32, 16), 2, 30),
+    "eight multipliers": (EIGHT_MULTIPLIERS, (32, 8), 16, 29),
 }
 
 
