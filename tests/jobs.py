@@ -268,3 +268,10 @@ def random_runs(capacity, seed, count):
         print(job, end=" ")  # names the job that fails
         statuses.add(agreeing_run(model, X, [unseen]).status)
     return statuses
+
+
+def blobs_in_noise(points, share, seed):
+    """Two blobs, and that share as many points again, scattered thinly around them."""
+    random = np.random.default_rng(seed)
+    blobs = random.normal(size=(points, 2)) + np.array([[-5, 2], [7, -1]])[np.arange(points) % 2]
+    return np.vstack([blobs, random.uniform(-22, 22, (round(share * points), 2))])

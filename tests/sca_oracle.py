@@ -77,7 +77,7 @@ class Oracle:
                 self.members = [sides[0] if members is sides[1] else members for members in self.members]
 
     def _judge(self, sides, key, keys):
-        """A merge's score, and whether it is clear, strong and shallow."""
+        """A merge's score, and whether it is clear, strong and shallow, and joins a stray."""
 
         def persistence(allowance):
             return min(sum(self.counts[cell] * (key - allowance - keys[cell]) for cell in side) for side in sides)
@@ -90,7 +90,9 @@ class Oracle:
             persistence((6 if line else 3) + step // 4),
         )
         unbridged = key == 352 and persistence(0) > (384 if fewest >= 10 else 1024)
-        return persistence(0), deep or unbridged, left > 16 * self._root() and fewest >= 10, left <= 0
+        strays, clears = (sum(edge[place] for edge in self.edges) for place in (6, 3))
+        clear = (deep or unbridged) and fewest > strays - 16 - 2 * clears
+        return persistence(0), clear, left > 16 * self._root() and fewest >= 10, left <= 0, fewest == 1 and step >= 64
 
     def _root(self):
         return 2 ** (self.points.bit_length() // 2)

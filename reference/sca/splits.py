@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..kernels import kernel
 from ..logarithm import logarithm, weighted_drops
 from .basins import COLD_KEY, SOURCE_KEY, Merges
 from .settings import PERSISTENCE_STEPS, RANKED_MERGES
@@ -16,6 +17,10 @@ CLEAR_EIGHTHS = {1: 6, 2: 6, 4: 5, 8: 3}  # of the step, by the full count: few 
 CLEAR_POINTS, CLEAR_STEPS = 4, 16  # what is left must be over this many points times the step and this many more
 SIZEABLE_POINTS = 10  # on each side
 UNBRIDGED_SCORES = (1024, 384)  # for any sides, and for sizeable ones. A point in a full cell scores 256
+# Scattered noise falls into clumps by chance. A *stray* is a lone point that the heat reached late. A clear side
+# must outnumber the strays so far, beyond those that the clusters' own fringes explain.
+STRAY_STEPS = 64
+FRINGE_STRAYS, FRINGE_STRAYS_PER_CLUSTER = 16, 2
 STRONG_KEYS, STRONG_SHIFT = 3, 2  # keys, and 2⁻² of the step
 STRONG_ROOTS_SHIFT = 4  # what is left must be over 2⁴ · √points
 FLOOR_SHIFT = 3  # scores are raised by 2³ · √points before their ratios are taken
@@ -42,12 +47,22 @@ def judge(merges: Merges, points: int, full_count: int, is_line: bool) -> Verdic
     """`is_line` says that only one axis has more than one cell."""
     scores, step = merges.persistence(), np.maximum(merges.keys - SOURCE_KEY, 0)
     left = merges.persistence(allowance=(CLEAR_KEYS << is_line) + step * CLEAR_EIGHTHS[full_count] // 8)
-    sizeable = merges.points.min(axis=1) >= SIZEABLE_POINTS
+    fewest = merges.points.min(axis=1)
+    sizeable = fewest >= SIZEABLE_POINTS
     unbridged = (merges.keys == COLD_KEY) & (scores > np.take(UNBRIDGED_SCORES, sizeable))
     clear = unbridged | (left > CLEAR_POINTS * (step + CLEAR_STEPS))
+    _keep_those_above_the_noise(clear, fewest, (fewest == 1) & (step >= STRAY_STEPS))
     left = merges.persistence(allowance=(STRONG_KEYS << is_line) + (step >> STRONG_SHIFT))
     strong = (left > rough_root(points) << STRONG_ROOTS_SHIFT) & sizeable
     return Verdicts(scores, clear, left <= 0, strong)
+
+
+@kernel()
+def _keep_those_above_the_noise(clear: NDArray[np.bool_], fewest: NDArray[np.int64], stray: NDArray[np.bool_]) -> None:
+    unexplained = -FRINGE_STRAYS
+    for merge in range(len(clear)):
+        clear[merge] &= fewest[merge] > unexplained
+        unexplained += stray[merge] - FRINGE_STRAYS_PER_CLUSTER * clear[merge]
 
 
 def has_voids(keys: NDArray[np.int64], points: int, full_count: int) -> bool:

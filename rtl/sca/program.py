@@ -13,8 +13,11 @@ from ...reference.sca.splits import (
     CLEAR_POINTS,
     CLEAR_STEPS,
     FLOOR_SHIFT,
+    FRINGE_STRAYS,
+    FRINGE_STRAYS_PER_CLUSTER,
     LATE_FACTOR,
     SIZEABLE_POINTS,
+    STRAY_STEPS,
     STRONG_KEYS,
     STRONG_ROOTS_SHIFT,
     STRONG_SHIFT,
@@ -56,6 +59,8 @@ class SCAProgram(Program):
     root_points = Variable()  # a power of two near the square root of the number of points
     doublings = Variable()  # log₂ of the full count
     is_line = Variable()  # only one axis has more than one cell
+    strays = Variable()
+    fringe_strays = Variable()  # as many as the clusters so far explain
     any_clear = Variable()
     any_strong = Variable()
 
@@ -217,6 +222,7 @@ class SCAProgram(Program):
             self.keys[cell] = min(self.keys[cell], COLD_KEY)
         tail = self.starts[_LEFT_OUT]
         self.basins, self.merges, self.any_clear, self.any_strong = 0, 0, False, False
+        self.strays, self.fringe_strays = 0, FRINGE_STRAYS
         self.root_points = 1 << (bit_length(self.frame_points) >> 1)
         for head in range(self.cells):
             cell = self.queue[head]
@@ -280,7 +286,13 @@ class SCAProgram(Program):
         score, fewest = self.persistence(root, rival, key), min(self.points[root], self.points[rival])
         if key == COLD_KEY and score > (_UNBRIDGED_SIZEABLE if fewest >= SIZEABLE_POINTS else _UNBRIDGED_ANY):
             clear = True
-        self.any_clear |= clear
+        if fewest + self.fringe_strays <= self.strays:
+            clear = False
+        if clear:
+            self.any_clear = True
+            self.fringe_strays += FRINGE_STRAYS_PER_CLUSTER
+        if fewest == 1 and step >= STRAY_STEPS:
+            self.strays += 1
         left = self.persistence(root, rival, max(key - (STRONG_KEYS << self.is_line) - (step >> STRONG_SHIFT), 0))
         if left > self.root_points << STRONG_ROOTS_SHIFT and fewest >= SIZEABLE_POINTS:
             self.any_strong = True

@@ -6,7 +6,7 @@ from dither_oracle import learner_words
 from inkcell.reference import SCA, InputError, SCACapacity, Status
 from inkcell.reference.sca.heat import firing
 from inkcell.scripts.sca_tables import TABLE_1, gaussians, success_rate
-from jobs import pick, random_lattice_job
+from jobs import blobs_in_noise, pick, random_lattice_job
 from sca_oracle import Oracle
 from sklearn.datasets import make_blobs
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -207,3 +207,9 @@ def test_the_border_between_overlapping_blobs_is_nearly_the_best():
     X, truth = blobs([(0, 0), (0, 4)], 8000)
     wrong = (SCA(2).fit_predict(X) != truth).mean()
     assert min(wrong, 1 - wrong) < 0.032
+
+
+@pytest.mark.parametrize(("points", "share"), [(5000, 0.02), (5000, 0.1), (20_000, 0.05), (100_000, 0.001)])
+@pytest.mark.parametrize("seed", range(3))
+def test_scattered_noise_adds_no_cluster(points, share, seed):
+    assert SCA().fit(blobs_in_noise(points, share, seed)).n_clusters_ == 2

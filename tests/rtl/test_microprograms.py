@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import sca_oracle
 from dither_oracle import learner_words
-from inkcell.reference import SCA, HiDUALM
+from inkcell.reference import SCA, HiDUALM, SCACapacity
 from inkcell.reference.labeller_capacity import LabellerCapacity
 from inkcell.reference.status import Status
 from inkcell.rtl.cores import kind_of
@@ -18,7 +18,7 @@ from inkcell.rtl.labellers.images import KIND_CODES, image
 from inkcell.rtl.sca.program import SCAProgram
 from inkcell.rtl.serial.program import Task
 from inkcell.rtl.serial.timing import most_clocks
-from jobs import SERIAL_CORE, SERIAL_LATTICE, any_job, pick
+from jobs import SERIAL_CORE, SERIAL_LATTICE, any_job, blobs_in_noise, pick
 from microcode import Finished, interpret, run_plainly
 
 LATTICE = replace(SERIAL_LATTICE, front_end=False)
@@ -126,6 +126,15 @@ def test_sca_equals_the_literal_reading(seed):
         literal = sca_oracle.Oracle(model.settings_, model.counts_.shape, learner_words(model, X))
         assert shell.labels == [literal.labels[literal.cells.index(literal.cell_of(p))] for p in unseen.tolist()]
         assert shell.registers["steps"] == literal.steps
+
+
+def test_sca_counts_strays_as_the_literal_reading_does():
+    X = blobs_in_noise(200, 0.35, seed=39)  # which has more clusters if strays are not counted
+    model = SCA(shape=30, max_steps=1, capacity=SCACapacity(cells=900, basins=128, architecture="serial"))
+    shell = run_both_ways(SCAProgram, model, X, model.fit_quietly(X).input_words(X))
+    literal = sca_oracle.Oracle(model.settings_, model.counts_.shape, learner_words(model, X))
+    assert model.cell_labels_.ravel().tolist() == literal.labels
+    assert shell.labels == model.labels_.tolist()
 
 
 def test_more_clusters_than_the_table_holds():

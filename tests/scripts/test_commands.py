@@ -104,7 +104,7 @@ def test_run_with_the_lattice_an_animation_and_gaps(capsys, monkeypatch, gaps):
         assert list(map(int, capsys.readouterr().out.split())) == labels.tolist()
     assert inkcell("fit gaps.csv -a sca -k 3 --columns Id,Iq --allow-missing --backend rtl -o learnt.npz") == 0
     assert Fit.load("learnt.npz") == Fit.load("out/fit.npz")
-    assert inkcell("run out/labels.csv -a sca -o out") == 2
+    assert inkcell("run out/labels.csv -a sca --columns label -o out") == 2
     assert "is an input" in capsys.readouterr().err
 
 
@@ -248,8 +248,8 @@ def test_an_edited_result_is_kept_unless_it_is_the_command_s_own_configuration(c
 def test_bench_scores_every_clusterer_that_is_installed(capsys):
     assert inkcell("bench --rows 4000") == 0
     rows = [line.split() for line in capsys.readouterr().out.splitlines() if "HiDUALM" in line or "KMeans" in line]
-    assert len(rows) == 8
-    assert all(float(row[-2]) > 0.99 for row in rows if "HiDUALM" in row)
+    assert len(rows) == 10
+    assert all(float(row[-2]) > 0.99 for row in rows[:8] if "HiDUALM" in row)  # the last set's classes overlap
 
 
 def test_bench_divides_a_build_s_simulated_cycles_by_its_fmax(capsys):

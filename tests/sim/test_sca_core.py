@@ -15,7 +15,7 @@ from inkcell.rtl.sca.basins.union_find import RootFinder
 from inkcell.rtl.sca.shapes import Shapes
 from inkcell.rtl.sca.worst_case import search_clocks
 from inkcell.scripts.sca_tables import gaussians
-from jobs import ODD_LATTICE, SERIAL_LATTICE, WIDE_LATTICE, agreeing_run, random_runs
+from jobs import ODD_LATTICE, SERIAL_LATTICE, WIDE_LATTICE, agreeing_run, blobs_in_noise, random_runs
 
 ISLANDS = SCACapacity(cells=300, basins=100, clusters=64, lanes=2)
 
@@ -102,6 +102,10 @@ def test_noise_is_one_cluster_and_blobs_in_it_are_more(points, features):
     )
     model = SCA(shape=60, capacity=SCACapacity())
     assert [agreeing_run(model, X).n_clusters for X in (noise, blobs)] == [1, 2]
+
+
+def test_chance_clumps_of_scattered_noise_are_no_clusters():
+    assert agreeing_run(SCA(capacity=SCACapacity()), blobs_in_noise(5000, 0.1, seed=0)).n_clusters == 2
 
 
 def test_the_default_shape_keeps_to_the_core_s_stride():

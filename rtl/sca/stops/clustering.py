@@ -125,6 +125,7 @@ class Clustering(Block):
         wiring.connect(m, merger.judge, judge.job)
         m.d.sync += assign(judge, full_count=self.full_count, root_points=_rough_root(self.settings.frame_points))
         m.d.sync += judge.is_line.eq(Cat(stride == 1 for stride in self.geometry.strides).all())
+        m.d.comb += judge.restart.eq(merger.restart)
         m.d.comb += merger.undone.eq(automatic & judge.clear)
         merge = Signal(shapes.offer)
         m.d.comb += [merge.eq(merger.offers.payload), merge.clear.eq(~automatic & judge.clear)]

@@ -23,6 +23,7 @@ class Judge(Block):
     """
 
     job: Job  # one merge: its `key`, and the sums `own` and `theirs` of its sides
+    restart: Signal  # a fit's first merge is still to come
     full_count: Signal  # the fit's
     is_line: Signal  # only one axis has more than one cell
     root_points: Signal  # about √points
@@ -36,6 +37,7 @@ class Judge(Block):
         super().__init__(
             {
                 "job": In(shapes.judge),
+                "restart": In(1),
                 "full_count": In(shapes.full_count),
                 "is_line": In(1),
                 "root_points": In(ROOT_BITS),
@@ -49,7 +51,15 @@ class Judge(Block):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         merge, start = self.job, Signal()
-        plan = self._levels(Pipeline(m, "levels", start))
+        most_merges = self._shapes.capacity.basins
+        most_explained = splits.FRINGE_STRAYS + splits.FRINGE_STRAYS_PER_CLUSTER * most_merges
+        unexplained = Signal(range(-most_explained, most_merges))  # strays, less those of the clusters' fringes
+        plan = self._levels(Pipeline(m, "levels", start), unexplained)
+        with m.If(self.restart):
+            m.d.sync += unexplained.eq(-splits.FRINGE_STRAYS)
+        with m.Elif(merge.done):
+            explained = Mux(self.clear, splits.FRINGE_STRAYS_PER_CLUSTER, 0)
+            m.d.sync += unexplained.eq(unexplained + plan.stray - explained)
         test = Signal(_TESTS)  # one-hot
         m.d.sync += test.eq(Cat(plan.valid, test))
 
@@ -65,10 +75,10 @@ class Judge(Block):
         p.step(weaker=Mux(p.lower, p.own, p.theirs), least=least)
         p.step(passed=p.weaker > p.least, nothing_left=p.weaker[-1] | (p.weaker == 0))
         with m.If(p.valid & p.test[0]):
-            m.d.sync += self.clear.eq(p.passed)
+            m.d.sync += self.clear.eq(p.passed & plan.above_noise)
         with m.If(p.valid & p.test[1]):
             m.d.sync += [self.strong.eq(p.passed & plan.sizeable), self.shallow.eq(p.nothing_left)]
-        with m.If(p.valid & p.test[2] & plan.unbridged & p.passed):
+        with m.If(p.valid & p.test[2] & plan.unbridged & p.passed & plan.above_noise):
             m.d.sync += self.clear.eq(1)
         m.d.sync += self.score.eq(p.weaker)
 
@@ -81,7 +91,7 @@ class Judge(Block):
             finish(m, merge)
         return m
 
-    def _levels(self, p: Pipeline) -> Pipeline:
+    def _levels(self, p: Pipeline, unexplained: Signal) -> Pipeline:
         """Continue `p` to what the tests need. Its last stage holds that until the next merge."""
         key = self.job.key
 
@@ -90,10 +100,18 @@ class Judge(Block):
             difference = value - amount
             return Mux(difference[-1], 0, difference[: len(value)])
 
-        enough = [side.points >= splits.SIZEABLE_POINTS for side in (self.job.own, self.job.theirs)]
-        p.step(hot_step=less(key, SOURCE_KEY), unbridged=key == COLD_KEY, enough=Cat(enough))
+        sides = [side.points for side in (self.job.own, self.job.theirs)]
+        p.step(
+            hot_step=less(key, SOURCE_KEY),
+            unbridged=key == COLD_KEY,
+            enough=Cat(points >= splits.SIZEABLE_POINTS for points in sides),
+            above_noise=Cat(points > unexplained for points in sides),
+            lone=Cat(points == 1 for points in sides),
+            empty=Cat(points == 0 for points in sides),
+        )
         shares = [times(p.hot_step, splits.CLEAR_EIGHTHS[2**place])[3:] for place in range(len(self.full_count))]
-        p.step(shares=shares, sizeable=p.enough.all())
+        stray = p.lone.any() & ~p.empty.any() & (p.hot_step >= splits.STRAY_STEPS)
+        p.step(shares=shares, sizeable=p.enough.all(), above_noise=p.above_noise.all(), stray=stray)
         p.step(
             clear=select(list(self.full_count), p.shares) + (splits.CLEAR_KEYS << self.is_line),
             strong=p.hot_step[splits.STRONG_SHIFT :] + (splits.STRONG_KEYS << self.is_line),
