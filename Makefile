@@ -19,8 +19,9 @@ test-wheel: .venv/.dev
 	$(BIN)/python -m build --outdir build/wheel . > /dev/null
 	PYTHON="$(PYTHON)" bash .ci/try-install "file://$(CURDIR)/$$(ls build/wheel/*.whl)"
 
+# Older releases of pip refuse a git URL that has no host.
 test-git:
-	PYTHON="$(PYTHON)" bash .ci/try-install "git+file://$(CURDIR)@$$(git rev-parse HEAD)"
+	PYTHON="$(PYTHON)" bash .ci/try-install "git+file://localhost$(CURDIR)@$$(git rev-parse HEAD)"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
