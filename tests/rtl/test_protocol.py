@@ -19,7 +19,16 @@ LIMIT = 10**7
 X = make_blobs(60, 5, centers=3, random_state=0)[0]
 MODELS = {
     "hidualm": (
-        HiDUALM(3, input_bits=6, ink_bits=5, resolution=20, ink_radius=0.15, max_points=40, capacity=ODD_CORE),
+        HiDUALM(
+            3,
+            input_bits=6,
+            ink_bits=5,
+            resolution=20,
+            ink_radius=0.15,
+            divisive_levels=2,
+            max_points=40,
+            capacity=ODD_CORE,
+        ),
         X,
     ),
     "sca": (SCA(3, input_bits=7, temperature_bits=6, shape=(6, 5, 4), max_steps=5, capacity=ODD_LATTICE), X[:, :3]),
