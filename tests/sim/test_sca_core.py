@@ -110,7 +110,7 @@ def test_chance_clumps_of_scattered_noise_are_no_clusters():
 
 def test_the_default_shape_keeps_to_the_core_s_stride():
     X = np.column_stack([np.arange(900) % 3, np.arange(900)])
-    assert SCA(3, capacity=SCACapacity(stride=100)).fit_quietly(X).counts_.shape == (3, 100)
+    assert SCA(3, capacity=SCACapacity(stride=100)).fit_quietly(X).counts_.shape == (16 * 900 // 100, 100)
 
 
 def test_a_checkerboard_fills_the_table_to_its_limit_and_one_past():
