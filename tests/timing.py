@@ -9,6 +9,7 @@ from inkcell.rtl.labellers import cost as labeller_cost
 from inkcell.sim.compiled import CompiledLink
 
 _SHORT_FRAMES = [1, 1, 1, 2, 1, 3, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 9, 1]  # points; more than the way in holds
+_RESTING = 5000  # clocks after the last label, in which a core falls idle. Too few could only lengthen a wait
 
 
 def longest_wait(times, rate):
@@ -65,11 +66,11 @@ class Stopwatch:
         self.note_rate("label", taken)
         self.note(latency=int((given - taken).max()))
 
-        self.link.wait(self.bounds.label_wait)
+        self.link.wait(min(self.bounds.label_wait, _RESTING))
         taken, _ = self.send([np.resize(words, (size, words.shape[1])) for size in _SHORT_FRAMES], reply=True)
         frames = np.repeat(np.arange(len(_SHORT_FRAMES)) + 1, _SHORT_FRAMES)
         self.note(label_wait=((taken + 1 - self.bounds.label * np.arange(1, len(taken) + 1)) / frames).max())
-        self.link.wait(self.bounds.label_wait)
+        self.link.wait(min(self.bounds.label_wait, _RESTING))
 
 
 def time_job(model, X, probes, aligned=False):
