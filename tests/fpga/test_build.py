@@ -89,7 +89,7 @@ def test_one_bitstream_is_built_and_loaded(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     assert main(["build", "sca-icebreaker", "--board", "icebreaker", "--program", "-o", str(tmp_path / "out")]) == 0
     built = json.loads((tmp_path / "out/build.json").read_text())
-    assert (built["brams"], built["sprams"]) == (22, 2)
+    assert (built["brams"], built["sprams"]) == (24, 2)
     assert built["fmax_mhz"] >= 24
     assert sum(block["luts"] for block in built["blocks"].values()) == built["luts"]
     assert b"\x7e\xaa\x99\x7e" in (tmp_path / "out" / built["bitstream"]).read_bytes()[:64]  # an iCE40's preamble

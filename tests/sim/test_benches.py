@@ -26,7 +26,7 @@ MODELS = {
 FAULTS = {
     ("hidualm", "sampler"): ("core", " - ", " + "),
     ("hidualm", "ids"): ("core", " >= ", " > "),
-    ("hidualm", "primes"): ("core", " * ", " + "),
+    ("hidualm", "primes"): ("finder", " * ", " + "),
     ("hidualm", "linkage"): ("core", " < ", " > "),
     ("hidualm", "cut"): ("scorer", " < ", " > "),
     ("hidualm", "core"): ("ids", " * ", " + "),
