@@ -69,9 +69,8 @@ def test_a_job_of_several_packets(port):
     assert (run.labels.tolist(), run.predictions[0].tolist()) == (LABELS.tolist(), [LABELS[0]])
 
 
-@pytest.mark.parametrize(
-    "capacity", [WIDE_LATTICE, *(pytest.param(core, marks=pytest.mark.soak) for core in (ODD_LATTICE, ODD_CORE))]
-)
+@pytest.mark.soak
+@pytest.mark.parametrize("capacity", [WIDE_LATTICE, ODD_LATTICE, ODD_CORE])
 def test_random_jobs_on_a_pipelined_core(capacity):
     with VirtualBoard(capacity) as virtual, Board(virtual.port) as board:
         for seed in range(6):

@@ -106,6 +106,7 @@ def test_rules_are_read_back_whole_around_a_labelled_frame_but_only_in_order():
     assert driver.read("refusal") != 0
 
 
+@pytest.mark.soak
 @needs_datasets
 def test_aggregation_splits_4_6_7():
     X, classes, _ = load("shapes/aggregation")
@@ -117,6 +118,7 @@ def test_aggregation_splits_4_6_7():
     assert score(classes, runs[-1].labels) >= 0.99
 
 
+@pytest.mark.soak
 @needs_datasets
 @pytest.mark.parametrize("table", ["rules", "cells"])
 def test_spiral_is_recovered(table):
@@ -124,6 +126,7 @@ def test_spiral_is_recovered(table):
     assert score(classes, agreeing_run(HiDUALM(**SPIRAL, table=table, capacity=WIDE_INK), X).labels) == 1
 
 
+@pytest.mark.soak
 def test_the_paper_s_preset_runs():
     run = agreeing_run(load_config("hidualm-paper").model.set_params(capacity=WIDE_INK), load_iris().data)
     assert run.n_clusters > 1
