@@ -12,6 +12,7 @@ _STEPS = {
     "load": "RTL: loading points",
     "zoom": "RTL: zooming",
     "merge": "RTL: merging",
+    "tabulate": "RTL: making the table",
     "heat": "RTL: spreading heat",
     "flood": "RTL: joining cells",
     "table": "RTL: making the table",

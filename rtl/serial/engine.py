@@ -68,7 +68,9 @@ class Engine(Block):
         address = net(m, "address", a[: len(load.addr)] + b[: len(load.addr)])
         m.d.comb += [load.addr.eq(address), *assign(store, addr=address, data=result)]
         m.d.comb += assign(write_back, addr=target, data=result)
-        m.d.comb += assign(self.access, port=fetch.data.b, element=x, writing=op == Op.WRITE, value=result)
+        m.d.comb += assign(self.access, element=x, value=result)
+        # An access comes two clocks after its instruction, so registers can keep the slow ROM off the ports' paths.
+        m.d.sync += assign(self.access, port=fetch.data.b, writing=op == Op.WRITE)
         # One adder gives result + y or result − y: an extra lowest bit brings the carry in.
         total = net(m, "total", (Cat(1, result) + Cat(subtracting, y ^ subtracting.replicate(bits)))[1 : bits + 1])
         less = net(m, "less", Mux(result[-1] ^ y[-1], result[-1], total[-1]))  # unlike signs can overflow `total`
