@@ -58,7 +58,10 @@ class Board:
 
         A fit that it cannot hold is refused.
         """
-        present = self._checksum(fit), self._driver.read("swaps")
+        return self._holds(self._checksum(fit))
+
+    def _holds(self, checksum: int) -> bool:
+        present = checksum, self._driver.read("swaps")
         is_known = present in ((self._driver.read("preloaded"), 0), self._loaded)
         return is_known and self._driver.status != Status.NOT_FITTED  # as it is after half a load into a single bank
 
@@ -105,7 +108,7 @@ class Board:
     def _label(self, fit: Fit, arrays: list[ArrayLike], progress: Progress | None) -> Labelling:
         checksum, frames = self._checksum(fit), [fit.input_words(array) for array in arrays]
         self._reset()
-        held, self._loaded = self.holds(fit), None
+        held, self._loaded = self._holds(checksum), None
         run = run_on(self.link, self.capacity, fit, frames, progress, load_fit=not held)
         self._require(_agree([run.labels, *run.predictions], fit, arrays))
         self._loaded = checksum, self._driver.read("swaps")

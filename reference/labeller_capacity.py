@@ -11,6 +11,7 @@ from .tables.cell_map import MAX_AXES, MAX_CELLS
 from .tables.grid import MAX_RESOLUTION
 from .tables.primes import GROUP_FEATURES
 from .tables.prototypes import MAX_FEATURES
+from .tables.rules import MAX_LEVELS
 
 KINDS = tuple(TABLES)
 TABLE_SIZES = ("clusters", "cells", "prototypes", "resolution", "levels", "nodes", "keys", "rule_rows")
@@ -90,7 +91,7 @@ class LabellerCapacity(Capacity):
         self._settle("feature_lanes", self.features if is_map else 1, 64, min(self.features, _USUAL_LANES))
         self._settle("prototype_lanes", 1, 64, self._usual_prototype_lanes())
         self._settle("resolution", 2, MAX_RESOLUTION)
-        self._settle("levels", 1, 16)
+        self._settle("levels", 1, MAX_LEVELS)
         for name in ("nodes", "keys", "rule_rows"):
             self._settle(name, 1, MAX_RULE_ENTRIES)
         self._settle("banks", 1, 2)

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from amaranth import Elaboratable, Shape
 from amaranth.hdl import Fragment, MemoryInstance, ShapeLike
 
-from ..reference.capacity import BUNDLE_FEATURES, next_power_of_two
+from ..reference.capacity import BUNDLE_FEATURES
 from .axi import WORD_BITS
 from .dither import Dither, dither_multipliers, dithered_features
-from .row_makers import piece_words
+from .row_makers import piece_words, ring_words
 
 _BRAM_SHAPES = {1: 16384, 2: 8192, 4: 4096, 9: 2048, 18: 1024, 36: 512}  # width: depth
 _LUT_RAMS_PER_BRAM = 32  # of 16 × 4 bits; a memory that needs fewer becomes LUTs
@@ -116,7 +116,7 @@ class Intake(NamedTuple):
         keeps_up = rows == 1 and (features <= bus_words <= _SHORT_BEAT or 2 * features <= bus_words)
         dense = 1 if keeps_up else rows + beats
         has_ring = bus_words > 1
-        words = _SKID_ITEMS * (bus_words + 1) + has_ring * next_power_of_two(lanes + 3 * bus_words)
+        words = _SKID_ITEMS * (bus_words + 1) + has_ring * ring_words(bus_words, lanes)
         return cls(max(aligned, has_ring * dense), words + capacity.front_end * _FRONT_END_ROWS + Dither.MOST_ROWS)
 
 
@@ -140,7 +140,7 @@ def total(
             luts += copies * lut_rams * _LUTS_PER_LUT_RAM
         else:
             brams += copies * blocks
-    ring = next_power_of_two(lanes + 3 * capacity.bus_words)
+    ring = ring_words(capacity.bus_words, lanes)
     luts += (
         (lanes + capacity.bus_words) * (WORD_BITS if capacity.front_end else capacity.input_bits) * ring.bit_length()
     )

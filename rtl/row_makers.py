@@ -21,6 +21,11 @@ def piece_words(bus_words: int, lanes: int, features: int) -> int:
     return gcd(bus_words, next_power_of_two(lanes) if features <= lanes else lanes)
 
 
+def ring_words(bus_words: int, lanes: int) -> int:
+    """The words that `DenseRows` keeps: a row, and three beats."""
+    return next_power_of_two(lanes + 3 * bus_words)
+
+
 class RowMaker(Block):
     """Makes rows of `unpacker.row_layout` from beats of `unpacker.beat_layout`, for points of up to `features`."""
 
@@ -118,7 +123,7 @@ class DenseRows(RowMaker):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         beats, rows, bus_words, lanes, bits = self.i, self.o, self._bus_words, self._lanes, self._bits
-        size = 1 << (lanes + 3 * bus_words - 1).bit_length()
+        size = ring_words(bus_words, lanes)
         ring = [register(bus_words * bits, f"beat{index}") for index in range(size // bus_words)]
         tags = Array(register(len(_tag(beats.payload)), f"tag{index}") for index in range(len(ring)))
         next_beat, next_word = Signal(range(len(ring))), Signal(range(size))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..reference.capacity import Capacity
 from ..reference.clusterer import Clusterer
 from ..sim.quantisation.stage import Pair
 from . import report_hidualm, report_sca
@@ -23,7 +24,12 @@ class Algorithm:
     second_plot: Callable[[Dataset, Pair], Plot]  # and its picture
     scales: tuple[str, ...]  # the parameters that `tune` plots the score against
     limited_by: Mapping[str, str]  # each parameter that a board's core lowers to fit, and that core's size
-    needs_k: Callable[[Any], bool]  # whether these parameters cannot do without a number of clusters
+
+    def suited_to(self, model: Clusterer, capacity: Capacity) -> dict[str, int]:
+        """The word lengths of this core, and the model's `limited_by` parameters, lowered to its sizes."""
+        words = {name: getattr(capacity, name) for name in model.word_lengths}
+        limits = {name: getattr(capacity, size) for name, size in self.limited_by.items()}
+        return words | {name: min(getattr(model, name) or limit, limit) for name, limit in limits.items()}
 
 
 _ALGORITHMS = {
@@ -36,7 +42,6 @@ _ALGORITHMS = {
         second_plot=report_hidualm.ids_plot,
         scales=("ink_radius", "merge_distance"),
         limited_by={"max_points": "points", "divisive_levels": "levels"},
-        needs_k=lambda model: False,
     ),
     "sca": Algorithm(
         template="sca.html",
@@ -47,7 +52,6 @@ _ALGORITHMS = {
         second_plot=report_sca.hot_steps_plot,
         scales=("shape",),
         limited_by={},
-        needs_k=lambda model: model.stop == "coverage",
     ),
 }
 

@@ -57,10 +57,10 @@ class Backend:
             model = self._fitted(model, data)
             if self.name != "rtl":
                 return Learnt(data, model.labels_, model)
-            from ..sim import simulate
+            from ..sim.simulation import simulate_fitted
 
             with progress() as step:
-                run = simulate(model, data.points, progress=step)
+                run = simulate_fitted(model, data.points, progress=step)
         return Learnt(data, run.labels, run)
 
     def label(self, fit: Fit, data: Dataset) -> NDArray[np.int64]:

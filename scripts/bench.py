@@ -148,8 +148,6 @@ def _hardware(builds: list[Path], rows: int) -> list[list[object]]:
 
 def _model_for(kind: Any, capacity: Any) -> Clusterer:
     """The preset that has this core; or else the defaults, cut down to it."""
-    sizes = {name: getattr(capacity, name) for name in kind.word_lengths}
-    limits = algorithm_of(kind()).limited_by.items()
-    sizes |= {name: min(getattr(kind, name), getattr(capacity, size)) for name, size in limits}
+    sizes = algorithm_of(kind()).suited_to(kind(), capacity)
     presets = (load_config(name).model for name in PRESETS)
     return next((model for model in presets if model.capacity == capacity), kind(capacity=capacity, **sizes))

@@ -81,10 +81,7 @@ def _run(board: Board, design: Clusterer | Fit, data: Dataset, read_fit: bool = 
 
 
 def _suit_to_core(model: Clusterer, capacity: Capacity, kept: Collection[str]) -> None:
-    own = model.get_params()
-    sizes = {name: getattr(capacity, name) for name in model.word_lengths}
-    limits = {name: getattr(capacity, size) for name, size in algorithm_of(model).limited_by.items()}
-    sizes |= {name: min(own[name], limit) for name, limit in limits.items() if name not in kept}
+    own, sizes = model.get_params(), algorithm_of(model).suited_to(model, capacity)
     if changes := {name: size for name, size in sizes.items() if name not in kept and size != own[name]}:
         note(f"the board's core sets {assignments(changes)}")
         model.set_params(**changes)

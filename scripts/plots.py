@@ -17,6 +17,7 @@ from .reading.dataset import Dataset
 
 MOST_POINTS = 20_000
 MOST_MARKS = 3000  # in an SVG, where each is an element
+LARGEST_ON_AN_AXIS = 1e300  # beyond this, an axis cannot label its ticks
 BLUE, ORANGE, GREY = "#3b6ea5", "#c2410c", "#b6bfcb"
 
 _PALETTE = np.array([to_hex(colormaps["tab20"](index)) for index in (*range(0, 20, 2), *range(1, 20, 2))])
@@ -78,7 +79,7 @@ class Plane:
             return cls.projecting(data, model, data.points[rows])
         quantiser, points = model.quantiser_, data.points[rows]
         xy = np.clip(points, quantiser.low, quantiser.high)
-        if np.abs(xy).max() > 1e300:  # beyond what an axis can label
+        if np.abs(xy).max() > LARGEST_ON_AN_AXIS:
             xy = quantiser.scale(points)
         return cls(
             np.column_stack([xy, data.rows_of(rows).astype(np.float64)])[:, :2],

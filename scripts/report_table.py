@@ -10,18 +10,17 @@ from numpy.typing import NDArray
 from ..reference.clusterer import Clusterer
 from ..reference.tables import CellMap, Prototypes, Rules
 from ..reference.tables.prototypes import dropped_bits
-from .plots import Plane, colours, saved
+from .plots import LARGEST_ON_AN_AXIS, Plane, colours, saved
 from .reading.dataset import Dataset
 
 _SIZE = (6.4, 4.6)  # inches
 _PIXELS = 400  # of a cell map's picture, each way
 _PALE = 0.3
-_LARGEST_LABELLED = 1e300
 
 
 def table_section(data: Dataset, model: Clusterer, rows: NDArray[np.int64]) -> dict[str, Any]:
     """Its sizes, and a picture over these of the data's points, where two axes can show it."""
-    table, pictured = model.table_, np.abs([model.quantiser_.low, model.quantiser_.high]).max() < _LARGEST_LABELLED
+    table, pictured = model.table_, np.abs([model.quantiser_.low, model.quantiser_.high]).max() < LARGEST_ON_AN_AXIS
     section: dict[str, Any] = {"picture": None}
     if isinstance(table, CellMap):
         section["shape"] = table.labels.shape

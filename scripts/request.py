@@ -8,15 +8,13 @@ from numpy.typing import NDArray
 
 from ..reference import Fit, InputError, Status
 from ..reference.clusterer import Clusterer
-from ..reference.config import ALGORITHMS, PRESETS, Config, load_config, set_parameters
+from ..reference.config import ALGORITHMS, DEFAULT_ALGORITHM, PRESETS, Config, load_config, set_parameters
 from ..reference.errors import one_of
 from ..reference.labeller_capacity import LabellerCapacity
 from .console import note
 from .options import DataOptions, ModelOptions, assigned
 from .reading.columns import Expected
 from .reading.dataset import Dataset, load_dataset
-
-_DEFAULT_ALGORITHM = "hidualm"
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class Request:
     def config_file(self) -> Path | None:
         return Path(self.config) if self.config else None
 
-    def configured(self, default_algorithm: str = _DEFAULT_ALGORITHM) -> Config:
+    def configured(self, default_algorithm: str = DEFAULT_ALGORITHM) -> Config:
         """The file or preset, with the command line's parameters on top."""
         asked = self.model.algorithm
         estimator = ALGORITHMS[one_of("-a", asked or default_algorithm, ALGORITHMS)]
@@ -43,7 +41,7 @@ class Request:
         set_parameters(config.model, self.model.given)
         return config
 
-    def load(self, source: str, default_algorithm: str = _DEFAULT_ALGORITHM) -> tuple[Clusterer, Dataset]:
+    def load(self, source: str, default_algorithm: str = DEFAULT_ALGORITHM) -> tuple[Clusterer, Dataset]:
         config = self.configured(default_algorithm)
         expected = Expected(str(self.config), config.columns, len(config.columns)) if config.columns else None
         return config.model, load_dataset(source, self.reading, expected, note)

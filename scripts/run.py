@@ -5,9 +5,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ..reference import InputError
 from ..reference.clusterer import Clusterer
 from ..reference.config import dump_config
@@ -17,8 +14,7 @@ from ..rtl.netlist import to_verilog
 from ..sim import Run
 from ..sim.agreement import adjusted_rand, score
 from ..sim.cache import cached_design
-from ..sim.compiled import CompiledLink
-from ..sim.simulation import Progress, run_on
+from ..sim.simulation import simulate_fitted
 from .algorithms import algorithm_of, animated_algorithms
 from .console import note, progress, say
 from .destination import refuse_inputs
@@ -67,13 +63,6 @@ def run_job(request: Request, source: str, folder: Path, animate: bool) -> bool:
     write_folder(folder, files, request.config_file)
     _print_summary(summary, folder)
     return summary["bit_exact"]
-
-
-def simulate_fitted(model: Clusterer, points: NDArray[np.float64], progress: Progress) -> Run:
-    """As `simulate`, which cannot always tell that the model was just fitted to these points."""
-    progress("compile", None)
-    capacity = model.core_capacity()
-    return run_on(CompiledLink(capacity), capacity, model, [model.input_words(points)], progress, read_fit=True)
 
 
 def _cached_verilog(core: Any, name: str) -> str:

@@ -7,12 +7,11 @@ from numpy.typing import NDArray
 
 from ..reference import Fit
 from ..reference.clusterer import Clusterer
-from ..rtl.cores import shrunk
-from ..rtl.ip.example import BLOBS, example_points, telling_points
+from ..rtl.cores import learner_of, shrunk
+from ..rtl.ip.example import example_points, telling_points
 from ..rtl.ip.output import check_folder, write_folder
 from ..sim.simulators import simulator_folder
 from ..sim.verification import usual_benches, verify
-from .algorithms import algorithm_of
 from .console import assignments, note, progress, say
 from .request import Request, data_for, is_fit, load_design, refuse_sizes
 
@@ -72,8 +71,7 @@ def _design_and_points(
             else telling_points(design, _MADE_UP_POINTS)
         )
         return design, points
-    if algorithm_of(design).needs_k(design):
-        design.n_clusters = design.n_clusters or BLOBS
+    design.set_params(**learner_of(design).for_example(design))
     return design, example_points(design, min(_MADE_UP_POINTS, getattr(design.capacity, "points", _MADE_UP_POINTS)))
 
 

@@ -96,6 +96,13 @@ def simulate(
     """
     if isinstance(model, Clusterer) and not _has_fit_of(model, X):
         model = model.refitted_for_core(X)
+    return simulate_fitted(model, X, predict=predict, progress=progress)
+
+
+def simulate_fitted(
+    model: Clusterer | Fit, X: ArrayLike, *, predict: Iterable[ArrayLike] = (), progress: Progress | None = None
+) -> Any:
+    """As `simulate`, for a caller that has just fitted the model to X."""
     capacity, frames = model.core_capacity(), [model.input_words(frame) for frame in (X, *predict)]
     if progress:
         progress("compile", None)
@@ -105,7 +112,7 @@ def simulate(
 def _has_fit_of(model: Clusterer, X: ArrayLike) -> bool:
     """Whether fitting X with the model's present parameters would repeat the fit that it holds.
 
-    A model keeps no data, but its clusters' means and bounds tell whether each row was the one that it labelled.
+    A model keeps no data, but other data would almost surely give its clusters other means or bounds.
     """
     if not model.is_fitted:
         return False

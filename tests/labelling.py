@@ -17,6 +17,7 @@ from inkcell.rtl.labellers.registers import fit_image
 from inkcell.sim.benches.labeller_frames import Frame, as_arrays, from_arrays
 from inkcell.sim.benches.labellers import benches_for
 from inkcell.sim.compiled import CompiledLink
+from jobs import pick
 
 # Between them, these take every option, and sizes that are no powers of two.
 ODD_MAP = LabellerCapacity(features=3, input_bits=6, clusters=5, cells=300, channels=3, user_bits=5)
@@ -102,18 +103,26 @@ def random_points(fit, count, rng):
 
 
 def random_capacity(kind, rng):
-    def pick(*options):
-        return options[rng.integers(len(options))]
-
-    sizes = {"input_bits": pick(4, 7, 12, 13, 16), "banks": pick(1, 2, 2), "channels": pick(1, 1, 2, 3)}
-    sizes |= {"clusters": pick(3, 4, 5, 17, 300), "prototypes": pick(3, 4, 7, 20), "cells": pick(1, 7, 500, 70_000)}
+    sizes = {"input_bits": pick(rng, 4, 7, 12, 13, 16), "banks": pick(rng, 1, 2, 2), "channels": pick(rng, 1, 1, 2, 3)}
+    sizes |= {
+        "clusters": pick(rng, 3, 4, 5, 17, 300),
+        "prototypes": pick(rng, 3, 4, 7, 20),
+        "cells": pick(rng, 1, 7, 500, 70_000),
+    }
     if kind == "cells" and rng.random() < 0.3:
-        return LabellerCapacity(point_lanes=pick(2, 4, 8), **sizes)
-    features = pick(1, 2, 3, 4, 5, 6) if kind == "cells" else pick(1, 2, 3, 5, 8, 9, 21)
+        return LabellerCapacity(point_lanes=pick(rng, 2, 4, 8), **sizes)
+    features = pick(rng, 1, 2, 3, 4, 5, 6) if kind == "cells" else pick(rng, 1, 2, 3, 5, 8, 9, 21)
     if kind != "cells":
-        sizes |= {"feature_lanes": pick(0, 4, 4, 2 if kind == "prototypes" else 8), "prototype_lanes": pick(1, 2, 3, 5)}
-    sizes |= {"front_end": pick(False, False, True), "user_bits": pick(0, 1, 64), "bus_words": pick(0, 0, 1, 2, 8)}
-    aligned = sizes["channels"] > 1 or pick(True, False)
+        sizes |= {
+            "feature_lanes": pick(rng, 0, 4, 4, 2 if kind == "prototypes" else 8),
+            "prototype_lanes": pick(rng, 1, 2, 3, 5),
+        }
+    sizes |= {
+        "front_end": pick(rng, False, False, True),
+        "user_bits": pick(rng, 0, 1, 64),
+        "bus_words": pick(rng, 0, 0, 1, 2, 8),
+    }
+    aligned = sizes["channels"] > 1 or pick(rng, True, False)
     return LabellerCapacity(
         kind=kind, features=features, aligned=aligned, resolution=24, nodes=40, keys=720, rule_rows=800, **sizes
     )

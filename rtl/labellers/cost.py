@@ -24,7 +24,6 @@ def estimate(capacity: LabellerCapacity) -> Estimate:
     return total(capacity, capacity.feature_lanes, memories(capacity), _FIXED_LUTS + luts, dsps, dither=False)
 
 
-@cache
 def _labeller_latency(capacity: LabellerCapacity) -> int:
     m = Module()
     labeller, _ = KINDS[capacity.kind].build(m, capacity, [])
@@ -41,6 +40,7 @@ def _clocks_per_point(capacity: LabellerCapacity) -> int:
     return max(intake, work) if capacity.rows == 1 else intake + work - capacity.rows
 
 
+@cache  # it elaborates blocks to learn their latencies, and a driver asks at every frame
 def bounds(capacity: LabellerCapacity) -> Bounds:
     """With point lanes, `label` is for a whole bundle. If it is 1 and points are aligned, nothing ever waits."""
     clocks, scaling = _clocks_per_point(capacity), front_end_latency(capacity)

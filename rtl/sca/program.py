@@ -30,9 +30,9 @@ from ..serial.places import Machine, Port, PortArray, Variable
 from ..serial.program import Program
 from ..serial.tables import Table
 from ..serial.timing import Trips
+from .shapes import POINTS_BITS
 
-_POINT_BITS = 32  # of a number of points
-_SCORE_BITS = _POINT_BITS + COLD_KEY.bit_length()
+_SCORE_BITS = POINTS_BITS + COLD_KEY.bit_length()
 _LEFT_OUT = COLD_KEY + 1  # the key of a cold and empty cell, until the flood queues it
 _FIRST_DOUBLING, _LAST_DOUBLING = FULL_COUNT_STEPS[0], FULL_COUNT_STEPS[-1]  # each is four times the one before
 _UNBRIDGED_ANY, _UNBRIDGED_SIZEABLE = UNBRIDGED_SCORES
@@ -69,7 +69,7 @@ class SCAProgram(Program):
         self.basin_bits = basins.bit_length()
         # The widest value is a precedence: whether a merge is clear, above its score, above its number.
         super().__init__(machine := Machine(_SCORE_BITS + self.basin_bits + 2))
-        self.capacity, self.phases, self.largest_size = capacity, (self.warm, self.flood), 2**_POINT_BITS - 1
+        self.capacity, self.phases, self.largest_size = capacity, (self.warm, self.flood), 2**POINTS_BITS - 1
         self.fullest, self.hottest = 2**capacity.count_bits - 1, 2**capacity.temperature_bits - 1
         self.half, self.reciprocal_shift = 2 ** (capacity.temperature_bits - 1), capacity.reciprocals[0]
         self.queued, self.unqueued = basins, basins + 1  # in place of a basin
@@ -81,7 +81,7 @@ class SCAProgram(Program):
         self.queue, self.basin_of = self.heat.from_element(0), self.heat.from_element(cells)
         # A root has its sums. Once it loses a merge, it has that merge's two ends and its precedence instead.
         self.parents = machine.array(basins, basins)
-        self.points = self.ends = machine.array(basins, max(2**_POINT_BITS, 4**self.basin_bits) - 1)
+        self.points = self.ends = machine.array(basins, max(2**POINTS_BITS, 4**self.basin_bits) - 1)
         self.moments = self.precedences = machine.array(basins, machine.beyond)
         with machine.scratch():
             self.keys = machine.array(cells, _LEFT_OUT)
