@@ -127,7 +127,7 @@ def each_request_has_one_answer():
         Assert(read_owed == decoding + fetch.go + bus.rvalid),
         Assert(fetch.go | ~fetching),
     ]
-    return Claim(m, inputs_of(registers), 5)
+    return Claim(m, inputs_of(registers), 14)  # deep enough for a second write to begin while the first is answered
 
 
 def an_update_sees_the_last_one():
