@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from .errors import InputError, one_of, whole_number
 from .front_end import SAMPLE_RANGES, FrontEnd
+from .parameters import FLAG
 from .quantiser import MAX_INPUT_BITS, MIN_INPUT_BITS, ROUNDINGS, Quantiser
 from .ranges import checked_gaps, checked_range
 from .tables import TABLES, Table
@@ -20,10 +21,11 @@ from .tables.table import Arrays
 
 Unpacked = TypeVar("Unpacked")
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 2**30  # packed or not
 
 _FORMAT_KEY = "inkcell_fit_format"
+_SINCE_FORMAT_2 = {"marks_saturation": np.array(False), "periods": np.zeros(1)}  # and what format 1 means
 _FLOAT_BITS = 0  # the word length of a fit in float
 _NO_SAMPLES = "none"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError, TypeError, ValueError)
@@ -36,6 +38,8 @@ def pack(quantiser: Quantiser, columns: tuple[str, ...] | None, table: Table) ->
         "low": quantiser.low,
         "high": quantiser.high,
         "gaps": quantiser.gaps,
+        "periods": quantiser.periods,
+        "marks_saturation": quantiser.marks_saturation,
         "input_bits": quantiser.bits or _FLOAT_BITS,
         "rounding": "truncate" if quantiser.truncates else "nearest",
         "samples": quantiser.samples if isinstance(quantiser, FrontEnd) else _NO_SAMPLES,
@@ -52,7 +56,8 @@ def unpack(content: bytes, make: Callable[[Quantiser, tuple[str, ...] | None, Ta
         raise InputError("not a saved fit: `inkcell fit` makes one")
     try:
         arrays = _arrays(content)
-        if _FORMAT_KEY in arrays and arrays[_FORMAT_KEY].item() == FORMAT:
+        if _FORMAT_KEY in arrays and (version := arrays[_FORMAT_KEY].item()) in (1, FORMAT):
+            arrays |= _SINCE_FORMAT_2 if version == 1 else {}
             table = TABLES[one_of("table", arrays["table"].item(), TABLES)].from_arrays(arrays)
             return make(_quantiser(arrays), tuple(arrays["columns"].tolist()) or None, table)
     except KeyError as error:
@@ -61,7 +66,7 @@ def unpack(content: bytes, make: Callable[[Quantiser, tuple[str, ...] | None, Ta
         raise InputError(f"the fit is damaged: {' '.join(str(error).split())}") from None
     if _FORMAT_KEY not in arrays:
         raise InputError("an archive, but not a saved fit: `inkcell fit` makes one")
-    raise InputError(f"the fit has format {arrays[_FORMAT_KEY]}, but this inkcell reads {FORMAT}: upgrade inkcell")
+    raise InputError(f"the fit has format {arrays[_FORMAT_KEY]}, but this inkcell reads 1 to {FORMAT}: upgrade inkcell")
 
 
 def _arrays(content: bytes) -> dict[str, NDArray[Any]]:
@@ -80,16 +85,20 @@ def _quantiser(arrays: Arrays) -> Quantiser:
     ranges = checked_range((arrays["low"], arrays["high"]), len(arrays["low"]))
     bits, samples = arrays["input_bits"].item(), arrays["samples"].item()
     in_float = bits == _FLOAT_BITS and samples == _NO_SAMPLES
+    if not (np.isfinite(arrays["periods"]) & (arrays["periods"] >= 0)).all():
+        raise InputError("periods must be finite and not negative")
     quantiser = Quantiser(
         ranges.low,
         ranges.high,
         None if in_float else whole_number("input_bits", bits, MIN_INPUT_BITS, MAX_INPUT_BITS),
         one_of("rounding", arrays["rounding"].item(), ROUNDINGS) == "truncate",
         gaps=checked_gaps(arrays["gaps"], ranges),
+        marks_saturation=FLAG.check("marks_saturation", arrays["marks_saturation"].item()),
+        periods=arrays["periods"],
     )
     if samples == _NO_SAMPLES:
         return quantiser
-    return FrontEnd.covering(quantiser, one_of("samples", samples, SAMPLE_RANGES))
+    return FrontEnd.matching(quantiser, one_of("samples", samples, SAMPLE_RANGES))
 
 
 def read(path: Path) -> bytes:

@@ -1,6 +1,6 @@
 """The model of a core's front end, which scales raw 16-bit samples with an offset and a gain."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +24,9 @@ def unit_gain(input_bits: int) -> int:
 class FrontEnd(Quantiser):
     """word = (sample − offset − the gaps below it) · gain / 2^(32 − bits), rounded, and saturated at both ends.
 
+    `low` and the gaps are whole samples. `high` only sets the gain, so it may be a fraction, or beyond any sample.
+    A front end keeps `periods` for others to read, but does not wrap: such a column saturates like any other.
+
     >>> ranges = Quantiser(np.array([-100.0]), np.array([50.0]), bits=4)
     >>> FrontEnd.covering(ranges, "signed").words(np.array([[-70], [999]])).ravel()
     array([ 3, 15], dtype=uint16)
@@ -38,7 +41,19 @@ class FrontEnd(Quantiser):
         columns, starts, ends = ranges.gaps.T
         starts, ends = np.clip([np.ceil(starts), np.floor(ends)], *SAMPLE_RANGES[samples])
         gaps = np.column_stack([columns, starts, ends])[starts < ends]
-        return cls(low, high, ranges.bits, ranges.truncates, samples, gaps=gaps)
+        return cls.matching(replace(ranges, low=low, high=high, gaps=gaps), samples)
+
+    @classmethod
+    def matching(cls, ranges: Quantiser, samples: str) -> "FrontEnd":
+        """The front end with the very ranges of `ranges`, and so with the same words per sample."""
+        lowest, highest = SAMPLE_RANGES[samples]
+        starts = np.append(ranges.low, ranges.gaps[:, 1:])
+        if (np.rint(starts).clip(lowest, highest) != starts).any() or ((ranges.widths > 0) & (ranges.widths < 1)).any():
+            raise InputError(
+                f"with samples={samples!r}, a range starts at a whole number from {lowest} to {highest}, "
+                "as do its gaps, and spans a sample or more"
+            )
+        return cls(**{entry.name: getattr(ranges, entry.name) for entry in fields(Quantiser)}, samples=samples)
 
     @property
     def offsets(self) -> NDArray[np.int64]:
@@ -46,15 +61,23 @@ class FrontEnd(Quantiser):
 
     @property
     def gains(self) -> NDArray[np.int64]:
-        """Rounded so that the top of a range lands on full scale. A constant column has none."""
-        spans = self.widths.astype(np.int64)
-        slack = spans - 1 if self.truncates else spans // 2
-        return np.where(spans > 0, (self.full_scale * self._unit + slack) // np.maximum(spans, 1), 0)
+        """Rounded so that the top of a range lands on full scale.
+
+        A constant column has none, unless it marks: only a gain can take a higher sample past full scale.
+        """
+        exact = self.full_scale * self._unit / np.maximum(self.widths, 1)
+        gains = np.ceil(exact) if self.truncates else np.floor(exact + 0.5)
+        return np.where((self.widths > 0) | self.marks_saturation, gains, 0).astype(np.int64)
+
+    @cached_property
+    def _wrapping(self) -> list[int]:
+        return []
 
     @cached_property
     def _arithmetic(self) -> tuple[NDArray[np.float64], float, bool]:
         # A product has 48 bits, so all of this is exact.
-        return tiled(*self._closed_range, 1, self._unit, self.gains), self._half / self._unit, False
+        low, high = self._closed_range
+        return tiled(low, np.maximum(high, low + 1), 1, self._unit, self.gains), self._half / self._unit, False
 
     @property
     def _highest_unsaturated(self) -> NDArray[np.float64]:

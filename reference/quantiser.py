@@ -17,6 +17,7 @@ INPUT_BITS = range(MIN_INPUT_BITS, MAX_INPUT_BITS + 1)
 ROUNDINGS = ("nearest", "truncate")
 
 _LARGEST = float(np.finfo(np.float64).max)
+_FLOAT_WORD = 2.0**-53  # the least that can be taken from 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +28,18 @@ class Quantiser:
     `gaps` is (column, start, end). With `bits`, the results are the whole numbers that a core takes. Without, they
     are the unrounded fractions that the float models take.
 
+    With `marks_saturation`, 0 and full scale are *marks*, which only values that saturate get: full scale above the
+    range, and 0 below it or in a gap. All others are held one word inside. A column with a period, which is 0 for
+    none, never saturates: its readings are first taken to low + (reading − low) mod period.
+
     >>> Quantiser(np.array([0.0]), np.array([10.0]), bits=4).words(np.array([[2.0], [99.0]])).ravel()
     array([ 3, 15], dtype=uint16)
     >>> skipping = Quantiser(np.array([0.0]), np.array([100.0]), bits=4, gaps=np.array([[0, 10, 95]]))
     >>> skipping.words(np.array([[2.0], [50.0], [99.0]])).ravel()
     array([ 2, 10, 14], dtype=uint16)
+    >>> marking = Quantiser(np.array([0.0]), np.array([10.0]), bits=4, marks_saturation=True)
+    >>> marking.words(np.array([[-0.1], [0.0], [10.0], [10.1]])).ravel()
+    array([ 0,  1, 14, 15], dtype=uint16)
     """
 
     low: NDArray[np.float64]
@@ -39,6 +47,11 @@ class Quantiser:
     bits: int | None
     truncates: bool = False
     gaps: NDArray[np.float64] = field(default_factory=NO_GAPS.copy, kw_only=True)
+    marks_saturation: bool = field(default=False, kw_only=True)
+    periods: NDArray[np.float64] = field(default_factory=lambda: np.zeros(1), kw_only=True)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "periods", np.broadcast_to(self.periods, len(self.low)).astype(np.float64))
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and all(
@@ -82,13 +95,26 @@ class Quantiser:
 
     def scale(self, X: NDArray[Any]) -> NDArray[np.float64]:
         """Scaled points. Words come as float64, which holds them and their distances exactly."""
-        closed, scaled = plain(X), np.empty(X.shape)
-        if self._spans:
-            closed = closed.copy()
+        readings = closed = plain(X)
+        if self._spans or self._wrapping:
+            closed = readings.copy()
+            for column in self._wrapping:
+                _wrap(closed, column, self.low[column], self.periods[column])
             for column, spans in self._spans.items():
                 _close_gaps(closed, column, spans)
+        scaled = np.empty(X.shape)
         _scale(plain(closed).reshape(-1), *self._arithmetic, scaled.reshape(-1))
+        if self.marks_saturation:
+            word = _FLOAT_WORD if self.bits is None else 1.0
+            _mark_ends(readings.reshape(-1), self._tiled_limits, word, float(self.full_scale), scaled.reshape(-1))
+            for column, start, end in self._saturating_gaps:
+                _mark_gap(readings, int(column), start, end, scaled)
         return scaled
+
+    @cached_property
+    def _wrapping(self) -> list[int]:
+        """The columns that are taken modulo their periods."""
+        return np.flatnonzero(self.periods).tolist()
 
     @cached_property
     def _arithmetic(self) -> tuple[NDArray[np.float64], float, bool]:
@@ -139,14 +165,30 @@ class Quantiser:
         def count_in_gaps(pieces: Pieces) -> Any:
             return sum(self._in_gaps(piece).sum(axis=0) for _, piece in pieces)
 
-        counts = count_outside(X, self.low, self._highest_unsaturated)
+        counts = count_outside(X, *self._limits)
         if self._spans:
-            np.add.at(counts, self.gaps[:, 0].astype(int), sum(in_threads(X, count_in_gaps)))
+            np.add.at(counts, self._saturating_gaps[:, 0].astype(int), sum(in_threads(X, count_in_gaps)))
         return counts
 
     def saturates(self, X: NDArray[Any]) -> NDArray[np.bool_]:
         """Whether any value of each row does."""
-        return np.asarray(np.hstack([self.low > X, self._highest_unsaturated < X, self._in_gaps(X)]).any(axis=1))
+        lowest, highest = self._limits
+        return np.asarray(np.hstack([lowest > X, highest < X, self._in_gaps(X)]).any(axis=1))
+
+    @cached_property
+    def _limits(self) -> NDArray[np.float64]:
+        """Two rows: each column's lowest reading that does not saturate, and its highest."""
+        limits = np.array([self.low, self._highest_unsaturated], np.float64)
+        limits[:, self._wrapping] = [[-np.inf], [np.inf]]
+        return limits
+
+    @cached_property
+    def _tiled_limits(self) -> NDArray[np.float64]:
+        return tiled(*self._limits)
+
+    @cached_property
+    def _saturating_gaps(self) -> NDArray[np.float64]:
+        return self.gaps[~np.isin(self.gaps[:, 0], self._wrapping)]
 
     @property
     def _highest_unsaturated(self) -> NDArray[np.float64]:
@@ -154,8 +196,18 @@ class Quantiser:
 
     def _in_gaps(self, X: NDArray[Any]) -> NDArray[np.bool_]:
         """[row, gap]"""
-        values = X[:, self.gaps[:, 0].astype(int)]
-        return (self.gaps[:, 1] < values) & (values < self.gaps[:, 2])
+        columns, starts, ends = self._saturating_gaps.T
+        values = X[:, columns.astype(int)]
+        return (starts < values) & (values < ends)
+
+
+@kernel()
+def _wrap(points: NDArray[np.float64], column: int, low: float, period: float) -> None:
+    for point in range(len(points)):
+        value = points[point, column]
+        if not low <= value < low + period:
+            value = low + (value - low) % period
+            points[point, column] = value if value < low + period else low  # rounding can reach the period's end
 
 
 @kernel()
@@ -180,3 +232,23 @@ def _scale(
             value = value if value < high[place] else high[place]
             value = (value * shrink[place] - low[place] * shrink[place]) / span[place] * factor[place]
             results[place] = value if np.isnan(bias) else np.rint(value) if to_even else np.floor(value + bias)
+
+
+@kernel()
+def _mark_ends(
+    values: NDArray[np.float64], limits: NDArray[np.float64], word: float, top: float, scaled: NDArray[np.float64]
+) -> None:
+    low, high = limits[0], limits[1]
+    for first in range(0, len(values), len(low)):
+        tile, results = values[first : first + len(low)], scaled[first:]
+        for place in range(len(tile)):
+            held = min(max(results[place], word), top - word)
+            held = 0.0 if tile[place] < low[place] else held
+            results[place] = top if tile[place] > high[place] else held
+
+
+@kernel()
+def _mark_gap(points: NDArray[np.float64], column: int, start: float, end: float, scaled: NDArray[np.float64]) -> None:
+    for point in range(len(points)):
+        if start < points[point, column] < end:
+            scaled[point, column] = 0

@@ -3,15 +3,20 @@
 import io
 import pickle
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from inkcell.reference import SCA, Fit, HiDUALM, InputError, fit_file
+from inkcell.reference.front_end import FrontEnd
+from inkcell.reference.quantiser import Quantiser
+from inkcell.reference.tables import CellMap
 from sklearn.datasets import make_blobs
 
 X = np.rint(make_blobs(600, centers=[[0, 0, 0], [8, 0, 3], [4, 9, 6]], random_state=0)[0] * 100)
 UNSEEN = np.rint(np.random.default_rng(0).uniform(-600, 1500, (2000, 3)))
+RELEASED = Path(__file__).with_name("fits-0.3")  # saved by that release, with its labels for UNSEEN
 MODELS = {
     "prototypes": (HiDUALM(3), 3),
     "float prototypes": (HiDUALM(3, arithmetic="float"), 3),
@@ -74,6 +79,22 @@ def test_format_1_keeps_its_labels(kind):
     assert (fit.columns, fit.predict(POINTS).tolist()) == (("i", "q"), FORMAT_1[kind][1])
 
 
+@pytest.mark.parametrize("name", ["prototypes", "cells", "rules", "samples"])
+def test_a_file_of_release_0_3_keeps_its_labels(name):
+    fit, labels = Fit.load(RELEASED / f"{name}.npz"), np.load(RELEASED / "labels.npz")[name]
+    assert not fit.quantiser.marks_saturation
+    assert (fit.predict(UNSEEN[:, : fit.features]) == labels).all()
+
+
+@pytest.mark.parametrize("samples", [None, "signed"])
+def test_a_saved_fit_keeps_its_marks_its_periods_and_its_gains(samples):
+    low, high = np.array([-5.0, 0.0]), np.array([76.25, 2e5])
+    quantiser = Quantiser(low, high, 8, marks_saturation=True, periods=np.array([0, 360.0]))
+    fit = Fit(FrontEnd.matching(quantiser, samples) if samples else quantiser, None, CellMap(np.eye(2, dtype=int)))
+    assert Fit.from_bytes(fit.to_bytes()) == fit
+    assert (fit.quantiser.high == high).all()
+
+
 def test_format_1_keeps_its_gaps():
     fit = Fit.from_bytes(archive("cells", high=[1000.0, 30.0], gaps=[[0, 5, 990]]))
     assert fit.input_words([[3, 0], [500, 0], [996, 0]])[:, 0].tolist() == [3, 5, 11]
@@ -133,6 +154,10 @@ class Trap:
         (archive(high=None), "has no 'high'"),
         (archive(high=[1.0, np.nan]), "finite"),
         (archive(gaps=[[0, 5, 99]]), "inside input_range"),
+        (archive(inkcell_fit_format=2), "has no 'periods'"),
+        (archive(inkcell_fit_format=2, periods=[0, -1], marks_saturation=True), "periods must be"),
+        (archive(inkcell_fit_format=2, periods=[0, 0], marks_saturation=2), "marks_saturation must be"),
+        (archive(samples="signed", low=[0.5, 0.0]), "starts at a whole number"),
         (archive(columns=["i"]), "1 names for 2 columns"),
         (archive(table="tree"), "table must be"),
         (archive(input_bits=17), "input_bits must"),
