@@ -1,12 +1,12 @@
 """Where each cluster lies, in the data's own units."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from .kernels import Pieces, in_threads, kernel
+from .kernels import Pieces, in_threads, kernel, unrolled
 from .tables.table import Labels
 
 _SUM, _LOW, _HIGH = range(3)
@@ -25,43 +25,86 @@ class Extents(NamedTuple):
         return Extents(*(np.where(np.isnan(own), other, own) for own, other in zip(self, others(), strict=True)))
 
 
-def extents_of(data: NDArray[Any], labels: Labels, clusters: int) -> Extents:
+def extents_of(
+    data: NDArray[Any], labels: Labels, clusters: int, periods: ArrayLike = 0, starts: ArrayLike = 0
+) -> Extents:
     """Rows with a negative label are left out.
+
+    A column with a period wraps, and its results lie in one period from its start. Bounds that cross the wrap
+    have low > high.
 
     >>> extents_of(np.array([[1.0], [4.0], [9.0]]), np.array([0, 0, -1]), 1)
     Extents(centres=array([[2.5]]), bounds=array([[[1.],
             [4.]]]))
+    >>> extents_of(np.array([[350.0], [20.0]]), np.array([0, 0]), 1, periods=360)
+    Extents(centres=array([[5.]]), bounds=array([[[350.],
+            [ 20.]]]))
     """
+    _, extents = _straight_extents(data, labels, clusters)
+    periods, starts = (np.broadcast_to(given, data.shape[1]) for given in (periods, starts))
+    for column in np.flatnonzero(periods):
+        circular = _circular_extents(data[:, column], labels, clusters, periods[column], starts[column])
+        extents.centres[:, column], extents.bounds[:, :, column] = circular
+    return extents
+
+
+def _straight_extents(data: NDArray[Any], labels: Labels, clusters: int) -> tuple[NDArray[np.int64], Extents]:
+    """Each cluster's count of rows comes first."""
     weight = 0.5 ** len(data).bit_length()  # keeps the sums finite, and rounds nothing
+    columns = unrolled(data.shape[1])
 
     def tally_pieces(pieces: Pieces) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         counts, tallies = np.zeros(clusters, np.int64), np.empty((clusters, 3, data.shape[1]))
         tallies[:] = np.array([0, np.inf, -np.inf])[:, None]
         for rows, piece in pieces:
-            _tally(piece, labels[rows], weight, counts, tallies)
+            _tally(piece, columns, labels[rows], weight, counts, tallies)
         return counts, tallies
 
     counts, tallies = map(np.array, zip(*in_threads(data, tally_pieces), strict=True))
-    counts = np.where(counts.any(axis=0), counts.sum(axis=0), np.nan)[:, None]
-    low, high = tallies[:, :, _LOW].min(axis=0), tallies[:, :, _HIGH].max(axis=0)
-    bounds = np.where(np.isnan(counts)[:, None], np.nan, np.stack([low, high], axis=1))
-    centres = tallies[:, :, _SUM].sum(axis=0) / (counts * weight)
-    return Extents(centres.clip(bounds[:, 0], bounds[:, 1]), bounds)
+    counts = counts.sum(axis=0)
+    bounds = np.stack([tallies[:, :, _LOW].min(axis=0), tallies[:, :, _HIGH].max(axis=0)], axis=1)
+    bounds[counts == 0] = np.nan
+    centres = tallies[:, :, _SUM].sum(axis=0) / (np.maximum(counts, 1)[:, None] * weight)
+    return counts, Extents(centres.clip(bounds[:, 0], bounds[:, 1]), bounds)
 
 
-@kernel()
+def _circular_extents(readings: NDArray[Any], labels: Labels, clusters: int, period: float, start: float) -> Extents:
+    """Of one column. The circle is cut at its start or half a period on, whichever leaves the cluster narrower.
+
+    A cut half a period on puts the first half of the circle after the second, so each half is tallied alone.
+    """
+
+    def wrapped(values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return values - np.floor((values - start) / period) * period
+
+    readings = wrapped(readings.astype(np.float64))
+    counts, halves = _straight_extents(readings[:, None], 2 * labels + (readings >= start + period / 2), 2 * clusters)
+    counts, means = counts.reshape(-1, 2), np.nan_to_num(halves.centres).reshape(-1, 2)
+    first_low, first_high, second_low, second_high = halves.bounds.reshape(-1, 4).T
+    crosses = first_high + period - second_low < second_high - first_low  # not if a half is empty, and so NaN
+    means[crosses, 0] += period
+    with np.errstate(invalid="ignore"):
+        centres = wrapped((means * counts).sum(axis=1) / counts.sum(axis=1))
+    straight = np.fmin(first_low, second_low), np.fmax(first_high, second_high)
+    return Extents(centres, np.where(crosses, (second_low, first_high), straight).T)
+
+
+@kernel(fastmath={"nnan", "nsz"})  # which lets min and max be single instructions
 def _tally(
-    points: NDArray[np.float64], labels: Labels, weight: float, counts: NDArray[np.int64], tallies: NDArray[np.float64]
+    points: NDArray[np.float64],
+    columns: Sized,
+    labels: Labels,
+    weight: float,
+    counts: NDArray[np.int64],
+    tallies: NDArray[np.float64],
 ) -> None:
     for point in range(len(points)):
         if labels[point] < 0:
             continue
         cluster = np.uint64(labels[point])
         counts[cluster] += 1
-        for feature in range(points.shape[1]):
-            value = points[point, feature]
-            tallies[cluster, _SUM, feature] += value * weight
-            if value < tallies[cluster, _LOW, feature]:
-                tallies[cluster, _LOW, feature] = value
-            if value > tallies[cluster, _HIGH, feature]:
-                tallies[cluster, _HIGH, feature] = value
+        row, sums, lows, highs = points[point], tallies[cluster, _SUM], tallies[cluster, _LOW], tallies[cluster, _HIGH]
+        for column in range(len(columns)):
+            value = row[column]
+            sums[column] += value * weight
+            lows[column], highs[column] = min(value, lows[column]), max(value, highs[column])

@@ -1,6 +1,6 @@
 """How the models' inner loops are compiled, and how a pass over the rows is shared among threads."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -15,6 +15,7 @@ Pieces = Iterator[tuple[slice, NDArray[np.float64]]]
 
 _PIECE_VALUES = 2**17  # enough to dwarf a call from Python, and few enough to stay in the cache
 _TILE_VALUES = 64
+_MOST_UNROLLED = 8
 
 
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -37,6 +38,11 @@ def tiled(*per_column: Any) -> NDArray[np.float64]:
     """Each array repeated into a row, so that a loop can take many values at once however few columns there are."""
     rows = np.array(np.broadcast_arrays(*per_column), np.float64)
     return np.tile(rows, -(-_TILE_VALUES // rows.shape[1]))
+
+
+def unrolled(count: int) -> Sized:
+    """Something of this length for a kernel to loop over. A tuple's length is compiled in, so a short loop unrolls."""
+    return (0,) * count if count <= _MOST_UNROLLED else np.empty(count)
 
 
 def plain(data: NDArray[Any]) -> NDArray[np.float64]:
