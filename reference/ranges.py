@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 from sklearn.utils import assert_all_finite
 
@@ -13,6 +14,7 @@ from .kernels import Pieces, compiled, in_threads, kernel, tiled
 _FENCE_FROM_ROWS = 32
 _SAMPLE_ROWS = 4096
 _MOST_SORTED = 2**20  # values of a column, in the search for its gaps
+_WORD_BITS = 64
 
 NO_GAPS = np.empty((0, 3))
 
@@ -144,18 +146,8 @@ def _outside(
     piece: NDArray[np.float64], limits: NDArray[np.float64], ties: NDArray[np.int64]
 ) -> tuple[NDArray[np.float64], NDArray[np.uint16]]:
     """A value that is too low has its column as its side. One that is too high is negated, and its side comes after."""
-    flat, features = piece.reshape(-1), piece.shape[1]
-    marks = np.zeros(-(-len(flat) // 8), np.int64)
-    count = _mark_outside(flat, limits, marks.view(np.bool_), ties)
-    # Marks are few and fall at random, so they are listed with no branch, eight at a time and then singly.
-    octets, places, listed, found = np.empty(count + 1, np.uint32), np.empty(count + 1, np.uint32), 0, 0
-    for octet in range(len(marks)):
-        octets[np.uint64(listed)] = octet
-        listed += marks[octet] != 0
-    for octet in octets[:listed]:
-        for byte in range(8):
-            places[np.uint64(found)] = 8 * octet + byte
-            found += marks[octet] >> 8 * byte & 1
+    flat, features, places = piece.reshape(-1), piece.shape[1], np.empty(piece.size, np.uint32)
+    count = _list_outside(flat, limits, ties, places)
     values, sides = np.empty(count), np.empty(count, np.uint16)
     for index, place in enumerate(places[:count]):
         column = place % np.uint32(features)
@@ -165,19 +157,27 @@ def _outside(
 
 
 @kernel()
-def _mark_outside(
-    values: NDArray[np.float64], limits: NDArray[np.float64], outside: NDArray[np.bool_], ties: NDArray[np.int64]
+def _list_outside(
+    values: NDArray[np.float64], limits: NDArray[np.float64], ties: NDArray[np.int64], places: NDArray[np.uint32]
 ) -> int:
-    low, high, on_low, on_high, count = limits[0], limits[1], ties[0], ties[1], 0
-    for first in range(0, len(values), len(low)):
-        tile, marks = values[first : first + len(low)], outside[first:]
-        for place in range(len(tile)):
-            marks[place] = not (tile[place] >= low[place]) & (tile[place] <= high[place])  # so is NaN
-            on_low[place] += tile[place] == low[place]
-            on_high[place] += tile[place] == high[place]
-    for place in range(len(values)):
-        count = np.int32(count + outside[place])  # narrow, so that more fit a vector
-    return int(count)
+    """Returns how many places it filled in. They are few, so a loop with no branch marks them in a word first."""
+    first, count, tile = 0, 0, limits.shape[1]
+    while first < len(values):
+        offset = first % tile
+        block = values[first : first + min(_WORD_BITS, tile - offset)]
+        low, high, on_low, on_high = limits[0, offset:], limits[1, offset:], ties[0, offset:], ties[1, offset:]
+        marks = 0
+        for place in range(len(block)):
+            value, least, most = block[place], low[place], high[place]
+            marks |= (not (value >= least) & (value <= most)) << place  # NaN is outside too
+            on_low[place] += value == least
+            on_high[place] += value == most
+        while marks:
+            places[count] = first + trailing_zeros(marks)  # pyright: ignore[reportCallIssue]
+            marks &= marks - 1
+            count += 1
+        first += len(block)
+    return count
 
 
 @compiled()
