@@ -35,6 +35,9 @@ class Capacity:
     point_lanes
         Points per clock in jobs of two features: 1, 2, 4 or 8. A beat holds as many such points, or labels.
         Above 1, it needs the pipelined architecture, with no front end and no TUSER.
+    records
+        Whether the core has a second output stream, for each cluster's count, centre and bounds after a fit.
+        It needs the pipelined architecture.
     """
 
     architecture: str = "pipelined"
@@ -42,6 +45,7 @@ class Capacity:
     gaps: int = MAX_GAPS
     user_bits: int = 0
     point_lanes: int = 1
+    records: bool = False
 
     @property
     def serial(self) -> bool:
@@ -57,6 +61,9 @@ class Capacity:
         self._settle("gaps", 0, MAX_GAPS)
         self._settle("user_bits", 0, MAX_USER_BITS)
         self._settle_flag("front_end")
+        self._settle_flag("records")
+        if self.records:
+            self._require_pipelined("records")
         if self.front_end and features > front_end.MAX_FEATURES:
             raise InputError(f"a front end serves at most {front_end.MAX_FEATURES} features, not {features}")
 

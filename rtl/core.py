@@ -17,6 +17,7 @@ class Core(Block):
     s_axi: AxiLite  # the registers
     s_axis: AxiStream  # frames of points
     m_axis: AxiStream  # their labels
+    m_axis_records: AxiStream  # only with `records`: a packet after each fit, as `reference.records` lays out
     irq: Signal  # high while an enabled event is pending
 
     def __init__(self, capacity: Any, registers: list[Register], channel_bits: int = 0) -> None:
@@ -28,6 +29,7 @@ class Core(Block):
                 "m_axis": Out(axi_stream(capacity.point_lanes, capacity.user_bits, channel_bits)),
                 "irq": Out(1),
             }
+            | ({"m_axis_records": Out(axi_stream(1))} if capacity.records else {})
         )
 
 

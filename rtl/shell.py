@@ -1,6 +1,7 @@
 """What surrounds every learner: the registers, the way in and out, and the course of a job."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -9,6 +10,7 @@ from amaranth.hdl import ValueLike
 from amaranth.lib import stream, wiring
 
 from ..reference.capacity import BUNDLE_FEATURES
+from ..reference.errors import InputError
 from ..reference.status import Status
 from .axi import WORD_BITS, AxiStream
 from .block import Fields, Job, assign, call, register
@@ -19,8 +21,10 @@ from .dither import Dither
 from .front_end import FrontEnd
 from .labellers.output_queue import FrameJob
 from .labellers.ports import Labeller
+from .record_registers import RECORDS, phases_of
 from .register_file import RegisterFile
 from .registers import Access, signature_of
+from .statistics import Statistics, TallySizes
 from .table_port import TablePort
 from .unpacker import Unpacker
 
@@ -43,11 +47,49 @@ class FrameLabeller(Protocol):
     beats: AxiStream  # a beat for each point or bundle, with its TUSER
 
 
+@dataclass(frozen=True)
+class _Records:
+    """The part that records have in the course of a fit."""
+
+    m: Module
+    statistics: Statistics
+    job: Job | None  # the learner's pass over its items
+    wanted: Value  # by the host
+
+    STATES = (RECORDS, "tally", "close")
+
+    @property
+    def ready(self) -> ValueLike:
+        """Whether the stage after the load may begin."""
+        return 1 if self.job else self.statistics.open | ~self.wanted
+
+    @contextmanager
+    def states(self, status: Value, fitted: Value, clusters: Value) -> Iterator[None]:
+        """The states that every fit ends with. The body is what happens then; the packet leaves by itself."""
+        m, (waiting, tallying, closing) = self.m, self.STATES
+        with m.State(waiting):
+            with m.If(~self.wanted | self.statistics.open):
+                m.next = closing
+            with m.If(self.statistics.open & fitted):
+                m.next = tallying
+        with m.State(tallying):
+            if self.job:
+                m.d.comb += self.job.go.eq(1)
+            with m.If(self.job.done if self.job else 1):
+                m.next = closing
+        close = self.statistics.close
+        m.d.comb += assign(close, status=status, clusters=Mux(fitted, clusters, 0))
+        with m.State(closing):
+            m.d.comb += close.go.eq(self.wanted)
+            with m.If(close.done | ~self.wanted):
+                yield
+
+
 class Shell:
     """Builds into the module `m` of `core`, and joins its learner and its labellers without knowing either.
 
     The learner reads `settings`, and rows of `lanes` words by `feed`. A core then calls `label_with` (or `answer`),
-    `lend_table`, and last `run_jobs`.
+    `lend_table`, `keep_records` if its capacity has them, and last `run_jobs`.
     """
 
     settings: Fields  # each setting register, by name
@@ -61,6 +103,7 @@ class Shell:
         self._m, self._core, capacity = m, core, core.capacity
         self._readers: list[stream.Interface] = []
         self._fitted = Signal(name="fitted")
+        self._records: _Records | None = None
         m.submodules.registers = self._registers = registers = RegisterFile(core.registers)
         m.submodules.unpacker = self._unpacker = unpacker = Unpacker(
             bus_words=capacity.bus_words,
@@ -130,6 +173,20 @@ class Shell:
             m.d.comb += [port.go.eq(host.go), *assign(host, done=port.done, refused=port.refused)]
         m.d.comb += host.word.eq(port.word)
 
+    def keep_records(self, sizes: TallySizes, job: Job | None = None) -> Statistics:
+        """Send records after each fit. The learner drives the `items` of the result, and its `periods` and `shifts`.
+
+        `job` is its pass over the items, which runs after the last stage of a usable fit, if the host wants records.
+        With no job, items may come in any stage after the load: those stages wait until the tallies are clear.
+        """
+        m, wanted = self._m, self.settings.send_records
+        m.submodules.statistics = statistics = Statistics(sizes)
+        wiring.connect(m, statistics.packet, wiring.flipped(self._core.m_axis_records))
+        m.d.comb += assign(statistics, begin=self.start & wanted, features=self.settings.features)
+        m.d.comb += self._registers.readings.records_pending.eq(statistics.sending)
+        self._records = _Records(m, statistics, job, wanted)
+        return statistics
+
     def load_stage(self, job: Job, clash: ValueLike = 0) -> Stage:
         """The stage that reads a fit frame up to TLAST. `job` must be done three or more clocks after that.
 
@@ -179,22 +236,41 @@ class Shell:
         with m.If(registers.changed | self.start):
             m.d.sync += [status.eq(Status.NOT_FITTED), fitted.eq(0), torn.eq(0)]
 
-        fitting = [phase for phase in phases if phase != PREDICT]
+        fitting, records = [phase for phase in phases if phase != PREDICT], self._records
+        if self._core.capacity.records and not records:
+            raise InputError("this learner has no records")
+        ending = register(happened.shape(), "ending")  # the fit's event, while its records are tallied
+
+        def end_fit(event: Event) -> None:
+            m.d.sync += (ending if records else happened).eq(event)
+            m.next = RECORDS if records else "idle"
+
+        def end_stage(stage: Stage, following: str | None) -> None:
+            with m.If(stage.failed):
+                m.d.sync += status.eq(stage.status)
+                end_fit(Event.FAILED)
+            with m.Else():
+                if following:
+                    m.next = following
+                else:
+                    m.d.sync += [status.eq(outcome), fitted.eq(1)]
+                    end_fit(Event.FITTED)
+
         with m.FSM() as fsm:
             with m.State("idle"):
                 with m.If(self.start):
                     m.next = fitting[0]
                 with m.Elif(self._holding):
                     m.next = PREDICT
-            for stage, phase, following in zip(stages, fitting, [*fitting[1:], "idle"], strict=True):
-                with call(m, phase, stage.job):
-                    with m.If(stage.failed):
-                        m.d.sync += [status.eq(stage.status), happened.eq(Event.FAILED)]
-                        m.next = "idle"
-                    with m.Else():
-                        if following == "idle":
-                            m.d.sync += [status.eq(outcome), fitted.eq(1), happened.eq(Event.FITTED)]
-                        m.next = following
+            for stage, phase, following in zip(stages, fitting, [*fitting[1:], None], strict=True):
+                with m.State(phase):
+                    m.d.comb += stage.job.go.eq(records.ready if records and phase == fitting[1] else 1)
+                    with m.If(stage.job.done):
+                        end_stage(stage, following)
+            if records:
+                with records.states(status, fitted, counts["clusters"]):
+                    m.d.sync += happened.eq(ending)
+                    m.next = "idle"
             with call(m, PREDICT, frames.job):
                 m.d.sync += torn.eq(frames.torn)
                 m.d.sync += happened.eq(Event.LABELLED | Mux(frames.torn | ~fitted, Event.FAILED, 0))
@@ -204,7 +280,10 @@ class Shell:
         m.d.comb += registers.locked.eq(~idle | self._holding)
         # An access in progress goes first, so that a frame never starts under changing settings or a table in use.
         m.d.sync += self._unpacker.open.eq((idle & ~registers.accessing) | loading | fsm.ongoing(PREDICT))
-        self._time_phases(idle, {phase: fsm.ongoing(phase) for phase in phases})
+        ongoing = {phase: fsm.ongoing(phase) for phase in phases_of(phases, self._core.capacity)}
+        if records:
+            ongoing[RECORDS] = Cat(fsm.ongoing(state) for state in records.STATES).any()
+        self._time_phases(idle, ongoing)
 
     def _show_counts(self, counts: Mapping[str, Value]) -> None:
         """Without a usable fit, each count and each cluster's size reads 0."""
@@ -221,6 +300,9 @@ class Shell:
         for number, (phase, current) in enumerate(ongoing.items(), 1):
             cycles, timing = getattr(readings, f"{phase}_cycles"), Signal(name=f"timing_{phase}")
             m.d.sync += timing.eq(current & (begun | self._holding))
+            if phase == RECORDS:
+                with m.If(timing & readings.records_pending & self.settings.send_records & ~self.start):
+                    m.d.sync += timing.eq(1)
             with m.If(self.start):
                 m.d.sync += cycles.eq(0)
             with m.Elif(timing):

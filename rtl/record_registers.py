@@ -1,0 +1,22 @@
+"""The phase and the registers that a core gains with `records`."""
+
+from collections.abc import Sequence
+
+from ..reference.capacity import Capacity
+from .registers import Register, reading, setting
+
+RECORDS = "records"  # the phase that ends a fit; its counter runs on until the packet's last word has left
+
+
+def phases_of(phases: Sequence[str], capacity: Capacity) -> tuple[str, ...]:
+    """A learner's `phases`, and after them `RECORDS` if this core has any. So no other phase changes its number."""
+    return (*phases, RECORDS) if capacity.records else tuple(phases)
+
+
+def record_registers(capacity: Capacity) -> list[Register]:
+    sends = "1: each fit sends a packet of records, and waits until the last fit's has left; 0: none does"
+    registers = [
+        setting(0x1F04, "send_records", sends, 0, 1, keeps_fit=True),
+        reading(0x1F08, "records_pending", "1: a packet of records has not yet left whole", 1),
+    ]
+    return registers if capacity.records else []
