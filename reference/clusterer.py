@@ -21,7 +21,7 @@ from .fit import Fit
 from .inputs import KEPT_TYPES, refuse_masked
 from .parameters import declared
 from .quantiser import Quantiser
-from .scaling import choose_scaling
+from .scaling import Scaling, choose_scaling
 from .settings import CommonParameters, CommonSettings
 from .status import Status
 from .tables import UNLABELLED, Table
@@ -36,8 +36,7 @@ class Clusterer(ClusterMixin, BaseEstimator, CommonParameters, ABC):
 
     algorithm: ClassVar[str]
     settings_type: ClassVar[Any]
-    capacity_type: ClassVar[Any]
-    word_lengths: ClassVar[dict[str, range]]  # the parameters that a core fixes, and what each can be
+    capacity_type: Any  # a property, where the parameters choose among several learners
 
     n_clusters: int | None
     n_features_in_: int
@@ -48,9 +47,16 @@ class Clusterer(ClusterMixin, BaseEstimator, CommonParameters, ABC):
     table_: Table
     labels_: NDArray[np.int64]
 
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        cls.word_lengths = {name: entry.fixed_by_core for name, entry in declared(cls).items() if entry.fixed_by_core}
+    @property
+    def learner(self) -> str:
+        """The name by which each layer finds its entry for this model."""
+        return self.algorithm
+
+    @property
+    def word_lengths(self) -> dict[str, range]:
+        """The parameters that a core fixes, and what each can be."""
+        fixed = {name: entry.fixed_by_core for name, entry in declared(self).items()}
+        return {name: lengths for name, lengths in fixed.items() if lengths and hasattr(self.capacity_type, name)}
 
     @abstractmethod
     def _learn(self, data: NDArray[Any]) -> None:
@@ -78,8 +84,8 @@ class Clusterer(ClusterMixin, BaseEstimator, CommonParameters, ABC):
 
     def checked_settings(self) -> Any:
         """The parameters, or an `InputError` that names the first bad one."""
-        if self.capacity is not None and not isinstance(self.capacity, self.capacity_type):
-            raise InputError(f"capacity must be a {self.capacity_type.__name__} or None, not {self.capacity!r}")
+        if self.capacity is not None and not isinstance(self.capacity, wanted := self.with_parameters().capacity_type):
+            raise InputError(f"capacity must be a {wanted.__name__} or None, not {self.capacity!r}")
         return self.settings_type.checked(self.get_params() | {"random_state": self._seed()})
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
@@ -198,8 +204,11 @@ class Clusterer(ClusterMixin, BaseEstimator, CommonParameters, ABC):
         # The pass that finds the range finds any NaN or infinity too.
         data = validate_data(self, X, dtype=KEPT_TYPES, ensure_all_finite=self.input_range is not None)
         self._check_features(data.shape[1])
-        self.quantiser_, self.input_step_, self.n_saturated_ = choose_scaling(data, settings)
+        self.quantiser_, self.input_step_, self.n_saturated_ = self._scaling(data, settings)
         return data
+
+    def _scaling(self, data: NDArray[Any], settings: Any) -> Scaling:
+        return choose_scaling(data, settings)
 
     def _conclude(self, status: Status, sizes: NDArray[np.int64], extents: Extents) -> None:
         """A fit that failed has no clusters, and labels nothing."""

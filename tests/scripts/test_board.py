@@ -9,7 +9,7 @@ from jobs import WIDE_LATTICE
 from sklearn.datasets import make_blobs
 
 X = make_blobs(60, 2, centers=3, center_box=(-30, 30), random_state=3)[0]
-WORDS = {name: getattr(WIDE_LATTICE, name) for name in SCA.word_lengths}
+WORDS = {name: getattr(WIDE_LATTICE, name) for name in SCA().word_lengths}
 MODEL = SCA(3, shape=10, **WORDS).fit_quietly(X)
 LABELS = [*MODEL.labels_[:7], -1, *MODEL.labels_[7:]]
 
