@@ -18,7 +18,8 @@ SPACING_NEIGHBORS = 4
 CODE_FRACTION_BITS = 3
 CODE_STEP = OCTAVE >> CODE_FRACTION_BITS  # of the logarithm
 
-_BLOCK = 32  # points measured at once
+_BLOCK = 32  # points measured at once, or more: with many features, feature 0 seldom ends a search early
+_BLOCK_PER_FEATURE = 8
 
 
 def spacings(points: NDArray[np.float64], fixed: bool) -> NDArray[np.float64]:
@@ -57,13 +58,14 @@ def _nearest(columns: NDArray[np.float64], count: int) -> NDArray[np.float64]:
     serves both points of each pair. Then it looks back, but only at those that stopped short of it.
     """
     total, along = columns.shape[1], columns[0]
-    nearest, stops, apart = np.full((total, count), np.inf), np.empty(total, np.int64), np.empty(_BLOCK)
+    nearest, stops = np.full((total, count), np.inf), np.empty(total, np.int64)
+    apart = np.empty(max(_BLOCK, _BLOCK_PER_FEATURE * len(columns)))
     nearest[:, 0] = 0
     worst = nearest[:, -1].copy()
     for point in range(total):
         first = point + 1
         while first < total and np.float64(along[first] - along[point]) ** 2 < worst[point]:
-            block = apart[: min(_BLOCK, total - first)]
+            block = apart[: total - first]
             squared_distances(columns[:, point], columns, first, block)
             for place in range(len(block)):
                 if block[place] < worst[point]:
