@@ -21,6 +21,7 @@ from .fit import Fit
 from .inputs import KEPT_TYPES, refuse_masked
 from .parameters import declared
 from .quantiser import Quantiser
+from .records import Records
 from .scaling import Scaling, choose_scaling
 from .settings import CommonParameters, CommonSettings
 from .status import Status
@@ -123,6 +124,18 @@ class Clusterer(ClusterMixin, BaseEstimator, CommonParameters, ABC):
         points = self.quantiser_.scale(rows)
         dither(points, numbers, self.quantiser_.scale_steps(self.input_step_), self.quantiser_.bits)
         return points
+
+    @property
+    def records_(self) -> Records:
+        """What a core sends of each cluster after this fit, in input words. A fit in float has none."""
+        check_is_fitted(self)
+        if not self.settings_.fixed:
+            raise AttributeError("records_ are in words, and arithmetic='float' has none: see cluster_bounds_")
+        return self._records() if self.status_.fitted else Records.none(self.n_features_in_)
+
+    def _records(self) -> Records:
+        """Of a usable fit in fixed point, from the cells or the stored points that it kept."""
+        raise NotImplementedError
 
     @property
     def is_fitted(self) -> bool:
