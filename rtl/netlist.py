@@ -4,7 +4,10 @@ Both tools' text is edited on the way. An edit that is needed checks that it too
 One that only saves time leaves text that it does not know as it is.
 """
 
+import gc
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from amaranth import ClockDomain, Module, Signal, Value
@@ -51,6 +54,19 @@ def check_name(name: str) -> None:
         raise InputError(f"name must be a Verilog identifier of at most 64 characters and no keyword, not {name!r}")
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """A netlist is millions of objects that all stay in use. Searching them for garbage took a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_garbage_collection()
 def to_rtlil(component: wiring.Component, name: str) -> str:
     """A top module with `aclk`, `aresetn` and flat port names. Every other module is `name__…`."""
     check_name(name)

@@ -96,7 +96,7 @@ def compile_library(design: str, shim: Path) -> Path:
             raise ToolError(f"{compiler[0]} could not build the simulator:\n{result.stderr[-2000:]}")
         return folder / "core.so"
 
-    sources = [path.read_text("utf-8") for path in (_HARNESS, shim)]
+    sources = [path.read_text("utf-8") for path in (_HARNESS, _HARNESS.with_name("words.h"), shim)]
     return cached("so", [design, *sources, *_FLAGS, platform.machine()], compile_design)
 
 

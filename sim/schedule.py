@@ -28,6 +28,7 @@ _CLAUSE = re.compile(r"^\t\t(if \(.*\)) \{\n((?:\t\t\t.*\n)*)\t\t\}\n|^.*\n", re
 _IN_A_CLAUSE = re.compile(r"\t+[ip]_\w+\.next = .*;|\t{3}if \(.*\) \{|\t{3}\}")  # a reset may lie inside an enable
 _MEMORY_WRITE = re.compile(r"\b(memory_p_\w+)\.update\(")
 _NAME = re.compile(r"\b[ip]_\w+")
+_CLEARING = re.compile(r"^\t\w+ = wire<\d+>\{0u(,0u)*\};\n", re.M)
 _FUNCTION_CHARACTERS = 20_000
 
 # Clauses run in the order of their rank within a register: its reset comes after its enable.
@@ -48,7 +49,7 @@ def reschedule(source: str) -> str:
         _between(source, f"bool p_top::eval(performer *performer) {{\n{_PREAMBLE}", "\treturn converged;"),
     )
     _check_lines(declarations, _DECLARATION)
-    _check_unique(_MEMORY_WRITE.findall(body), "write port")  # harness.h keeps one write for each memory
+    _check_unique(_MEMORY_WRITE.findall(body), "write port")  # words.h keeps one write for each memory
 
     guarded = _clauses_by_guard(_CLOCKED.findall(body))
     unclocked = _CLOCKED.sub("", body)
@@ -71,15 +72,17 @@ def reschedule(source: str) -> str:
     ports = declared(r"/\*\w+\*/ \w+")
     text = "".join(
         [
-            # With all registers in one struct, a clock edge is one copy.
-            "struct Core {\nstruct Registers {\n",
+            '#include "words.h"\nnamespace {\n',
+            # With all registers in one struct, a clock edge is one copy. A struct is also cleared in one step.
+            "struct Registers {\n",
             *(f"value<{bits}> {name};\n" for bits, name in declared(r"(?:/\*output\*/ )?wire")),
-            "} curr, next;\n",
+            "};\nstruct Nets {\n",
             *(f"value<{bits}> {name};\n" for bits, name in ports + declared("value")),
             *(f"{kind} {name};\n" for name, kind in nets.items()),
+            "};\nstruct Core : Nets {\nRegisters curr{}, next{};\n",
             *(f"{line}\n" for line in re.findall(r"memory<.*;", declarations)),
-            "Core() {\n",
-            re.sub(r"(\w+) = wire<", r"\1.next = value<", reset),
+            "Core() : Nets{} {\n",
+            re.sub(r"(\w+) = wire<", r"\1.next = value<", _CLEARING.sub("", reset)),
             "\ncommit(); }\n",
             *(f"[[gnu::noinline]] void part{number}() {{\n{code}}}\n" for number, code in enumerate(functions)),
             "void evaluate() {",
@@ -87,7 +90,7 @@ def reschedule(source: str) -> str:
             *(f" {name} = {name}.curr;" for _, name in declared(r"/\*output\*/ wire")),
             "}\nvoid commit() { curr = next;",
             *(f" {name}.commit();" for _, name in declared("memory")),
-            "}\n};\n",
+            "}\n};\n}\n",
         ]
     )
     return re.sub(r"\b([ip]_\w+)\.(curr|next)\b", r"\2.\1", text)

@@ -10,12 +10,14 @@ from ..rtl.netlist import run_yosys, to_rtlil, yosys
 from .schedule import UnknownForm, reschedule
 
 _CELL_OUTPUT = re.compile(r"(  cell .*\n(?:    .*\n)*?    connect \\[YQ] )(.*)\n")
+# One round of `opt -fast`. That would go on for several more, which take seconds and gain next to nothing.
+_TIDY = ["opt_expr", "opt_merge", "opt_dff", "opt_clean -purge"]
 _MODULE_START, _MODULE_END = "module \\top\n", "end\n"
 
 
 def to_cxx(component: wiring.Component) -> str:
     """A `struct Core` with the design's ports. `evaluate()` settles the outputs, and `commit()` is a rising edge."""
-    steps = ["proc -norom", "flatten", "opt -fast -purge", "wreduce", "write_rtlil"]
+    steps = ["proc -norom -noopt", "flatten", *_TIDY, *_TIDY, "wreduce", "write_rtlil"]
     flat = run_yosys(to_rtlil(component, "top"), *steps)
     source = run_yosys(_one_wire_per_cell(flat), "opt_clean -purge", "write_cxxrtl -g0")
     try:
@@ -66,7 +68,6 @@ def _wrapped(source: str, component: wiring.Component) -> str:
         else:
             outputs += f"{port} = level(top.{port});\n"
     return f"""
-namespace cxxrtl_design {{ using cxxrtl::memory; }}  // not the harness's, which has one write port
 {source}
 template <size_t Bits> void drive(value<Bits> &port, value<Bits> level) {{ port = level; }}
 template <size_t Bits> void drive(wire<Bits> &port, value<Bits> level) {{ port.next = level; }}

@@ -1,12 +1,14 @@
 """The edits of Amaranth's RTLIL and of Yosys's Verilog and C++: each fails loudly or falls back."""
 
 import ctypes
+import operator
 import re
 
 import numpy as np
 import pytest
-from amaranth import Module, Signal
+from amaranth import Cat, Module, Signal
 from amaranth.lib import memory, wiring
+from amaranth.sim import Simulator
 from inkcell.reference import HiDUALM
 from inkcell.reference.errors import ToolError
 from inkcell.rtl import netlist
@@ -70,6 +72,55 @@ def test_a_large_table_starts_with_its_contents_in_cxxrtl(tmp_path):
     assert read_twice(to_cxx(Table(WORDS)), 8990, tmp_path) == (WORDS[8990], 7)
 
 
+class Operations(wiring.Component):
+    """Each operation that words.h has a shortcut for, on both sides of each width at which it changes its way."""
+
+    def __init__(self):
+        a, b, self.results = Signal(128), Signal(128), []
+        for left, right in ((1, 1), (5, 27), (31, 32), (33, 7), (63, 62), (64, 64), (65, 64)):
+            x, y = a[31 : 31 + left], b[:right]
+            self.results += [~x, x == 0, x.any(), x.all(), x & y, x | y, x ^ y, Cat(y, x) + 1]
+            for name in ("add", "sub", "mul", "eq", "ne", "lt", "le", "gt", "ge"):
+                self.results += [getattr(operator, name)(*pair) for pair in ((x, y), (x.as_signed(), y.as_signed()))]
+        self.operands = Cat(a, b)
+        super().__init__({"given": wiring.In(len(self.operands)), "all": wiring.Out(len(Cat(self.results)))})
+
+    def elaborate(self, platform):
+        m = Module()
+        m.d.comb += self.operands.eq(self.given)
+        m.d.sync += self.all.eq(Cat(self.results))
+        return m
+
+
+def test_the_shortcuts_for_narrow_words_agree_with_amaranth_s_simulator(tmp_path):
+    (tmp_path / "shim.cpp").write_text("""
+        #include "harness.h"
+        extern "C" void operate(const char *given, char *all) {
+            Core core;
+            core.p_aresetn.set(true);
+            std::memcpy(core.p_given.data, given, sizeof core.p_given.data);
+            core_wait(&core, 2);
+            std::memcpy(all, core.p_all.data, (core.p_all.bits + 7) / 8);
+        }""")
+    library = ctypes.CDLL(str(compile_library(to_cxx(Operations()), tmp_path / "shim.cpp")))
+    block, random = Operations(), np.random.default_rng(0)
+    words = [0, 1, 2**128 - 1, *(2**bit for bit in (30, 31, 32, 62, 63, 64))]
+    words += [int.from_bytes(random.bytes(16)) for _ in range(4)]
+
+    async def compare(context):
+        for given in (x << 31 & 2**128 - 1 | y << 128 for x in words for y in words):
+            context.set(block.given, given)
+            await context.tick()
+            answer = ctypes.create_string_buffer(-(-len(block.all) // 8))
+            library.operate(given.to_bytes(32, "little"), answer)
+            assert int.from_bytes(answer.raw, "little") == context.get(block.all)
+
+    simulator = Simulator(block)
+    simulator.add_clock(1e-8)
+    simulator.add_testbench(compare)
+    simulator.run()
+
+
 @pytest.mark.parametrize(
     ("words", "attrs", "read"), [(WORDS, {}, WORDS), ([0] * 70, {PRELOADED: 1}, [0] * 70), ([0] * 70, {}, ["x"] * 70)]
 )
@@ -116,7 +167,7 @@ def plain_source():
         ("struct p_top : public", "struct p_top final : public"),
         ("/*input*/ value<14>", "/*input*/ wire<14>"),
         ("if (posedge_p_aclk) {", "if (posedge_p_aclk)\n\t{"),
-        (".next = (p_aresetn", ".curr = (p_aresetn"),
+        ("word.next = ", "word.curr = "),
         ("\treturn converged;", "\tp_the__word = value<32>{};\n\treturn converged;"),
         ("\treturn converged;", "\tflush();\n\treturn converged;"),
     ],
