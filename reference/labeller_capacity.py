@@ -100,6 +100,8 @@ class LabellerCapacity(Capacity):
 
         if self.serial:
             raise InputError("a labeller has only the pipelined architecture; for a small one, give it few lanes")
+        if self.records:
+            raise InputError("records come from a fit, so a labeller alone has none")
         if not isinstance(self.aligned, bool):
             raise InputError(f"the core's aligned must be true or false, not {self.aligned!r}")
         together = GROUP_FEATURES if self.kind == "rules" else 2  # features that must share a row

@@ -12,6 +12,7 @@
 | 0x1c00 … 0x1cfc | further sizes |
 | 0x1d00 … 0x1dfc | banks and channels |
 | 0x1e00 … 0x1e1c | the dither's steps |
+| 0x1f00 … 0x1f3c | records |
 """
 
 from collections.abc import Sequence
@@ -26,6 +27,7 @@ from ..reference.quantiser import Quantiser
 from .axi import WORD_BITS
 from .dither import dithered_features
 from .front_end import gap_names
+from .record_registers import phases_of, record_registers
 from .registers import REASON_SHIFT, WORD_MASK, Access, Refusal, Register, by_address, constant, reading, setting
 from .table_port import IMAGE_ADDRESS_BITS
 
@@ -101,6 +103,7 @@ def with_common_registers(
     image_words: int = 2**IMAGE_ADDRESS_BITS - 1,
 ) -> list[Register]:
     """All registers of a core with a learner. `phases` are numbered from 1, and `own` must have `clusters`."""
+    phases = phases_of(phases, capacity)
     numbered = ", ".join(f"{number} {phase}" for number, phase in enumerate(["idle", *phases]))
     clusters = next(entry.high for entry in own if entry.name == "clusters")
     cycles = "clocks in this phase since `start`"
@@ -110,6 +113,8 @@ def with_common_registers(
         *size_registers(capacity),
         *event_registers(),
         *table_registers(image_words),
+        size_of(capacity, "records", 0x1F00),
+        *record_registers(capacity),
         Register(0x04, "start", Access.COMMAND, "write 1: the next frame is a fit", low=1, high=1),
         reading(0x08, "phase", numbered, len(phases)),
         reading(0x0C, "status", "how the last job ended", last_status),
