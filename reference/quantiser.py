@@ -1,8 +1,8 @@
 """From readings to input words."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,6 +61,13 @@ class Quantiser:
     @property
     def full_scale(self) -> int:
         return full_scale_of(self.bits)
+
+    def first_columns(self, count: int) -> Self:
+        """The scaling of those alone."""
+        if count == len(self.low):
+            return self
+        gaps = self.gaps[self.gaps[:, 0] < count]
+        return replace(self, low=self.low[:count], high=self.high[:count], periods=self.periods[:count], gaps=gaps)
 
     def gaps_of(self, column: int) -> NDArray[np.float64]:
         """Rows of (start, end), ascending."""
