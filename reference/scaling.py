@@ -10,6 +10,7 @@ from .dither import checked_steps, find_steps
 from .errors import InputError
 from .front_end import FrontEnd
 from .gaps import MAX_GAPS
+from .max_distance import AUTO, per_column, with_headroom
 from .quantiser import Quantiser
 from .ranges import NO_GAPS, Ranges, checked_gaps, checked_range, found_range
 from .settings import CommonSettings
@@ -35,6 +36,8 @@ def choose_scaling(data: NDArray[Any], settings: CommonSettings) -> Scaling:
         with np.errstate(over="ignore"):
             low, high = np.clip([ranges.low - steps / 2, ranges.high + steps / 2], -largest, largest)
         quantiser = replace(quantiser, low=low, high=high)
+    if settings.guarded:
+        quantiser = _guarded(quantiser, settings, len(data))
     if settings.samples and settings.fixed:
         quantiser = FrontEnd.covering(quantiser, settings.samples)
     if settings.capacity:
@@ -42,6 +45,14 @@ def choose_scaling(data: NDArray[Any], settings: CommonSettings) -> Scaling:
     quantiser.check(data)
     saturated = np.zeros(features, np.int64) if ranges.hold_all else quantiser.count_saturated(data)
     return Scaling(quantiser, steps, saturated)
+
+
+def _guarded(quantiser: Quantiser, settings: CommonSettings, rows: int) -> Quantiser:
+    if settings.max_distance != AUTO:
+        per_column(settings.max_distance, len(quantiser.low))  # refuses a list of the wrong length
+    if settings.input_range is None:
+        quantiser = with_headroom(quantiser, settings.max_distance, rows)
+    return replace(quantiser, marks_saturation=True)
 
 
 def _ranges(data: NDArray[Any], settings: CommonSettings) -> Ranges:

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from .dither import checked_steps
 from .front_end import SAMPLE_RANGES
+from .max_distance import AUTO, checked_distance
 from .parameters import Values, choice, declared, parameter, whole, word_length
 from .quantiser import INPUT_BITS, ROUNDINGS
 from .ranges import checked_gaps, checked_range
@@ -50,6 +51,13 @@ class CommonParameters:
         "the distance between an ADC's levels, over which the learner dithers; 0 for none. None finds it",
         none_word="auto",
     )
+    max_distance: Any = parameter(
+        None,
+        Values(f'`"{AUTO}"`, a distance, or one per column', checked_distance),
+        "in the data's units. A point that is further from every cluster, or saturates, gets −1",
+        on_a_core="with a `guard`",
+        none_word="none",
+    )
     capacity: Any = parameter(
         None,
         Values("a capacity", lambda name, capacity: capacity),  # the estimator knows which type it takes
@@ -81,6 +89,11 @@ class CommonSettings(CommonParameters):
     @property
     def fixed(self) -> bool:
         return self.arithmetic == "fixed"
+
+    @property
+    def guarded(self) -> bool:
+        """Whether the fit's table is to give −1 to far points."""
+        return self.max_distance is not None
 
     @property
     def word_bits(self) -> int | None:
