@@ -1,5 +1,7 @@
 """Carries out a host's packets on a core's buses."""
 
+from typing import Any
+
 from amaranth import Cat, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
@@ -28,11 +30,12 @@ class Bridge(Block):
     bus: AxiLite  # to the core's registers
     points: AxiStream  # to the core
     labels: AxiStream  # from the core
+    records: AxiStream  # from a core that has them
     core_reset: Signal  # pulses when the host asks
     busy: Signal  # a request is being carried out or answered
     damaged: Signal  # pulses for a packet that is dropped
 
-    def __init__(self, bus_words: int, label_words: int, clocks_per_bit: int) -> None:
+    def __init__(self, bus_words: int, label_words: int, clocks_per_bit: int, records: bool = False) -> None:
         self._bus_words, self._clocks_per_bit = bus_words, clocks_per_bit
         super().__init__(
             {
@@ -45,6 +48,7 @@ class Bridge(Block):
                 "busy": Out(1),
                 "damaged": Out(1),
             }
+            | ({"records": In(axi_stream(1))} if records else {})
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -77,6 +81,9 @@ class Bridge(Block):
 
         def asked(flag: Request) -> Value:
             return request.flags[flag.bit_length() - 1]
+
+        if "records" in self.signature.members:
+            labels = _either(m, asked(Request.RECORDS), self.records, labels)
 
         def answer_with(value: Value) -> None:
             buffer.write(Cat(given, 1), value)
@@ -147,3 +154,13 @@ class Bridge(Block):
                 m.next = "Done"
             finish(m, request)
         return m
+
+
+def _either(m: Module, choice: Value, one: AxiStream, other: AxiStream) -> AxiStream:
+    """The stream `one` while `choice` is high, and else `other`."""
+    chosen: Any = axi_stream(1).create(path=("collected",))
+    for source, taken in ((one, choice), (other, ~choice)):
+        with m.If(taken):
+            m.d.comb += assign(chosen, tvalid=source.tvalid, tdata=source.tdata, tlast=source.tlast)
+            m.d.comb += source.tready.eq(chosen.tready)
+    return chosen

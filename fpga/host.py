@@ -95,10 +95,21 @@ class Board:
         A `Fit` needs a labeller alone, and is loaded unless the board holds it.
         After a model's job, `read_fit` reads what the core learnt into `Run.fit`.
         """
-        arrays = [X, *predict]
         if isinstance(model, Fit):
-            return self._label(model, arrays, progress)
-        fitted = self.fitted(model, X)
+            return self._label(model, [X, *predict], progress)
+        return self.run_fitted(self.fitted(model, X), X, predict=predict, progress=progress, read_fit=read_fit)
+
+    def run_fitted(
+        self,
+        fitted: Clusterer,
+        X: ArrayLike,
+        *,
+        predict: Iterable[ArrayLike] = (),
+        progress: Progress | None = None,
+        read_fit: bool = False,
+    ) -> Run:
+        """As `run`, for a model that `fitted` has just given for X."""
+        arrays = [X, *predict]
         frames = [fitted.input_words(array) for array in arrays]
         self._reset()
         run = run_on(self.link, self.capacity, fitted, frames, progress, read_fit=read_fit)

@@ -68,25 +68,31 @@ class SerialLink:
         self._ask(Request.PATIENT, min(clocks >> BUDGET_SHIFT, _BUDGET))
 
     def send(self, frame: bytes, reply_bytes: int, clock_limit: int) -> bytes:
-        labels, sent, offered, idle = bytearray(), 0, 2 * MOST_WORDS, 0
+        return self._stream(frame, Request.COLLECT if reply_bytes else Request(0), reply_bytes, clock_limit)
+
+    def receive_records(self, most_bytes: int, clock_limit: int) -> bytes:
+        return self._stream(b"", Request.COLLECT | Request.RECORDS, most_bytes, clock_limit)
+
+    def _stream(self, frame: bytes, collecting: Request, reply_bytes: int, clock_limit: int) -> bytes:
+        """Send a frame, and meanwhile collect up to `reply_bytes`, which end with TLAST."""
+        given, sent, offered, idle = bytearray(), 0, 2 * MOST_WORDS, 0
         while sent < len(frame) or reply_bytes:
-            words = frame[sent : sent + offered]
-            flags = Request.COLLECT if reply_bytes else Request(0)
+            words, flags = frame[sent : sent + offered], collecting
             if sent + len(words) == len(frame):
                 flags |= Request.LAST | (Request.PATIENT if reply_bytes else 0)
             reply = self._ask(flags, _BUDGET, words)
             sent += 2 * reply.argument
-            labels += reply.body
+            given += reply.body
             if reply.flags & Reply.ENDED:
                 break
             # What the core does not take must cross the line again, so a slow one is offered less.
             offered = 2 * min(max(2 * reply.argument, _FEWEST_WORDS), MOST_WORDS)
             idle = 0 if reply.argument or reply.body else idle + (_BUDGET << BUDGET_SHIFT)
-            if idle > clock_limit or len(labels) > reply_bytes:
+            if idle > clock_limit or len(given) > reply_bytes:
                 raise CoreError(f"the core took {sent} of {len(frame)} bytes and lost its way")
-            if self.on_stream:
-                self.on_stream(len(labels) / reply_bytes if reply_bytes else sent / len(frame))
-        return bytes(labels)
+            if self.on_stream and frame:
+                self.on_stream(len(given) / reply_bytes if reply_bytes else sent / len(frame))
+        return bytes(given)
 
     def _greet(self, rates: list[int]) -> None:
         """Reset the core, and leave the port at the rate at which the board answers."""

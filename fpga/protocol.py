@@ -34,13 +34,14 @@ class Request(IntFlag):
     LAST = 8  # the body ends a frame
     COLLECT = 16  # take labels
     PATIENT = 32  # use up the budget, unless the last label comes first
+    RECORDS = 64  # with COLLECT: take words of the core's records, in place of labels
 
 
 class Reply(IntFlag):
-    """After a stream request, the argument says how many words the core took, and the body holds labels."""
+    """After a stream request, the argument says how many words the core took, and the body holds what it gave."""
 
     SLVERR = 1  # the bus answered a write or a read with an error
-    ENDED = 2  # the last label had TLAST
+    ENDED = 2  # the body's last word had TLAST
 
 
 @dataclass(frozen=True)

@@ -26,11 +26,15 @@ class BoardTop(Block):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         core, core_reset = self._core, Signal(reset_less=True)
-        m.submodules.bridge = bridge = Bridge(core.capacity.bus_words, core.capacity.point_lanes, self._clocks_per_bit)
+        capacity = core.capacity
+        bridge = Bridge(capacity.bus_words, capacity.point_lanes, self._clocks_per_bit, capacity.records)
+        m.submodules.bridge = bridge
         m.submodules.core = ResetInserter(core_reset)(core)
         m.d.sync += core_reset.eq(bridge.core_reset)
         m.d.comb += [bridge.rx.eq(self.rx), self.tx.eq(bridge.tx)]
         wiring.connect(m, bridge.bus, core.s_axi)
+        if capacity.records:
+            wiring.connect(m, core.m_axis_records, bridge.records)
         for source, sink in ((bridge.points, core.s_axis), (core.m_axis, bridge.labels)):
             m.d.comb += assign(sink, **{name: getattr(source, name) for name in ("tdata", "tkeep", "tlast", "tvalid")})
             m.d.comb += source.tready.eq(sink.tready)

@@ -12,6 +12,7 @@ from ..reference.capacity import BUNDLE_FEATURES
 from ..reference.errors import InputError, whole_number
 from ..reference.fit import Fit
 from ..reference.labeller_capacity import LabellerCapacity
+from ..reference.records import Records, packet_bytes, parse_packet
 from ..reference.status import Status
 from ..reference.tables import Table
 from .cost import Bounds
@@ -44,6 +45,10 @@ class Link(Protocol):
         ...
 
     def wait(self, clocks: int) -> None: ...
+
+    def receive_records(self, most_bytes: int, clock_limit: int) -> bytes:
+        """The next packet of `m_axis_records`, up to TLAST. Only `Driver.read_records` needs this."""
+        ...
 
 
 @dataclass(frozen=True)
@@ -134,18 +139,23 @@ class Driver(BusDriver):
         super().__init__(link, registers)
         self._on_wait = on_wait
 
-    def start(self, job: Plan) -> None:
-        """Configure the core, so that the next frame is fitted."""
+    def start(self, job: Plan, records: bool = False) -> None:
+        """Configure the core, so that the next frame is fitted. With `records`, call `read_records` after that."""
+        has_records = "send_records" in self._registers
+        if records and not has_records:
+            raise InputError("this core has no records: generate one with records = true")
         with self._checked():
             for name, value in job.values.items():
                 self._put(name, value)
+            if has_records:
+                self._put("send_records", int(records))
         self.write("start", 1)
 
     def wait_until_idle(self, clock_limit: int) -> None:
         self._poll("phase", 0, clock_limit, self._on_wait)
 
-    def fit(self, job: Plan, words: NDArray[np.uint16]) -> Status:
-        self.start(job)
+    def fit(self, job: Plan, words: NDArray[np.uint16], records: bool = False) -> Status:
+        self.start(job, records)
         self._link.send(self.frame(words), 0, job.fit_limit)
         self.wait_until_idle(job.fit_limit)
         return self.status
@@ -154,6 +164,14 @@ class Driver(BusDriver):
         labels = self._label(words, job.label_limit)
         self.wait_until_idle(job.label_limit)
         return labels
+
+    def read_records(self, job: Plan) -> tuple[Status, Records]:
+        """The status and the records of the earliest fit that was asked for them and has not yet been read."""
+        most = packet_bytes(self._registers["clusters"].high, self._registers["features"].high)
+        try:
+            return parse_packet(self._link.receive_records(most, job.fit_limit))
+        except InputError as error:
+            raise CoreError(f"the core gave damaged records: {error}") from None
 
     def cluster_sizes(self) -> list[int]:
         sizes = []

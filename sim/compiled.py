@@ -67,8 +67,9 @@ def build(design: Design) -> Path:
 
 def _to_cxx(core: wiring.Component) -> str:
     """The core's C++, and for the shim, which of the optional ports it has."""
-    ports = core.signature.members["s_axis"].signature.members
-    return "".join(f"#define HAS_{port.upper()} {int(port in ports)}\n" for port in ("tuser", "tid")) + to_cxx(core)
+    ports, fields = core.signature.members, core.signature.members["s_axis"].signature.members
+    present = {"TUSER": "tuser" in fields, "TID": "tid" in fields, "RECORDS": "m_axis_records" in ports}
+    return "".join(f"#define HAS_{name} {int(has)}\n" for name, has in present.items()) + to_cxx(core)
 
 
 def compile_library(design: str, shim: Path) -> Path:
@@ -101,7 +102,10 @@ def compile_library(design: str, shim: Path) -> Path:
 
 
 class CompiledLink:
-    """One freshly reset core. Between `post` and `collect`, its streams move during every other call too."""
+    """One freshly reset core. Between `post` and `collect`, its streams move during every other call too.
+
+    Records are taken as they come, at any time, and kept for `receive_records`.
+    """
 
     def __init__(self, design: Design) -> None:
         capacity = capacity_of(design)
@@ -110,7 +114,7 @@ class CompiledLink:
         self._library = library = ctypes.CDLL(str(build(design)))
         library.link_create.restype = ctypes.c_void_p
         library.link_write.restype = library.link_read.restype = ctypes.c_int64
-        library.link_stream.restype = ctypes.c_bool
+        library.link_stream.restype, library.link_await_records.restype = ctypes.c_bool, ctypes.c_uint64
         self._link = ctypes.c_void_p(library.link_create())
         weakref.finalize(self, library.link_destroy, self._link)
 
@@ -134,6 +138,18 @@ class CompiledLink:
         room = -(-reply_bytes // self._reply_bytes) + 1 if reply_bytes else 0
         self.post(Beats.of_frames([frame], self._beat_bytes), Beats.empty(room, self._reply_bytes))
         return self.collect(clock_limit).kept_bytes()
+
+    def receive_records(self, most_bytes: int, clock_limit: int) -> bytes:
+        for left in range(clock_limit, 0, -_SLICE):
+            if length := self._library.link_await_records(self._link, ctypes.c_uint64(min(left, _SLICE))):
+                words = np.empty(length, np.uint16)
+                self._library.link_take_records(self._link, words.ctypes.data_as(ctypes.c_void_p))
+                return words.astype("<u2").tobytes()
+        raise CoreError(f"the core sent no whole packet of records in {clock_limit} clocks")
+
+    def pause_records(self, chance: float) -> None:
+        """From now on, hold the records' TREADY low with this chance in each clock."""
+        self._library.link_pause_records(self._link, ctypes.c_uint64(round(chance * _CERTAIN)))
 
     def post(
         self, beats: Beats, reply: Beats | None = None, pauses: tuple[float, float] = (0, 0), seed: int = 0

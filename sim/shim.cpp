@@ -1,4 +1,6 @@
 // Drives the buses of a core, so that Python is called per transfer, not per clock.
+#include <vector>
+
 #include "harness.h"
 
 namespace {
@@ -15,15 +17,39 @@ struct Side {
     uint64_t pauses;  // the chance that this side holds back in a clock, of 65536
 };
 
+// Whether to hold back in this clock, at a `chance` of 65536.
+bool draw(uint64_t &noise, uint64_t chance) {
+    noise = noise * 6364136223846793005u + 1442695040888963407u;  // Knuth's generator, whose high bits are good
+    return noise >> 48 < chance;
+}
+
 struct Traffic {
     Side sent, reply;
     uint64_t answers;  // the frames that the reply must have
     uint64_t noise, clock;
 
     bool complete() const { return sent.moved == sent.count && reply.frames >= answers; }
-    bool pauses(const Side &side) {
-        noise = noise * 6364136223846793005u + 1442695040888963407u;  // Knuth's generator, whose high bits are good
-        return noise >> 48 < side.pauses;
+    bool pauses(const Side &side) { return draw(noise, side.pauses); }
+};
+
+// Takes the stream of records in every clock, whatever else goes on.
+struct RecordSink {
+    std::vector<uint16_t> words;
+    std::vector<size_t> lengths{0};  // of each packet in `words`; the last is still coming
+    uint64_t pauses = 0, noise = 0;
+
+    void offer_room(Core &core) {
+#if HAS_RECORDS
+        core.p_m__axis__records__tready.set(!draw(noise, pauses));
+#endif
+    }
+    void take(const Core &core) {
+#if HAS_RECORDS
+        if (!peek(core.p_m__axis__records__tvalid) || !peek(core.p_m__axis__records__tready)) return;
+        words.push_back(peek(core.p_m__axis__records__tdata));
+        lengths.back()++;
+        if (peek(core.p_m__axis__records__tlast)) lengths.push_back(0);
+#endif
     }
 };
 
@@ -31,6 +57,7 @@ struct Link {
     Core core;
     Traffic *traffic = nullptr;  // until it is complete
     bool offering = false;
+    RecordSink records;
 };
 
 template <size_t Bits> void put(value<Bits> &port, const uint64_t *numbers, uint64_t beat) {
@@ -87,8 +114,10 @@ template <class Sample> void step(Link &link, Sample sample) {
     const bool taking = traffic && traffic->answers && !traffic->pauses(traffic->reply);
     core.p_s__axis__tvalid.set(link.offering);
     core.p_m__axis__tready.set(taking);
+    link.records.offer_room(core);
     tick(core, [&] {
         sample();
+        link.records.take(core);
         if (link.offering && peek(core.p_s__axis__tready)) {
             count_beat(traffic->sent, peek(core.p_s__axis__tlast), traffic->clock);
             link.offering = false;
@@ -173,6 +202,25 @@ bool link_stream(void *handle, uint64_t clocks) {
     Link &link = *static_cast<Link *>(handle);
     for (; clocks && link.traffic; clocks--) step(link, [] {});
     return !link.traffic;
+}
+
+void link_pause_records(void *handle, uint64_t chance) { static_cast<Link *>(handle)->records.pauses = chance; }
+
+// Runs until a whole packet of records has come, for at most `clocks` clocks. Returns its words, or 0.
+uint64_t link_await_records(void *handle, uint64_t clocks) {
+    Link &link = *static_cast<Link *>(handle);
+    const auto &lengths = link.records.lengths;
+    for (; clocks && lengths.size() == 1; clocks--) step(link, [] {});
+    return lengths.size() > 1 ? lengths.front() : 0;
+}
+
+// Moves that packet to `words`.
+void link_take_records(void *handle, uint16_t *words) {
+    RecordSink &sink = static_cast<Link *>(handle)->records;
+    const auto end = sink.words.begin() + sink.lengths.front();
+    std::copy(sink.words.begin(), end, words);
+    sink.words.erase(sink.words.begin(), end);
+    sink.lengths.erase(sink.lengths.begin());
 }
 
 }  // extern "C"

@@ -13,10 +13,12 @@ from ..reference.extents import extents_of
 from ..reference.front_end import FrontEnd
 from ..reference.inputs import checked_rows
 from ..reference.quantiser import Quantiser
+from ..reference.records import Records
 from ..reference.settings import INPUT_PARAMETERS
 from ..rtl.common_registers import PREDICT
 from ..rtl.cores import learned_fit, learner_of
-from ..rtl.driver import BusDriver, Driver, LabellerDriver, Link
+from ..rtl.driver import BusDriver, CoreError, Driver, LabellerDriver, Link, Plan
+from ..rtl.record_registers import phases_of
 from .compiled import CompiledLink
 
 Progress = Callable[[str, float | None], None]
@@ -47,6 +49,7 @@ class Run(Labelling):
     readings: dict[str, int]  # the number of clusters, and the core's other counts
     cluster_sizes: list[int]
     fit: Fit | None  # the core's table with the model's scaling, if the fit was usable and it was asked for
+    records: Records | None = None  # if the core has them
 
     def matches(self, model: Clusterer) -> bool:
         """Whether all of this is what the fitted model predicts."""
@@ -56,6 +59,7 @@ class Run(Labelling):
             and (self.readings == model.readings_ or not self.status.fitted)
             and self.saturated in (None, model.n_saturated_.tolist())
             and (self.fit is None or self.fit.table == model.table_)
+            and (self.records is None or self.records == model.records_)
         )
 
     @property
@@ -64,8 +68,13 @@ class Run(Labelling):
 
     @property
     def fit_cycles(self) -> int:
-        """From the fit frame's last word to the end of the fit."""
+        """From the fit frame's last word to the end of the fit, and of its records if there are any."""
         return self.cycles - self.phase_cycles["load"] - self.phase_cycles[PREDICT]
+
+    @property
+    def records_cycles(self) -> int | None:
+        """From the fit frame's first word to the last word of its records, if the core has them."""
+        return None if self.records is None else self.cycles - self.phase_cycles[PREDICT]
 
 
 @overload
@@ -112,7 +121,8 @@ def simulate_fitted(
 def _has_fit_of(model: Clusterer, X: ArrayLike) -> bool:
     """Whether fitting X with the model's present parameters would repeat the fit that it holds.
 
-    A model keeps no data, but other data would almost surely give its clusters other means or bounds.
+    A model keeps no data, but other data would almost surely give its clusters other means or bounds. Nothing
+    tells of the rows that are in no cluster, so a fit that has any is never trusted.
     """
     if not model.is_fitted:
         return False
@@ -125,7 +135,7 @@ def _has_fit_of(model: Clusterer, X: ArrayLike) -> bool:
         return False
     if list(getattr(X, "columns", ())) != list(getattr(model, "feature_names_in_", ())):
         return False
-    centres, bounds = extents_of(rows, model.labels_, model.n_clusters_)
+    centres, bounds = extents_of(rows, model.labels_, model.n_clusters_, model.quantiser_.periods, model.quantiser_.low)
     return np.array_equal(centres, model.cluster_centers_) and np.array_equal(bounds, model.cluster_bounds_)
 
 
@@ -171,18 +181,18 @@ def run_on(
     if isinstance(model, Fit):
         return _label_on(link, capacity, model, frames, steps, load_fit)
     kind, (words, *others) = learner_of(model), frames
-    job = kind.plan_job(model, capacity)
-    driver = Driver(
-        link, kind.register_table(capacity), on_wait=lambda phase: steps.report(kind.phases[phase - 1], None)
-    )
+    job, phases = kind.plan_job(model, capacity), phases_of(kind.phases, capacity)
+    driver = Driver(link, kind.register_table(capacity), on_wait=lambda phase: steps.report(phases[phase - 1], None))
     steps.begin("load")
-    status = driver.fit(job, words)
+    status = driver.fit(job, words, capacity.records)
+    records = _records_after(driver, job, status) if capacity.records else None
     sizes = driver.cluster_sizes()
     fit = learned_fit(model, driver.read_table()) if read_fit and status.fitted else None
+    in_order = [*(phase for phase in phases if phase != PREDICT), PREDICT]
     steps.begin(PREDICT)
     return Run(
         labels=driver.predict(job, words),
-        phase_cycles={phase: driver.read(f"{phase}_cycles") for phase in kind.phases},
+        phase_cycles={phase: driver.read(f"{phase}_cycles") for phase in in_order},
         status=status,
         readings={name: driver.read(name) for name in model.readings_},
         cluster_sizes=sizes,
@@ -190,7 +200,15 @@ def run_on(
         predictions=[driver.predict(job, frame) for frame in others],
         capacity=capacity,
         fit=fit,
+        records=records,
     )
+
+
+def _records_after(driver: Driver, job: Plan, status: Status) -> Records:
+    told, records = driver.read_records(job)
+    if told != status:
+        raise CoreError(f"the core's status is {status.name}, but its records say {told.name}")
+    return records
 
 
 class _Steps:

@@ -29,6 +29,11 @@ _WRITE = Channel(("s_axi_wdata", "s_axi_awaddr", "s_axi_wstrb"), ("s_axi_awvalid
 _WRITTEN = Channel(("s_axi_bresp",), ("s_axi_bvalid",), "s_axi_bready")
 _READ = Channel(("s_axi_araddr",), ("s_axi_arvalid",), "s_axi_arready")
 _VALUE = Channel(("s_axi_rdata", "s_axi_rresp", "irq"), ("s_axi_rvalid",), "s_axi_rready")
+_RECORDS = Channel(
+    ("m_axis_records_tdata", "m_axis_records_tkeep", "m_axis_records_tlast"),
+    ("m_axis_records_tvalid",),
+    "m_axis_records_tready",
+)
 
 
 class _Script:
@@ -70,6 +75,10 @@ class _Script:
             for number, beat in enumerate(_beats(labels.astype("<i2").tobytes(), self._capacity.point_lanes)):
                 self.vectors.expect(self._labels, *self._values(beat, number * point_words // bus_words))
 
+    def expect_records(self, packet: bytes) -> None:
+        for beat in _beats(packet, 1):
+            self.vectors.expect(_RECORDS, *beat.values())
+
     def _values(self, beat: dict[str, int], user: int) -> list[int]:
         return [(beat | {"tuser": user, "tid": 0})[field] for field in self._fields]
 
@@ -81,16 +90,20 @@ def _beats(frame: bytes, words: int) -> Iterator[dict[str, int]]:
 
 
 def job_vectors(fitted: Clusterer, core: Core) -> Vectors:
-    """Configure, fit, label those points and a few more, and read the results."""
+    """Configure, fit, take any records, label those points and a few more, and read the results."""
     small = shrunk(fitted, _CELLS, _STEPS)
     points = example_points(small, _POINTS + _UNSEEN)
     model = small.fit_quietly(points[:_POINTS])
     job = learner_of(model).plan_job(model, core.capacity)
     script = _Script(core, job.fit_limit + (len(points) + 1) * job.label_limit)
     script.try_the_bus()
+    if core.capacity.records:
+        script.write("send_records", 1)
     for name, value in {**job.values, "interrupt_enable": Event.FITTED | Event.FAILED, "start": 1}.items():
         script.write(name, value)
     script.send(model.input_words(points[:_POINTS]))
+    if core.capacity.records:
+        script.expect_records(model.records_.packet(model.status_))
     script.send(model.input_words(points), model.predict(points))
     script.read("status", model.status_, interrupt=True)
     script.read("clusters", model.n_clusters_, interrupt=True)

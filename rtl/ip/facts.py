@@ -15,6 +15,7 @@ from ...reference.clusterer import Clusterer
 from ...reference.front_end import FrontEnd
 from ...reference.gaps import MAX_GAPS
 from ...reference.quantiser import Quantiser
+from ...reference.records import packet_bytes
 from ...reference.status import Status
 from ..core import Core
 from ..cores import kind_of, learner_of
@@ -35,6 +36,7 @@ _FIT_BOUNDS = {
     "load_wait": "beside that, once in the fit frame",
     "fit": "from its last beat to the end of the fit",
 }
+_RECORD_BOUNDS = {"fit": "from its last beat to the end of the fit, and to the last word of its records"}
 _LABEL_BOUNDS = {
     "label": "per point that is labelled",
     "label_wait": "beside that, once in each frame",
@@ -48,7 +50,8 @@ def learner_facts(model: Clusterer, core: Core) -> Facts:
     values = {**kind.plan_job(model, capacity).values, "aligned": 0}
     del values["frame_points"]
     bounds = kind.cost.bounds(model.settings_, capacity)
-    return _core_facts(core, model.quantiser_, bounds, _FIT_BOUNDS | _LABEL_BOUNDS) | {
+    promised = _FIT_BOUNDS | (_RECORD_BOUNDS if capacity.records else {}) | _LABEL_BOUNDS
+    return _core_facts(core, model.quantiser_, bounds, promised) | {
         "title": f"{type(model).__name__} core",
         "learner": True,
         "vectors": job_vectors(model, core),
@@ -56,6 +59,8 @@ def learner_facts(model: Clusterer, core: Core) -> Facts:
         "writes": [(name, *pair) for name, value in values.items() for pair in registers[name].split(value)],
         "table_words": registers["table_address"].high,
         "most_polls": sum(bounds),
+        "most_records": registers["clusters"].high,
+        "packet_bytes": packet_bytes(registers["clusters"].high, model.n_features_in_),
         **({"ranges": None} if model.input_range is None else {}),
     }
 

@@ -16,6 +16,7 @@ PERIOD_NS = 10
 _CORE_OUTPUTS = """
     s_axi_awready s_axi_wready s_axi_bresp s_axi_bvalid s_axi_arready s_axi_rdata s_axi_rresp s_axi_rvalid
     s_axis_tready m_axis_tdata m_axis_tkeep m_axis_tlast m_axis_tvalid m_axis_tuser m_axis_tid irq
+    m_axis_records_tdata m_axis_records_tkeep m_axis_records_tlast m_axis_records_tvalid
 """
 
 

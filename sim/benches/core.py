@@ -22,7 +22,9 @@ def core_case(
 ) -> dict[str, Any]:
     """Fit X, read the table back unless it is large, label X, then label points between and beyond those of X.
 
-    Before that, the host commits the named protocol `errors`.
+    Any records wait, untaken, until all that is done.
+
+    Before the fit, the host commits the named protocol `errors`.
     """
     model = model.refitted_for_core(X)
     unseen = np.vstack([X[:8] / 2 + X[::-1][:8] / 2, X.min(axis=0), X.max(axis=0)])
@@ -30,7 +32,7 @@ def core_case(
     arrays = model.table_.arrays() if model.status_.fitted else {}
     is_small = sum(array.size for array in arrays.values()) <= _MOST_READ_BACK
     return {
-        "algorithm": model.algorithm,
+        "capacity_type": type(capacity).__name__,
         "capacity": asdict(capacity),
         "job": asdict(kind_of(capacity).plan_job(model, capacity)),
         "words": model.input_words(X).tolist(),
@@ -39,6 +41,7 @@ def core_case(
         "readings": {"status": model.status_} | (model.readings_ if model.status_.fitted else {}),
         "sizes": model.cluster_sizes_.tolist(),
         "table": {name: array.tolist() for name, array in arrays.items() if is_small},
+        "records": model.records_.packet(model.status_).hex() if capacity.records else None,
         "frames": [
             {"words": model.input_words(frame).tolist(), "labels": model.predict(frame).tolist()}
             for frame in (X, unseen)
@@ -57,8 +60,5 @@ def protocol_bench(model: Clusterer, X: NDArray[Any]) -> Bench:
     """Each mistake of a host, and after each a job that must be right."""
     capacity, few = model.core_capacity(), np.resize(X[:: 1 + len(X) // _TINY_JOB], (_TINY_JOB, X.shape[1]))
     small = shrunk(model, cells=24, steps=3)
-    cases = [
-        core_case(small, capacity, few, stalling=False, errors=[name])
-        for name in protocol_errors(kind_of(capacity).phases)
-    ]
+    cases = [core_case(small, capacity, few, stalling=False, errors=[name]) for name in protocol_errors(capacity)]
     return Bench("protocol", core_verilog(capacity, TOP), "core_bench", cases)

@@ -6,8 +6,8 @@ import cocotb
 import numpy as np
 from cocotb.task import bridge
 
-from ...reference.config import ALGORITHMS
-from ...rtl.cores import kind_of
+from ...reference.records import parse_packet
+from ...rtl.cores import LEARNERS
 from ...rtl.driver import Driver, Plan
 from .common import cases, forbid_x, reset, start_clock
 from .link import AxiLink
@@ -15,14 +15,14 @@ from .protocol_errors import protocol_errors
 
 
 def _run_case(link: AxiLink, case: dict[str, Any]) -> None:
-    capacity = ALGORITHMS[case["algorithm"]].capacity_type(**case["capacity"])
-    kind = kind_of(capacity)
+    kind = next(kind for kind in LEARNERS if kind.capacity_type.__name__ == case["capacity_type"])
+    capacity = kind.capacity_type(**case["capacity"])
     driver = Driver(link, kind.register_table(capacity))
     job, words = Plan(**case["job"]), np.array(case["words"], np.uint16)
     link.stalling = case["stalling"]
     for name in case["errors"]:
-        protocol_errors(kind.phases)[name](link, driver, job, words)
-    driver.fit(job, words)
+        protocol_errors(capacity)[name](link, driver, job, words)
+    driver.fit(job, words, capacity.records)
     for name, wanted in case["readings"].items():
         assert (got := driver.read(name)) == wanted, f"{name} is {got}, but the model gives {wanted}"
     sizes = driver.cluster_sizes()
@@ -35,6 +35,9 @@ def _run_case(link: AxiLink, case: dict[str, Any]) -> None:
         assert not len(wrong), (
             f"{len(wrong)} of {len(labels)} labels differ from the model's, first at point {wrong[0]}"
         )
+    if capacity.records:
+        got, wanted = driver.read_records(job), parse_packet(bytes.fromhex(case["records"]))
+        assert got == wanted, f"the records differ from the model's: {got} against {wanted}"
 
 
 @cocotb.test()

@@ -34,6 +34,9 @@ class AxiLink:
         self._bus = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axi"), **clocking)
         self._source = AxiStreamSource(AxiStreamBus.from_prefix(dut, "s_axis"), **clocking)
         self._sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, "m_axis"), **clocking)
+        if hasattr(dut, "m_axis_records_tdata"):
+            self._records = AxiStreamSink(AxiStreamBus.from_prefix(dut, "m_axis_records"), **clocking)
+            self._records.pause = True
 
     async def _stalled(self, channels: list[Any], transfer: Any, limit_ns: int) -> Any:
         """Pauses cost Python on every clock, so they run only during a transfer."""
@@ -71,6 +74,14 @@ class AxiLink:
         if reply and users > 1:
             assert reply.tuser[::2] == tags[:: 2 * len(frame) // reply_bytes], "TUSER is not that of the model's points"
         return bytes(compress(reply.tdata, reply.tkeep)) if reply else b""
+
+    @resume
+    async def receive_records(self, most_bytes: int, clock_limit: int) -> bytes:
+        """At all other times, their TREADY is low."""
+        self._records.pause = False
+        packet = await self._stalled([self._records], self._records.recv(), clock_limit * PERIOD_NS)
+        self._records.pause = True
+        return bytes(packet.tdata)
 
     @resume
     async def post(self, frame: bytes) -> None:

@@ -1,15 +1,18 @@
 """What a host can do wrong, with what the core must do about it. Each leaves the core ready for a job."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...reference.capacity import Capacity
+from ...reference.records import Records
 from ...reference.status import Status
 from ...rtl.common_registers import PREDICT
+from ...rtl.cores import kind_of
 from ...rtl.driver import CoreError, Driver, Plan, pack_frame, unpack_labels
 from ...rtl.registers import REASON_SHIFT, Refusal
 
@@ -66,7 +69,7 @@ def _wrong_length(extra: int, status: Status, link: "AxiLink", driver: Driver, j
 
 def _illegal_values(link: "AxiLink", driver: Driver, job: Plan, words: Words) -> None:
     driver.fit(job, words)
-    for name, value in (("features", 0), ("wanted_clusters", 2**31), ("start", 2)):
+    for name, value in (("frame_points", 0), ("features", 2**31), ("start", 2)):
         _expect_refusal(driver, name, value, Refusal.OUT_OF_RANGE)
     _expect_refusal(driver, "identity", 1, Refusal.NO_REGISTER)
     assert link.read(_GAP) == 0, "a gap between the registers is not 0, as in the model"
@@ -77,7 +80,7 @@ def _illegal_values(link: "AxiLink", driver: Driver, job: Plan, words: Words) ->
 
 def _writes_while_busy(link: "AxiLink", driver: Driver, job: Plan, words: Words) -> None:
     driver.start(job)
-    _expect_refusal(driver, "seed", 1, Refusal.BUSY)
+    _expect_refusal(driver, "features", 1, Refusal.BUSY)
     link.send(pack_frame(words), 0, job.fit_limit)
     _expect_refusal(driver, "start", 1, Refusal.BUSY)
     driver.wait_until_idle(job.fit_limit)
@@ -94,8 +97,41 @@ def _long_stall(link: "AxiLink", driver: Driver, job: Plan, words: Words) -> Non
     driver.wait_until_idle(job.label_limit)
 
 
-def protocol_errors(phases: Sequence[str]) -> dict[str, ProtocolError]:
-    """By name, for a core with these phases."""
+def _records_of_a_failed_fit(link: "AxiLink", driver: Driver, job: Plan, words: Words) -> None:
+    driver.fit(job, words[:-1], records=True)
+    got, wanted = driver.read_records(job), (Status.FRAME_SHORT, Records.none(words.shape[1]))
+    assert got == wanted, f"the records are {got}, but the model gives {wanted}"
+
+
+def _records_left_waiting(link: "AxiLink", driver: Driver, job: Plan, words: Words) -> None:
+    """A fit that wants no records passes an unread packet. One that wants some waits for it, and spoils none."""
+    driver.fit(job, words, records=True)
+    wanted = driver.read_records(job)
+    driver.fit(job, words, records=True)
+    driver.fit(job, words)
+    driver.start(job, records=True)
+    link.send(pack_frame(words[:-1]), 0, job.fit_limit)
+    link.wait(_LONG_STALL)
+    assert driver.read_records(job) == wanted, "the records after a stall are not the model's"
+    assert driver.read_records(job)[0] == Status.FRAME_SHORT, "the second packet is not the model's"
+    driver.wait_until_idle(job.fit_limit)
+
+
+def _reset_with_records_waiting(link: "AxiLink", driver: Driver, job: Plan, words: Words) -> None:
+    driver.fit(job, words, records=True)
+    assert driver.read("records_pending"), "no records are pending, but the model has some"
+    link.reset()
+    assert not driver.read("records_pending"), "records outlast a reset, which the model's do not"
+
+
+def protocol_errors(capacity: Capacity) -> dict[str, ProtocolError]:
+    """By name, for a core of this capacity."""
+    phases = kind_of(capacity).phases
+    of_records = {
+        "records of a failed fit": _records_of_a_failed_fit,
+        "records left waiting": _records_left_waiting,
+        "reset with records waiting": _reset_with_records_waiting,
+    }
     resets = {f"reset in phase {n}": partial(_reset_in, n, phase == PREDICT) for n, phase in enumerate(phases, 1)}
     return {
         "predict before fit": _predict_before_fit,
@@ -106,4 +142,5 @@ def protocol_errors(phases: Sequence[str]) -> dict[str, ProtocolError]:
         "illegal values": _illegal_values,
         "writes while busy": _writes_while_busy,
         "long stall": _long_stall,
+        **(of_records if capacity.records else {}),
     }
