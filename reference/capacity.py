@@ -38,6 +38,8 @@ class Capacity:
     records
         Whether the core has a second output stream, for each cluster's count, centre and bounds after a fit.
         It needs the pipelined architecture.
+    guard
+        Whether the core can give −1 to points that are far from every cluster, as `max_distance` asks. Likewise.
     """
 
     architecture: str = "pipelined"
@@ -46,6 +48,7 @@ class Capacity:
     user_bits: int = 0
     point_lanes: int = 1
     records: bool = False
+    guard: bool = False
 
     @property
     def serial(self) -> bool:
@@ -55,6 +58,7 @@ class Capacity:
         """Refuse, by name, a scaling that the front end would have to apply and cannot."""
         if isinstance(quantiser, front_end.FrontEnd):
             self._require_room(("a column has {} gaps", quantiser.most_gaps, "gaps"))
+            self._require_guard(quantiser.marks_saturation)
 
     def _settle_options(self, features: int) -> None:
         one_of("the core's architecture", self.architecture, ARCHITECTURES)
@@ -64,6 +68,8 @@ class Capacity:
         self._settle_flag("records")
         if self.records:
             self._require_pipelined("records")
+        self._settle_flag("guard")
+        self._require_guard(self.guard)
         if self.front_end and features > front_end.MAX_FEATURES:
             raise InputError(f"a front end serves at most {front_end.MAX_FEATURES} features, not {features}")
 
@@ -99,6 +105,13 @@ class Capacity:
                 raise InputError(f"{name} is {getattr(settings, name)}, but the core's is {getattr(self, name)}")
         if settings.samples and not self.front_end:
             raise InputError(f"samples={settings.samples!r} needs a core with a front_end")
+        self._require_guard(settings.guarded)
+
+    def _require_guard(self, wanted: bool) -> None:
+        if wanted:
+            self._require_pipelined("max_distance")
+            if not self.guard:
+                raise InputError("max_distance needs a core with guard = true")
 
     def _require_pipelined(self, mode: str) -> None:
         if self.serial:
