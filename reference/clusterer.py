@@ -120,9 +120,14 @@ class Clusterer(ClusterMixin, BaseEstimator, CommonParameters, ABC):
         return self.quantiser_.frame(data)
 
     def learner_points(self, rows: NDArray[Any], numbers: NDArray[np.int64]) -> NDArray[np.float64]:
-        """Rows as the learner sees them: scaled, and dithered by their `numbers`, their places in the frame."""
-        points = self.quantiser_.scale(rows)
-        dither(points, numbers, self.quantiser_.scale_steps(self.input_step_), self.quantiser_.bits)
+        """Rows as the learner sees them: scaled, and dithered by their `numbers`, their places in the frame.
+
+        The rows may have only their first few columns.
+        """
+        quantiser, steps = self.quantiser_.first_columns(rows.shape[1]), self.input_step_[: rows.shape[1]]
+        points = quantiser.scale(rows)
+        if steps.any():
+            dither(points, numbers, quantiser.scale_steps(steps), quantiser.bits)
         return points
 
     @property

@@ -6,13 +6,13 @@ in some part of a feature's range. It is stored whatever its turn, and *pins* it
 cluster of one point in a thousand gets into the sample.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sized
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .kernels import kernel
+from .kernels import Pieces, in_threads, kernel, unrolled
 
 HASH_BITS = 16
 HASH_ROUNDS = 8
@@ -23,9 +23,11 @@ PART_BITS = 3  # a feature's range has eight parts
 RARE_ROWS = 4  # of each part
 RARE_SHIFT = 2  # at most a quarter as many rows as slots are rare
 
-_PIECE_VALUES = 2**16
+_PARTS = 2**PART_BITS
+_BLOCK_POINTS = 2048
 
-Scaling = Callable[[NDArray[Any], NDArray[np.int64]], NDArray[np.float64]]  # from rows and their numbers to points
+# From rows, or their first few columns, and their numbers to points.
+Scaling = Callable[[NDArray[Any], NDArray[np.int64]], NDArray[np.float64]]
 _MASK = 2**HASH_BITS - 1
 
 
@@ -105,31 +107,68 @@ def replacements(
 
 
 def rare_rows(data: NDArray[Any], scale: Scaling, input_bits: int | None) -> NDArray[np.int64]:
-    """All of them, however few the slots. The frame is scaled a piece at a time, which stays in the cache."""
-    seen = np.zeros((min(data.shape[1], WATCHED_FEATURES), 2**PART_BITS), np.int64)
-    rare, count = np.empty(seen.size * RARE_ROWS, np.int64), 0
-    piece = max(1, _PIECE_VALUES // data.shape[1])
-    for first in range(0, len(data), piece):
-        rows = data[first : first + piece]
-        points = scale(rows, np.arange(first, first + len(rows)))
-        count += _find_rare(points, first, 2.0 ** (PART_BITS - (input_bits or 0)), seen, rare[count:])
-    return rare[:count]
+    """All of them, however few the slots.
+
+    A row that is rare in the frame is rare in any run of rows that holds it. So each thread searches a run of
+    its own, and a last search goes through what they found.
+    """
+    watched, parts_per_unit = data[:, :WATCHED_FEATURES], 2.0 ** (PART_BITS - (input_bits or 0))
+    features = unrolled(watched.shape[1])
+
+    def search(pieces: Iterable[tuple[NDArray[Any], NDArray[np.int64]]]) -> NDArray[np.int64]:
+        wanted = np.full((len(features), _PARTS), RARE_ROWS)
+        rare, count = np.empty(wanted.sum(), np.int64), 0
+        for rows, numbers in pieces:
+            count += _find_rare(scale(rows, numbers), features, numbers, parts_per_unit, wanted, rare[count:])
+            if not wanted.any():
+                break
+        return rare[:count]
+
+    def search_run(pieces: Pieces) -> NDArray[np.int64]:
+        return search((rows, np.arange(place.start, place.start + len(rows))) for place, rows in pieces)
+
+    found = np.concatenate(in_threads(watched, search_run))
+    return search([(watched[found], found)])
 
 
 @kernel()
 def _find_rare(
-    points: NDArray[np.float64], first: int, parts_per_unit: float, seen: NDArray[np.int64], rare: NDArray[np.int64]
+    points: NDArray[np.float64],
+    features: Sized,
+    numbers: NDArray[np.int64],
+    parts_per_unit: float,
+    wanted: NDArray[np.int64],
+    rare: NDArray[np.int64],
 ) -> int:
-    """Count the points into `seen`, [feature, part], and list the rare ones by their rows. Returns how many."""
+    """List the numbers of the rare points, and return how many. `wanted` is the rows that each [feature, part] lacks.
+
+    Most blocks of points touch no part that lacks any, which a loop with no branch finds out first.
+    """
     count = 0
-    for point in range(len(points)):
-        is_rare = False
-        for feature in range(len(seen)):
-            part = min(int(points[point, feature] * parts_per_unit), seen.shape[1] - 1)
-            if seen[feature, part] < RARE_ROWS:
-                seen[feature, part] += 1
-                is_rare = True
-        if is_rare:
-            rare[count] = first + point
-            count += 1
+    for first in range(0, len(points), _BLOCK_POINTS):
+        block, touched, lacking = points[first : first + _BLOCK_POINTS], 0, 0
+        values = block.reshape(-1)
+        for point in range(len(block)):
+            for feature in range(len(features)):
+                part = _part(values[point * len(features) + feature], parts_per_unit)
+                touched |= 1 << feature * _PARTS + part
+        for bit, rows in enumerate(wanted.reshape(-1)):
+            lacking |= (rows > 0) << bit
+        if not touched & lacking:
+            continue
+        for point in range(len(block)):
+            is_rare = False
+            for feature in range(len(features)):
+                part = _part(block[point, feature], parts_per_unit)
+                if wanted[feature, part]:
+                    wanted[feature, part] -= 1
+                    is_rare = True
+            if is_rare:
+                rare[count] = numbers[first + point]
+                count += 1
     return count
+
+
+@kernel(inline="always")
+def _part(value: float, parts_per_unit: float) -> np.int32:
+    return min(np.int32(value * parts_per_unit), np.int32(_PARTS - 1))

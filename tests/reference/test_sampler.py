@@ -1,7 +1,7 @@
 import hidualm_oracle as oracle
 import numpy as np
 import pytest
-from inkcell.reference.sampler import picks, sample_indices
+from inkcell.reference.sampler import picks, rare_rows, sample_indices
 
 
 def sample(words, slots, seed=0):
@@ -44,3 +44,12 @@ def test_ten_far_rows_are_sampled_wherever_they_come(first):
     words = np.random.default_rng(0).integers(30_000, size=(200_000, 2))
     words[first : first + 10, 1] = 60_000
     assert (words[sample(words, 2048), 1] == 60_000).sum() >= 4
+
+
+@pytest.mark.parametrize("features", [1, 4, 6])
+def test_the_rare_rows_of_a_long_frame_are_the_first_of_each_part(features):
+    random = np.random.default_rng(features)
+    words = random.integers(2**14, size=(600_000, features))
+    words[random.integers(len(words), size=25)] = random.integers(2**16, size=(25, features))
+    firsts = [np.flatnonzero(column >> 13 == part)[:4] for column in words.T[:4] for part in range(8)]
+    assert rare_rows(words, lambda rows, numbers: rows.astype(float), 16).tolist() == sorted({*np.hstack(firsts)})
