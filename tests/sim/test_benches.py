@@ -52,7 +52,8 @@ def test_the_bench_passes_and_fails_on_wrong_verilog(algorithm, name):
         rf"(?ms)^module \w+__{module}\(.*?^endmodule", lambda text: text[0].replace(right, wrong), bench.verilog
     )
     assert faulty != bench.verilog
-    assert "the model" in replace(bench, verilog=faulty).run().failure
+    cases = bench.cases[-1:] if name == "core" else bench.cases  # its small job alone must show the fault
+    assert "the model" in replace(bench, verilog=faulty, cases=cases).run().failure
 
 
 def test_one_wrong_expected_label_fails_the_core_bench():
