@@ -182,7 +182,8 @@ class Clusterer(ClusterMixin, BaseEstimator, CommonParameters, ABC):
 
     def implied_sizes(self) -> dict[str, Any]:
         """The sizes that these parameters need of a core, for a file that leaves them out."""
-        return {name: getattr(self, name) for name in self.word_lengths} | {"front_end": bool(self.samples)}
+        options = {"front_end": bool(self.samples), "guard": self.max_distance is not None}
+        return {name: getattr(self, name) for name in self.word_lengths} | options
 
     def planned_features(self) -> int:
         """The columns that the parameters list; else as many as the core has."""
