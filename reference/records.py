@@ -65,8 +65,11 @@ class Records:
             distinct, places = np.unique_inverse(words)
             return np.take_along_axis(quantiser.lowest_readings(distinct.astype(float)), places, axis=0)
 
+        lows, ends = self.lows, self.highs + 1
+        if quantiser.marks_saturation:  # the words beside the marks take in the readings at the ends of the range too
+            lows, ends = np.where(lows == 1, 0, lows), np.where(ends == quantiser.full_scale, ends + 1, ends)
         centres = quantiser.unscale(self.centres + 0.5 * quantiser.truncates)
-        places = np.stack([centres, lowest_readings(self.lows), lowest_readings(self.highs + 1)], axis=1)
+        places = np.stack([centres, lowest_readings(lows), lowest_readings(ends)], axis=1)
         places = np.where(self.counts[:, None, None] > 0, places.clip(quantiser.low, quantiser.high), np.nan)
         return Extents(places[:, 0], places[:, 1:])
 

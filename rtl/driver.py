@@ -20,6 +20,7 @@ from .labellers import cost as labeller_cost
 from .labellers import registers as labeller_registers
 from .labellers.banks import TableState
 from .labellers.images import table_of
+from .record_registers import record_values
 from .registers import REASON_SHIFT, Refusal, Register, by_name
 
 _STALLS = 64  # clocks per word that a link may keep the core waiting
@@ -141,14 +142,10 @@ class Driver(BusDriver):
 
     def start(self, job: Plan, records: bool = False) -> None:
         """Configure the core, so that the next frame is fitted. With `records`, call `read_records` after that."""
-        has_records = "send_records" in self._registers
-        if records and not has_records:
-            raise InputError("this core has no records: generate one with records = true")
+        values = {**job.values, **record_values(self._registers, records)}
         with self._checked():
-            for name, value in job.values.items():
+            for name, value in values.items():
                 self._put(name, value)
-            if has_records:
-                self._put("send_records", int(records))
         self.write("start", 1)
 
     def wait_until_idle(self, clock_limit: int) -> None:

@@ -1,8 +1,9 @@
 """The phase and the registers that a core gains with `records`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ..reference.capacity import Capacity
+from ..reference.errors import InputError
 from .registers import Register, reading, setting
 
 RECORDS = "records"  # the phase that ends a fit; its counter runs on until the packet's last word has left
@@ -20,3 +21,12 @@ def record_registers(capacity: Capacity) -> list[Register]:
         reading(0x1F08, "records_pending", "1: a packet of records has not yet left whole", 1),
     ]
     return registers if capacity.records else []
+
+
+def record_values(registers: Mapping[str, Register], wanted: bool) -> dict[str, int]:
+    """The settings by which a host asks a core for records, or for none."""
+    if "send_records" in registers:
+        return {"send_records": int(wanted)}
+    if wanted:
+        raise InputError("this core has no records: give its capacity records = true")
+    return {}

@@ -12,6 +12,7 @@ from ..reference.records import MAX_COUNT_BITS, TRIPLE
 from .arithmetic import divide, multiply, times
 from .axi import WORD_BITS, AxiStream, axi_stream
 from .block import Block, Job, Notice, assign, job, net, notice, register
+from .cost import dsps_for
 from .deep_ram import choose
 from .pipeline import Pipeline, Skid
 from .ram import RAM, queue
@@ -74,6 +75,17 @@ class TallySizes:
     def tally(self) -> data.StructLayout:
         """A word of the memory: one row of one cluster."""
         return data.StructLayout({"count": self.count_bits, "axes": data.ArrayLayout(self.axis_tally, self.lanes)})
+
+    @property
+    def luts(self) -> int:
+        """An estimate for an ECP5, without the memory. Most of it forwards and combines tallies."""
+        divider = 3 * (self.word_bits + self.wraps) * self.count_bits
+        return 450 + 8 * self.tally.size + divider + 400 * self.wraps + 250 * bool(self.max_shift)
+
+    @property
+    def dsps(self) -> int:
+        weighing = self.lanes * dsps_for(self.coordinate_bits + self.spans, self.weight_bits)
+        return weighing + self.wraps * dsps_for(self.count_bits, self.coordinate_bits + 1)
 
     @property
     def most_clocks(self) -> int:

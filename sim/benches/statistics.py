@@ -14,14 +14,18 @@ from .bench import TOP, Bench
 from .cases import bits_of
 
 _ITEMS = 60
-_MOST_CLUSTERS = 9
+_FEW_CLUSTERS = 5
 _SLOWEST = 40  # clocks for an item or a word, under the heaviest stalls
 
 
 def statistics_bench(sizes: TallySizes, fits: int = 8) -> Bench:
-    """The first fit fills a cluster to the brim, and the second has none. Every third is first torn by a reset."""
+    """The first fit fills a cluster to the brim, the second has no clusters, and the next two have all there can be.
+
+    Every third fit is first torn by a reset, and every fourth runs with no stall.
+    """
     block, random = Statistics(sizes), np.random.default_rng(0)
-    counts = [1, 0, *random.integers(1, min(sizes.clusters, _MOST_CLUSTERS) + 1, fits - 2).tolist()]
+    few = random.integers(1, min(sizes.clusters, _FEW_CLUSTERS) + 1, fits - 4).tolist()
+    counts = [1, 0, sizes.clusters, sizes.clusters, *few]
     cases = [_case(block, random, clusters, brimming=number == 0) for number, clusters in enumerate(counts)]
     for number, case in enumerate(cases):
         case["stalling"] = number % 4 != 3
@@ -33,11 +37,12 @@ def statistics_bench(sizes: TallySizes, fits: int = 8) -> Bench:
 
 def _case(block: Statistics, random: np.random.Generator, clusters: int, brimming: bool) -> dict[str, Any]:
     sizes = block.sizes
-    features = sizes.features if brimming else int(random.integers(1, sizes.features + 1))
+    features = sizes.features if brimming or clusters == sizes.clusters else int(random.integers(1, sizes.features + 1))
     axes, count = sizes.rows * sizes.lanes, _ITEMS * (clusters > 0)
     shifts = random.integers(0, sizes.max_shift + 1, axes)
     extents = np.minimum(2**sizes.coordinate_bits, 2**WORD_BITS >> shifts)  # in coordinates
-    periods = np.choose(random.integers(0, 4, axes), [0, extents, random.integers(1, extents + 1), 5]) * sizes.wraps
+    choices = [0, extents, random.integers(1, extents + 1), 5, 6]  # the short ones make ties, and items on the middle
+    periods = np.choose(random.integers(0, len(choices), axes), choices) * sizes.wraps
     extents = np.where(periods, periods, extents)
 
     # Runs of one label, which test the forwarding, around centres of which a third lie on the wrap.
@@ -46,7 +51,7 @@ def _case(block: Statistics, random: np.random.Generator, clusters: int, brimmin
     spreads = extents * random.choice([0, 0.05, 0.2, 1], (clusters, axes))
     lows = (centres[labels] + np.rint(spreads[labels] * random.uniform(-1, 1, (count, axes))).astype(int)) % extents
     most_weight = min(2**sizes.weight_bits - 1, (2**sizes.count_bits - 1) // _ITEMS)
-    weights = random.integers(0, most_weight + 1, count) | (random.random(count) < 0.8)
+    weights = random.integers(1, most_weight + 1, count) * (random.random(count) < 0.85)
     if brimming:
         lows[:], weights[:] = extents - 1, most_weight
     highs = np.minimum(lows + sizes.spans * random.integers(0, 9, lows.shape), extents - 1)
