@@ -1,9 +1,13 @@
 """The compiled simulator, the cocotb benches, and the analysis of quantisation error."""
 
-from .quantisation.error import ErrorReport, quantisation_error
-from .quantisation.sweep import Sweep, sweep_word_lengths
-from .simulation import Labelling, Run, simulate
-from .tuning import Tuned, tune
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .quantisation.error import ErrorReport, quantisation_error
+    from .quantisation.sweep import Sweep, sweep_word_lengths
+    from .simulation import Labelling, Run, simulate
+    from .tuning import Tuned, tune
 
 __all__ = [
     "ErrorReport",
@@ -16,3 +20,12 @@ __all__ = [
     "sweep_word_lengths",
     "tune",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, since each bench starts a Python of its own, and most need none of the models."""
+    homes = (".simulation", ".quantisation.error", ".quantisation.sweep", ".tuning") if name in __all__ else ()
+    for home in homes:
+        if hasattr(module := import_module(home, __name__), name):
+            return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
