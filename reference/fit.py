@@ -111,7 +111,8 @@ class Fit:
         if capacity:
             capacity = replace(capacity, **sizes)
         else:
-            capacity = LabellerCapacity.to_hold(*self._demands, **{"gaps": self.quantiser.most_gaps} | sizes)
+            implied = {"gaps": self.quantiser.most_gaps, "guard": self.table.guarded or self.quantiser.marks_saturation}
+            capacity = LabellerCapacity.to_hold(*self._demands, **implied | sizes)
         capacity.admit(*self._demands)
         capacity.admit_scaling(self.quantiser)
         return replace(self, capacity=capacity)

@@ -54,7 +54,7 @@ class LabellerCapacity(Capacity):
     aligned
         Whether each point begins a beat, and the rest of its last beat is padding. Without, frames are dense, which
         costs logic and a few clocks between frames, and rules out channels.
-    front_end, user_bits, point_lanes
+    front_end, user_bits, point_lanes, guard
         See `Capacity`. Only a cell map of two features has point lanes.
 
     >>> capacity = LabellerCapacity(kind="prototypes", features=16, prototypes=32)
@@ -114,7 +114,7 @@ class LabellerCapacity(Capacity):
 
     def _usual_prototype_lanes(self) -> int:
         """The fewest lanes that are as fast as the most that fit."""
-        spare = _MULTIPLIERS - (2 * self.feature_lanes if self.front_end else 0)
+        spare = _MULTIPLIERS - (2 * self.front_end + self.guard) * self.feature_lanes
         most = max(1, min(_USUAL_LANES, spare // self.pair_lanes))
         return -(-self.prototypes // -(-self.prototypes // most))
 
@@ -123,9 +123,11 @@ class LabellerCapacity(Capacity):
         """The default core that holds `table`, but for the `chosen` sizes."""
         for name in chosen:
             one_of("a labeller's size", name, [field.name for field in fields(cls)])
-        sizes = _sizes_of(table)
+        sizes = _sizes_of(table) | {"guard": table.guarded}
         if table.kind == "cells":
-            sizes["clusters"] = min(2 ** packed_label_bits(table.n_clusters), MAX_CLUSTERS)  # these cost no more
+            reserved = bool(chosen.get("guard", table.guarded))  # the code for −1
+            codes = 2 ** packed_label_bits(table.n_clusters + reserved)  # these cost no more
+            sizes["clusters"] = min(codes - reserved, MAX_CLUSTERS)
         else:
             sizes["clusters"] = min(max(table.n_clusters, sizes["prototypes"]), MAX_CLUSTERS)
         words = {"features": table.features, "input_bits": input_bits, "front_end": front_end}
@@ -139,6 +141,7 @@ class LabellerCapacity(Capacity):
         self.require_bundles()
         if front_end and not self.front_end:
             raise InputError("a fit of raw samples needs a core with a front_end")
+        self._require_guard(table.guarded)
         self._require_room(*((f"the fit needs {name} = {{}}", size, name) for name, size in _sizes_of(table).items()))
 
     def require_bundles(self) -> None:
@@ -176,7 +179,13 @@ class LabellerCapacity(Capacity):
 
     @property
     def label_bits(self) -> int:
-        return max(1, (self.clusters - 1).bit_length())
+        """With a guard, a cell map has one more code: all ones, for −1."""
+        return max(1, (self.clusters - 1 + (self.guard and self.kind == "cells")).bit_length())
+
+    @property
+    def cell_bits(self) -> int:
+        """Of a cell in a cell map's image."""
+        return packed_label_bits(2**self.label_bits)
 
 
 def packed_label_bits(clusters: int) -> int:

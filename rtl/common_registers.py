@@ -12,6 +12,7 @@
 | 0x1c00 … 0x1cfc | further sizes |
 | 0x1d00 … 0x1dfc | banks and channels |
 | 0x1e00 … 0x1e1c | the dither's steps |
+| 0x1e3c … 0x1e7c | the guard |
 | 0x1f00 … 0x1f3c | records |
 """
 
@@ -26,7 +27,7 @@ from ..reference.front_end import GAIN_BITS, FrontEnd, unit_gain
 from ..reference.quantiser import Quantiser
 from .axi import WORD_BITS
 from .dither import dithered_features
-from .front_end import gap_names
+from .front_end import flag_names, gap_names
 from .record_registers import phases_of, record_registers
 from .registers import REASON_SHIFT, WORD_MASK, Access, Refusal, Register, by_address, constant, reading, setting
 from .table_port import IMAGE_ADDRESS_BITS
@@ -74,6 +75,7 @@ def size_registers(capacity: Any) -> list[Register]:
         size_of(capacity, "user_bits", 0x6C),
         size_of(capacity, "point_lanes", 0x78),
         size_of(capacity, "gaps", 0x7C, "max_gaps"),
+        *([size_of(capacity, "guard", 0x1E40)] if capacity.guard else []),
     ]
 
 
@@ -145,6 +147,10 @@ def with_common_registers(
                 for n, name in enumerate(gap_names(capacity))
             ),
         ]
+    if capacity.guard:
+        registers.append(setting(0x1E44, "marks_saturation", "1: words 0 and full scale are marks, and give −1", 0, 1))
+    if capacity.guard and capacity.front_end:
+        registers.append(setting(0x1E3C, "mark_samples", "1: the front end makes those marks", 0, 1))
     return by_address(registers + own)
 
 
@@ -154,18 +160,18 @@ def front_end_values(quantiser: Quantiser, capacity: Any) -> dict[str, int | lis
         return {}
     offsets, gains = np.zeros(capacity.features, np.int64), np.full(capacity.features, unit_gain(capacity.input_bits))
     gaps = np.zeros((capacity.gaps, capacity.features), np.int64)
-    signed = truncates = False
+    flags = [False] * 3
     if isinstance(quantiser, FrontEnd):
         used = slice(len(quantiser.low))
         offsets[used], gains[used] = quantiser.offsets % 2**16, quantiser.gains
-        signed, truncates = quantiser.samples == "signed", quantiser.truncates
+        flags = [quantiser.samples == "signed", quantiser.truncates, quantiser.marks_saturation]
         capacity.admit_scaling(quantiser)
         for feature in range(len(quantiser.low)):
             starts, ends = quantiser.gaps_of(feature).astype(np.int64).T
             gaps[: len(starts), feature] = starts % 2**WORD_BITS | (ends - starts) << WORD_BITS
-    flags = {"signed_samples": int(signed), "truncate_samples": int(truncates)}
     lists = {"offsets": offsets, "gains": gains} | dict(zip(gap_names(capacity), gaps, strict=True))
-    return flags | {name: values.tolist() for name, values in lists.items()}
+    named = dict(zip(flag_names(capacity), map(int, flags), strict=False))
+    return named | {name: values.tolist() for name, values in lists.items()}
 
 
 def input_values(model: Clusterer, capacity: Any) -> dict[str, int | list[int]]:
@@ -174,4 +180,5 @@ def input_values(model: Clusterer, capacity: Any) -> dict[str, int | list[int]]:
         model.quantiser_.scale_steps(model.input_step_).astype(np.int64).tolist(),
         dithered_features(capacity),
     )
-    return front_end_values(model.quantiser_, capacity) | {"dither_steps": (steps + [0] * count)[:count]}
+    marks = {"marks_saturation": int(model.quantiser_.marks_saturation)} if capacity.guard else {}
+    return front_end_values(model.quantiser_, capacity) | marks | {"dither_steps": (steps + [0] * count)[:count]}

@@ -14,6 +14,11 @@ from .pipeline import Pipeline, Skid, latency_of
 from .unpacker import RowCursor, row_layout
 
 
+def flag_names(capacity: Any) -> list[str]:
+    """The settings of one bit. Only a core with a guard can mark what saturates."""
+    return ["signed_samples", "truncate_samples", *["mark_samples"] * capacity.guard]
+
+
 def gap_names(capacity: Any) -> list[str]:
     """The settings that hold each feature's first gap, its second, and so on: a start, and above it a length."""
     return [f"gap{number}" for number in range(capacity.gaps)]
@@ -23,7 +28,7 @@ def scaling_layout(capacity: Any) -> data.StructLayout:
     """The settings that make up one scaling."""
     bits = {"offsets": WORD_BITS, "gains": GAIN_BITS} | dict.fromkeys(gap_names(capacity), 2 * WORD_BITS)
     lists = {name: data.ArrayLayout(width, capacity.features) for name, width in bits.items()}
-    return data.StructLayout({"signed_samples": 1, "truncate_samples": 1, **lists})
+    return data.StructLayout(dict.fromkeys(flag_names(capacity), 1) | lists)
 
 
 def settings_signature(capacity: Any) -> wiring.Signature:
@@ -89,6 +94,8 @@ class FrontEnd(Block):
 
         p = Pipeline(m, "scale", self.i.valid, self.i.ready, item=self.i.payload, first_point=first_point)
         p.let(row=cursor.row, signed=settings.signed_samples, truncating=settings.truncate_samples)
+        if capacity.guard:
+            p.let(marking=settings.mark_samples)
         p.step(
             offsets=cursor.choose(settings.offsets),
             gains=cursor.choose(settings.gains),
@@ -114,7 +121,20 @@ class FrontEnd(Block):
             words=Cat(Mux(below[n] | ~p.present[n], 0, Mux(above[n], -1, words[n]))[:input_bits] for n in lanes),
             clipped=Cat((below[lane] | above[lane] | p.in_gap[lane]) & p.present[lane] for lane in lanes),
         )
+        if capacity.guard:
+            _mark(p, lanes, input_bits)
         return p
+
+
+def _mark(p: Pipeline, lanes: range, bits: int) -> None:
+    """Add a stage that, if `marking`, keeps the two end words for samples that were `clipped`. A gap gives 0."""
+    marked = []
+    for lane in lanes:
+        word = p.words.word_select(lane, bits)
+        upper = word[1:]
+        held = Cat((word[0] | ~upper.any()) & ~upper.all(), upper)
+        marked.append(Mux(p.clipped[lane], Mux(p.in_gap[lane], 0, word), Mux(p.present[lane], held, 0)))
+    p.step(words=Mux(p.marking, Cat(marked), p.words))
 
 
 def _close_gaps(p: Pipeline, lanes: range) -> None:

@@ -1,6 +1,8 @@
 """Random fits and capacities for a labeller alone, and traffic that holds its compiled core to the model."""
 
+import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 from inkcell.reference import Fit, HiDUALM
@@ -9,7 +11,8 @@ from inkcell.reference.labeller_capacity import LabellerCapacity
 from inkcell.reference.quantiser import Quantiser
 from inkcell.reference.tables import UNLABELLED, CellMap, Prototypes
 from inkcell.reference.tables.grid import MAX_RESOLUTION
-from inkcell.reference.tables.prototypes import dropped_bits
+from inkcell.reference.tables.guard import MAX_WEIGHT, Guard, weighed
+from inkcell.reference.tables.prototypes import dropped_bits, prototype_bits
 from inkcell.rtl.driver import LabellerDriver
 from inkcell.rtl.labellers.banks import TableState
 from inkcell.rtl.labellers.cost import bounds
@@ -46,6 +49,14 @@ ODD_RULES = LabellerCapacity(
     channels=2,
 )
 BUNDLED_MAP = LabellerCapacity(clusters=4, cells=90, point_lanes=4, banks=1)
+GUARDED_MAP = LabellerCapacity(input_bits=5, clusters=5, cells=90, point_lanes=2, guard=True)
+GUARDED_PROTOTYPES = replace(ODD_PROTOTYPES, gaps=1, guard=True)
+GUARDED_RULES = replace(ODD_RULES, guard=True)
+
+
+def is_guarded(capacity, rng):
+    """A core with a guard takes tables with none too."""
+    return capacity.guard and rng.random() < 0.7
 
 
 def random_map(capacity, rng):
@@ -53,7 +64,8 @@ def random_map(capacity, rng):
     for _ in range(capacity.features):
         room = min(capacity.cells // math.prod(shape), MAX_RESOLUTION if top_cell else capacity.cells)
         shape.append(room if rng.random() < 0.2 else int(rng.integers(1, 2 + room ** rng.random()).clip(1, room)))
-    return CellMap(rng.integers(capacity.clusters, size=rng.permutation(shape)), top_cell)
+    guarded = is_guarded(capacity, rng)
+    return CellMap(rng.integers(-guarded, capacity.clusters, size=rng.permutation(shape)), top_cell, guarded)
 
 
 def random_prototypes(capacity, rng):
@@ -62,7 +74,16 @@ def random_prototypes(capacity, rng):
     count = capacity.prototypes if rng.integers(2) else rng.integers(1, capacity.prototypes + 1)
     steps = rng.choice([1, 2, top])
     centres = rng.integers(steps + 1, size=(count, capacity.features)) * top // steps
-    return Prototypes(centres, rng.integers(capacity.clusters, size=count))
+    labels = rng.integers(capacity.clusters, size=count)
+    return Prototypes(centres, labels, random_guard(centres, top, capacity, rng) if is_guarded(capacity, rng) else None)
+
+
+def random_guard(centres, top, capacity, rng):
+    """Each radius is the very distance of a point that is often drawn, or one less."""
+    weights = np.where(rng.random(capacity.features) < 0.3, MAX_WEIGHT, rng.integers(1, MAX_WEIGHT, capacity.features))
+    others = np.where(rng.random(centres.shape) < 0.7, (top + 1) // 2, centres)
+    distances = np.square(weighed(1.0 * centres - others, weights, prototype_bits(capacity.input_bits))).sum(axis=1)
+    return Guard(weights, np.maximum(distances.astype(int) - rng.integers(2, size=len(centres)), 0))
 
 
 def random_rules(capacity, rng):
@@ -78,7 +99,11 @@ def random_rules(capacity, rng):
         n_prototypes=int(rng.integers(1, capacity.prototypes + 1)),
         threshold=rng.choice([0, 0.2]),
     )
-    return model.fit(X).table_
+    rules = model.fit_quietly(X).table_
+    if not is_guarded(capacity, rng):
+        return rules
+    guard = random_guard(rules.prototypes.centres, 2 ** prototype_bits(capacity.input_bits) - 1, capacity, rng)
+    return replace(rules, prototypes=replace(rules.prototypes, guard=guard))
 
 
 TABLE_MAKERS = {"cells": random_map, "prototypes": random_prototypes, "rules": random_rules}
@@ -92,6 +117,9 @@ def random_fit(capacity, rng):
         samples = rng.choice(list(SAMPLE_RANGES)).item()
         low, high = np.sort(rng.integers(*SAMPLE_RANGES[samples], size=(2, features)), axis=0).astype(float)
         quantiser = FrontEnd(low, high, bits, bool(rng.integers(2)), samples)
+        if is_guarded(capacity, rng):
+            gap = [0, *np.rint(low[0] + (high[0] - low[0]) * np.array([0.7, 0.8]))]
+            quantiser = replace(quantiser, marks_saturation=True, gaps=np.reshape([gap][: capacity.gaps], (-1, 3)))
     return Fit(quantiser, None, TABLE_MAKERS[capacity.kind](capacity, rng)).with_core(capacity)
 
 
@@ -99,7 +127,11 @@ def random_points(fit, count, rng):
     """Within the fit's ranges, with a third of the readings at their ends or half way."""
     shares = rng.random((count, fit.features))
     shares = np.where(rng.random(shares.shape) < 1 / 3, np.rint(2 * shares) / 2, shares)
-    return np.rint(fit.quantiser.low + shares * (fit.quantiser.high - fit.quantiser.low))
+    quantiser = fit.quantiser
+    if fit.table.guarded:  # then some lie beyond the ends, and few enough on them that most points have no mark
+        shares = np.where(rng.random((count, 1)) < 0.3, 1.1 * shares - 0.05, np.where(shares % 1, shares, 0.5))
+    points = np.rint(quantiser.low + shares * (quantiser.high - quantiser.low))
+    return points.clip(*SAMPLE_RANGES[quantiser.samples]) if isinstance(quantiser, FrontEnd) else points
 
 
 def random_capacity(kind, rng):
@@ -108,6 +140,7 @@ def random_capacity(kind, rng):
         "clusters": pick(rng, 3, 4, 5, 17, 300),
         "prototypes": pick(rng, 3, 4, 7, 20),
         "cells": pick(rng, 1, 7, 500, 70_000),
+        "guard": pick(rng, False, True),
     }
     if kind == "cells" and rng.random() < 0.3:
         return LabellerCapacity(point_lanes=pick(rng, 2, 4, 8), **sizes)
@@ -241,8 +274,9 @@ def swap_in_traffic(host, delay=None, pauses=None, frame_points=None):
 
 
 def preloaded_fit(capacity):
-    """Always the same one, so that tests share its compiled core."""
-    return random_fit(capacity, np.random.default_rng(3))
+    """Always the same one, so that tests share its compiled core. It uses the core's guard, if there is one."""
+    fits = (random_fit(capacity, np.random.default_rng(seed)) for seed in itertools.count(3))
+    return next(fit for fit in fits if fit.table.guarded == capacity.guard)
 
 
 def bench_for(capacity, name):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..kernels import kernel
 from .grid import MAX_RESOLUTION, full_scale_of, grid_terms
-from .table import Arrays, Labels, Table, whole_numbers
+from .table import UNLABELLED, Arrays, Labels, Table, reject_marked, whole_numbers
 
 MAX_AXES = 6
 MAX_CELLS = 2**21
@@ -18,7 +18,7 @@ MAX_CELLS = 2**21
 
 @dataclass(frozen=True, eq=False)
 class CellMap(Table):
-    """A point takes the label of its cell. Every cell has a cluster.
+    """A point takes the label of its cell.
 
     Parameters
     ----------
@@ -27,6 +27,8 @@ class CellMap(Table):
     top_cell
         False: an axis is cut into equal cells, so cell = word · size >> input_bits.
         True: full scale has a cell of its own, so cell = word · (size − 1) // full scale.
+    guarded
+        Whether a cell can be −1, and a mark of saturation gives −1. If not, every cell has a cluster.
 
     >>> labels = np.empty(2, np.int64)
     >>> CellMap(np.array([0, 1])).label(np.array([[7.0], [8.0]]), 4, labels)
@@ -38,9 +40,12 @@ class CellMap(Table):
 
     labels: Labels
     top_cell: bool = False
+    guarded: bool = False
 
     def __post_init__(self) -> None:
-        labels = whole_numbers("a cell map's labels", self.labels, None, 0, MAX_CELLS - 1)
+        labels = whole_numbers(
+            "a cell map's labels", self.labels, None, UNLABELLED if self.guarded else 0, MAX_CELLS - 1
+        )
         if not (1 <= labels.ndim <= MAX_AXES and 1 <= labels.size <= MAX_CELLS):
             raise InputError(f"a cell map has 1 to {MAX_AXES} axes and 1 to {MAX_CELLS:,} cells, not {labels.shape}")
         if self.top_cell and max(labels.shape) > MAX_RESOLUTION:
@@ -58,17 +63,19 @@ class CellMap(Table):
     def label(self, points: NDArray[np.float64], input_bits: int | None, labels: Labels) -> None:
         locate(points, self.labels.shape, input_bits, labels, self.top_cell)
         self.look_up(labels)
+        if self.guarded:
+            reject_marked(points, input_bits, labels)
 
     def look_up(self, addresses: NDArray[np.int64]) -> None:
         """Replace each cell's address by its label."""
         _look_up(self.labels.reshape(-1), addresses)
 
     def arrays(self) -> Arrays:
-        return {"cell_labels": self.labels, "top_cell": np.array(self.top_cell)}
+        return {"cell_labels": self.labels, "top_cell": np.array(self.top_cell), "guarded": np.array(self.guarded)}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        return cls(arrays["cell_labels"], bool(arrays["top_cell"]))
+        return cls(arrays["cell_labels"], bool(arrays["top_cell"]), bool(arrays.get("guarded", False)))
 
 
 def locate(

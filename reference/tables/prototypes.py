@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from ..distances import squared_distances
 from ..errors import InputError
 from ..kernels import kernel
-from .table import UNLABELLED, Arrays, Labels, Table, whole_numbers
+from .guard import Guard
+from .table import UNLABELLED, Arrays, Labels, Table, reject_marked, whole_numbers
 
 PROTOTYPE_BITS = 12  # the sum of two such words still fits the smallest FPGA's multiplier
 MAX_FEATURES = 4096  # keeps every squared distance exact in a float64
@@ -24,6 +25,16 @@ def dropped_bits(input_bits: int) -> int:
     return max(0, input_bits - PROTOTYPE_BITS)
 
 
+def prototype_bits(input_bits: int | None) -> int:
+    """The bits that it keeps; 0 in float."""
+    return min(input_bits or 0, PROTOTYPE_BITS)
+
+
+def narrowed(points: NDArray[np.float64], input_bits: int | None) -> NDArray[np.float64]:
+    """Scaled points without their `dropped_bits`."""
+    return points if input_bits is None else np.floor(points * 0.5 ** dropped_bits(input_bits))
+
+
 @dataclass(frozen=True, eq=False)
 class Prototypes(Table):
     """A point takes the label of the prototype at the least squared distance; of equals, the first.
@@ -34,6 +45,8 @@ class Prototypes(Table):
         [prototype, feature]. Integers are words without their `dropped_bits`; floats are fractions of the range.
     labels
         The cluster of each prototype.
+    guard
+        With one, a point gets −1 if it is beyond the radius of that prototype, or has a mark of saturation.
 
     >>> labels = np.empty(2, np.int64)
     >>> Prototypes(np.array([[2], [10]]), np.array([1, 0])).label(np.array([[6.0], [7.0]]), 4, labels)
@@ -45,6 +58,7 @@ class Prototypes(Table):
 
     centres: NDArray[Any]
     labels: Labels
+    guard: Guard | None = None
 
     def __post_init__(self) -> None:
         centres, labels = np.array(self.centres), whole_numbers("prototypes' labels", self.labels, 1, 0, MAX_PROTOTYPES)
@@ -54,6 +68,8 @@ class Prototypes(Table):
             raise InputError("each prototype must have one finite centre and one label")
         if not 1 <= centres.shape[1] <= MAX_FEATURES or len(centres) > MAX_PROTOTYPES:
             raise InputError(f"there can be {MAX_PROTOTYPES:,} prototypes, of 1 to {MAX_FEATURES} features")
+        if self.guard and (len(self.guard.radii), len(self.guard.weights)) != centres.shape:
+            raise InputError("a guard must have a radius for each prototype, and a weight for each feature")
         object.__setattr__(self, "centres", centres)
         object.__setattr__(self, "labels", labels)
 
@@ -65,25 +81,43 @@ class Prototypes(Table):
     def n_clusters(self) -> int:
         return int(self.labels.max(initial=-1)) + 1
 
+    @property
+    def guarded(self) -> bool:
+        return self.guard is not None
+
     def check_words(self, input_bits: int | None) -> None:
-        if (self.centres.dtype == np.float64) != (input_bits is None):
+        parts = (self.centres, self.guard.weights, self.guard.radii) if self.guard else (self.centres,)
+        if any((part.dtype == np.float64) != (input_bits is None) for part in parts):
             raise InputError("the prototypes and the scaling are not in the same arithmetic")
         if input_bits and self.centres.max(initial=0) >= 2 ** (input_bits - dropped_bits(input_bits)):
             raise InputError(f"the prototypes do not fit words of {input_bits} bits")
 
     def label(self, points: NDArray[np.float64], input_bits: int | None, labels: Labels) -> None:
+        if not self.guard or not len(self.labels):
+            self._take_nearest(points, input_bits, self.labels, labels)
+            return
+        self._take_nearest(points, input_bits, np.arange(len(self.labels)), labels)
+        self.guard.reject(narrowed(points, input_bits), self.centres, prototype_bits(input_bits), labels)
+        labels[:] = np.append(self.labels, UNLABELLED)[labels]
+        reject_marked(points, input_bits, labels)
+
+    def _take_nearest(self, points: NDArray[np.float64], input_bits: int | None, names: Labels, found: Labels) -> None:
+        """Fill in `found` with the name of each point's nearest prototype."""
         # Twice as many int32 as float64 fit a vector register.
         number = np.int32 if input_bits and self.features <= _INT32_FEATURES else np.float64
         scratch = np.empty((self.features + 3, _BLOCK_POINTS), number)
         narrowing = 0.5 ** dropped_bits(input_bits) if input_bits else np.nan
-        _label(points, narrowing, self.centres.astype(number), self.labels.astype(number), scratch, labels)
+        _label(points, narrowing, self.centres.astype(number), names.astype(number), scratch, found)
 
     def arrays(self) -> Arrays:
-        return {"prototype_centres": self.centres, "prototype_labels": self.labels}
+        guard = {"guard_weights": self.guard.weights, "guard_radii": self.guard.radii} if self.guard else {}
+        return {"prototype_centres": self.centres, "prototype_labels": self.labels, **guard}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        return cls(arrays["prototype_centres"], arrays["prototype_labels"])
+        has_guard = arrays.keys() & {"guard_weights", "guard_radii"}
+        guard = Guard(arrays["guard_weights"], arrays["guard_radii"]) if has_guard else None
+        return cls(arrays["prototype_centres"], arrays["prototype_labels"], guard)
 
 
 @kernel()

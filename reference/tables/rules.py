@@ -88,6 +88,8 @@ class Level:
 class Rules(Table):
     """A point that reaches a leaf takes that leaf's label. One that matches no key takes the prototypes'.
 
+    If the prototypes have a guard, whatever they give −1 is −1, though it reach a leaf.
+
     Parameters
     ----------
     resolution
@@ -128,6 +130,10 @@ class Rules(Table):
         return self.prototypes.n_clusters
 
     @property
+    def guarded(self) -> bool:
+        return self.prototypes.guarded
+
+    @property
     def rule_rows(self) -> int:
         return sum(rule_rows(level.cuts) for level in self.levels)
 
@@ -140,10 +146,10 @@ class Rules(Table):
             level.descend(bins, nodes, self.faint_limit)
         # As indices, the two negative nodes find themselves.
         labels[:] = np.append(self.leaf_labels, [UNMATCHED, UNLABELLED])[nodes]
-        unmatched = np.flatnonzero(nodes == UNMATCHED)
-        nearest = np.empty(len(unmatched), np.int64)
-        self.prototypes.label(points[unmatched], input_bits, nearest)
-        labels[unmatched] = nearest
+        asked = np.flatnonzero((nodes == UNMATCHED) | self.guarded)
+        nearest = np.empty(len(asked), np.int64)
+        self.prototypes.label(points[asked], input_bits, nearest)
+        labels[asked] = np.where((nodes[asked] == UNMATCHED) | (nearest == UNLABELLED), nearest, labels[asked])
 
     def arrays(self) -> Arrays:
         whole = {"resolution": self.resolution, "faint_limit": self.faint_limit, "levels": len(self.levels)}

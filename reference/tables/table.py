@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from ..kernels import kernel
+from .grid import full_scale_of
 
 UNLABELLED = -1  # the label of a point that belongs to no cluster
 
@@ -22,6 +24,7 @@ class Table(ABC):
     """
 
     kind: ClassVar[str]
+    guarded: Any = False  # whether it gives −1 to a point that is far from every cluster, or that has a mark
 
     @property
     @abstractmethod
@@ -51,6 +54,19 @@ class Table(ABC):
             return NotImplemented
         own, others = self.arrays(), other.arrays()
         return own.keys() == others.keys() and all(np.array_equal(own[name], others[name]) for name in own)
+
+
+def reject_marked(points: NDArray[np.float64], input_bits: int | None, labels: Labels) -> None:
+    """Give −1 to each point that has a mark of saturation: a value of 0 or of full scale."""
+    _reject_marked(points, float(full_scale_of(input_bits)), labels)
+
+
+@kernel()
+def _reject_marked(points: NDArray[np.float64], top: float, labels: Labels) -> None:
+    values = points.reshape(-1)
+    for place in range(len(values)):
+        if (values[place] == 0) | (values[place] == top):
+            labels[place // points.shape[1]] = UNLABELLED
 
 
 def whole_numbers(name: str, values: Any, axes: int | None, low: int, high: int) -> NDArray[np.int64]:

@@ -12,12 +12,14 @@ from ..pipeline import Pipeline
 _ADDENDS = 3  # per stage. A third costs one more LUT of delay, and keeps six axes within 16 clocks.
 
 
-def lattice_layout(features: int, cells: int) -> data.StructLayout:
-    """A lattice's shape. The last axis has no stride here: it is 1. `CellMap` explains `top_cell`."""
+def lattice_layout(features: int, cells: int, guard: bool = False) -> data.StructLayout:
+    """A lattice's shape. The last axis has no stride here: it is 1. `CellMap` explains `top_cell`.
+
+    In a core with a `guard`, `guarded` has a bit for each axis that a guarded map uses. There, a mark gives −1.
+    """
     counts = range(cells + 1)
-    return data.StructLayout(
-        {"top_cell": 1, "sizes": data.ArrayLayout(counts, features), "strides": data.ArrayLayout(counts, features - 1)}
-    )
+    axes = {"sizes": data.ArrayLayout(counts, features), "strides": data.ArrayLayout(counts, features - 1)}
+    return data.StructLayout({"top_cell": 1, "guarded": features * guard, **axes})
 
 
 def locate(

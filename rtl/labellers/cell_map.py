@@ -13,7 +13,7 @@ from ..deep_ram import look_up
 from ..pipeline import Pipeline, latency_of
 from ..ram import MemoryPort
 from .binner import lattice_layout, locate
-from .ports import Labeller
+from .ports import Labeller, is_mark
 
 
 class MapReads(Protocol):
@@ -32,7 +32,7 @@ def map_reads(capacity: LabellerCapacity) -> wiring.Signature:
     return wiring.Signature(
         {
             "lattice_of": Out(range(capacity.tables)),
-            "lattice": In(lattice_layout(capacity.features, capacity.cells)),
+            "lattice": In(lattice_layout(capacity.features, capacity.cells, capacity.guard)),
             "cells_of": Out(range(capacity.tables)),
             "cells": Out(wiring.Signature({"en": Out(1), "addr": Out(addresses), "data": In(labels)})),
         }
@@ -54,7 +54,10 @@ class CellMapLabeller(Labeller):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.d.comb += assign(self.labels, valid=self._build(m).valid, labels=self.reads.cells.data)
+        p, labels = self._build(m), self.reads.cells.data
+        m.d.comb += assign(self.labels, valid=p.valid, labels=labels)
+        if self.capacity.guard:
+            m.d.comb += self.labels.outliers.eq(p.marked | Cat(label.all() for label in labels))
         return m
 
     def _build(self, m: Module) -> Pipeline:
@@ -65,8 +68,12 @@ class CellMapLabeller(Labeller):
             # The lanes of a bundle keep in step, though only the first can have more than two axes.
             words = [*words, *[Const(0, capacity.input_bits)] * capacity.features][: capacity.features]
             lanes.append(Pipeline(m, f"lane{lane}_", self.rows.valid, table=self.table))
+            if capacity.guard:
+                lanes[-1].let(marks=Cat(map(is_mark, words)) & reads.lattice.guarded)
             locate(lanes[-1], words, reads.lattice, capacity.input_bits, capacity.cells, self._top_cell)
         p = lanes[0]
+        if capacity.guard:
+            p.let(marked=Cat(lane.marks.any() for lane in lanes))
         m.d.comb += reads.cells_of.eq(p.table)
         look_up(p, m, reads.cells, self._read_latency, Cat(lane.cell for lane in lanes))
         return p

@@ -7,7 +7,7 @@ from amaranth import Array, Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...reference.labeller_capacity import LabellerCapacity, packed_label_bits
+from ...reference.labeller_capacity import LabellerCapacity
 from ...reference.tables import CellMap
 from ..arithmetic import times
 from ..block import Block, assign, call, finish, net, register
@@ -17,14 +17,14 @@ from ..ram import MemoryPort, reads
 from ..table_port import IMAGE_WORD_BITS, TablePort, table_port
 from .binner import lattice_layout
 from .cell_map import CellMapLabeller, MapReads, map_reads
-from .images import KIND_CODES, Header, MapHeader, cells_per_word, image, most_words, strides_of
+from .images import Header, MapHeader, cells_per_word, guarded_axes, image, kind_word, most_words, strides_of
 from .ports import TableMemory
 
 
 def _header_words(features: Value, lattice: data.View) -> dict[int, Value]:
     """The words of the image's header that vary, by address."""
     return (
-        {Header.FEATURES: features, MapHeader.TOP_CELL: lattice.top_cell}
+        {Header.FEATURES: features, MapHeader.TOP_CELL: Cat(lattice.top_cell, lattice.guarded)}
         | {MapHeader.AXES + 2 * axis: size for axis, size in enumerate(lattice.sizes)}
         | {MapHeader.AXES + 2 * axis + 1: stride for axis, stride in enumerate(lattice.strides)}
     )
@@ -44,7 +44,7 @@ class CellMapReadback(Block):
             {
                 "port": In(table_port()),
                 "features": In(range(capacity.features + 1)),
-                "lattice": In(lattice_layout(capacity.features, capacity.cells)),
+                "lattice": In(lattice_layout(capacity.features, capacity.cells, capacity.guard)),
                 "cell": Out(reads(capacity.cells, capacity.label_bits)),
             }
         )
@@ -52,19 +52,21 @@ class CellMapReadback(Block):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         capacity, port = self._capacity, self.port
-        per_word, bits = cells_per_word(capacity), packed_label_bits(capacity.clusters)
+        per_word, bits = cells_per_word(capacity), capacity.cell_bits
         word = register(IMAGE_WORD_BITS, "word")
         m.d.comb += port.word.eq(word)
 
         m.submodules.scan = scan = Scan(max(capacity.cells, per_word))
         p = scan.pipeline(m, "gather")
         label = look_up(p, m, self.cell, self._read_latency, p.index)
+        if capacity.guard:  # −1 is all ones in the image too, where a cell may be wider
+            label = Cat(label, label.all().replicate(bits - len(label)))
         with m.If(p.valid):
             m.d.sync += word.eq(Cat(word[bits:], label))
         m.d.sync += scan.draining.eq(scan.valid | p.busy)
 
         last_stride = MapHeader.AXES + 2 * capacity.features - 1
-        constants = {Header.KIND: KIND_CODES["cells"], MapHeader.LABEL_BITS: bits, last_stride: 1}
+        constants = {Header.KIND: kind_word("cells", capacity), MapHeader.LABEL_BITS: bits, last_stride: 1}
         header = constants | _header_words(self.features, self.lattice)
         address, first_cell = register(range(MapHeader.CELLS), "address"), register(len(scan.index), "first_cell")
         with m.FSM():
@@ -116,6 +118,7 @@ class CellMapMemory(TableMemory):
             table = self._initial[number]
             shape = table.labels.shape
             initial = {"top_cell": table.top_cell, "sizes": shape, "strides": strides_of(shape)[:-1]}
+            initial["guarded"] = guarded_axes(table)
         return Signal(self.reads.lattice.shape(), name=f"lattice{number}", init=initial, reset_less=True)
 
     def elaborate(self, platform: Any) -> Module:
@@ -161,7 +164,7 @@ class CellMapMemory(TableMemory):
         place_bits = (cells_per_word(self.capacity) - 1).bit_length()
         p.let(place=cell[:place_bits])
         word = look_up(p, m, ram.read, DeepRAM.latency_of(self._depth), self._address(table, cell[place_bits:]))
-        p.step(label=word.word_select(p.place, packed_label_bits(self.capacity.clusters)))
+        p.step(label=word.word_select(p.place, self.capacity.cell_bits))
         return p.label
 
 

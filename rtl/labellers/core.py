@@ -19,7 +19,7 @@ from ..front_end import FrontEnd, settings_signature
 from ..register_file import RegisterFile
 from ..unpacker import Unpacker, row_layout
 from .banks import Banks
-from .images import KIND_CODES, Header
+from .images import Header, kind_word
 from .kinds import KINDS, exactly
 from .output_queue import OutputQueue
 from .ports import Labeller, TableMemory
@@ -76,7 +76,7 @@ class LabellerCore(Core):
 
     def _build_banks(self, m: Module, registers: RegisterFile, queue: OutputQueue) -> Banks:
         capacity, beats = self.capacity, self.s_axis
-        header = {Header.KIND: exactly(KIND_CODES[capacity.kind]), Header.FEATURES: exactly(capacity.features)}
+        header = {Header.KIND: exactly(kind_word(capacity.kind, capacity)), Header.FEATURES: exactly(capacity.features)}
         header |= KINDS[capacity.kind].header(capacity)
         m.submodules.banks = banks = Banks(
             capacity,
@@ -188,7 +188,8 @@ def _fits_and_capacity(
     if not first.capacity:  # then each size is the largest that any fit needs
         defaults = [fit.core_capacity() for fit in fits]
         sizes = {name: max(getattr(each, name) for each in defaults) for name in (*TABLE_SIZES, "gaps")} | sizes
-        sizes = {"channels": len(fits), "front_end": any(each.front_end for each in defaults)} | sizes
+        options = {name: any(getattr(each, name) for each in defaults) for name in ("front_end", "guard")}
+        sizes = {"channels": len(fits)} | options | sizes
     capacity = first.with_core(first.capacity, **sizes).core_capacity()
     if len(fits) > capacity.channels:
         raise InputError(f"there are {len(fits)} fits, but the core has channels = {capacity.channels}")

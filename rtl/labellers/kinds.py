@@ -6,7 +6,7 @@ from typing import Any
 
 from amaranth import Module
 
-from ...reference.labeller_capacity import LabellerCapacity, packed_label_bits
+from ...reference.labeller_capacity import LabellerCapacity
 from ..cost import dsps_for
 from .cell_map_memory import build_cell_map
 from .images import MapHeader, PrototypeHeader
@@ -50,6 +50,8 @@ def prototype_logic(capacity: LabellerCapacity) -> tuple[float, int]:
     """Of the labeller and its memory's writer, but not of the memories themselves."""
     bits = PrototypeShapes(capacity).word_bits
     luts = 300 + capacity.multipliers * (4 * bits + 8) + capacity.prototype_lanes * (6 * bits + 20)
+    if capacity.guard:
+        return luts + 400 + capacity.feature_lanes * (16 * bits + 90), capacity.multipliers + capacity.feature_lanes
     return luts, capacity.multipliers
 
 
@@ -62,7 +64,7 @@ def rules_logic(capacity: LabellerCapacity) -> tuple[float, int]:
 KINDS = {
     "cells": Kind(
         build_cell_map,
-        lambda capacity: {MapHeader.LABEL_BITS: exactly(packed_label_bits(capacity.clusters))},
+        lambda capacity: {MapHeader.LABEL_BITS: exactly(capacity.cell_bits)},
         lambda capacity: 1,
         cell_map_logic,
     ),

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from amaranth import Signal
+from amaranth import Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Member, Out
 
@@ -22,6 +22,11 @@ class Labels(Protocol):
 
 def label_notice(label_bits: int, point_lanes: int) -> wiring.Signature:
     return notice(labels=data.ArrayLayout(label_bits, point_lanes), outliers=point_lanes)
+
+
+def is_mark(word: Value) -> Value:
+    """Whether a word is one that a marking scaler keeps for saturation."""
+    return word.all() | ~word.any()
 
 
 class Labeller(Block):

@@ -16,7 +16,8 @@ from ..deep_ram import choose
 from ..pipeline import Pipeline
 from ..ram import RAM
 from ..table_port import IMAGE_WORD_BITS
-from .images import CENTRE_FIELD_BITS, KIND_CODES, Header, PrototypeHeader, most_prototype_words
+from .guard import GuardMemory
+from .images import CENTRE_FIELD_BITS, Header, PrototypeHeader, kind_word, most_prototype_words
 from .ports import TableMemory
 from .prototypes import PrototypeLabeller, PrototypeReads, PrototypeShapes, address_of
 
@@ -35,6 +36,9 @@ class Cursor(Block):
     on_label: Signal  # whether the word is its label, and not a pair of features
     row: Signal  # of the pair
     pair: Signal  # its place in that row
+    number: Signal  # of the prototype. Only a core with a guard has this and the next two
+    on_radius: Signal  # whether the word is its radius
+    on_weights: Signal  # whether the record is the first, which holds the weights and no prototype
 
     def __init__(self, capacity: LabellerCapacity) -> None:
         self._capacity, self._addresses = capacity, range(most_prototype_words(capacity))
@@ -47,6 +51,9 @@ class Cursor(Block):
                 "on_label": Out(1, init=1),
                 "row": Out(range(capacity.rows)),
                 "pair": Out(range(capacity.pair_lanes)),
+                "number": Out(PrototypeShapes(capacity).number),
+                "on_radius": Out(int(capacity.guard)),
+                "on_weights": Out(int(capacity.guard), init=int(capacity.guard)),
             }
         )
 
@@ -73,13 +80,19 @@ class Cursor(Block):
             finish(m, self.job)
         with m.If(overshot):
             m.d.sync += [address.eq(address.init), self.on_label.eq(1), self.turn.eq(0), self.lane.eq(0)]
+            m.d.sync += assign(self, number=0, on_radius=0, on_weights=1)
         return m
 
     def _step(self, m: Module, left: Signal) -> None:
         with m.If(self.on_label):
             m.d.sync += [self.on_label.eq(0), self.row.eq(0), self.pair.eq(0), left.eq(self.features)]
+        if self._capacity.guard:
+            with m.Elif(self.on_radius & self.on_weights):
+                m.d.sync += assign(self, on_label=1, on_radius=0, on_weights=0)
+            with m.Elif((left <= 2) & ~self.on_radius):
+                m.d.sync += self.on_radius.eq(1)
         with m.Elif(left <= 2):
-            m.d.sync += [self.on_label.eq(1), self.lane.eq(self.lane + 1)]
+            m.d.sync += assign(self, on_label=1, on_radius=0, lane=self.lane + 1, number=self.number + 1)
             with m.If(self.lane == self._capacity.prototype_lanes - 1):
                 m.d.sync += [self.lane.eq(0), self.turn.eq(self.turn + 1)]
         with m.Else():
@@ -115,6 +128,7 @@ class PrototypeMemory(TableMemory):
             for turn, prototype in enumerate(range(lane, len(centres), capacity.prototype_lanes)):
                 pairs, place = centres[prototype].reshape(capacity.rows, -1, 2), {"table": number, "turn": turn}
                 summary = {"bias": int((pairs.sum(axis=2) ** 2).sum()), "label": int(table.labels[prototype])}
+                summary["number"] = prototype * capacity.guard
                 summaries[shapes.summary_address.const(place).as_bits()] = summary
                 for row, words in enumerate(pairs.tolist()):
                     rows[shapes.row_address.const(place | {"row": row}).as_bits()] = words
@@ -145,10 +159,24 @@ class PrototypeMemory(TableMemory):
 
         pair = [port.value.word_select(half, CENTRE_FIELD_BITS)[: shapes.word_bits] for half in range(2)]
         header = {
-            Header.KIND: Const(KIND_CODES["prototypes"]),
+            Header.KIND: Const(kind_word("prototypes", capacity)),
             Header.FEATURES: cursor.features,
             PrototypeHeader.COUNT: counts[self.port_table],
         }
+
+        def access_lanes() -> None:
+            with m.If(~port.writing):
+                m.d.sync += starting.eq(1)
+                m.next = "Access"
+            with m.Elif(cursor.on_label):
+                m.d.sync += assign(summary, label=port.value, number=cursor.number, bias=0)
+                m.next = "Done"
+            with m.Else():
+                with m.If(cursor.pair == 0):
+                    m.d.sync += row.eq(0)
+                m.next = "Square"
+
+        guard = self._build_guard(m, cursor) if capacity.guard else None
         with m.FSM():
             with m.State("Idle"), m.If(port.go):
                 m.next = "Seek"
@@ -165,16 +193,16 @@ class PrototypeMemory(TableMemory):
                     m.d.sync += counts[self.port_table].eq(port.value)
                 m.next = "Done"
             with call(m, "Seek", cursor.job, address=port.address):
-                with m.If(~port.writing):
-                    m.d.sync += starting.eq(1)
-                    m.next = "Access"
-                with m.Elif(cursor.on_label):
-                    m.d.sync += assign(summary, label=port.value, bias=0)
+                if guard:
+                    m.next = "Guard"
+                else:
+                    access_lanes()
+            if guard:
+                with call(m, "Guard", guard.job):
+                    m.d.sync += word.eq(guard.word)
                     m.next = "Done"
-                with m.Else():
-                    with m.If(cursor.pair == 0):
-                        m.d.sync += row.eq(0)
-                    m.next = "Square"
+                    with m.If(~cursor.on_weights & ~cursor.on_radius):
+                        access_lanes()
             with call(m, "Square", squarer.job, value=pair[0] + pair[1]):
                 m.d.sync += [summary.bias.eq(summary.bias + squarer.square), starting.eq(1)]
                 for place, held in enumerate(row):
@@ -186,6 +214,15 @@ class PrototypeMemory(TableMemory):
                 m.next = "Done"
             finish(m, port)
         return m
+
+    def _build_guard(self, m: Module, cursor: Cursor) -> GuardMemory:
+        m.submodules.guard = guard = GuardMemory(self.capacity, self._initial)
+        wiring.connect(m, wiring.flipped(self.reads.guard), guard.reads)
+        place = {
+            name: getattr(cursor, name) for name in ("number", "row", "pair", "on_weights", "on_label", "on_radius")
+        }
+        m.d.comb += assign(guard.job, writing=self.port.writing, value=self.port.value, table=self.port_table, **place)
+        return guard
 
     def _initial_count(self, number: int) -> int:
         return len(self._initial[number].labels) if number in self._initial else 0

@@ -12,6 +12,8 @@ Prototype n is in lane n % lanes of turn n // lanes.
 
 The lanes form a chain, each a clock behind the one before it. The point, the addresses and the best score so far
 pass along it, so no signal has to cross the chip to reach every multiplier.
+
+A `Guard`, if the core has one, then measures the point against the winner alone.
 """
 
 from typing import Any, Protocol
@@ -26,6 +28,7 @@ from ..arithmetic import add_up
 from ..block import assign, net, register
 from ..pipeline import Pipeline, latency_of
 from ..ram import RAM, MemoryPort, reads
+from .guard import Guard, GuardReads, GuardShapes
 from .ports import Labeller
 
 
@@ -41,7 +44,8 @@ class PrototypeShapes:
         self.score = range(-limit, limit)
 
         self.row = data.ArrayLayout(data.ArrayLayout(self.word_bits, 2), capacity.pair_lanes)
-        self.summary = data.StructLayout({"bias": range(limit), "label": capacity.label_bits})
+        self.number = range(capacity.prototypes if capacity.guard else 1)  # only a guard needs to know the winner's
+        self.summary = data.StructLayout({"bias": range(limit), "label": capacity.label_bits, "number": self.number})
         self.row_address = data.StructLayout(
             {"table": range(capacity.tables), "row": range(capacity.rows), "turn": range(self.turns)}
         )
@@ -58,6 +62,7 @@ class PrototypeShapes:
                 "rows": Out(self.row_reads),
                 "summaries": Out(self.summary_reads),
             }
+            | ({"guard": Out(GuardShapes(capacity).reads)} if capacity.guard else {})
         )
 
 
@@ -68,6 +73,7 @@ class PrototypeReads(Protocol):
     count: Signal  # its prototypes, in the same clock
     rows: MemoryPort  # one row of each lane's centre; lane n answers n clocks late
     summaries: MemoryPort  # each lane's bias and label, likewise
+    guard: GuardReads  # if the core has one
 
 
 def address_of(m: Module, layout: data.StructLayout, **fields: Value) -> Value:
@@ -88,12 +94,24 @@ class PrototypeLabeller(Labeller):
         self._shapes = shapes = PrototypeShapes(capacity)
         super().__init__(capacity, reads=Out(shapes.reads))
         self.under_way = 1 + latency_of(self._build)
-        self.latency = self.under_way + (shapes.turns - 1) * capacity.rows
+        self._guard = Guard(capacity, wait=self.under_way) if capacity.guard else None
+        if self._guard:
+            self.under_way += self._guard.latency
+        self.latency = self.under_way + (shapes.turns - 1) * capacity.rows + capacity.guard * (capacity.rows - 1)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         p = self._build(m)
-        m.d.comb += [self.labels.valid.eq(p.valid), self.labels.labels[0].eq(p.label)]
+        if not self._guard:
+            m.d.comb += [self.labels.valid.eq(p.valid), self.labels.labels[0].eq(p.label)]
+            return m
+        m.submodules.guard = guard = self._guard
+        wiring.connect(m, guard.reads, wiring.flipped(self.reads.guard))
+        row, verdict = self.rows.payload, guard.verdict
+        m.d.sync += assign(guard.rows, valid=self.rows.valid & self.rows.ready, words=row.words, end=row.end)
+        m.d.sync += guard.rows.table.eq(self.table)
+        m.d.comb += [guard.nearest.valid.eq(p.valid), Cat(guard.nearest.label, guard.nearest.number).eq(p.label)]
+        m.d.comb += assign(self.labels, valid=verdict.valid, labels=verdict.label, outliers=verdict.unknown)
         return m
 
     def _build(self, m: Module) -> Pipeline:
@@ -162,7 +180,7 @@ class PrototypeLabeller(Labeller):
         return p
 
     def _score(self, m: Module, p: Pipeline, lane: int) -> None:
-        """Add stages that give this lane's `score` and `label`, once for each turn."""
+        """Add stages that give this lane's `score` and `label`, once for each turn. Above a label is its number."""
         centre = register(self._shapes.row, f"centre{lane}")
         m.d.sync += centre.eq(self.reads.rows.data[lane])
         pairs = list(zip(p.point, centre, strict=True))
@@ -184,7 +202,7 @@ class PrototypeLabeller(Labeller):
         m.d.sync += summary.eq(self.reads.summaries.data[lane])
         with m.If(p.valid):
             m.d.sync += score.eq(Mux(p.first_row, summary.bias, score) - p.products.shift_left(1))
-        p.let(first_turn=p.turn == 0, label=summary.label)
+        p.let(first_turn=p.turn == 0, label=Cat(summary.label, summary.number))
         p.keep(p.end)
         p.only("first_turn", "last_turn", "present", "label")
         p.step()
@@ -192,7 +210,7 @@ class PrototypeLabeller(Labeller):
 
     def _choose_turn(self, m: Module, p: Pipeline) -> None:
         """Add a stage that gives `label` after the last turn. A tie goes to the earlier turn."""
-        least, label = register(self._shapes.score, "least"), register(self.capacity.label_bits, "label")
+        least, label = register(self._shapes.score, "least"), register(len(p.label), "label")
         nearer = net(m, "nearer", p.first_turn | (p.score < least)) if self._shapes.turns > 1 else Const(1)
         with m.If(p.valid & nearer):
             m.d.sync += [least.eq(p.score), label.eq(p.label)]

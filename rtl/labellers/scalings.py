@@ -11,7 +11,7 @@ from ...reference.labeller_capacity import LabellerCapacity
 from ...reference.quantiser import Quantiser
 from ..block import Block, Fields, assign
 from ..common_registers import front_end_values
-from ..front_end import gap_names, scaling_layout, settings_signature
+from ..front_end import flag_names, gap_names, scaling_layout, settings_signature
 from ..table_port import TablePort, table_port
 
 
@@ -30,7 +30,7 @@ def scaling_image(quantiser: Quantiser, capacity: LabellerCapacity) -> list[int]
     if not values:
         return []
     features = zip(*(values[name] for name in _lists(capacity)), strict=True)
-    return [values["signed_samples"] | values["truncate_samples"] << 1, *chain(*features)]
+    return [sum(values[name] << bit for bit, name in enumerate(flag_names(capacity))), *chain(*features)]
 
 
 class Scalings(Block):
@@ -78,7 +78,7 @@ class Scalings(Block):
         m.d.comb += assign(self.rest, writing=1, value=port.value)
         m.d.comb += assign(port, done=written | self.rest.done, refused=self.rest.done & self.rest.refused)
         for number, scaling in enumerate(scalings):
-            flags = Value.cast(scaling)[:2]
+            flags = Value.cast(scaling)[: len(flag_names(capacity))]
             fields = [flags, *chain(*zip(*(scaling[name] for name in _lists(capacity)), strict=True))]
             for address, field in enumerate(fields):
                 with m.If(writing & (self.port_table == number) & (port.address == address)):

@@ -18,6 +18,7 @@ from ...reference.front_end import FrontEnd
 from ...reference.labeller_capacity import LabellerCapacity
 from ...reference.status import Status
 from ...reference.tables import UNLABELLED, CellMap, Prototypes, Rules, Table
+from ...reference.tables.guard import Guard
 from ...rtl.block import Block, Notice, assign, notice
 from ...rtl.labellers.banks import TableState
 from ...rtl.labellers.core import LabellerCore
@@ -42,11 +43,13 @@ _WORD_CLOCKS = 400  # more than any word of an image takes
 
 def _other_map(table: CellMap, turns: int) -> CellMap:
     coarse = table.labels[tuple(slice(None, None, -(-size // _SMALL_SIZE)) for size in table.labels.shape)]
-    return CellMap((coarse + turns) % table.n_clusters, not table.top_cell)
+    labels = np.where(coarse == UNLABELLED, coarse, (coarse + turns) % max(1, table.n_clusters))
+    return CellMap(labels, not table.top_cell, table.guarded)
 
 
 def _other_prototypes(table: Prototypes, turns: int) -> Prototypes:
-    return Prototypes(table.centres[-_SMALL_SIZE:], (table.labels[-_SMALL_SIZE:] + turns) % table.n_clusters)
+    guard = table.guard and Guard(table.guard.weights[::-1], table.guard.radii[:_SMALL_SIZE])
+    return Prototypes(table.centres[-_SMALL_SIZE:], (table.labels[-_SMALL_SIZE:] + turns) % table.n_clusters, guard)
 
 
 def _other_rules(table: Rules, turns: int) -> Rules:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -25,7 +25,8 @@ HEADER_LATENCY = RAM.READ_LATENCY  # the clocks that `header` may take to follow
 class RulesLabeller(Labeller):
     """Keeps points in a ring, and walks them in batches. The model is `Rules`.
 
-    On its way in, every point passes through `fallback`, whose label it takes if it matches no rule. Whenever the
+    On its way in, every point passes through `fallback`, whose label it takes if it matches no rule, and whose −1 it
+    takes in any case. Whenever the
     walker is free, all the points that have that label form the next *batch*. So a lone point is walked at once,
     and under load the batches grow until their overhead no longer matters. A batch has one table: a point
     for another waits until those before it have begun their walk.
@@ -83,9 +84,10 @@ class RulesLabeller(Labeller):
         with m.If(entering & row.end):
             m.d.sync += [taken.eq(taken + 1), filling_is_empty.eq(fallback.reads.count == 0)]
 
-        nearest = RAM(m, "nearest", self.capacity.label_bits, RING_POINTS)
+        unknown = fallback.labels.outliers[: self.capacity.guard]  # no bit at all, in a core with no guard
+        nearest = RAM(m, "nearest", self.capacity.label_bits + len(unknown), RING_POINTS)
         with m.If(fallback.labels.valid & ~self.bypass):
-            nearest.write(waiting, fallback.labels.labels[0])
+            nearest.write(waiting, Cat(fallback.labels.labels[0], unknown))
             m.d.sync += waiting.eq(waiting + 1)
 
         last_level = Signal()
@@ -96,9 +98,13 @@ class RulesLabeller(Labeller):
         p.fetch(nearest=(nearest.port(), p.point))
         label = Mux(p.standing == Standing.MATCHED, p.label, p.nearest)
         outlier = (p.standing == Standing.OUTLIER) | walked_is_empty
+        if self.capacity.guard:
+            outlier |= p.nearest[-1]
         m.d.sync += assign(self.labels, valid=p.valid, labels=label, outliers=outlier)
         with m.If(self.bypass):
-            m.d.sync += assign(self.labels, valid=fallback.labels.valid, labels=fallback.labels.labels, outliers=0)
+            m.d.sync += assign(
+                self.labels, valid=fallback.labels.valid, labels=fallback.labels.labels, outliers=unknown
+            )
 
         with m.FSM():
             with m.State("Idle"), m.If(waiting != begun):

@@ -13,7 +13,7 @@ from ...block import Block, after, assign, call, finish, register
 from ...pipeline import Pipeline
 from ...ram import RAM, MemoryPort, writes
 from ...table_port import IMAGE_WORD_BITS, TablePort, table_port
-from ..images import KIND_CODES, Header, PrototypeHeader
+from ..images import Header, PrototypeHeader, kind_word
 from ..ports import TableMemory
 from ..prototype_memory import PrototypeMemory
 from .cursor import ImageCursor, Part
@@ -44,8 +44,8 @@ class RulesLoader(Block):
     header: MemoryPort  # writes the table's header
     writes: RuleWrites  # writes the other sections
 
-    def __init__(self, layout: RulesLayout, most_prototypes: int) -> None:
-        self._layout, self._most_prototypes = layout, most_prototypes
+    def __init__(self, layout: RulesLayout, capacity: LabellerCapacity) -> None:
+        self._layout, self._capacity = layout, capacity
         super().__init__(
             {
                 "port": In(table_port()),
@@ -73,9 +73,9 @@ class RulesLoader(Block):
         # A word of a record fits if it reads back from the entry as it was written.
         read_back = cursor.record_word(checks, entries)
         misfits = {
-            Header.KIND: value != KIND_CODES["prototypes"],
+            Header.KIND: value != kind_word("prototypes", self._capacity),
             Header.FEATURES: value != layout.features,
-            PrototypeHeader.COUNT: value > self._most_prototypes,
+            PrototypeHeader.COUNT: value > self._capacity.prototypes,
         }
         checks.step(
             word_fits=read_back == value,
@@ -188,7 +188,7 @@ class RulesMemory(TableMemory):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         layout, tables = self._layout, self.capacity.tables
-        m.submodules.loader = loader = RulesLoader(layout, self.capacity.prototypes)
+        m.submodules.loader = loader = RulesLoader(layout, self.capacity)
         m.submodules.prototypes = prototypes = self.prototypes
         m.submodules.rules = rules = RuleMemory(layout, walks=1, leaf_readers=1, tables=tables, initial=self._initial)
         wiring.connect(m, wiring.flipped(self.port), loader.port)
