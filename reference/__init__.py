@@ -7,6 +7,17 @@ from .hidualm.estimator import HiDUALM
 from .labeller_capacity import LabellerCapacity
 from .sca.capacity import SCACapacity
 from .sca.estimator import SCA
+from .sparse.capacity import SparseCapacity
 from .status import Status
 
-__all__ = ["SCA", "Fit", "HiDUALM", "HiDUALMCapacity", "InputError", "LabellerCapacity", "SCACapacity", "Status"]
+__all__ = [
+    "SCA",
+    "Fit",
+    "HiDUALM",
+    "HiDUALMCapacity",
+    "InputError",
+    "LabellerCapacity",
+    "SCACapacity",
+    "SparseCapacity",
+    "Status",
+]

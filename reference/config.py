@@ -17,7 +17,7 @@ from .parameters import declared
 from .sca.estimator import SCA
 from .settings import CommonSettings
 
-FORMAT = 3
+FORMAT = 4
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
 ALGORITHMS: dict[str, type[Clusterer]] = {model.algorithm: model for model in (HiDUALM, SCA)}
 DEFAULT_ALGORITHM = HiDUALM.algorithm
@@ -89,7 +89,8 @@ def dump_config(model: Clusterer, columns: list[str] | None = None) -> str:
 
 def _checked(model: Clusterer) -> CommonSettings:
     """A stop may need k, which a file can leave to the command line."""
-    return model.with_parameters(n_clusters=1 if model.n_clusters is None else model.n_clusters).checked_settings()
+    needs_k = model.n_clusters is None and getattr(model, "stop", None) == "coverage"
+    return (model.with_parameters(n_clusters=1) if needs_k else model).checked_settings()
 
 
 def _from_tables(tables: dict[str, Any]) -> Config:

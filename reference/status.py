@@ -16,6 +16,7 @@ class Status(IntEnum):
     COUNTER_FULL = 9
     BASINS_FULL = 10
     TABLE_FULL = 11
+    CELLS_FULL = 12
 
     @property
     def fitted(self) -> bool:
@@ -40,4 +41,5 @@ _MEANINGS = {
     Status.COUNTER_FULL: "a cell holds more points than its counter can count",
     Status.BASINS_FULL: "the lattice has more basins than the core's table holds; raise the core's basins",
     Status.TABLE_FULL: "there are more clusters than the core's table holds; raise the core's clusters",
+    Status.CELLS_FULL: "the cells do not fit the core's table; raise cell_size, or the core's cells and blocks",
 }

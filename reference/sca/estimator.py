@@ -1,43 +1,72 @@
 """SCA as a scikit-learn estimator."""
 
-import math
-from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..capacity import next_power_of_two
 from ..clusterer import Clusterer
 from ..errors import InputError
-from ..extents import Extents, extents_of
+from ..extents import Extents
 from ..parameters import with_parameters_in_docstring
+from ..ranges import Ranges
+from ..records import Records
+from ..scaling import Scaling
+from ..sparse import learner as sparse
 from ..status import Status
-from ..tables import UNLABELLED, CellMap
-from .capacity import SCACapacity
-from .lattice import (
-    DEFAULT_CELLS,
-    LINE_CELLS,
-    choose_shape,
-    count_cells,
-    extents_of_cells,
-    given_shape,
-    grow,
-    labels_of,
-    neighbours,
-)
-from .sequential import as_published
-from .settings import MAX_COUNT_BITS, MAX_FEATURES, Parameters, Settings
-from .stops import Clustering, by_coverage, by_persistence
+from ..tables.cell_sets import Cells
+from ..tables.sparse_cells import Axes
+from . import dense
+from .settings import Parameters, Settings
 
 _MOST_SATURATED = 0.01  # of the rows of a later chunk, where the first chunk set the range
+
+
+class Lattice(Protocol):
+    """A module that learns on one kind of lattice, and keeps what it has learnt in the model's attributes."""
+
+    LEARNER: str
+    CAPACITY: Any
+
+    def check_features(self, features: int) -> None: ...
+
+    def scaling(self, model: "SCA", data: NDArray[Any]) -> Scaling: ...
+
+    def begin(self, model: "SCA", data: NDArray[Any]) -> None:
+        """Make an empty lattice that suits the first chunk."""
+
+    def outside(self, model: "SCA", data: NDArray[Any]) -> tuple[NDArray[np.int64], float]:
+        """How many values of each column lie outside the range, and what share of the rows has one."""
+        ...
+
+    def add(self, model: "SCA", data: NDArray[Any]) -> tuple[Status, NDArray[np.int64], Extents]:
+        """Count a chunk, and cluster all so far. Returns the status, and the clusters' sizes and extents."""
+        ...
+
+    def records(self, model: "SCA") -> Records: ...
+
+    def readings(self, model: "SCA") -> dict[str, int]: ...
+
+    def repeating_parameters(self, model: "SCA") -> dict[str, Any]: ...
+
+    def pin(self, model: "SCA") -> None:
+        """Give an unfitted model that has a capacity whatever else it would take from its data."""
+
+    def core_for(self, settings: Settings, features: int) -> Any: ...
+
+    def fitted_core(self, model: "SCA") -> Any: ...
+
+
+def _lattice_of(parameters: Parameters) -> Lattice:
+    return dense if parameters.cell_size is None else sparse
 
 
 @with_parameters_in_docstring
 class SCA(Clusterer, Parameters):
     """Clustering by heat transfer on a lattice of cells, for one to six features.
 
-    Its time and memory, beyond one pass over the points, depend only on the lattice.
+    Its time and memory, beyond one pass over the points, depend only on the lattice. With a `cell_size` it keeps only
+    the occupied cells, takes up to eight features, and labels noise −1.
 
     Parameters
     ----------
@@ -46,7 +75,7 @@ class SCA(Clusterer, Parameters):
     Attributes
     ----------
     labels_
-        `predict(X)`. Clusters are numbered in the order of their oldest basins.
+        `predict(X)`. Clusters are numbered in the order of their oldest basins, or of their first hot cells.
     n_clusters_, status_
         How many clusters there are, and how the fit ended.
     cluster_sizes_
@@ -57,30 +86,64 @@ class SCA(Clusterer, Parameters):
         The points in each cell and each cell's cluster, in the lattice's shape; and those clusters as a `CellMap`.
     n_steps_, n_basins_, scores_
         The steps of heat until the stop, the basins started, and the score of every merge, highest first.
+    cells_, hot_, axes_, range_, n_points_
+        With `cell_size`: the occupied cells as [cell, axis], in the order of their first points; which are hot; how
+        words become cells; the readings that have cells; and the rows so far. `counts_` and `cell_labels_` then
+        follow `cells_`, `table_` is a `SparseCells`, and there are no steps, basins or scores.
     quantiser_, input_step_, n_saturated_, settings_
         The input scaling, each column's step, how many of its values saturate, and the checked parameters.
 
     References
     ----------
-    *Data clustering with stochastic cellular automata*. docs/sca.md has the exact rules.
+    *Data clustering with stochastic cellular automata*. docs/sca.md and docs/sparse.md have the exact rules.
 
     Examples
     --------
     >>> SCA(n_clusters=2).fit_predict([[0, 0], [0, 1], [1, 0], [2, 2], [9, 9], [9, 8], [8, 9], [7, 7]])
     array([0, 0, 0, 0, 1, 1, 1, 1])
+    >>> SCA(cell_size=5, min_points=2, period=360).fit_predict([[358], [3], [90], [180], [182]])
+    array([ 0,  0, -1,  1,  1])
     """
 
     algorithm = "sca"
     settings_type = Settings
-    capacity_type = SCACapacity
     settings_: Settings
 
+    counts_: NDArray[np.int64]
+    cell_labels_: NDArray[np.int64]
+    n_steps_: int
+    n_basins_: int
+    scores_: NDArray[Any]
+    cells_: Cells
+    hot_: NDArray[np.bool_]
+    axes_: Axes
+    range_: Ranges
+    n_points_: int
+
+    @property
+    def _lattice(self) -> Lattice:
+        """That of the fit, if there is one."""
+        return _lattice_of(getattr(self, "settings_", self))
+
+    @property
+    def learner(self) -> str:
+        return self._lattice.LEARNER
+
+    @property
+    def capacity_type(self) -> Any:  # pyright: ignore[reportIncompatibleVariableOverride]
+        return self._lattice.CAPACITY
+
+    def _check_features(self, features: int) -> None:
+        self._lattice.check_features(features)
+
+    def _scaling(self, data: NDArray[Any], settings: Settings) -> Scaling:
+        for name in ("n_steps_", "n_basins_", "scores_", "cells_", "hot_", "axes_", "range_", "n_points_"):
+            vars(self).pop(name, None)  # the last fit may have had the other lattice
+        return self._lattice.scaling(self, data)
+
     def _learn(self, data: NDArray[Any]) -> None:
-        shape = choose_shape(self.settings_, data, self.quantiser_, self.capacity)
-        if self.capacity and self.settings_.fixed:
-            self.capacity.admit(self.settings_, shape)
-        self.counts_ = np.zeros(shape, np.int64)
-        self._add(data)
+        self._lattice.begin(self, data)
+        self._conclude(*self._lattice.add(self, data))
 
     def partial_fit(self, X: ArrayLike, y: object = None) -> Self:
         """Add these rows to those seen so far, and cluster them all. `labels_` covers these rows.
@@ -92,106 +155,44 @@ class SCA(Clusterer, Parameters):
             return self.fit(X)
         with self._all_or_nothing():
             data = self._validated(X)
-            saturated = self.quantiser_.count_saturated(data)
-            if self.settings_.input_range is None and saturated.any():
-                self._refuse_drift(data)
+            saturated, share = self._lattice.outside(self, data)
+            if self.settings_.input_range is None and share > _MOST_SATURATED:
+                raise InputError(
+                    f"{share:.1%} of this chunk's rows lie outside the range that the first chunk set, and would "
+                    "saturate: start again with an input_range that holds all chunks"
+                )
             self.n_saturated_ = self.n_saturated_ + saturated
-            self._add(data)
+            self._conclude(*self._lattice.add(self, data))
         return self
-
-    def _refuse_drift(self, data: NDArray[Any]) -> None:
-        share = self.quantiser_.saturates(data).mean()
-        if share > _MOST_SATURATED:
-            raise InputError(
-                f"{share:.1%} of this chunk's rows lie outside the range that the first chunk set, and would saturate: "
-                "start again with an input_range that holds all chunks"
-            )
-
-    def _add(self, data: NDArray[Any]) -> None:
-        settings, shape, earlier = self.settings_, self.counts_.shape, int(self.counts_.sum())
-        cells, added = count_cells(data, self.quantiser_, shape, self.input_step_, earlier)
-        self.counts_ = self.counts_ + added.reshape(shape)
-        core = settings.capacity if settings.fixed else None
-        most = 2 ** (core.count_bits if core else MAX_COUNT_BITS) - 1
-        counts = np.minimum(self.counts_.ravel(), most)
-        states, self.n_steps_, cut_short, self.n_basins_, self.scores_, held = self._cluster(counts, neighbours(shape))
-
-        # Only the sequential schedule can leave a state with no point; its cells go to cluster 0.
-        found, label_of = np.flatnonzero(np.bincount(states[counts > 0])), np.zeros(states.max() + 1, np.int64)
-        label_of[found] = np.arange(len(found))
-        self.table_ = table = CellMap(label_of[states].reshape(shape))
-        self.labels_ = labels_of(cells, table)
-
-        status = Status.STALLED if cut_short else Status.OK
-        if len(found) < (settings.n_clusters or 0):
-            status = Status.FEWER_CLUSTERS
-        if self.counts_.max() > most:
-            status = Status.COUNTER_FULL
-        if core and len(found) > core.clusters:
-            status = Status.TABLE_FULL
-        if core and self.n_basins_ > core.basins:
-            status = Status.BASINS_FULL
-        self.cell_labels_ = table.labels if status.fitted else np.full(shape, UNLABELLED)
-        sizes = np.bincount(table.labels.ravel(), counts * held, len(found)).astype(np.int64)
-        self._conclude(status, sizes, self._extents(None if earlier else data, table))
-
-    def _extents(self, data: NDArray[Any] | None, table: CellMap) -> Extents:
-        """Cells stand in where the rows are gone, or where only the dither put any in a cluster."""
-        if data is None:
-            return extents_of_cells(self.counts_, table, self.quantiser_)
-        return extents_of(data, self.labels_, table.n_clusters).filled_from(lambda: self._extents(None, table))
 
     @property
     def readings_(self) -> dict[str, int]:
-        return {"clusters": self.n_clusters_, "basins": self.n_basins_, "steps": self.n_steps_}
+        return self._lattice.readings(self)
 
-    def core_for(self, frame_points: int, features: int) -> SCACapacity:
-        settings = self.checked_settings()
-        self._check_features(features)
-        shape = given_shape(settings, features) or (1,) * features
-        capacity = self.capacity or SCACapacity.to_hold(settings, shape)
-        capacity.admit(settings, shape)
-        return capacity
+    def _records(self) -> Records:
+        return self._lattice.records(self)
 
-    def core_without_data(self) -> SCACapacity:
+    def core_for(self, frame_points: int, features: int) -> Any:
+        settings, lattice = self.checked_settings(), _lattice_of(self)
+        lattice.check_features(features)
+        return lattice.core_for(settings, features)
+
+    def core_without_data(self) -> Any:
         # The coverage stop needs k, but a core's sizes do not.
-        return self.with_parameters(n_clusters=self.n_clusters or 1).core_for(1, self.planned_features())
+        model = self.with_parameters(n_clusters=self.n_clusters or 1) if self.stop == "coverage" else self
+        return model.core_for(1, self.planned_features())
 
     def planned_features(self) -> int:
-        return len(self.shape) if isinstance(self.shape, list | tuple) else super().planned_features()
+        listed = (given for given in (self.shape, self.cell_size, self.period) if np.ndim(given))
+        return next(map(len, listed), super().planned_features())
 
     def repeating_parameters(self) -> dict[str, Any]:
-        return super().repeating_parameters() | ({"shape": self.counts_.shape} if self.is_fitted else {})
+        return super().repeating_parameters() | (self._lattice.repeating_parameters(self) if self.is_fitted else {})
 
     def pinned(self) -> Self:
-        """With no fit and no shape, the lattice is the largest that data could grow."""
         copy = super().pinned()
-        if copy.shape is None:
-            features, core = self.planned_features(), copy.capacity
-            side = math.floor(core.stride ** (1 / (features - 1)) + 1e-9) if features > 1 else LINE_CELLS
-            copy.shape = grow([side] * features, DEFAULT_CELLS, core)
+        self._lattice.pin(copy)
         return copy
 
-    def _fitted_core(self) -> SCACapacity:
-        capacity = self.capacity or SCACapacity.to_hold(self.settings_, self.counts_.shape)
-        capacity.admit(self.settings_, self.counts_.shape)
-        basins, clusters = (
-            max(capacity.basins, next_power_of_two(self.n_basins_)),
-            max(capacity.clusters, self.n_clusters_),
-        )
-        return self.capacity or replace(capacity, basins=basins, clusters=clusters)
-
-    def _cluster(self, counts: NDArray[np.int64], around: NDArray[np.int32]) -> Clustering:
-        settings = self.settings_
-        if settings.stop == "persistence":
-            return by_persistence(counts, around, settings, int(self.counts_.sum()))
-        if settings.schedule != "sequential":
-            return by_coverage(counts, around, settings)
-        states, steps, reached, held = as_published(counts, around, settings)
-        return Clustering(states, steps, not reached, int(np.count_nonzero(counts)), np.empty(0, np.int64), held)
-
-    def _check_features(self, features: int) -> None:
-        if features > MAX_FEATURES:
-            raise InputError(
-                f"a lattice serves at most {MAX_FEATURES} features, not {features}: use HiDUALM (-a hidualm)"
-            )
+    def _fitted_core(self) -> Any:
+        return self._lattice.fitted_core(self)

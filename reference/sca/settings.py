@@ -5,7 +5,9 @@ from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, Self
 
-from ..errors import InputError, one_of, whole_number
+import numpy as np
+
+from ..errors import InputError, one_of, real_number, whole_number
 from ..parameters import Values, choice, parameter, whole, word_length
 from ..settings import CommonParameters, CommonSettings
 from ..tables.cell_map import MAX_AXES, MAX_CELLS
@@ -18,6 +20,10 @@ MIN_TEMPERATURE_BITS = 4
 MAX_TEMPERATURE_BITS = 16
 RANKED_MERGES = 64  # the best, among which the steepest drop is looked for
 SCHEDULES = ("synchronous", "stochastic", "sequential")
+MAX_MIN_POINTS = 2**16 - 1
+
+_ONLY_DENSE = ("n_clusters", "shape", "temperature_bits", "schedule", "stop", "max_steps")
+_ONLY_SPARSE = ("min_points", "period")
 
 
 def _checked_shape(name: str, shape: Any) -> tuple[int, ...] | int | str:
@@ -26,6 +32,22 @@ def _checked_shape(name: str, shape: Any) -> tuple[int, ...] | int | str:
     if isinstance(shape, Integral) or not hasattr(shape, "__len__"):
         return whole_number(name, shape, 1, MAX_CELLS)
     return tuple(whole_number(name, cells, 1, MAX_CELLS) for cells in shape)
+
+
+def _checked_lengths(name: str, lengths: Any) -> tuple[float, ...] | float:
+    """One for all columns, or one for each."""
+    if isinstance(lengths, str) or not np.iterable(lengths):
+        return real_number(name, lengths, 0)
+    return tuple(real_number(name, length, 0) for length in lengths)
+
+
+def _checked_cell_size(name: str, sizes: Any) -> tuple[float, ...] | float:
+    try:
+        if np.all(checked := _checked_lengths(name, sizes)) and np.size(checked):
+            return checked
+    except InputError:
+        pass
+    raise InputError(f"{name} must be a number above 0, or one for each column, not {sizes!r}")
 
 
 @dataclass(eq=False, repr=False)
@@ -59,20 +81,51 @@ class Parameters(CommonParameters):
         f"the most steps of heat. None allows {PERSISTENCE_STEPS} for persistence, which is its limit, or else all",
         none_word="all",
     )
+    cell_size: Any = parameter(
+        None,
+        Values("a size, or one per column", _checked_cell_size),
+        "in the data's units. It chooses sparse cells, which need none of the parameters above",
+        on_a_core="one for sparse cells",
+        none_word="none",
+    )
+    min_points: int = parameter(5, whole(1, MAX_MIN_POINTS), "what a sparse cell and its neighbours hold, if it is hot")
+    period: Any = parameter(
+        None,
+        Values("a length, or one per column", _checked_lengths),
+        "after which an axis of sparse cells wraps; 0 for one that does not",
+        none_word="none",
+    )
 
 
 class Settings(Parameters, CommonSettings):
-    """Here `max_steps` is always a number."""
+    """Here a dense lattice's `max_steps` is always a number."""
 
     @classmethod
     def checked(cls, given: dict[str, Any]) -> Self:
         settings = super().checked(given)
+        settings._refuse_idle_parameters()
+        if settings.cell_size is not None:
+            return settings
         if settings.stop == "coverage" and settings.n_clusters is None:
             raise InputError("n_clusters must be given with stop='coverage' (-k)")
         most = COVERAGE_STEPS if settings.stop == "coverage" else PERSISTENCE_STEPS
         steps = most if settings.max_steps is None else settings.max_steps
         settings.max_steps = whole_number("max_steps", steps, 0, most)
         return settings
+
+    def _refuse_idle_parameters(self) -> None:
+        """Those of the other kind of lattice would have no effect, so to give one is a mistake."""
+        sparse = self.cell_size is not None
+        for name in _ONLY_DENSE if sparse else _ONLY_SPARSE:
+            if getattr(self, name) != getattr(Parameters, name):
+                raise InputError(f"{name} cannot be used with cell_size" if sparse else f"{name} needs a cell_size")
+        for name in ("input_gaps", "input_step"):
+            if sparse and np.any(getattr(self, name)):
+                raise InputError(f"{name} cannot be used with cell_size")
+
+    @property
+    def wraps(self) -> bool:
+        return bool(np.any(self.period))
 
     @property
     def heat_bias(self) -> float:

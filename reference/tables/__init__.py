@@ -3,8 +3,9 @@
 from .cell_map import CellMap
 from .prototypes import Prototypes
 from .rules import Rules
+from .sparse_cells import SparseCells
 from .table import UNLABELLED, Table
 
-TABLES: dict[str, type[Table]] = {table.kind: table for table in (CellMap, Prototypes, Rules)}
+TABLES: dict[str, type[Table]] = {table.kind: table for table in (CellMap, Prototypes, Rules, SparseCells)}
 
-__all__ = ["TABLES", "UNLABELLED", "CellMap", "Prototypes", "Rules", "Table"]
+__all__ = ["TABLES", "UNLABELLED", "CellMap", "Prototypes", "Rules", "SparseCells", "Table"]

@@ -1,0 +1,136 @@
+"""SCA on a dense lattice, as the paper has it. These are the functions of the estimator's `Lattice`."""
+
+import math
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..capacity import next_power_of_two
+from ..errors import InputError
+from ..extents import Extents, extents_of
+from ..scaling import Scaling, choose_scaling
+from ..status import Status
+from ..tables import UNLABELLED, CellMap
+from .capacity import SCACapacity
+from .lattice import (
+    DEFAULT_CELLS,
+    LINE_CELLS,
+    choose_shape,
+    count_cells,
+    extents_of_cells,
+    given_shape,
+    grow,
+    labels_of,
+    neighbours,
+)
+from .sequential import as_published
+from .settings import MAX_COUNT_BITS, MAX_FEATURES, Settings
+from .stops import Clustering, by_coverage, by_persistence
+
+if TYPE_CHECKING:
+    from .estimator import SCA
+
+LEARNER = "sca"
+CAPACITY = SCACapacity
+
+
+def check_features(features: int) -> None:
+    if features > MAX_FEATURES:
+        raise InputError(f"a lattice serves at most {MAX_FEATURES} features, not {features}: use HiDUALM (-a hidualm)")
+
+
+def scaling(model: "SCA", data: NDArray[Any]) -> Scaling:
+    return choose_scaling(data, model.settings_)
+
+
+def begin(model: "SCA", data: NDArray[Any]) -> None:
+    shape = choose_shape(model.settings_, data, model.quantiser_, model.capacity)
+    if model.capacity and model.settings_.fixed:
+        model.capacity.admit(model.settings_, shape)
+    model.counts_ = np.zeros(shape, np.int64)
+
+
+def outside(model: "SCA", data: NDArray[Any]) -> tuple[NDArray[np.int64], float]:
+    saturated = model.quantiser_.count_saturated(data)
+    return saturated, float(model.quantiser_.saturates(data).mean()) if saturated.any() else 0.0
+
+
+def add(model: "SCA", data: NDArray[Any]) -> tuple[Status, NDArray[np.int64], Extents]:
+    settings, shape, earlier = model.settings_, model.counts_.shape, int(model.counts_.sum())
+    cells, added = count_cells(data, model.quantiser_, shape, model.input_step_, earlier)
+    model.counts_ = model.counts_ + added.reshape(shape)
+    core = settings.capacity if settings.fixed else None
+    most = 2 ** (core.count_bits if core else MAX_COUNT_BITS) - 1
+    counts = np.minimum(model.counts_.ravel(), most)
+    states, model.n_steps_, cut_short, model.n_basins_, model.scores_, held = _cluster(model, counts, neighbours(shape))
+
+    # Only the sequential schedule can leave a state with no point; its cells go to cluster 0.
+    found, label_of = np.flatnonzero(np.bincount(states[counts > 0])), np.zeros(states.max() + 1, np.int64)
+    label_of[found] = np.arange(len(found))
+    model.table_ = table = CellMap(label_of[states].reshape(shape))
+    model.labels_ = labels_of(cells, table)
+
+    status = Status.STALLED if cut_short else Status.OK
+    if len(found) < (settings.n_clusters or 0):
+        status = Status.FEWER_CLUSTERS
+    if model.counts_.max() > most:
+        status = Status.COUNTER_FULL
+    if core and len(found) > core.clusters:
+        status = Status.TABLE_FULL
+    if core and model.n_basins_ > core.basins:
+        status = Status.BASINS_FULL
+    model.cell_labels_ = table.labels if status.fitted else np.full(shape, UNLABELLED)
+    sizes = np.bincount(table.labels.ravel(), counts * held, len(found)).astype(np.int64)
+    return status, sizes, _extents(model, None if earlier else data, table)
+
+
+def _cluster(model: "SCA", counts: NDArray[np.int64], around: NDArray[np.int32]) -> Clustering:
+    settings = model.settings_
+    if settings.stop == "persistence":
+        return by_persistence(counts, around, settings, int(model.counts_.sum()))
+    if settings.schedule != "sequential":
+        return by_coverage(counts, around, settings)
+    states, steps, reached, held = as_published(counts, around, settings)
+    return Clustering(states, steps, not reached, int(np.count_nonzero(counts)), np.empty(0, np.int64), held)
+
+
+def _extents(model: "SCA", data: NDArray[Any] | None, table: CellMap) -> Extents:
+    """Cells stand in where the rows are gone, or where only the dither put any in a cluster."""
+    if data is None:
+        return extents_of_cells(model.counts_, table, model.quantiser_)
+    return extents_of(data, model.labels_, table.n_clusters).filled_from(lambda: _extents(model, None, table))
+
+
+def readings(model: "SCA") -> dict[str, int]:
+    return {"clusters": model.n_clusters_, "basins": model.n_basins_, "steps": model.n_steps_}
+
+
+def repeating_parameters(model: "SCA") -> dict[str, Any]:
+    return {"shape": model.counts_.shape}
+
+
+def pin(model: "SCA") -> None:
+    """With no fit and no shape, the lattice is the largest that data could grow."""
+    if model.shape is None:
+        features, core = model.planned_features(), model.capacity
+        side = math.floor(core.stride ** (1 / (features - 1)) + 1e-9) if features > 1 else LINE_CELLS
+        model.shape = grow([side] * features, DEFAULT_CELLS, core)
+
+
+def core_for(settings: Settings, features: int) -> SCACapacity:
+    shape = given_shape(settings, features) or (1,) * features
+    capacity = settings.capacity or SCACapacity.to_hold(settings, shape)
+    capacity.admit(settings, shape)
+    return capacity
+
+
+def fitted_core(model: "SCA") -> SCACapacity:
+    capacity = model.capacity or SCACapacity.to_hold(model.settings_, model.counts_.shape)
+    capacity.admit(model.settings_, model.counts_.shape)
+    basins, clusters = (
+        max(capacity.basins, next_power_of_two(model.n_basins_)),
+        max(capacity.clusters, model.n_clusters_),
+    )
+    return model.capacity or replace(capacity, basins=basins, clusters=clusters)
