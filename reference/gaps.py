@@ -17,6 +17,7 @@ _THINNED = 256
 _WIDE = 2  # a stretch is wide if it is this many times all that is left without the wide ones
 _FEWEST_RARE = 3  # values in a rare group
 _RARE_SHARE = 8  # a rare group holds one in this many of the values beyond the bulk, or more
+_MARGIN_SHARE = 32  # the first and the last span are widened outwards to this share of the room, if they are narrower
 _ROOM_OVER_INNER = 3  # room between spans is this many times the widest stretch inside the bulk, or more
 
 Values = NDArray[np.float64]
@@ -60,7 +61,7 @@ def _wide_stretches(thinned: Values, most: int) -> NDArray[np.int64]:
 
 
 def find_gaps(ordered: Values, most: int) -> tuple[float, float, Values] | None:
-    """A sorted column's range, and its gaps as rows of (start, end); or None if it needs no gap."""
+    """A sorted column's range, and its gaps as rows of (start, end); or None if its fence will do."""
     thinned = thin(ordered)
     cuts = _wide_stretches(thinned, most)
     inner = Spans(thinned[np.append(0, cuts + 1)], thinned[np.append(cuts, -1)])
@@ -79,10 +80,16 @@ def find_gaps(ordered: Values, most: int) -> tuple[float, float, Values] | None:
     widest_inside = np.delete(np.diff(thinned), cuts).max()
     room = max((highs - lows).sum() / (2 * np.sqrt(max(len(stretches), 1))), _ROOM_OVER_INNER * widest_inside)
     too_wide = stretches > _WIDE * room
-    if not too_wide.any():
+    if not too_wide.any() and not len(rare.lows):
         return None
-    kept = room * (1.5 - 0.5 * stretches[too_wide].min() / stretches[too_wide])
-    return lows[0], highs[-1], np.column_stack([highs[:-1][too_wide] + kept / 2, lows[1:][too_wide] - kept / 2])
+    kept = room * (1.5 - 0.5 * stretches[too_wide].min(initial=np.inf) / stretches[too_wide])
+    gaps = np.column_stack([highs[:-1][too_wide] + kept / 2, lows[1:][too_wide] - kept / 2])
+
+    # At the very end of the range, a marker value would look like the strays that saturate there.
+    margin = room / _MARGIN_SHARE
+    with np.errstate(over="ignore"):
+        low, high = np.nan_to_num([min(lows[0], highs[0] - margin), max(highs[-1], lows[-1] + margin)])
+    return low, high, gaps
 
 
 def _rare_groups(beyond: Values, reach: float, most: int) -> Spans:
