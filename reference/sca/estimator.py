@@ -113,6 +113,7 @@ class SCA(Clusterer, Parameters):
     cell_labels_: NDArray[np.int64]
     n_steps_: int
     n_basins_: int
+    n_on_rim_: int
     scores_: NDArray[Any]
     cells_: Cells
     hot_: NDArray[np.bool_]
@@ -137,7 +138,7 @@ class SCA(Clusterer, Parameters):
         self._lattice.check_features(features)
 
     def _scaling(self, data: NDArray[Any], settings: Settings) -> Scaling:
-        for name in ("n_steps_", "n_basins_", "scores_", "cells_", "hot_", "axes_", "range_", "n_points_"):
+        for name in ("n_steps_", "n_basins_", "n_on_rim_", "scores_", "cells_", "hot_", "axes_", "range_", "n_points_"):
             vars(self).pop(name, None)  # the last fit may have had the other lattice
         return self._lattice.scaling(self, data)
 

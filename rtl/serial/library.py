@@ -54,11 +54,12 @@ class Ranking(Routines):
     A link's *precedence* is its score above a tie-break that is never 0, so no two are equal.
     The *cutoff* is the lowest precedence that is cut. `height` gives a precedence's score on the scale
     on which drops are compared; it is also asked for precedence 0, which stands for the end of the links.
+    Unless `steep` is 0, a drop of that much wins over all earlier ones.
     """
 
-    def __init__(self, machine: Machine, precedences: Array, height: Callable[[int], int]) -> None:
+    def __init__(self, machine: Machine, precedences: Array, height: Callable[[int], int], steep: int = 0) -> None:
         super().__init__(machine)
-        self.precedences, self.height, self.beyond = precedences, height, machine.beyond
+        self.precedences, self.height, self.steep, self.beyond = precedences, height, steep, machine.beyond
 
     def trips(self, most_cut: int) -> Trips:
         return {
@@ -92,6 +93,8 @@ class Ranking(Routines):
             drop = (self.height(upper) - self.height(lower)) * bit_length(rank)
             if drop > steepest:
                 steepest, cutoff = drop, upper
+                if self.steep:
+                    steepest = min(drop, self.steep - 1)
             if not self.height(lower):
                 break
             upper = lower
