@@ -26,6 +26,7 @@ from .labellers import registers as labeller_registers
 from .labellers.core import LabellerCore
 from .labellers.images import KIND_CODES
 from .netlist import to_verilog
+from .record_registers import record_values
 from .registers import WORD_MASK, Register, by_name
 from .sca import cost as sca_cost
 from .sca import job as sca_job
@@ -190,11 +191,14 @@ def shrunk(model: Clusterer, cells: int, steps: int) -> Clusterer:
     return model.pinned().set_params(**learner_of(model).shrink(model, cells, steps))
 
 
-def fit_writes(model: Clusterer, frame_points: int | None = None, *, aligned: bool = False) -> list[tuple[int, int]]:
+def fit_writes(
+    model: Clusterer, frame_points: int | None = None, *, aligned: bool = False, records: bool = False
+) -> list[tuple[int, int]]:
     """The (address, value) writes after which the model's core fits the next frame, of `frame_points` points.
 
     A fitted model gives the writes that repeat its fit. An unfitted one, such as a preset, needs `frame_points` and a
-    capacity, and gives the settings of its datasheet. With `aligned`, each point starts a beat.
+    capacity, and gives the settings of its datasheet. With `aligned`, each point starts a beat. With `records`, the
+    core sends its records, which the design must then take.
     """
     if frame_points is not None:
         frame_points = whole_number("frame_points", frame_points, 1, WORD_MASK)
@@ -205,7 +209,8 @@ def fit_writes(model: Clusterer, frame_points: int | None = None, *, aligned: bo
         model = example.stand_in(model)
     capacity, kind = model.core_capacity(), learner_of(model)
     registers = by_name(kind.register_table(capacity))
-    values = {**kind.plan_job(model, capacity, frame_points).values, "aligned": int(aligned), "start": 1}
+    values = {**kind.plan_job(model, capacity, frame_points).values, "aligned": int(aligned)}
+    values |= record_values(registers, records) | {"start": 1}
     return [pair for name, value in values.items() for pair in registers[name].split(value)]
 
 
