@@ -5,22 +5,26 @@ from numpy.typing import NDArray
 
 from ..kernels import compiled
 from ..tables.rules import Cuts, Level
-from ..tables.table import Labels
+from ..tables.table import UNLABELLED, Labels
 from .grouping import group_by
 from .ids import Ink, segment, spread
 from .settings import Settings
 
 
 class Zoom:
-    """The levels fitted to the stored points' bins, and the points' labels after each."""
+    """The levels fitted to the stored points' bins, and the points' labels after each.
 
-    def __init__(self, bins: NDArray[np.int16], settings: Settings) -> None:
+    Points that are `marked` as saturated count in the root's cuts, and are outliers from there on.
+    """
+
+    def __init__(self, bins: NDArray[np.int16], settings: Settings, marked: NDArray[np.bool_] | bool = False) -> None:
         self.levels: list[Level] = []
         self.level_labels: list[Labels] = []
         nodes, faint_limit = np.zeros(len(bins), np.int64), settings.faint_limit(bins.shape[1])
         for _ in range(settings.divisive_levels):
             order, starts = group_by(nodes)
             cuts = Cuts(*_cut_nodes(bins[order].T.copy(), starts, settings.ink, settings.smallest_zoomed))
+            nodes[marked] = UNLABELLED
             level = Level.learnt(cuts, bins, nodes, faint_limit)
             self.levels.append(level)
             self.level_labels.append(nodes.copy())
