@@ -2,11 +2,13 @@
 
 import itertools
 import math
-from collections import Counter
+from collections import Counter, namedtuple
 from fractions import Fraction
 
 from hidualm_oracle import log
 from inkcell.reference.sca.heat import firing
+
+Edge = namedtuple("Edge", "one other score clear strong shallow stray ring")
 
 
 class Oracle:
@@ -16,6 +18,9 @@ class Oracle:
         self.settings, self.shape, self.points = settings, shape, len(words)
         self.cells = list(itertools.product(*map(range, shape)))
         self.counts = Counter(self.cell_of(point) for point in words.tolist())
+        ends = (0, 2**settings.input_bits - 1)
+        on_rim = sum(any(word in ends and size > 1 for word, size in zip(point, shape, strict=True)) for point in words)
+        self.pile = int(0.75 * on_rim) if on_rim <= self.points / 64 else 0
         self.hottest = 2**settings.temperature_bits - 1
         self.paper = settings.stop == "coverage"
         self.full = (
@@ -23,7 +28,7 @@ class Oracle:
         )
         self.sources = {cell for cell, count in self.counts.items() if count >= self.full}
         self.heat = {cell: self.hottest if cell in self.sources else 0 for cell in self.cells}
-        self.steps, self.basin, self.edges = 0, {}, []
+        self.steps, self.basin, self.edges, self.rings = 0, {}, [], Counter()
         self.members = []  # per basin: the cells of its cluster; merged basins share one list
         states = self._by_coverage() if settings.stop == "coverage" else self._by_persistence()
         order = sorted(set(states.values()))
@@ -59,8 +64,11 @@ class Oracle:
         return [cell for cell in self.cells if self.heat[cell] > (0.8 if self.paper else 0.5) * self.hottest]
 
     def _enlarged(self, queue):
+        self.rings = dict.fromkeys(queue, 0)
         for cell in queue:
-            queue += [other for other in self.around(cell) if other not in queue]
+            reached = [other for other in self.around(cell) if other not in self.rings]
+            queue += reached
+            self.rings |= dict.fromkeys(reached, self.rings[cell] + 1)
         return queue
 
     def _take(self, cell, keys):
@@ -72,27 +80,31 @@ class Oracle:
         for other in taken:
             sides = self.members[basin], self.members[self.basin[other]]
             if sides[0] is not sides[1]:
-                self.edges.append((basin, self.basin[other], *self._judge(sides, keys[cell], keys)))
+                self.edges.append(Edge(basin, self.basin[other], *self._judge(sides, cell, keys)))
                 sides[0].extend(sides[1])
                 self.members = [sides[0] if members is sides[1] else members for members in self.members]
 
-    def _judge(self, sides, key, keys):
-        """A merge's score, and whether it is clear, strong and shallow, and joins a stray."""
+    def _judge(self, sides, at, keys):
+        """The rest of the `Edge` of a merge that the cell `at` makes."""
 
         def persistence(allowance):
             return min(sum(self.counts[cell] * (key - allowance - keys[cell]) for cell in side) for side in sides)
 
+        key, ring = keys[at], self.rings[at]
         step, line = max(key - 96, 0), sum(size > 1 for size in self.shape) <= 1
-        share = {8: 0.375, 4: 0.625}.get(self.full, 0.75)
+        share = 0.875 if line else {8: 0.375, 4: 0.625}.get(self.full, 0.75)
+        fewest = min(sum(self.counts[cell] for cell in side) for side in sides)
+        strays, clears = [edge for edge in self.edges if edge.stray], sum(edge.clear for edge in self.edges)
+        remote = ring - (strays[-1].ring if strays else 0) >= 8
+        clump = bool(strays) and (fewest < 10 or fewest <= len(strays) - 16 - 2 * clears)
+        noise = fewest <= self.pile or (clump and not remote)
+
         deep = persistence((12 if line else 6) + int(share * step)) > 4 * (step + 16)
-        fewest, left = (
-            min(sum(self.counts[cell] for cell in side) for side in sides),
-            persistence((6 if line else 3) + step // 4),
-        )
         unbridged = key == 352 and persistence(0) > (384 if fewest >= 10 else 1024)
-        strays, clears = (sum(edge[place] for edge in self.edges) for place in (6, 3))
-        clear = (deep or unbridged) and fewest > strays - 16 - 2 * clears
-        return persistence(0), clear, left > 16 * self._root() and fewest >= 10, left <= 0, fewest == 1 and step >= 64
+        clear = (deep or unbridged or (remote and fewest >= 10)) and not noise
+        left = persistence((6 if line else 3) + step // 4)
+        strong = left > 16 * self._root() and fewest >= 10 and not noise
+        return persistence(0), clear, strong, left <= 0 or noise, fewest == 1 and step >= 64, ring
 
     def _root(self):
         return 2 ** (self.points.bit_length() // 2)
@@ -114,18 +126,19 @@ class Oracle:
         return {cell: oldest[basin] for cell, basin in self.basin.items()}
 
     def _splits(self, keys):
-        ranked = sorted(self.edges, key=lambda edge: -edge[2])
-        clear = [edge for edge in ranked if edge[3]]
+        ranked = sorted(self.edges, key=lambda edge: -edge.score)
+        clear = [edge for edge in ranked if edge.clear]
         if self.settings.n_clusters:
-            return (clear + [edge for edge in ranked if not edge[3]])[: self.settings.n_clusters - 1]
+            return (clear + [edge for edge in ranked if not edge.clear])[: self.settings.n_clusters - 1]
         due = math.ceil(Fraction(3 * self.full * len(self.cells), self.points))
         late = [key for key in keys.values() if key == 352 or key - 96 > due]
-        if not (any(edge[4] for edge in ranked) and (clear or len(late) > len(self.cells) / 8)):
+        if not (any(edge.strong and not edge.clear for edge in ranked) and (clear or len(late) > len(self.cells) / 8)):
             return clear
-        ranked = [edge for edge in ranked if not edge[5]]
-        logs = [log(score + 8 * self._root()) for score in [*(edge[2] for edge in ranked), 0][:64]]
+        ranked = [edge for edge in ranked if not edge.shallow]
+        logs = [log(score + 8 * self._root()) for score in [*(edge.score for edge in ranked), 0][:64]]
         drops = [(logs[rank - 1] - logs[rank]) * rank.bit_length() for rank in range(1, len(logs))]
-        return clear + ranked[: drops.index(max(drops)) + 1]
+        steep = [rank for rank, drop in enumerate(drops, 1) if drop >= 4 * 256]
+        return clear + ranked[: steep[-1] if steep else drops.index(max(drops)) + 1]
 
     def _by_coverage(self):
         keys = dict.fromkeys(self.cells, 0)

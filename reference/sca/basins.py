@@ -11,11 +11,13 @@ from .settings import PERSISTENCE_STEPS
 SOURCE_KEY = 96  # a cell that is just full; fuller cells come before it, and the others after
 COLD_KEY = SOURCE_KEY + PERSISTENCE_STEPS + 1
 UNTAKEN = -1
+_UNQUEUED = -1
 
 
 class Merges(NamedTuple):
-    """For each merge, in order: the key of the cell that made it, and both sides' sums at that moment."""
+    """For each merge, in order: the cell that made it, its key, and both sides' sums at that moment."""
 
+    cells: NDArray[np.int64]
     keys: NDArray[np.int64]
     points: NDArray[np.int64]  # [merge, side]: Σ count
     moments: NDArray[np.int64]  # [merge, side]: Σ count · key
@@ -38,13 +40,13 @@ class Basins(NamedTuple):
     @classmethod
     def empty(cls, cells: int) -> "Basins":
         points, moments = np.zeros((2, cells), np.int64)
-        edges = np.zeros((cells, 7), np.int64)
+        edges = np.zeros((cells, 8), np.int64)
         return cls(np.full(cells, UNTAKEN), np.arange(cells), points, moments, edges, np.zeros(2, np.int64))
 
     @property
     def merges(self) -> Merges:
         edges = self.edges[: self.used[1]]
-        return Merges(edges[:, 2], edges[:, 3:5], edges[:, 5:])
+        return Merges(edges[:, 2], edges[:, 3], edges[:, 4:6], edges[:, 6:])
 
 
 def source_keys(counts: NDArray[np.int64], full_count: int = 1) -> NDArray[np.int64]:
@@ -58,18 +60,21 @@ def source_keys(counts: NDArray[np.int64], full_count: int = 1) -> NDArray[np.in
 
 
 @compiled()
-def enlarge(queue: NDArray[np.int64], around: NDArray[np.int32]) -> NDArray[np.int64]:
-    """The queue, followed by all other cells in the order in which it reaches them."""
-    order, queued = np.empty(len(around), np.int64), np.zeros(len(around), np.bool_)
-    order[: len(queue)], queued[queue] = queue, True
+def enlarge(queue: NDArray[np.int64], around: NDArray[np.int32]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The queue, followed by all other cells in the order in which it reaches them; and each cell's *ring*.
+
+    The queue is ring 0, and the cells that one ring adds to it are the next.
+    """
+    order, rings = np.empty(len(around), np.int64), np.full(len(around), _UNQUEUED)
+    order[: len(queue)], rings[queue] = queue, 0
     length = len(queue)
     for head in range(len(order)):
         for side in range(around.shape[1]):
             neighbour = around[order[head], side]
-            if not queued[neighbour]:
-                order[length], queued[neighbour] = neighbour, True
+            if rings[neighbour] == _UNQUEUED:
+                order[length], rings[neighbour] = neighbour, rings[order[head]] + 1
                 length += 1
-    return order
+    return order, rings
 
 
 @kernel(inline="always")
@@ -109,7 +114,8 @@ def take(
             other = root if of_cell[neighbour] in (UNTAKEN, basin) else root_of(of_cell[neighbour], parent)
             if other == root:
                 continue
-            edges[used[1]] = basin, of_cell[neighbour], key, points[root], points[other], moments[root], moments[other]
+            sums = points[root], points[other], moments[root], moments[other]
+            edges[used[1]] = (basin, of_cell[neighbour], cell, key, *sums)
             used[1] += 1
             root, younger = min(root, other), max(root, other)
             parent[younger] = root

@@ -49,7 +49,7 @@ def begin(model: "SCA", data: NDArray[Any]) -> None:
     shape = choose_shape(model.settings_, data, model.quantiser_, model.capacity)
     if model.capacity and model.settings_.fixed:
         model.capacity.admit(model.settings_, shape)
-    model.counts_ = np.zeros(shape, np.int64)
+    model.counts_, model.n_on_rim_ = np.zeros(shape, np.int64), 0
 
 
 def outside(model: "SCA", data: NDArray[Any]) -> tuple[NDArray[np.int64], float]:
@@ -59,8 +59,8 @@ def outside(model: "SCA", data: NDArray[Any]) -> tuple[NDArray[np.int64], float]
 
 def add(model: "SCA", data: NDArray[Any]) -> tuple[Status, NDArray[np.int64], Extents]:
     settings, shape, earlier = model.settings_, model.counts_.shape, int(model.counts_.sum())
-    cells, added = count_cells(data, model.quantiser_, shape, model.input_step_, earlier)
-    model.counts_ = model.counts_ + added.reshape(shape)
+    cells, added, on_rim = count_cells(data, model.quantiser_, shape, model.input_step_, earlier)
+    model.counts_, model.n_on_rim_ = model.counts_ + added.reshape(shape), model.n_on_rim_ + on_rim
     core = settings.capacity if settings.fixed else None
     most = 2 ** (core.count_bits if core else MAX_COUNT_BITS) - 1
     counts = np.minimum(model.counts_.ravel(), most)
@@ -89,7 +89,7 @@ def add(model: "SCA", data: NDArray[Any]) -> tuple[Status, NDArray[np.int64], Ex
 def _cluster(model: "SCA", counts: NDArray[np.int64], around: NDArray[np.int32]) -> Clustering:
     settings = model.settings_
     if settings.stop == "persistence":
-        return by_persistence(counts, around, settings, int(model.counts_.sum()))
+        return by_persistence(counts, around, settings, int(model.counts_.sum()), model.n_on_rim_)
     if settings.schedule != "sequential":
         return by_coverage(counts, around, settings)
     states, steps, reached, held = as_published(counts, around, settings)

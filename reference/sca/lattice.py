@@ -1,7 +1,7 @@
 """The lattice: its shape, the cell of each point, and each cell's neighbours."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,14 +64,20 @@ def grow(limits: list[int], budget: int, core: SCACapacity | None) -> tuple[int,
     return tuple(shape)
 
 
+class Counted(NamedTuple):
+    addresses: NDArray[np.int64]  # of each point's cell
+    counts: NDArray[np.int64]  # the points in each cell, once they are dithered
+    on_rim: int  # those that then have the first or the last word of an axis with more than one cell
+
+
 def count_cells(
     data: NDArray[Any], quantiser: Quantiser, shape: tuple[int, ...], steps: NDArray[np.float64], first_number: int
-) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The address of each point's cell, and the number of points in each cell once they are dithered."""
+) -> Counted:
     addresses, steps = np.empty(len(data), np.int64), quantiser.scale_steps(steps)
+    rim = tuple((0.0, float(quantiser.full_scale)) if size > 1 else (-np.inf, np.inf) for size in shape)
 
-    def count(pieces: Pieces) -> NDArray[np.int64]:
-        counts = np.zeros(math.prod(shape), np.int64)
+    def count(pieces: Pieces) -> tuple[NDArray[np.int64], int]:
+        counts, on_rim = np.zeros(math.prod(shape), np.int64), 0
         for rows, piece in pieces:
             points, cells = quantiser.scale(piece), addresses[rows]
             locate(points, shape, quantiser.bits, cells)
@@ -79,13 +85,15 @@ def count_cells(
                 dither(points, first_number + rows.start + np.arange(len(points)), steps, quantiser.bits)
                 locate(points, shape, quantiser.bits, cells := np.empty_like(cells))
             _count(cells, counts)
-        return counts
+            on_rim += _count_on_rim(points, rim)
+        return counts, on_rim
 
-    return addresses, sum(in_threads(data, count), np.zeros(1, np.int64))
+    counts, on_rim = zip(*in_threads(data, count), strict=True)
+    return Counted(addresses, np.sum(counts, axis=0), sum(on_rim))
 
 
 def cells_of(data: NDArray[Any], quantiser: Quantiser, shape: tuple[int, ...]) -> NDArray[np.int64]:
-    return count_cells(data, quantiser, shape, np.zeros(len(shape)), 0)[0]
+    return count_cells(data, quantiser, shape, np.zeros(len(shape)), 0).addresses
 
 
 def labels_of(addresses: NDArray[np.int64], table: CellMap) -> NDArray[np.int64]:
@@ -112,6 +120,19 @@ def extents_of_cells(counts: NDArray[np.int64], table: CellMap, quantiser: Quant
 def _count(addresses: NDArray[np.int64], counts: NDArray[np.int64]) -> None:
     for point in range(len(addresses)):
         counts[np.uint64(addresses[point])] += 1
+
+
+@kernel()
+def _count_on_rim(points: NDArray[np.float64], rim: tuple[tuple[float, float], ...]) -> int:
+    """`rim` has each axis's two ends. A tuple lets the loop unroll."""
+    values, count = points.reshape(-1), 0
+    for point in range(len(points)):
+        outermost = False
+        for axis in range(len(rim)):
+            value = values[point * len(rim) + axis]
+            outermost |= (value <= rim[axis][0]) | (value >= rim[axis][1])
+        count += outermost
+    return count
 
 
 def neighbours(shape: tuple[int, ...]) -> NDArray[np.int32]:

@@ -11,7 +11,7 @@ from .heat import NEVER, spread_heat, temperatures
 from .sequential import covered, largest_states
 from .settings import Settings
 from .sources import Sources
-from .splits import find_splits, has_voids, judge, splits_for
+from .splits import find_splits, has_voids, judge, largest_pile, splits_for
 
 
 class Clustering(NamedTuple):
@@ -23,7 +23,9 @@ class Clustering(NamedTuple):
     held: NDArray[np.bool_] | bool = True  # the cells whose points count towards the clusters' sizes
 
 
-def by_persistence(counts: NDArray[np.int64], around: NDArray[np.int32], settings: Settings, points: int) -> Clustering:
+def by_persistence(
+    counts: NDArray[np.int64], around: NDArray[np.int32], settings: Settings, points: int, on_rim: int
+) -> Clustering:
     sources = Sources.of(counts, settings, points)
     hot_step, _, steps, stalled = spread_heat(sources, around, settings)
     keys = np.minimum(SOURCE_KEY + hot_step, COLD_KEY)
@@ -31,10 +33,11 @@ def by_persistence(counts: NDArray[np.int64], around: NDArray[np.int32], setting
     queued = np.flatnonzero((hot_step != NEVER) | (counts > 0))
     basins = Basins.empty(len(counts))
     queue = queued[np.argsort(keys[queued].astype(np.uint16), kind="stable")]
-    take(enlarge(queue, around), keys, counts, around, basins, True)
+    order, rings = enlarge(queue, around)
+    take(order, keys, counts, around, basins, True)
 
     is_line = bool(around[0].max() <= 1)  # the first cell's neighbours are a stride away
-    verdicts = judge(basins.merges, points, sources.full_count, is_line)
+    verdicts = judge(basins.merges, rings, points, largest_pile(on_rim, points), sources.full_count, is_line)
     if settings.n_clusters:
         splits = splits_for(verdicts, settings.n_clusters)
     else:
@@ -64,7 +67,8 @@ def by_coverage(counts: NDArray[np.int64], around: NDArray[np.int32], settings: 
     states = np.append(root, UNTAKEN)[basins.of_cell]
     kept = np.isin(states, largest_states(basins.points[: basins.used[0]], wanted))
     basins.of_cell[:] = np.where(kept, states, UNTAKEN)
-    take(enlarge(np.flatnonzero(kept), around)[np.count_nonzero(kept) :], keys, counts, around, basins, False)
+    order, _ = enlarge(np.flatnonzero(kept), around)
+    take(order[np.count_nonzero(kept) :], keys, counts, around, basins, False)
     return Clustering(basins.of_cell, steps, not reached, int(basins.used[0]), np.empty(0, np.int64), kept)
 
 

@@ -17,6 +17,7 @@ from .shapes import Shapes
 from .worst_case import count_clocks, crowding_clocks, flood_clocks, heat_clocks, layout_clocks
 
 _SHELL_CLOCKS = 8  # more than the shell takes to hand a frame to a job, or a label to the port
+_serial_program = cache(SCAProgram)  # each job needs its bounds, and compiling it takes a while
 
 
 def memories(capacity: SCACapacity) -> tuple[Memory, ...]:
@@ -38,7 +39,7 @@ def estimate(capacity: SCACapacity) -> Estimate:
 
 def bounds(settings: Settings, capacity: SCACapacity) -> Bounds:
     if capacity.serial:
-        return serial.bounds(SCAProgram(capacity), settings)
+        return serial.bounds(_serial_program(capacity), settings)
     fit = heat_clocks(settings, capacity) + flood_clocks(settings, capacity)
     intake, counting, labelling = Intake.of(capacity, capacity.features), *_latencies(capacity)
     burst = capacity.bus_words * intake.clocks + _SHELL_CLOCKS  # the points of one beat are taken at once

@@ -13,7 +13,8 @@ from ..deep_ram import look_up
 from ..labellers.binner import locate
 from ..pipeline import Pipeline, latency_of
 from ..ram import MemoryPort, queue
-from .shapes import FLAG_LATENCY, SHORT_STEP_BITS, Shapes, count_in, warming_cell
+from .rim import Rim
+from .shapes import FLAG_LATENCY, POINTS_BITS, SHORT_STEP_BITS, Shapes, count_in, warming_cell
 
 _GATHERED_BITS = 5  # an incrementer's line has a score of stages at most, and so gathers no more points
 _SPARE_BUNDLES = 15  # with these, scattered points go nearly a bundle per clock
@@ -190,10 +191,12 @@ class Counter(Block):
     lattice: data.View  # its sizes and strides
     rows: stream.Interface  # the fit frame
     full_count: Signal  # the points that make a cell a source
+    points: Signal  # in the frame
     open: Signal  # the frame may come
     reads: list[MemoryPort]  # to each slice of the cell store
     writes: list[MemoryPort]  # to the same slices
     full: Signal  # a count saturated
+    pile: Signal  # the most points that could be a pile on the rim
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes, slices = shapes, shapes.capacity.point_lanes
@@ -204,10 +207,12 @@ class Counter(Block):
                 "lattice": In(shapes.lattice),
                 "rows": In(shapes.rows),
                 "full_count": In(shapes.full_count),
+                "points": In(POINTS_BITS),
                 "open": Out(1),
                 "reads": Out(shapes.slice_reads).array(slices),
                 "writes": Out(shapes.slice_writes).array(slices),
                 "full": Out(1),
+                "pile": Out(POINTS_BITS),
             }
         )
 
@@ -216,6 +221,10 @@ class Counter(Block):
         m.submodules.binner = binner = Binner(self._shapes)
         taken, located = self.rows.valid & self.rows.ready, binner.o
         m.d.comb += [*assign(binner.i, valid=taken, payload=self.rows.payload), binner.lattice.eq(self.lattice)]
+        m.submodules.rim = rim = Rim(self._shapes)
+        m.d.comb += assign(rim.i, valid=taken, payload=self.rows.payload)
+        m.d.comb += assign(rim, restart=self.lay_out.go, sizes=self.lattice.sizes, points=self.points)
+        m.d.comb += self.pile.eq(rim.pile)
 
         incrementers, dealers = [Incrementer(self._shapes) for _ in self.reads], []
         for number, incrementer in enumerate(incrementers):
@@ -246,6 +255,8 @@ class Counter(Block):
                 m.d.sync += self.open.eq(1)
                 m.next = "Count"
             with m.State("Count"), m.If(located.valid & located.last):
+                m.next = "Rim"
+            with call(m, "Rim", rim.job):
                 m.next = "Drain"
             with after(m, "Drain", FLAG_LATENCY), m.If(~busy):
                 m.next = "Done"

@@ -94,7 +94,8 @@ class Learner(Block):
 
         wiring.connect(m, wiring.flipped(self.rows), counter.rows)
         wiring.connect(m, counter.lay_out, layout.job)
-        m.d.comb += [counter.lattice.eq(lattice), self.open.eq(counter.open)]
+        m.d.comb += [*assign(counter, lattice=lattice, points=settings.frame_points), self.open.eq(counter.open)]
+        m.d.comb += clustering.pile.eq(counter.pile)
 
         wiring.connect(m, wiring.flipped(settings), clustering.settings)
         m.d.comb += assign(clustering, geometry=layout.geometry, heat_steps=heat.steps, cluster=self.cluster)

@@ -16,7 +16,12 @@ from ...reference.sca.splits import (
     FRINGE_STRAYS,
     FRINGE_STRAYS_PER_CLUSTER,
     LATE_FACTOR,
+    LINE_EIGHTHS,
+    PILE_QUARTERS,
+    REMOTE_RINGS,
+    RIM_SHIFT,
     SIZEABLE_POINTS,
+    STEEP_DROP,
     STRAY_STEPS,
     STRONG_KEYS,
     STRONG_ROOTS_SHIFT,
@@ -59,10 +64,13 @@ class SCAProgram(Program):
     root_points = Variable()  # a power of two near the square root of the number of points
     doublings = Variable()  # log₂ of the full count
     is_line = Variable()  # only one axis has more than one cell
+    eighths = Variable()  # of the step, in the allowance of a clear merge
+    on_rim = Variable()  # points with the first or the last word of an axis
+    quiet_rings = Variable()  # of the enlargement, begun since the latest stray
     strays = Variable()
     fringe_strays = Variable()  # as many as the clusters so far explain
     any_clear = Variable()
-    any_strong = Variable()
+    any_strong = Variable()  # of the merges that are not clear
 
     def __init__(self, capacity: SCACapacity) -> None:
         cells, basins = capacity.cells, capacity.basins
@@ -72,6 +80,7 @@ class SCAProgram(Program):
         self.capacity, self.phases, self.largest_size = capacity, (self.warm, self.flood), 2**POINTS_BITS - 1
         self.fullest, self.hottest = 2**capacity.count_bits - 1, 2**capacity.temperature_bits - 1
         self.half, self.reciprocal_shift = 2 ** (capacity.temperature_bits - 1), capacity.reciprocals[0]
+        self.last_word = 2**capacity.input_bits - 1
         self.queued, self.unqueued = basins, basins + 1  # in place of a basin
 
         self.counts = machine.array(cells, self.fullest)
@@ -91,7 +100,7 @@ class SCAProgram(Program):
             machine, features=capacity.features, input_bits=capacity.input_bits, clusters=capacity.clusters, cells=cells
         )
         self.sorter = Sorter(machine, self.keys, self.queue, self.starts)
-        self.ranking = Ranking(machine, self.precedences, self.height)
+        self.ranking = Ranking(machine, self.precedences, self.height, STEEP_DROP)
 
     def trips(self, settings: Settings) -> Trips:
         cells, axes, clusters = self.capacity.cells, self.capacity.features, self.capacity.clusters
@@ -114,7 +123,7 @@ class SCAProgram(Program):
         }
 
     def prepare(self) -> None:
-        self.cells, self.sides = 1, self.features * 2
+        self.cells, self.sides, self.on_rim = 1, self.features * 2, 0
         for side in range(self.sides - 2, -2, -2):
             self.strides[side], self.strides[side + 1] = self.cells, self.cells
             self.cells *= self.shape[side >> 1]
@@ -125,13 +134,16 @@ class SCAProgram(Program):
             self.counts[cell] = 0
 
     def take_point(self) -> None:
-        cell = 0
+        cell, on_rim = 0, 0
         for axis in range(self.features):
             size, word = self.shape[axis], self.word
             if not self.failure:
                 cell = cell * size + (word * size >> self.capacity.input_bits)
+            if size > 1 and (word == 0 or word == self.last_word):
+                on_rim = 1
         if self.failure:
             return
+        self.on_rim += on_rim
         if self.counts[cell] == self.fullest:
             self.outcome = Status.COUNTER_FULL
         else:
@@ -213,18 +225,21 @@ class SCAProgram(Program):
     def flood(self) -> None:
         """Take the cells in the order of their keys. The cold and empty ones join the queue as the flood comes near."""
         self.sorter.sort(self.cells, _LEFT_OUT + 1)
-        self.is_line = False
+        self.is_line, self.eighths = False, _CLEAR_EIGHTHS >> (self.doublings << 2) & 15
         for axis in range(self.features):
             if self.shape[axis] == self.cells:
-                self.is_line = True
+                self.is_line, self.eighths = True, LINE_EIGHTHS
         for cell in range(self.cells):
             self.basin_of[cell] = self.unqueued if self.keys[cell] == _LEFT_OUT else self.queued
             self.keys[cell] = min(self.keys[cell], COLD_KEY)
         tail = self.starts[_LEFT_OUT]
+        ring_end = tail
         self.basins, self.merges, self.any_clear, self.any_strong = 0, 0, False, False
-        self.strays, self.fringe_strays = 0, FRINGE_STRAYS
+        self.strays, self.fringe_strays, self.quiet_rings = 0, FRINGE_STRAYS, 0
         self.root_points = 1 << (bit_length(self.frame_points) >> 1)
         for head in range(self.cells):
+            if head == ring_end:
+                ring_end, self.quiet_rings = tail, self.quiet_rings + 1
             cell = self.queue[head]
             lowest = cell
             for side in range(self.sides):
@@ -281,24 +296,31 @@ class SCAProgram(Program):
     def judge(self, root: int, rival: int, key: int) -> tuple[int, int]:
         """A merge's score, which without k is 0 for a shallow one; and whether it is clear."""
         step = max(key - SOURCE_KEY, 0)
-        allowance = (CLEAR_KEYS << self.is_line) + (step * (_CLEAR_EIGHTHS >> (self.doublings << 2) & 15) >> 3)
-        clear = self.persistence(root, rival, max(key - allowance, 0)) > CLEAR_POINTS * (step + CLEAR_STEPS)
         score, fewest = self.persistence(root, rival, key), min(self.points[root], self.points[rival])
-        if key == COLD_KEY and score > (_UNBRIDGED_SIZEABLE if fewest >= SIZEABLE_POINTS else _UNBRIDGED_ANY):
-            clear = True
-        if fewest + self.fringe_strays <= self.strays:
-            clear = False
-        if clear:
-            self.any_clear = True
-            self.fringe_strays += FRINGE_STRAYS_PER_CLUSTER
+        clear, left = False, 0
+        if fewest > self.largest_noise():
+            left = self.persistence(root, rival, max(key - (STRONG_KEYS << self.is_line) - (step >> STRONG_SHIFT), 0))
+            level = max(key - (CLEAR_KEYS << self.is_line) - (step * self.eighths >> 3), 0)
+            clear = self.persistence(root, rival, level) > CLEAR_POINTS * (step + CLEAR_STEPS)
+            if key == COLD_KEY and score > (_UNBRIDGED_SIZEABLE if fewest >= SIZEABLE_POINTS else _UNBRIDGED_ANY):
+                clear = True
+            if clear or (fewest >= SIZEABLE_POINTS and self.quiet_rings >= REMOTE_RINGS):
+                clear, self.any_clear = True, True
+                self.fringe_strays += FRINGE_STRAYS_PER_CLUSTER
+            elif fewest >= SIZEABLE_POINTS and left > self.root_points << STRONG_ROOTS_SHIFT:
+                self.any_strong = True
         if fewest == 1 and step >= STRAY_STEPS:
-            self.strays += 1
-        left = self.persistence(root, rival, max(key - (STRONG_KEYS << self.is_line) - (step >> STRONG_SHIFT), 0))
-        if left > self.root_points << STRONG_ROOTS_SHIFT and fewest >= SIZEABLE_POINTS:
-            self.any_strong = True
+            self.strays, self.quiet_rings = self.strays + 1, 0
         if left <= 0 and not self.wanted_clusters:
             return 0, clear
         return score, clear
+
+    def largest_noise(self) -> int:
+        """The most points that could be a pile, or a chance clump among the strays."""
+        largest = self.on_rim * PILE_QUARTERS >> 2 if self.on_rim <= self.frame_points >> RIM_SHIFT else 0
+        if self.strays and self.quiet_rings < REMOTE_RINGS:
+            largest = max(max(largest, SIZEABLE_POINTS - 1), self.strays - self.fringe_strays)
+        return largest
 
     def choose_cutoff(self) -> int:
         if self.wanted_clusters:

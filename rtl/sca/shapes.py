@@ -7,6 +7,8 @@ The terms of all those blocks:
 | source | a *full* cell: one with the fit's *full count* of points or more. It stays at the highest temperature |
 | key | a cell's place in the flood: fuller sources first, then other cells by the step at which they turned hot |
 | queue | the cells in the order in which the flood takes them |
+| ring | the cells that the ring before adds to the queue. The sorted queue is ring 0 |
+| rim | the first and the last word of each axis, where readings beyond the range saturate |
 | taken | a cell that has joined a basin |
 | root | the oldest of a set of merged basins, which stands for them all |
 | lane | one of the `lanes` cells that are heated together. Each lane has a memory of its own |
@@ -121,6 +123,7 @@ class Shapes:
             {
                 "basin": self.basin,
                 "fresh": 1,  # it started that basin
+                "starts_ring": 1,  # it is the first of a ring of the enlargement
                 "occupied": 1,  # its count is not 0
                 "count": capacity.count_bits,
                 "key": self.key,

@@ -9,18 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...reference import SCA
+from ...reference.sca.basins import COLD_KEY, SOURCE_KEY, Merges
 from ...reference.sca.heat import firing, spread_heat, temperatures
-from ...reference.sca.lattice import cells_of, neighbours
-from ...reference.sca.splits import above_steepest_drop, rough_root
+from ...reference.sca.lattice import cells_of, count_cells, neighbours
+from ...reference.sca.splits import REMOTE_RINGS, RIM_SHIFT, above_steepest_drop, judge, largest_pile, rough_root
 from ...rtl import CellLattice
 from ...rtl.sca.counter import Binner
+from ...rtl.sca.rim import Rim
 from ...rtl.sca.shapes import Shapes
 from ...rtl.sca.stops.chooser import Chooser
+from ...rtl.sca.stops.judge import Judge
 from .bench import Bench
 from .cases import Case, bits_of, block_bench, notices, stream
 
 _SMALL_LATTICE = 150  # cells
 _SMALL_STEPS = 24
+_MERGES = 50
+_MERGE_CLOCKS = 200
 
 
 def binner_bench(model: SCA, X: NDArray[Any]) -> Bench:
@@ -33,6 +38,23 @@ def binner_bench(model: SCA, X: NDArray[Any]) -> Bench:
     addresses = cells_of(X, model.quantiser_, shape)[:, None]
     case = Case(40 * len(X) + 2000, hold, send={"i": rows}, expect=[notices("o_valid", ["o_addresses"], addresses)])
     return block_bench("binner", block, [case])
+
+
+def rim_bench(model: SCA, X: NDArray[Any]) -> Bench:
+    """The largest pile among the points that lie furthest out, in a frame that it is a small or a large share of."""
+    shape, block = model.counts_.shape, Rim(Shapes(replace(model.core_capacity(), point_lanes=1)))
+    quantiser, cases = model.quantiser_, []
+    outermost = X[np.concatenate([X.argmin(axis=0), X.argmax(axis=0), np.arange(min(len(X), 20))]).repeat(3)]
+    rows = bits_of(block.i.payload, [{"words": words} for words in quantiser.words(outermost).tolist()])
+    for sizes in (shape, (1, *shape[1:])):
+        on_rim = count_cells(outermost, quantiser, sizes, np.zeros(len(sizes)), 0).on_rim
+        for points in (on_rim << RIM_SHIFT, max(on_rim << RIM_SHIFT, 1) - 1):
+            hold = {"sizes": bits_of(block.sizes, [[*sizes, *[1] * (len(block.sizes) - len(sizes))]])[0]}
+            case = Case(40 * len(rows) + 2000, hold | {"points": points}, pulse=["restart"], send={"i": rows})
+            case.jobs_after_sending = ["job"]
+            case.expect.append(notices("job_done", ["pile"], [[largest_pile(on_rim, points)]]))
+            cases.append(case)
+    return block_bench("rim", block, cases)
 
 
 def lattice_bench(model: SCA, X: NDArray[Any]) -> Bench:
@@ -76,6 +98,28 @@ def lattice_bench(model: SCA, X: NDArray[Any]) -> Bench:
     return block_bench("lattice", block, cases)
 
 
+def judge_bench(model: SCA, X: NDArray[Any]) -> Bench:
+    """The verdicts on a made-up flood, whose merges lie on both sides of every limit."""
+    block, random, cases = Judge(Shapes(model.core_capacity())), np.random.default_rng(0), []
+    for full_count, is_line, pile in ((8, False, 0), (2, True, 3)):
+        keys = np.sort(random.integers(SOURCE_KEY - 20, 2 * COLD_KEY, _MERGES)).clip(max=COLD_KEY)
+        rings = np.cumsum((keys == COLD_KEY) * random.choice([0, 1, REMOTE_RINGS - 1, REMOTE_RINGS], _MERGES))
+        points = np.column_stack([random.choice([0, 1, 1, 1, 3, 4, 9, 10, 11, 90], _MERGES), np.full(_MERGES, 500)])
+        depths = (keys * random.choice([0, 0.01, 0.1, 0.5, 0.8], _MERGES)).astype(np.int64)
+        merges = Merges(np.arange(_MERGES), keys, points, points * (keys - depths)[:, None])
+        verdicts = np.transpose(judge(merges, rings, len(X), pile, full_count, is_line))
+        hold = {"full_count": full_count, "is_line": int(is_line), "pile": pile, "root_points": rough_root(len(X))}
+        cases.append(Case(_MERGE_CLOCKS, hold, pulse=["restart"]))
+        for merge, new_rings in enumerate(np.diff(rings, prepend=0)):
+            cases += [Case(_MERGE_CLOCKS, pulse=["next_ring"]) for _ in range(new_rings)]
+            sides = np.column_stack([merges.points[merge], merges.moments[merge]]).tolist()
+            sums = bits_of(block.job.own, [{"points": count, "moment": moment} for count, moment in sides])
+            hold = {"job_key": int(keys[merge]), "job_own": sums[merge % 2], "job_theirs": sums[~merge % 2]}
+            answer = notices("job_done", ["score", "clear", "shallow", "strong"], [verdicts[merge]])
+            cases.append(Case(_MERGE_CLOCKS, hold, jobs=["job"], expect=[answer]))
+    return block_bench("judge", block, cases)
+
+
 def chooser_bench(model: SCA, X: NDArray[Any]) -> Bench:
     """The merges that are undone, for a given k and automatically; and among equals, the earliest."""
     shapes = Shapes(model.core_capacity())
@@ -84,7 +128,9 @@ def chooser_bench(model: SCA, X: NDArray[Any]) -> Bench:
         **model.get_params() | {"stop": "persistence", "max_steps": None, "capacity": None, "n_clusters": None}
     )
     found = np.random.default_rng(0).permutation(persistent.fit(X).scores_[: min(200, shapes.capacity.basins - 1)])
-    for scores, limit, automatic in ((found, 64, 1), (found, 3, 0), (found, 0, 0), (np.ones_like(found), 2, 0)):
+    two_drops = np.repeat([2**20, 2**9, 0], 3)[: shapes.capacity.basins - 1] * rough_root(len(X))
+    trials = ((found, 64, 1), (two_drops, 64, 1), (found, 3, 0), (found, 0, 0), (np.ones_like(found), 2, 0))
+    for scores, limit, automatic in trials:
         spare = automatic and not len(scores)
         ranked, last = np.argsort(-scores, kind="stable"), shapes.capacity.basins - 1
         offers = [{"basin": n + 1, "precedence": last - n, "score": int(score)} for n, score in enumerate(scores)]
@@ -97,4 +143,10 @@ def chooser_bench(model: SCA, X: NDArray[Any]) -> Bench:
     return block_bench("chooser", block, cases)
 
 
-BENCHES = {"binner": binner_bench, "lattice": lattice_bench, "chooser": chooser_bench}
+BENCHES = {
+    "binner": binner_bench,
+    "rim": rim_bench,
+    "lattice": lattice_bench,
+    "judge": judge_bench,
+    "chooser": chooser_bench,
+}

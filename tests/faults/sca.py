@@ -7,6 +7,9 @@ LATTICE = bench("sca", "lattice")
 SCA = jobs("ODD_LATTICE")
 BINNER = bench("sca", "binner")
 CHOOSER = bench("sca", "chooser")
+JUDGE = bench("sca", "judge")
+RIM = bench("sca", "rim")
+ISLANDS = named_test("sim/test_sca_rules.py::test_strays_piles_and_remote_islands[pipelined]")
 EQUAL_POINTS = named_test("sim/test_sca_core.py::test_a_run_of_equal_points_waits_for_its_slice")
 WIDE_SCA = jobs("WIDE_LATTICE")
 COLD_LATTICE = named_test("sim/test_sca_core.py::test_a_cold_lattice_that_fills_the_core_queues_each_cell_once")
@@ -47,5 +50,10 @@ FAULTS = {
         "sca/stops/clustering.py", "automatic & judge.clear)\n        merge", "0)\n        merge", SCA
     ),
     "rule: voids": Fault("sca/stops/clustering.py", "any_clear | void_test.voids", "any_clear", SCA),
+    "rule: an axis of one cell has no rim": Fault("sca/rim.py", "(ends & divided)", "(ends | 0)", RIM),
+    "comparison: pile": Fault("sca/stops/judge.py", "points <= self.pile", "points < self.pile", JUDGE),
+    "rule: a stray ends the quiet": Fault("sca/stops/judge.py", "(1), quiet.eq(0)]", "(1)]", JUDGE),
+    "rule: steep drop": Fault("sca/stops/chooser.py", "steepest < STEEP_DROP", "steepest >= 0", CHOOSER),
+    "control: a ring's end": Fault("sca/basins/flooder.py", "ring_end.eq(tail)", "ring_end.eq(tail + 1)", ISLANDS),
     "control: cluster size": Fault("sca/basins/tally.py", "Mux(p.fresh, 0, size)", "0", SCA_CORE),
 }

@@ -7,6 +7,7 @@ from inkcell.reference import SCA, InputError, SCACapacity, Status
 from inkcell.reference.sca.heat import firing
 from inkcell.scripts.sca_tables import TABLE_1, gaussians, success_rate
 from jobs import blobs_in_noise, pick, random_lattice_job
+from sca_jobs import islands_job
 from sca_oracle import Oracle
 from sklearn.datasets import make_blobs
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -23,11 +24,14 @@ def test_scikit_learn_contract(estimator, check):
     check(estimator)
 
 
+@pytest.mark.parametrize("job", [random_lattice_job, islands_job])
 @pytest.mark.parametrize("seed", range(200))
-def test_every_cell_s_label_equals_the_literal_reading(seed):
+def test_every_cell_s_label_equals_the_literal_reading(job, seed):
     random = np.random.default_rng(seed)
-    sizes = SCACapacity(features=pick(random, 2, 2, 3, 6), temperature_bits=pick(random, 5, 8, 12, 16))
-    model, X = random_lattice_job(random, sizes, most_cells=120)
+    sizes = SCACapacity(
+        features=pick(random, 2, 2, 3, 6), cells=120, stride=120, temperature_bits=pick(random, 5, 8, 12, 16)
+    )
+    model, X = job(random, sizes)
     model.fit_quietly(X)
     literal = Oracle(model.settings_, model.counts_.shape, learner_words(model, X))
     assert (model.cell_labels_.ravel().tolist(), model.n_steps_) == (literal.labels, literal.steps)
@@ -126,7 +130,7 @@ def test_seven_features_are_sent_to_hidualm():
 
 
 @needs_datasets
-@pytest.mark.parametrize(("given", "least"), [(True, 0.89), (False, 0.83)])
+@pytest.mark.parametrize(("given", "least"), [(True, 0.89), (False, 0.85)])
 def test_mean_score_of_the_defaults(given, least):
     sets = map(load, datasets.names("shapes"))
     assert np.mean([score(classes, SCA(k if given else None).fit_predict(X)) for X, classes, k in sets]) >= least
@@ -159,8 +163,14 @@ def test_one_blob_or_uniform_noise_is_one_cluster(kind, features, points):
 
 def blobs(centres, sizes, spread=1.0):
     truth = np.repeat(np.arange(len(centres)), sizes)
-    centres = np.asarray(centres, float)
-    return centres[truth] + np.random.default_rng(1).normal(0, spread, (len(truth), centres.shape[1])), truth
+    centres, spreads = np.asarray(centres, float), np.broadcast_to(spread, len(centres))[truth, None]
+    return centres[truth] + np.random.default_rng(1).normal(0, spreads, (len(truth), centres.shape[1])), truth
+
+
+def rail_and_posts(points):
+    posts, truth = blobs([(90 * post, 70 * (-1) ** post) for post in range(6)], [12, 200, 15, 60, 12, 30])
+    rail = np.random.default_rng(0).uniform([0, -0.1], [120, 0.1], (points, 2))
+    return np.vstack([posts, rail]), np.append(truth, [6] * points)
 
 
 def grid(*shape):
@@ -169,6 +179,12 @@ def grid(*shape):
 
 SEPARATE = {
     "30 beside 40,000": blobs([(0, 0), (25, 5)], [40_000, 30]),
+    "25 beside 10,000, in 4-D": blobs([(0, 0, 0, 0), (14, 14, 14, 14)], [10_000, 25]),
+    "two of 40 just beyond the fence": blobs([(0, 0), (16, 0), (0, -16)], [20_000, 40, 40]),
+    "two rare marker values": blobs(
+        [(0, 0), (12, 12), (-9999, -9999), (9999, 9999)], [9000, 9000, 40, 40], [1, 1, 0, 0]
+    ),
+    "a rail and posts": rail_and_posts(5000),
     "50 beside two of 9,000, in 3-D": blobs([(0, 0, 0), (10, 0, 0), (30, 40, 40)], [9000, 9000, 50]),
     "sizes over three decades": blobs(30 * grid(2, 3), [12, 40, 150, 600, 2500, 12_000]),
     "12 and 15 beside 900, in 1-D": blobs([(0,), (-10_000,), (300,)], [900, 12, 15]),
@@ -177,15 +193,12 @@ SEPARATE = {
     "80 in 3-D": blobs(14 * grid(4, 4, 5), 150),
     "4 in 6-D": blobs(14 * np.eye(6)[:4], 1500),
 }
-OUTNUMBERED = ("30 beside 40,000", "sizes over three decades")  # without k, their smallest cluster is taken for noise
 
 
 @pytest.mark.parametrize("arithmetic", ["fixed", "float"])
 @pytest.mark.parametrize("given", [False, True], ids=["k found", "k given"])
 @pytest.mark.parametrize("name", SEPARATE)
-def test_every_separate_cluster_counts_whatever_its_size(name, given, arithmetic, request):
-    if name in OUTNUMBERED and not given:
-        request.applymarker(pytest.mark.xfail(reason="the large blob's fringe outnumbers it", strict=True))
+def test_every_separate_cluster_counts_whatever_its_size(name, given, arithmetic):
     X, truth = SEPARATE[name]
     labels = SCA(truth.max() + 1 if given else None, arithmetic=arithmetic).fit_predict(X)
     own = np.array([np.bincount(labels[truth == cluster]).argmax() for cluster in range(truth.max() + 1)])
@@ -212,7 +225,22 @@ def test_the_border_between_overlapping_blobs_is_nearly_the_best():
     assert min(wrong, 1 - wrong) < 0.032
 
 
-@pytest.mark.parametrize(("points", "share"), [(5000, 0.02), (5000, 0.1), (20_000, 0.05), (100_000, 0.001)])
-@pytest.mark.parametrize("seed", range(3))
+def test_touching_blobs_are_parted_although_far_ones_stand_out_more():
+    X, truth = blobs([*(5 * grid(2, 3)), (-15, 0), (0, 28), (25, -10), (28, 25)], 300)
+    assert score(truth + 1, SCA().fit_predict(X)) > 0.95
+
+
+@pytest.mark.parametrize("points", [1000, 5000, 20_000, 100_000])
+@pytest.mark.parametrize("share", [0.001, 0.005, 0.02, 0.1])
+@pytest.mark.parametrize("seed", range(2))
 def test_scattered_noise_adds_no_cluster(points, share, seed):
     assert SCA().fit(blobs_in_noise(points, share, seed)).n_clusters_ == 2
+
+
+@pytest.mark.parametrize("arithmetic", ["fixed", "float"])
+def test_far_glitches_that_pile_up_in_the_corners_are_no_clusters_but_a_stuck_value_there_is_one(arithmetic):
+    X, _ = blobs([(0, 0), (12, 0)], 10_000)
+    glitches = np.random.default_rng(0).uniform(-500, 500, (100, 2))
+    model = SCA(input_range=(-10, 22), shape=200, arithmetic=arithmetic)
+    assert [model.fit(np.vstack([X, more])).n_clusters_ for more in (glitches, np.full((100, 2), 22))] == [2, 3]
+    assert model.fit(glitches).partial_fit(X).n_clusters_ == 2

@@ -98,7 +98,9 @@ class Flooder(Block):
         basin, fresh = self._choose_basin(m, p)
         count = Mux(centre.source, centre.body.count, Mux(persisting, count_in(centre.body.warming.mark), 0))
         occupied = centre.source | (persisting & count_in(centre.body.warming.mark).any())
-        self._prepare_arrival(m, p, basin, key=key, fresh=fresh, count=count, occupied=occupied)
+        taking = Signal()
+        fields = {"key": key, "fresh": fresh, "count": count, "occupied": occupied}
+        self._prepare_arrival(m, p, basin, starts_ring=self._follow_rings(m, running, taking, tail), **fields)
 
         visited, has_key = Signal(), Signal()  # all the neighbours have gone by; `key` is the centre's
         with m.If(p.valid & p.side[-1]):
@@ -134,6 +136,7 @@ class Flooder(Block):
                     m.d.sync += self.full.eq(1)
                     m.next = "Stop"
                 with m.Elif(~is_taken(centre)):  # the cells that an enlargement starts from keep their basins
+                    m.d.comb += taking.eq(1)
                     m.d.sync += [self.write.en.eq(1), self.basins.eq(self.basins + fresh)]
                     m.d.sync += [
                         self.arrivals.valid.eq(merging),
@@ -158,6 +161,19 @@ class Flooder(Block):
                     m.next = "Done"
             finish(m, self.job)
         return m
+
+    def _follow_rings(self, m: Module, running: Signal, taking: Signal, tail: Signal) -> Signal:
+        """Whether the centre starts a ring. Once a ring's last cell is taken, the queue ends where the next does."""
+        number, ring_end = (register(self._shapes.cells, name) for name in ("number", "ring_end"))  # counted from 1
+        ends_ring, starts_ring, taken = Signal(), Signal(), Signal()
+        m.d.sync += [ends_ring.eq(number == ring_end), taken.eq(taking)]  # the next visit adds to `tail` only later
+        with m.If(~running):
+            m.d.sync += [number.eq(1), ring_end.eq(self.job.length), starts_ring.eq(0)]
+        with m.Elif(taken):
+            m.d.sync += [number.eq(number + 1), starts_ring.eq(ends_ring)]
+            with m.If(ends_ring):
+                m.d.sync += ring_end.eq(tail)
+        return starts_ring
 
     def _forward(self, m: Module, p: Pipeline, running: Signal) -> None:
         """Add the stage at which `p`'s word comes. It may have been read before the writes for the last centre.

@@ -80,6 +80,7 @@ class Merger(Block):
     read_record: MemoryPort  # a root's sums
     write_record: MemoryPort  # a root's sums, or a merge's edge
     judge: Job  # for the judge, whose score the offer then takes
+    next_ring: Signal  # pulses before the first merge of each ring, for the judge too
     undone: Signal  # with `judge.done`: the merge's edge is to unite nothing
     offers: stream.Interface  # each merge, under its younger root. Earlier merges have precedence
     total: Signal  # the points of all cells so far
@@ -100,6 +101,7 @@ class Merger(Block):
                 "read_record": Out(shapes.record_reads),
                 "write_record": Out(shapes.record_writes),
                 "judge": Out(shapes.judge),
+                "next_ring": Out(1),
                 "undone": In(1),
                 "offers": Out(stream.Signature(shapes.offer)),
                 "total": Out(POINTS_BITS),
@@ -119,7 +121,7 @@ class Merger(Block):
         own, theirs = register(record.shape(), "own"), register(record.shape(), "theirs")  # the two roots' sums
         apart, rival_is_older = Signal(), Signal()
         merges = Signal(shapes.basin)
-        m.d.sync += [self.write_parent.en.eq(0), self.write_record.en.eq(0), self.changed.eq(0)]
+        m.d.sync += [self.write_parent.en.eq(0), self.write_record.en.eq(0), self.changed.eq(0), self.next_ring.eq(0)]
         with m.If(self.restart):
             m.d.sync += [merges.eq(0), self.total.eq(0)]
 
@@ -153,7 +155,7 @@ class Merger(Block):
                     m.next = "Plan"
             with m.State("Plan"):
                 m.d.comb += adding.eq(cell.fresh | cell.occupied)  # or "Product" could see that of the cell before
-                m.d.sync += [root.eq(cell.basin), own.eq(0)]
+                m.d.sync += [root.eq(cell.basin), own.eq(0), self.next_ring.eq(cell.starts_ring)]
                 m.next = "Idle"
                 with m.If(cell.fresh):
                     set_parent(cell.basin, cell.basin)

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from ....reference.logarithm import LOG_FRACTION_BITS
 from ....reference.sca.settings import RANKED_MERGES
-from ....reference.sca.splits import FLOOR_SHIFT
+from ....reference.sca.splits import FLOOR_SHIFT, STEEP_DROP
 from ...arithmetic import bit_length, logarithm
 from ...block import Block, Job, after, assign, finish, job, register
 from ...heap import Heap
@@ -132,7 +132,8 @@ class Chooser(Block):
         """A pipeline, and the two registers that it compares with, which the caller keeps: `previous` and `steepest`.
 
         `height` is the logarithm of the score above a floor. `drop` is its rise over `previous`, times the bit length
-        of the rank. `steeper` says that this is no less than `steepest`, so that of equals the highest rank wins.
+        of the rank. `steeper` says that this is no less than `steepest`, so that of equals the highest rank wins; but
+        a drop that is steep enough yields to none.
         """
         p = Pipeline(m, "height", start)
         p.step(score=score + self.root_points.shift_left(FLOOR_SHIFT))
@@ -142,5 +143,5 @@ class Chooser(Block):
         p.step(rise=(p.height - previous)[: len(previous)])
         p.step(drop=sum(Mux(bit, p.rise.shift_left(place), 0) for place, bit in enumerate(weight)))
         steepest = register(len(p.drop), "steepest")
-        p.step(steeper=p.drop >= steepest)
+        p.step(steeper=(p.drop >= steepest) & (steepest < STEEP_DROP))
         return p, previous, steepest

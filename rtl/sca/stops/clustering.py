@@ -39,6 +39,7 @@ class Clustering(Block):
     settings: Fields  # the core's
     geometry: data.View  # the lattice's cells and strides
     full_count: Signal  # the fit's
+    pile: Signal  # the most points that could be a pile on the rim
     heat_steps: Signal  # that the heat ran for
     read: MemoryPort  # to the cell store
     write: MemoryPort  # to the same memory as `read`
@@ -60,6 +61,7 @@ class Clustering(Block):
                 "settings": In(shapes.settings),
                 "geometry": In(shapes.geometry),
                 "full_count": In(shapes.full_count),
+                "pile": In(POINTS_BITS),
                 "heat_steps": In(STEP_BITS),
                 "read": Out(shapes.cell_reads),
                 "write": Out(shapes.cell_writes),
@@ -125,7 +127,7 @@ class Clustering(Block):
         wiring.connect(m, merger.judge, judge.job)
         m.d.sync += assign(judge, full_count=self.full_count, root_points=_rough_root(self.settings.frame_points))
         m.d.sync += judge.is_line.eq(Cat(stride == 1 for stride in self.geometry.strides).all())
-        m.d.comb += judge.restart.eq(merger.restart)
+        m.d.comb += assign(judge, restart=merger.restart, next_ring=merger.next_ring, pile=self.pile)
         m.d.comb += merger.undone.eq(automatic & judge.clear)
         merge = Signal(shapes.offer)
         m.d.comb += [merge.eq(merger.offers.payload), merge.clear.eq(~automatic & judge.clear)]
@@ -134,7 +136,8 @@ class Clustering(Block):
         with m.If(merger.restart):
             m.d.sync += [any_clear.eq(0), any_strong.eq(0)]
         with m.Elif(judge.job.done):
-            m.d.sync += [any_clear.eq(any_clear | judge.clear), any_strong.eq(any_strong | judge.strong)]
+            m.d.sync += any_clear.eq(any_clear | judge.clear)
+            m.d.sync += any_strong.eq(any_strong | (judge.strong & ~judge.clear))
         arrivals = flooder.arrivals
         m.d.comb += assign(void_test.taken, valid=arrivals.valid & arrivals.ready, key=arrivals.payload.key)
         m.d.sync += assign(void_test, cells=self.geometry.cells, points=self.settings.frame_points)

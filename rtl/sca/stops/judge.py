@@ -10,7 +10,7 @@ from ....reference.sca.basins import COLD_KEY, SOURCE_KEY
 from ...arithmetic import multiply, times
 from ...block import Block, Job, finish, select
 from ...pipeline import Pipeline
-from ..shapes import ROOT_BITS, Shapes
+from ..shapes import POINTS_BITS, ROOT_BITS, Shapes
 
 _TESTS = 3  # of a merge: whether it is clear, whether it is strong, and its score
 
@@ -24,6 +24,8 @@ class Judge(Block):
 
     job: Job  # one merge: its `key`, and the sums `own` and `theirs` of its sides
     restart: Signal  # a fit's first merge is still to come
+    next_ring: Signal  # a pulse between jobs: the enlargement has begun another ring
+    pile: Signal  # the most points that could be a pile on the rim
     full_count: Signal  # the fit's
     is_line: Signal  # only one axis has more than one cell
     root_points: Signal  # about √points
@@ -38,6 +40,8 @@ class Judge(Block):
             {
                 "job": In(shapes.judge),
                 "restart": In(1),
+                "next_ring": In(1),
+                "pile": In(POINTS_BITS),
                 "full_count": In(shapes.full_count),
                 "is_line": In(1),
                 "root_points": In(ROOT_BITS),
@@ -51,15 +55,9 @@ class Judge(Block):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         merge, start = self.job, Signal()
-        most_merges = self._shapes.capacity.basins
-        most_explained = splits.FRINGE_STRAYS + splits.FRINGE_STRAYS_PER_CLUSTER * most_merges
-        unexplained = Signal(range(-most_explained, most_merges))  # strays, less those of the clusters' fringes
-        plan = self._levels(Pipeline(m, "levels", start), unexplained)
-        with m.If(self.restart):
-            m.d.sync += unexplained.eq(-splits.FRINGE_STRAYS)
-        with m.Elif(merge.done):
-            explained = Mux(self.clear, splits.FRINGE_STRAYS_PER_CLUSTER, 0)
-            m.d.sync += unexplained.eq(unexplained + plan.stray - explained)
+        plan = Pipeline(m, "levels", start)
+        self._weigh_sides(m, plan)
+        self._find_levels(plan)
         test = Signal(_TESTS)  # one-hot
         m.d.sync += test.eq(Cat(plan.valid, test))
 
@@ -75,10 +73,11 @@ class Judge(Block):
         p.step(weaker=Mux(p.lower, p.own, p.theirs), least=least)
         p.step(passed=p.weaker > p.least, nothing_left=p.weaker[-1] | (p.weaker == 0))
         with m.If(p.valid & p.test[0]):
-            m.d.sync += self.clear.eq(p.passed & plan.above_noise)
+            m.d.sync += self.clear.eq((p.passed | (plan.remote & plan.sizeable)) & ~plan.noise)
         with m.If(p.valid & p.test[1]):
-            m.d.sync += [self.strong.eq(p.passed & plan.sizeable), self.shallow.eq(p.nothing_left)]
-        with m.If(p.valid & p.test[2] & plan.unbridged & p.passed & plan.above_noise):
+            m.d.sync += self.strong.eq(p.passed & plan.sizeable & ~plan.noise)
+            m.d.sync += self.shallow.eq(p.nothing_left | plan.noise)
+        with m.If(p.valid & p.test[2] & plan.unbridged & p.passed & ~plan.noise):
             m.d.sync += self.clear.eq(1)
         m.d.sync += self.score.eq(p.weaker)
 
@@ -91,31 +90,50 @@ class Judge(Block):
             finish(m, merge)
         return m
 
-    def _levels(self, p: Pipeline, unexplained: Signal) -> Pipeline:
-        """Continue `p` to what the tests need. Its last stage holds that until the next merge."""
-        key = self.job.key
-
-        def less(value: Value, amount: Value | int) -> Value:
-            """Or 0, at which no test passes."""
-            difference = value - amount
-            return Mux(difference[-1], 0, difference[: len(value)])
+    def _weigh_sides(self, m: Module, p: Pipeline) -> None:
+        """Continue `p` to whether the smaller side is `sizeable`, and whether it is `noise`. This counts the strays."""
+        most_merges = self._shapes.capacity.basins
+        most_explained = splits.FRINGE_STRAYS + splits.FRINGE_STRAYS_PER_CLUSTER * most_merges
+        unexplained = Signal(range(-most_explained, most_merges))  # strays, less those of the clusters' fringes
+        any_stray, stray = Signal(), Signal()
+        quiet = Signal(splits.REMOTE_RINGS)  # a bit for each ring that has begun since the latest stray
+        with m.If(self.restart):
+            m.d.sync += [unexplained.eq(-splits.FRINGE_STRAYS), any_stray.eq(0), quiet.eq(0)]
+        with m.Elif(self.next_ring):
+            m.d.sync += quiet.eq(Cat(1, quiet))
+        with m.Elif(self.job.done):
+            m.d.sync += unexplained.eq(unexplained + stray - Mux(self.clear, splits.FRINGE_STRAYS_PER_CLUSTER, 0))
+            with m.If(stray):
+                m.d.sync += [any_stray.eq(1), quiet.eq(0)]
 
         sides = [side.points for side in (self.job.own, self.job.theirs)]
         p.step(
-            hot_step=less(key, SOURCE_KEY),
-            unbridged=key == COLD_KEY,
+            hot_step=_less(self.job.key, SOURCE_KEY),
+            remote=quiet[-1],
             enough=Cat(points >= splits.SIZEABLE_POINTS for points in sides),
-            above_noise=Cat(points > unexplained for points in sides),
+            outnumbered=Cat(points <= unexplained for points in sides),
+            piled=Cat(points <= self.pile for points in sides),
             lone=Cat(points == 1 for points in sides),
             empty=Cat(points == 0 for points in sides),
         )
-        shares = [times(p.hot_step, splits.CLEAR_EIGHTHS[2**place])[3:] for place in range(len(self.full_count))]
-        stray = p.lone.any() & ~p.empty.any() & (p.hot_step >= splits.STRAY_STEPS)
-        p.step(shares=shares, sizeable=p.enough.all(), above_noise=p.above_noise.all(), stray=stray)
+        m.d.sync += stray.eq(p.lone.any() & ~p.empty.any() & (p.hot_step >= splits.STRAY_STEPS))
+        clump = p.outnumbered.any() | (any_stray & ~p.enough.all())
+        p.step(sizeable=p.enough.all(), noise=p.piled.any() | (clump & ~p.remote))
+
+    def _find_levels(self, p: Pipeline) -> None:
+        """Continue `p` to what the tests need. Its last stage holds that until the next merge."""
+        key, by_full_count = self.job.key, splits.CLEAR_EIGHTHS.values()
+        p.step(shares=[times(p.hot_step, eighths)[3:] for eighths in (*by_full_count, splits.LINE_EIGHTHS)])
+        p.step(share=Mux(self.is_line, p.shares[-1], select(list(self.full_count), p.shares[:-1])))
         p.step(
-            clear=select(list(self.full_count), p.shares) + (splits.CLEAR_KEYS << self.is_line),
+            clear=p.share + (splits.CLEAR_KEYS << self.is_line),
             strong=p.hot_step[splits.STRONG_SHIFT :] + (splits.STRONG_KEYS << self.is_line),
             clear_least=times(p.hot_step + splits.CLEAR_STEPS, splits.CLEAR_POINTS),
         )
-        p.step(clear_level=less(key, p.clear), strong_level=less(key, p.strong))
-        return p
+        p.step(clear_level=_less(key, p.clear), strong_level=_less(key, p.strong), unbridged=key == COLD_KEY)
+
+
+def _less(value: Value, amount: Value | int) -> Value:
+    """Or 0, at which no test passes."""
+    difference = value - amount
+    return Mux(difference[-1], 0, difference[: len(value)])

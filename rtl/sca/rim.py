@@ -1,0 +1,71 @@
+"""Counts the points of a fit frame that lie on the rim, where strays from beyond the range pile up."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import data, stream
+from amaranth.lib.wiring import In, Out
+
+from ...reference.sca.splits import PILE_QUARTERS, RIM_SHIFT
+from ..arithmetic import times
+from ..block import Block, Job, finish, job, register
+from ..bundles import points_of, present_in
+from ..pipeline import Pipeline
+from .shapes import POINTS_BITS, Shapes
+
+
+class Rim(Block):
+    """The model is `on_rim` of `reference.sca.lattice.count_cells`, and then `reference.sca.splits.largest_pile`."""
+
+    restart: Signal  # before a frame
+    i: stream.Interface  # the frame; always ready
+    sizes: data.View  # the cells on each axis. An axis with one cell has no rim
+    points: Signal  # in the frame
+    job: Job  # after the last row: find `pile`
+    pile: Signal  # the most points that could be a pile
+
+    def __init__(self, shapes: Shapes) -> None:
+        super().__init__(
+            {
+                "restart": In(1),
+                "i": In(shapes.rows),
+                "sizes": In(shapes.sizes),
+                "points": In(POINTS_BITS),
+                "job": In(job()),
+                "pile": Out(POINTS_BITS),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        divided, row = register(len(self.sizes), "divided"), self.i.payload
+        m.d.sync += divided.eq(Cat(size != 1 for size in self.sizes))
+
+        m.d.comb += self.i.ready.eq(1)
+        p = Pipeline(m, "rim", self.i.valid)
+        p.ungate()
+        p.step(
+            ends=[Cat(word.all() | ~word.any() for word in words) for words in points_of(row)], lanes=present_in(row)
+        )
+        p.step(on_rim=p.lanes & Cat((ends & divided).any() for ends in p.ends))
+        p.step(more=sum(p.on_rim))
+        count = register(POINTS_BITS, "count")
+        with m.If(self.restart):
+            m.d.sync += count.eq(0)
+        with m.Elif(p.valid):
+            m.d.sync += count.eq(count + p.more)
+
+        measuring = Signal()
+        pile = Pipeline(m, "pile", measuring)
+        pile.step(few=count <= self.points[RIM_SHIFT:], share=times(count[:-RIM_SHIFT], PILE_QUARTERS)[2:])
+        pile.step(points=Mux(pile.few, pile.share, 0))
+        m.d.comb += self.pile.eq(pile.points)
+
+        with m.FSM():
+            with m.State("Idle"), m.If(self.job.go & ~p.busy):
+                m.d.comb += measuring.eq(1)
+                m.next = "Measure"
+            with m.State("Measure"), m.If(pile.valid):
+                m.next = "Done"
+            finish(m, self.job)
+        return m

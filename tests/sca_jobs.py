@@ -1,0 +1,24 @@
+"""Random SCA jobs that are aimed at single rules, for the oracle and the cores alike."""
+
+import numpy as np
+from inkcell.reference import SCA
+
+
+def islands_job(random, capacity):
+    """Lone points and small clumps on a long, mostly cold lattice, with a few points on its rim."""
+    width = int(random.choice([1, 2, 3]))
+    shape, top = (capacity.cells // width, width)[:: random.choice([1, -1])], 2**capacity.input_bits - 1
+    sizes = random.choice([1, 1, 1, 4, 9, 10, 11, 14, 300], random.integers(3, 14))
+    places = random.integers(1, top, (len(sizes), 2))
+    on_rim = np.repeat([[0, 0], [top, top // 2]], random.choice([0, 1, 5, 10], 2), axis=0)
+    model = SCA(
+        [None, None, None, 3][random.integers(4)],
+        input_bits=capacity.input_bits,
+        temperature_bits=capacity.temperature_bits,
+        input_range=(0, top),
+        input_step=0,
+        shape=shape,
+        max_steps=int(random.choice([0, 0, 3])),
+        capacity=capacity,
+    )
+    return model, random.permutation(np.vstack([places.repeat(sizes, axis=0), on_rim]))
