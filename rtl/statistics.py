@@ -1,10 +1,11 @@
 """Tallies labelled items by cluster, and sends a record of each. The model is `reference.records`."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import data, enum, stream
+from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
 from ..reference.capacity import next_power_of_two
@@ -97,7 +98,7 @@ class TallySizes:
         return _OVERHEAD + TRIPLE * (1 + clusters * (1 + features))
 
 
-class _Part(enum.Enum, shape=2):
+class _Part(IntEnum):
     """Which triple of the packet a read of the memory is for."""
 
     NONE = 0

@@ -66,7 +66,7 @@ async def _expect(dut: Any, case: dict[str, Any], earlier: Any) -> None:
 
 async def _run(dut: Any) -> None:
     """Each fit begins as soon as the one before is closed, while that one's packet is still leaving."""
-    leaving = None
+    leaving: Any = None
     for case in cases():
         if case["reset_after"]:
             if leaving:
@@ -79,7 +79,8 @@ async def _run(dut: Any) -> None:
             await reset(dut)
         await _tally(dut, case)
         leaving = cocotb.start_soon(_expect(dut, case, leaving))
-    await leaving
+    if leaving:
+        await leaving
     for _ in range(_QUIET_CLOCKS):
         await RisingEdge(dut.aclk)
         assert not dut.packet_tvalid.value and not dut.sending.value, "a word follows the last packet"
