@@ -25,7 +25,7 @@ from ..labellers import cost as labeller_cost
 from ..labellers.banks import TableState
 from ..registers import REASON_SHIFT, Access, Refusal, Register, by_name
 from .core_vectors import job_vectors, labeller_vectors
-from .image_file import core_tag, image_file, span_ends
+from .image_file import core_tag, image_file, scaling_flags, span_ends
 
 Facts = dict[str, Any]
 
@@ -97,6 +97,8 @@ def _core_facts(core: Core, quantiser: Quantiser, bounds: Bounds, promised: Mapp
         "point_words": features + -features % alignment,
         "samples": quantiser.samples if isinstance(quantiser, FrontEnd) else None,
         "truncates": quantiser.truncates,
+        "marks": quantiser.marks_saturation,
+        "scaling_flags": scaling_flags(quantiser),
         "ranges": list(zip(quantiser.low.tolist(), quantiser.high.tolist(), strict=True)),
         "span_ends": span_ends(quantiser).tolist(),
         "gaps": quantiser.gaps.tolist(),

@@ -19,6 +19,11 @@ def core_tag(capacity: LabellerCapacity) -> int:
     return zlib.crc32(Array("ule32", constants).to_bytes())
 
 
+def scaling_flags(quantiser: Quantiser) -> int:
+    """Bit 0: the host truncates as it scales. Bit 1: it marks what saturates."""
+    return quantiser.truncates | quantiser.marks_saturation << 1
+
+
 def span_ends(quantiser: Quantiser) -> NDArray[np.float64]:
     """[feature, end]: the start and the end of each span between gaps. Empty spans at `high` even the counts out."""
     ends = np.repeat(quantiser.high[:, None], 2 * (quantiser.most_gaps + 1), axis=1)
@@ -31,11 +36,11 @@ def span_ends(quantiser: Quantiser) -> NDArray[np.float64]:
 def image_file(fit: Fit, capacity: LabellerCapacity | None = None) -> bytes:
     """What the C driver loads into a labeller of this capacity, or else of the fit's own.
 
-    It is a list of little-endian 32-bit words: the core's tag; the length of the image; 1 if the host truncates as
-    it scales; the spans per feature; `span_ends`, as doubles; and then the image.
+    It is a list of little-endian 32-bit words: the core's tag; the length of the image; `scaling_flags`;
+    the spans per feature; `span_ends`, as doubles; and then the image.
     """
     capacity = capacity or fit.core_capacity()
     words, quantiser = fit_image(fit, capacity), fit.quantiser
-    header = Array("ule32", [core_tag(capacity), len(words), int(quantiser.truncates), quantiser.most_gaps + 1])
+    header = Array("ule32", [core_tag(capacity), len(words), scaling_flags(quantiser), quantiser.most_gaps + 1])
     ends = Array("fle64", span_ends(quantiser).ravel().tolist())
     return Bits.from_joined([header.data, ends.data, Array("ule32", words).data]).to_bytes()

@@ -315,3 +315,12 @@ def test_fit_writes_says_what_an_unfitted_model_lacks():
         fit_writes(SCA())
     with pytest.raises(InputError, match="frame_points must be"):
         fit_writes(preset, 0)
+
+
+def test_c_marks_what_saturates_as_the_model_does(tmp_path):
+    scaling = {"input_range": (0, 100), "input_gaps": [(1, 20, 70)], "input_bits": 6}
+    fit = HiDUALM(2, max_distance=5, **scaling).fit([[0, 0], [0, 1], [90, 90], [90, 80]]).freeze()
+    readings = np.repeat(np.arange(-2, 102.5, 0.5)[:, None], 2, axis=1)
+    words, driver = np.zeros(readings.shape, np.uint16), c_driver(tmp_path, fit)
+    outside = driver.first_scale(pointer(readings), c_size_t(len(readings)), pointer(words))
+    assert (outside, words.tolist()) == (np.isin(words, [0, 63]).sum(), fit.input_words(readings).tolist())
