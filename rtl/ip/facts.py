@@ -101,6 +101,7 @@ def _core_facts(core: Core, quantiser: Quantiser, bounds: Bounds, promised: Mapp
         "scaling_flags": scaling_flags(quantiser),
         "ranges": list(zip(quantiser.low.tolist(), quantiser.high.tolist(), strict=True)),
         "span_ends": span_ends(quantiser).tolist(),
+        "periods": quantiser.periods.astype(float).tolist(),
         "gaps": quantiser.gaps.tolist(),
         "most_spans": MAX_GAPS + 1,
         "columns": None,

@@ -20,8 +20,8 @@ def core_tag(capacity: LabellerCapacity) -> int:
 
 
 def scaling_flags(quantiser: Quantiser) -> int:
-    """Bit 0: the host truncates as it scales. Bit 1: it marks what saturates."""
-    return quantiser.truncates | quantiser.marks_saturation << 1
+    """Bit 0: the host truncates as it scales. Bit 1: it marks what saturates. Bit 2: some feature wraps."""
+    return quantiser.truncates | quantiser.marks_saturation << 1 | bool(quantiser.periods.any()) << 2
 
 
 def span_ends(quantiser: Quantiser) -> NDArray[np.float64]:
@@ -37,10 +37,11 @@ def image_file(fit: Fit, capacity: LabellerCapacity | None = None) -> bytes:
     """What the C driver loads into a labeller of this capacity, or else of the fit's own.
 
     It is a list of little-endian 32-bit words: the core's tag; the length of the image; `scaling_flags`;
-    the spans per feature; `span_ends`, as doubles; and then the image.
+    the spans per feature; `span_ends`, as doubles; if any feature wraps, each one's period, likewise; and the image.
     """
     capacity = capacity or fit.core_capacity()
     words, quantiser = fit_image(fit, capacity), fit.quantiser
     header = Array("ule32", [core_tag(capacity), len(words), scaling_flags(quantiser), quantiser.most_gaps + 1])
-    ends = Array("fle64", span_ends(quantiser).ravel().tolist())
-    return Bits.from_joined([header.data, ends.data, Array("ule32", words).data]).to_bytes()
+    periods = quantiser.periods.tolist() if quantiser.periods.any() else []
+    scaling = Array("fle64", span_ends(quantiser).ravel().tolist() + periods)
+    return Bits.from_joined([header.data, scaling.data, Array("ule32", words).data]).to_bytes()

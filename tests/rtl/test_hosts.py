@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from inkcell.reference import SCA, Fit, HiDUALM, InputError, Status
 from inkcell.reference.config import load_config
+from inkcell.reference.quantiser import Quantiser
 from inkcell.rtl import fit_writes, image_file, learned_fit
 from inkcell.rtl.cores import kind_of, read_capacity
 from inkcell.rtl.driver import CoreError, Driver, LabellerDriver, pack_frame, unpack_labels
@@ -324,3 +325,19 @@ def test_c_marks_what_saturates_as_the_model_does(tmp_path):
     words, driver = np.zeros(readings.shape, np.uint16), c_driver(tmp_path, fit)
     outside = driver.first_scale(pointer(readings), c_size_t(len(readings)), pointer(words))
     assert (outside, words.tolist()) == (np.isin(words, [0, 63]).sum(), fit.input_words(readings).tolist())
+
+
+def test_c_wraps_readings_as_the_model_does(fits, c_labeller):
+    ends = np.array([[-180, 0, 0.1], [200, 9, 7]])
+    quantiser = Quantiser(*ends, 16, truncates=True, marks_saturation=True, periods=np.array([360, 0, 2 * np.pi]))
+    image = np.frombuffer(image_file(replace(fits[0], quantiser=quantiser)), "<u4")
+    random = np.random.default_rng(0)
+    far = random.normal(size=500) * 10.0 ** random.integers(-3, 300, 500)
+    edges = np.concatenate([np.arange(-900, 901, 180), 0.1 + 2 * np.pi * np.arange(-9, 9)])
+    values = np.concatenate([far, random.uniform(-999, 999, 500), edges, np.nextafter(edges, -np.inf)])
+    readings, words = np.repeat(values[:, None], 3, axis=1), np.zeros((len(values), 4), np.uint16)
+    outside = c_labeller.first_scale_as(pointer(image), pointer(readings), c_size_t(len(values)), pointer(words))
+    assert words[:, :3].tolist() == quantiser.words(readings).tolist()
+    assert outside == quantiser.count_saturated(readings).sum() > 0
+    bus = PostedBus(CompiledLink(fits[0].capacity))
+    assert c_labeller.first_load(byref(bus), 0, pointer(image), c_size_t(len(image))) == Status.OK
