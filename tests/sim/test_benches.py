@@ -31,6 +31,8 @@ FAULTS = {
     ("hidualm", "cut"): ("scorer", " < ", " > "),
     ("hidualm", "core"): ("ids", " * ", " + "),
     ("sca", "binner"): ("core", " * ", " + "),
+    ("sca", "rim"): ("core", " + ", " - "),
+    ("sca", "judge"): ("core", " >= ", " > "),
     ("sca", "lattice"): ("heat", " > ", " <= "),
     ("sca", "chooser"): ("core", " > ", " < "),
     ("sca", "core"): ("heat", " > ", " <= "),
