@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-from ..reference import Fit, HiDUALMCapacity, InputError, SCACapacity, Status
+from ..reference import Fit, HiDUALMCapacity, InputError, SCACapacity, SparseCapacity, Status
 from ..reference.capacity import ARCHITECTURES, Capacity
 from ..reference.clusterer import Clusterer
 from ..reference.errors import whole_number
@@ -32,6 +32,10 @@ from .sca import cost as sca_cost
 from .sca import job as sca_job
 from .sca import registers as sca_registers
 from .sca.core import SCACore
+from .sparse import cost as sparse_cost
+from .sparse import job as sparse_job
+from .sparse import registers as sparse_registers
+from .sparse.core import SparseCore
 
 Resource = Literal["memory", "logic", "dsps"]
 Design = Clusterer | Fit | Capacity  # whatever decides a core; a fit also gives it its table at power-up
@@ -55,7 +59,7 @@ class LearnerCost(Cost, Protocol):
 class CoreKind:
     """What any core has."""
 
-    algorithm: str  # or "labeller"
+    algorithm: str  # a model's `learner`, or "labeller"
     capacity_type: Any
     component: Callable[[Any], Core]  # from a capacity
     register_table: Callable[[Any], list[Register]]
@@ -84,7 +88,7 @@ class LearnerKind(CoreKind):
 
 
 _OF_A_FRAME = (Status.OK, Status.NOT_FITTED, Status.FRAME_TORN)
-_OF_A_FIT = (*_OF_A_FRAME, Status.FEWER_CLUSTERS, Status.BAD_SETTING, Status.FRAME_SHORT, Status.FRAME_LONG)
+_OF_A_FIT = (*_OF_A_FRAME, Status.BAD_SETTING, Status.FRAME_SHORT, Status.FRAME_LONG)
 _ARCHITECTURE = {"architecture": ("serial", dict(enumerate(ARCHITECTURES)))}
 
 HIDUALM = LearnerKind(
@@ -93,7 +97,7 @@ HIDUALM = LearnerKind(
     component=HiDUALMCore,
     register_table=hidualm_registers.register_table,
     coded_sizes=_ARCHITECTURE,
-    statuses=(*_OF_A_FIT, Status.RULES_FULL, Status.TABLE_FULL),
+    statuses=(*_OF_A_FIT, Status.FEWER_CLUSTERS, Status.RULES_FULL, Status.TABLE_FULL),
     cost=hidualm_cost,
     to_lower={
         "pipelined": {
@@ -115,7 +119,14 @@ SCA = LearnerKind(
     component=SCACore,
     register_table=sca_registers.register_table,
     coded_sizes=_ARCHITECTURE,
-    statuses=(*_OF_A_FIT, Status.STALLED, Status.COUNTER_FULL, Status.BASINS_FULL, Status.TABLE_FULL),
+    statuses=(
+        *_OF_A_FIT,
+        Status.FEWER_CLUSTERS,
+        Status.STALLED,
+        Status.COUNTER_FULL,
+        Status.BASINS_FULL,
+        Status.TABLE_FULL,
+    ),
     cost=sca_cost,
     to_lower={
         "pipelined": {"memory": "cells or basins", "logic": "lanes", "dsps": "lanes"},
@@ -126,6 +137,20 @@ SCA = LearnerKind(
     blocks={"lattice": blocks.LATTICE},
     for_example=lambda model: {"n_clusters": model.n_clusters or example.BLOBS} if model.stop == "coverage" else {},
     shrink=example.small_lattice,
+)
+
+SPARSE = LearnerKind(
+    algorithm="sparse",
+    capacity_type=SparseCapacity,
+    component=SparseCore,
+    register_table=sparse_registers.register_table,
+    coded_sizes=_ARCHITECTURE,
+    statuses=(*_OF_A_FIT, Status.COUNTER_FULL, Status.TABLE_FULL, Status.CELLS_FULL),
+    cost=sparse_cost,
+    to_lower={"pipelined": {"memory": "cells, ways or clusters", "logic": "ways or place_bits", "dsps": "features"}},
+    phases=sparse_registers.PHASES,
+    plan_job=sparse_job.plan_job,
+    blocks={},
 )
 
 _LANES = "prototype_lanes, feature_lanes or point_lanes"
@@ -140,7 +165,7 @@ LABELLER = CoreKind(
     to_lower={"pipelined": {"memory": "banks, channels or point_lanes", "logic": _LANES, "dsps": _LANES}},
 )
 
-LEARNERS = (HIDUALM, SCA)
+LEARNERS = (HIDUALM, SCA, SPARSE)
 _KINDS = {kind.capacity_type: kind for kind in (*LEARNERS, LABELLER)}
 
 

@@ -64,6 +64,11 @@ class Pipeline:
         """Stop carrying all other values."""
         self._values = {name: self._values[name] for name in names}
 
+    def drop(self, *names: str) -> None:
+        """Stop carrying these values."""
+        for name in names:
+            del self._values[name]
+
     def branch(self, name: str) -> "Pipeline":
         """Another pipeline that shares the stages so far, and goes on by itself."""
         other = Pipeline(self._m, name, self.valid, self._advance, **self._values)

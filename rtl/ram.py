@@ -92,23 +92,29 @@ class RAM:
         self._m.d.sync += word.eq(port.data)
         return word
 
-    def update(self, p: Pipeline, address: ValueLike, change: Callable[[Any], Any]) -> Any:
+    def spoils(self, address: Value) -> Value:
+        """Whether a read of `address` in this clock meets a write, and so gives an unspecified value."""
+        return self._writing & (self._address == address)
+
+    def update(self, p: Pipeline, address: ValueLike, change: Callable[[Any], Any], into: Value | None = None) -> Any:
         """Add three stages to `p` that replace the word at `address` by `change(old)`, and return `old`.
 
         It takes one item per clock, at any addresses. `p` must not stall. `change` is called
-        with `p` at the new last stage, where `p.updated` is then its result.
+        with `p` at the new last stage, where `p.updated` is then its result. With `into`, that goes to
+        another address than the one that was read.
         """
         m, port = self._m, self.port()
         new = Signal(self._shape, name=f"{self._name}_new")
         m.d.comb += assign(port, en=p.valid, addr=address)
-        p.step(address=address)
+        p.step(address=address, **({} if into is None else {"into": into}))
+        target = "address" if into is None else "into"
 
         # The four items ahead of this one write too late for its read to see, so the nearest with the `same`
         # address forwards its result. When this item needs it, that of the item one ahead is still `new`, and that
         # of the item two ahead is in the write register. The other two are taken a stage earlier, as `older`: from
         # the write register, and from `landed`, its copy of a clock before.
         ahead = [(Signal(name=f"ahead{n}_valid"), register(p.address.shape(), f"ahead{n}")) for n in range(4)]
-        for (valid, place), (was_valid, was_place) in zip(ahead, [(p.valid, p.address), *ahead], strict=False):
+        for (valid, place), (was_valid, was_place) in zip(ahead, [(p.valid, getattr(p, target)), *ahead], strict=False):
             m.d.sync += [valid.eq(was_valid), place.eq(was_place)]
         same = [valid & (place == p.address) for valid, place in ahead]
         landed = register(self._shape, f"{self._name}_landed")
@@ -120,7 +126,7 @@ class RAM:
         p.step(old=self._shape(old) if callable(self._shape) else old)
         m.d.comb += new.eq(change(p.old))
         with m.If(p.valid):
-            self.write(p.address, new)
+            self.write(getattr(p, target), new)
         p.let(updated=new)
         return p.old
 

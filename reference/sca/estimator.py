@@ -183,6 +183,9 @@ class SCA(Clusterer, Parameters):
         model = self.with_parameters(n_clusters=self.n_clusters or 1) if self.stop == "coverage" else self
         return model.core_for(1, self.planned_features())
 
+    def implied_sizes(self) -> dict[str, Any]:
+        return super().implied_sizes() | ({} if self.cell_size is None else {"guard": True})
+
     def planned_features(self) -> int:
         listed = (given for given in (self.shape, self.cell_size, self.period) if np.ndim(given))
         return next(map(len, listed), super().planned_features())

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..errors import InputError, one_of, real_number, whole_number
+from ..max_distance import AUTO
 from ..parameters import Values, choice, parameter, whole, word_length
 from ..settings import CommonParameters, CommonSettings
 from ..tables.cell_map import MAX_AXES, MAX_CELLS
@@ -122,6 +123,10 @@ class Settings(Parameters, CommonSettings):
         for name in ("input_gaps", "input_step"):
             if sparse and np.any(getattr(self, name)):
                 raise InputError(f"{name} cannot be used with cell_size")
+        if sparse and self.max_distance not in (None, AUTO):
+            raise InputError(
+                'with cell_size, a point two cells from any hot cell is −1: max_distance can only be "auto"'
+            )
 
     @property
     def wraps(self) -> bool:

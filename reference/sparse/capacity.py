@@ -11,6 +11,7 @@ from ..tables.hashing import (
     BLOCK_RAM_ROWS,
     INNER_AXES,
     MAX_PLACE_BITS,
+    MAX_WAY_ROWS,
     MAX_WAYS,
     MIN_PLACE_BITS,
     Hashing,
@@ -46,7 +47,7 @@ class SparseCapacity(Capacity):
     bus_words
         16-bit words per beat of the input stream, a power of two. 0 chooses a point's worth.
     front_end, user_bits, records
-        See `Capacity`. Here records are sent by default.
+        See `Capacity`. Here records are sent by default, and there is always a `guard`.
 
     >>> capacity = SparseCapacity(cells=16_384)
     >>> capacity.ways, capacity.way_rows
@@ -65,8 +66,11 @@ class SparseCapacity(Capacity):
     wraps: bool = True
     bus_words: int = 0
     records: bool = field(default=True, kw_only=True)
+    guard: bool = field(default=True, kw_only=True)
 
     def __post_init__(self) -> None:
+        if self.serial or not self.guard:
+            raise InputError("a core for sparse cells has the pipelined architecture, and guard = true")
         self._settle("features", 1, MAX_AXES)
         self._settle_options(self.features)
         self._settle("cells", 2, MAX_CELLS)
@@ -77,12 +81,12 @@ class SparseCapacity(Capacity):
         self._settle("count_bits", 4, MAX_COUNT_BITS)
         colours = 2 ** min(self.features, INNER_AXES)
         rows = max(BLOCK_RAM_ROWS, next_power_of_two(-(-self.cells // (colours * _CELLS_PER_ROW))))
-        self._settle("way_rows", 2, MAX_CELLS, rows, power_of_two=True)
+        self._settle("way_rows", 2, MAX_WAY_ROWS, rows, power_of_two=True)
         self._settle("ways", 1, MAX_WAYS, ways_for(self.cells, colours * self.way_rows))
         self._settle_flag("wraps")
         self._settle_bus(self.features, next_power_of_two(self.features))
-        if self.serial or self.point_lanes > 1:
-            raise InputError("a core for sparse cells has the pipelined architecture, and one point lane")
+        if self.point_lanes > 1:
+            raise InputError("a core for sparse cells has only one point lane")
 
     @property
     def hashing(self) -> Hashing:

@@ -16,7 +16,7 @@ takes the first way whose row is free, and stays there.
 
 import hashlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -29,10 +29,12 @@ from .cell_sets import Cells, distinct
 
 INNER_AXES = 3
 MAX_WAYS = 16
+MAX_WAY_ROWS = 2**20
 MIN_PLACE_BITS = 3
 MAX_PLACE_BITS = 15
 BLOCK_RAM_ROWS = 512
 
+_USUAL_WAYS = 8
 _ROW_TAPS = 15  # with the key's own bit, two levels of four-input LUTs
 _COLOUR_TAPS = 11
 _CHANCE_OF_OVERFLOW = 1e-3
@@ -128,6 +130,23 @@ class Hashing:
             homes.colours, self.rows(homes.keys), np.zeros((self.colours, self.ways, self.way_rows), bool)
         )
         return None if (ways == self.ways).any() else ways
+
+    def ways_of(self, blocks: "Blocks") -> NDArray[np.int64]:
+        """As `ways_taken`, for a host that loads a table."""
+        ways = self.ways_taken(self.homes_of_blocks(blocks.corners))
+        if ways is None:
+            raise InputError(
+                f"the fit's {len(blocks.labels):,} blocks do not fit the core, which has ways = {self.ways} "
+                f"and way_rows = {self.way_rows}"
+            )
+        return ways
+
+    def enlarged_for(self, blocks: "Blocks") -> "Hashing":
+        """With as many ways as these blocks take, and one to spare; and more rows if that would be too many."""
+        homes, roomy = self.homes_of_blocks(blocks.corners), replace(self, ways=_USUAL_WAYS - 1)
+        while (ways := roomy.ways_taken(homes)) is None:
+            roomy = replace(roomy, way_rows=2 * roomy.way_rows)
+        return replace(roomy, ways=int(ways.max(initial=0)) + 2)
 
     def _bits(self, cells: Cells) -> list[NDArray[np.uint8]]:
         """For each axis, [cell, bit]. Axes that the cells lack have place 0."""

@@ -105,6 +105,7 @@ class SparseCells(Table):
     """
 
     kind = "sparse"
+    guarded = True
 
     axes: Axes
     cells: Cells

@@ -1,0 +1,1 @@
+"""The labeller of sparse cells, and its hash table. `reference.tables.hashing` defines their words."""

@@ -1,0 +1,1 @@
+"""The learner of sparse cells, and its core."""
