@@ -6,19 +6,23 @@ from typing import Any
 from .capacity import BUNDLE_FEATURES, Capacity, next_power_of_two
 from .errors import InputError, one_of
 from .quantiser import MAX_INPUT_BITS, MIN_INPUT_BITS
-from .tables import TABLES, CellMap, Rules, Table
+from .tables import TABLES, CellMap, Rules, SparseCells, Table, sparse_cells
 from .tables.cell_map import MAX_AXES, MAX_CELLS
 from .tables.grid import MAX_RESOLUTION
+from .tables.hashing import MAX_PLACE_BITS, MAX_WAY_ROWS, MAX_WAYS, MIN_PLACE_BITS, Blocks, Hashing
 from .tables.primes import GROUP_FEATURES
 from .tables.prototypes import MAX_FEATURES
 from .tables.rules import MAX_LEVELS
 
 KINDS = tuple(TABLES)
-TABLE_SIZES = ("clusters", "cells", "prototypes", "resolution", "levels", "nodes", "keys", "rule_rows")
+_HASHING_SIZES = ("place_bits", "ways", "way_rows")
+TABLE_SIZES = ("clusters", "cells", "prototypes", "resolution", "levels", "nodes", "keys", "rule_rows", *_HASHING_SIZES)
 MAX_CLUSTERS = 2**15  # a label is a signed 16-bit word
 MAX_CHANNELS = 16
 MAX_RULE_ENTRIES = 2**21
 
+_MOST_AXES = {"cells": MAX_AXES, "sparse": sparse_cells.MAX_AXES}  # these kinds take a whole point at once
+_USUAL_HASHING = Hashing(axes=3, place_bits=12, ways=4, way_rows=256)
 _USUAL_LANES = 16  # of features, and of prototypes
 _MULTIPLIERS = 156  # of an ECP5-85F, which a default core does not exceed
 
@@ -30,7 +34,7 @@ class LabellerCapacity(Capacity):
     Parameters
     ----------
     kind
-        The kind of table: "cells", "prototypes" or "rules".
+        The kind of table: "cells", "prototypes", "rules" or "sparse".
     features, input_bits
         The words of a point, and their length. A table must have the same.
     clusters
@@ -45,6 +49,8 @@ class LabellerCapacity(Capacity):
         Features handled per clock; a wider point spans several rows. 0 chooses up to 16.
     resolution, levels, nodes, keys, rule_rows
         The most bins, levels, nodes of one level, keys in all, and rows of segments that rules can have.
+    place_bits, ways, way_rows
+        The hash table of sparse cells, as in `SparseCapacity`. 0 chooses 12, 4 and 256.
     banks
         Copies of the table. With 2, a new table loads while the old one labels. With 1, points get −1 meanwhile.
     channels
@@ -79,21 +85,28 @@ class LabellerCapacity(Capacity):
     channels: int = 1
     bus_words: int = 0
     aligned: bool = True
+    place_bits: int = 0
+    ways: int = 0
+    way_rows: int = 0
 
     def __post_init__(self) -> None:
         is_map = one_of("the core's kind", self.kind, KINDS) == "cells"
-        self._settle("features", 1, MAX_AXES if is_map else MAX_FEATURES)
+        self._settle("features", 1, _MOST_AXES.get(self.kind, MAX_FEATURES))
         self._settle_options(self.features)
         self._settle("input_bits", MIN_INPUT_BITS, MAX_INPUT_BITS)
         self._settle("clusters", 1, MAX_CLUSTERS)
         self._settle("cells", 1, MAX_CELLS)
         self._settle("prototypes", 1, MAX_CLUSTERS)
-        self._settle("feature_lanes", self.features if is_map else 1, 64, min(self.features, _USUAL_LANES))
+        fewest_lanes = self.features if self.kind in _MOST_AXES else 1
+        self._settle("feature_lanes", fewest_lanes, 64, min(self.features, _USUAL_LANES))
         self._settle("prototype_lanes", 1, 64, self._usual_prototype_lanes())
         self._settle("resolution", 2, MAX_RESOLUTION)
         self._settle("levels", 1, MAX_LEVELS)
         for name in ("nodes", "keys", "rule_rows"):
             self._settle(name, 1, MAX_RULE_ENTRIES)
+        self._settle("place_bits", MIN_PLACE_BITS, MAX_PLACE_BITS, _USUAL_HASHING.place_bits)
+        self._settle("ways", 1, MAX_WAYS, _USUAL_HASHING.ways)
+        self._settle("way_rows", 2, MAX_WAY_ROWS, _USUAL_HASHING.way_rows, power_of_two=True)
         self._settle("banks", 1, 2)
         self._settle("channels", 1, MAX_CHANNELS)
         self._settle_bus(self.features, next_power_of_two(min(self.features, self.feature_lanes)))
@@ -128,6 +141,15 @@ class LabellerCapacity(Capacity):
             reserved = bool(chosen.get("guard", table.guarded))  # the code for −1
             codes = 2 ** packed_label_bits(table.n_clusters + reserved)  # these cost no more
             sizes["clusters"] = min(codes - reserved, MAX_CLUSTERS)
+        elif isinstance(table, SparseCells):
+            sizes["clusters"] = min(next_power_of_two(max(2, table.n_clusters)), MAX_CLUSTERS)
+            given = cls(
+                kind=table.kind,
+                features=table.features,
+                **{name: (sizes | chosen).get(name, 0) for name in _HASHING_SIZES},
+            )
+            hashing = given.hashing.enlarged_for(Blocks.of(table.cells, table.labels))
+            sizes |= {name: getattr(hashing, name) for name in _HASHING_SIZES}
         else:
             sizes["clusters"] = min(max(table.n_clusters, sizes["prototypes"]), MAX_CLUSTERS)
         words = {"features": table.features, "input_bits": input_bits, "front_end": front_end}
@@ -143,11 +165,17 @@ class LabellerCapacity(Capacity):
             raise InputError("a fit of raw samples needs a core with a front_end")
         self._require_guard(table.guarded)
         self._require_room(*((f"the fit needs {name} = {{}}", size, name) for name, size in _sizes_of(table).items()))
+        if isinstance(table, SparseCells):
+            self.hashing.ways_of(Blocks.of(table.cells, table.labels))
 
     def require_bundles(self) -> None:
         """A learner's core can have point lanes beside more features, but a labeller alone has only one way in."""
         if self.point_lanes > 1 and self.features != BUNDLE_FEATURES:
             raise InputError(f"point_lanes = {self.point_lanes} needs {BUNDLE_FEATURES} features, not {self.features}")
+
+    @property
+    def hashing(self) -> Hashing:
+        return Hashing(self.features, self.place_bits, self.ways, self.way_rows)
 
     @property
     def rows(self) -> int:
@@ -198,6 +226,8 @@ def _sizes_of(table: Any) -> dict[str, Any]:
     sizes = {"clusters": table.n_clusters}
     if isinstance(table, CellMap):
         return sizes | {"cells": table.labels.size}
+    if isinstance(table, SparseCells):
+        return sizes | {"place_bits": max(MIN_PLACE_BITS, table.axes.place_bits)}
     if not isinstance(table, Rules):
         return sizes | {"prototypes": len(table.labels)}
     key_counts = [int(count) for level in table.levels for count in level.key_counts]

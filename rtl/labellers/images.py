@@ -21,6 +21,7 @@ from ..table_port import IMAGE_WORD_BITS
 from .packing import pack, take, unpack
 from .rules import records
 from .rules.layout import RulesLayout
+from .sparse.image import decode_sparse, encode_sparse, most_sparse_words
 
 KIND_CODES = {kind: code for code, kind in enumerate(KINDS, 1)}
 GUARD_FLAG = 0x100  # beside the code, in an image for a core with a guard, whose layout differs
@@ -150,6 +151,7 @@ _LAYOUTS = {
     "rules": _Layout(
         _encode_rules, _decode_rules, lambda capacity: most_rule_words(RulesLayout.of(capacity), capacity)
     ),
+    "sparse": _Layout(encode_sparse, decode_sparse, most_sparse_words),
 }
 
 

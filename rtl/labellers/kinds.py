@@ -16,6 +16,10 @@ from .prototypes import PrototypeShapes
 from .rules.cost import rules_clocks, walk_logic
 from .rules.layout import RulesLayout
 from .rules.loader import build_rules
+from .sparse.cost import sparse_logic
+from .sparse.image import fixed_words
+from .sparse.labeller import windows_of
+from .sparse.memory import build_sparse
 
 
 @dataclass(frozen=True)
@@ -74,5 +78,11 @@ KINDS = {
         lambda capacity: {},  # their loader checks every word itself
         lambda capacity: prototype_clocks(capacity) + sum(rules_clocks(RulesLayout.of(capacity), capacity.tables)),
         rules_logic,
+    ),
+    "sparse": Kind(
+        build_sparse,
+        lambda capacity: {at: exactly(word) for at, word in fixed_words(capacity.hashing, capacity.input_bits).items()},
+        lambda capacity: windows_of(capacity.features),
+        sparse_logic,
     ),
 }

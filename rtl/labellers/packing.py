@@ -20,15 +20,16 @@ def pack(fields: ArrayLike, bits: int) -> list[int]:
     """
     flat = np.ravel(fields)
     padded = np.pad(flat, (0, -len(flat) % (IMAGE_WORD_BITS // bits)))
-    return _recut(padded.tolist(), bits, IMAGE_WORD_BITS)
+    return recut(padded.tolist(), bits, IMAGE_WORD_BITS)
 
 
 def unpack(words: Sequence[int], bits: int) -> NDArray[np.int64]:
     """The inverse of `pack`, with the fields that fill the last word."""
-    return np.array(_recut(words, IMAGE_WORD_BITS, bits), np.int64)
+    return np.array(recut(words, IMAGE_WORD_BITS, bits), np.int64)
 
 
-def _recut(numbers: Sequence[int], bits: int, new_bits: int) -> list[int]:
+def recut(numbers: Sequence[int], bits: int, new_bits: int) -> list[int]:
+    """The same bits, lowest first, in numbers of another length."""
     # bitstring begins at the highest bit, so both lists go backwards.
     packed = Array(f"u{bits}", numbers[::-1]).to_bytes()
     return cast(list[int], Array.from_bytes(f"u{new_bits}", packed).to_list()[::-1])
