@@ -10,7 +10,6 @@ from ..errors import InputError
 from ..parameters import FLAG, choice, parameter, real, whole, word_length
 from ..sampler import MAX_FRAME_POINTS
 from ..settings import CommonParameters, CommonSettings
-from ..tables import TABLES
 from ..tables.grid import MAX_RESOLUTION
 from ..tables.prototypes import MAX_PROTOTYPES
 from ..tables.rules import MAX_LEVELS
@@ -22,6 +21,7 @@ MAX_LEAVES = MAX_PROTOTYPES  # merging takes time in their square, and this many
 MIN_INK_BITS = 2
 MAX_INK_BITS = 16
 MAX_MERGE_LEVELS = 255
+TABLE_KINDS = ("cells", "prototypes", "rules")  # those that HiDUALM makes
 
 
 @dataclass(eq=False, repr=False)
@@ -74,7 +74,7 @@ class Parameters(CommonParameters):
     )
     table: str = parameter(
         "auto",
-        choice(("auto", *TABLES)),
+        choice(("auto", *TABLE_KINDS)),
         "what labels points. Auto: rules with a threshold, else cells up to two features, else prototypes",
         on_a_core="serial: not rules",
     )

@@ -2,7 +2,7 @@
 
 from ...reference.hidualm.capacity import MAX_NEIGHBORS, HiDUALMCapacity
 from ...reference.hidualm.ids import THRESHOLD_BITS
-from ...reference.hidualm.settings import MAX_MERGE_LEVELS, Settings
+from ...reference.hidualm.settings import MAX_MERGE_LEVELS, TABLE_KINDS, Settings
 from ...reference.status import Status
 from ..common_registers import PREDICT, size_of, with_common_registers
 from ..labellers.images import KIND_CODES
@@ -11,13 +11,14 @@ from .layouts import image_words
 
 IDENTITY = "HiD1"
 PHASES = ("load", "zoom", "merge", PREDICT, "tabulate")
+MADE_KINDS = {kind: KIND_CODES[kind] for kind in TABLE_KINDS}
 AUTOMATIC_KIND = 0  # of table; it is chosen as `Settings.table_for` does, but a core with no map takes prototypes
 
 
 def register_table(capacity: HiDUALMCapacity) -> list[Register]:
     """Addresses are the same in every core; limits follow its capacity."""
     points, highest_threshold = capacity.points, 2**THRESHOLD_BITS if capacity.rules else 0
-    kinds = ", ".join(f"{code} {kind}" for kind, code in ({"auto": AUTOMATIC_KIND} | KIND_CODES).items())
+    kinds = ", ".join(f"{code} {kind}" for kind, code in ({"auto": AUTOMATIC_KIND} | MADE_KINDS).items())
     usual_prototypes = min(Settings.n_prototypes, capacity.prototypes)
     own = [
         reading(0x10, "clusters", "clusters found", points),
@@ -44,7 +45,7 @@ def register_table(capacity: HiDUALMCapacity) -> list[Register]:
         setting(0xB4, "wanted_clusters", "k; 0 if not given", 0, points + 1),
         setting(0xB8, "automatic", "1: find the number of clusters, whatever k is", 0, 1),
         setting(0xBC, "min_cluster_size", "MinCS, in stored points", 0, points + 1),
-        setting(0xF8, "table_kind", f"the table to make: {kinds}", 0, max(KIND_CODES.values())),
+        setting(0xF8, "table_kind", f"the table to make: {kinds}", 0, max(MADE_KINDS.values())),
         setting(
             0xFC,
             "wanted_prototypes",

@@ -16,7 +16,7 @@ from ..labellers.rules.readback import RulesReadback
 from ..labellers.unbundler import Unbundler
 from ..table_port import TablePort, table_port
 from .layouts import map_capacity, prototype_capacity, rules_layout
-from .registers import AUTOMATIC_KIND
+from .registers import AUTOMATIC_KIND, MADE_KINDS
 
 
 class Tables:
@@ -67,7 +67,7 @@ class Tables:
 
     def _choose_kind(self) -> None:
         m, capacity, settings = self._m, self._capacity, self._settings
-        cells, prototypes, rules = KIND_CODES.values()
+        cells, prototypes, rules = MADE_KINDS.values()
         self._kind = kind = Signal.like(settings.table_kind, name="kind")
         self.is_map, self.clash = Signal(name="is_map"), Signal(name="clash")
         has_threshold, fits_a_map = settings.threshold != 0, settings.features <= MAP_FEATURES
