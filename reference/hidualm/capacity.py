@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ..capacity import Capacity, next_power_of_two
 from ..errors import InputError, whole_number
+from ..max_distance import AUTO
 from ..quantiser import MAX_INPUT_BITS, MIN_INPUT_BITS
 from ..tables.grid import MAX_RESOLUTION
 from ..tables.primes import GROUP_FEATURES, max_partitions
@@ -17,7 +18,8 @@ MIN_POINTS = 16
 MAX_POINTS = 16384  # a label is a signed 16-bit word
 MAX_TABLE_ENTRIES = 2**21
 MAX_NEIGHBORS = 4
-USUAL_CLUSTERS = 256
+USUAL_CLUSTERS = 256  # and one less with a guard, whose map keeps a code for −1
+MAX_STATED_FEATURES = 128  # for a stated `max_distance`, each has a register
 
 
 def _ceil_div(top: int, bottom: int) -> int:
@@ -50,7 +52,7 @@ class HiDUALMCapacity(Capacity):
         Prototypes compared per clock.
     cell_map, rules
         Whether the core has these labellers. It has prototypes if it has rules, no map, or over two features.
-    architecture, front_end, user_bits, point_lanes
+    architecture, front_end, user_bits, point_lanes, records, guard
         See `Capacity`. A serial core has no lanes and no rules, so it runs no threshold.
 
     >>> HiDUALMCapacity(features=4, input_bits=12).distance_bits
@@ -89,7 +91,7 @@ class HiDUALMCapacity(Capacity):
         self._settle("feature_lanes", 1, 64, groups_per_row * self.group_features)
         rows_per_group = max(self.levels * self.rows_per_rule, (self.levels - 1) * self.points // 2)
         self._settle("rule_rows", 2, MAX_TABLE_ENTRIES, min(max(2, self.groups * rows_per_group), MAX_TABLE_ENTRIES))
-        self._settle("clusters", 1, MAX_POINTS, min(USUAL_CLUSTERS, self.prototypes or self.points))
+        self._settle("clusters", 1, MAX_POINTS, min(USUAL_CLUSTERS - self.guard, self.prototypes or self.points))
         self._settle("prototypes", self.clusters, MAX_POINTS, max(self.clusters, min(USUAL_CLUSTERS, self.points)))
         self._settle("prototype_lanes", 1, 64)
         for name in ("cell_map", "rules"):
@@ -117,7 +119,7 @@ class HiDUALMCapacity(Capacity):
                 f"a core for {features} features stores at most {most} points"
             )
         points = max(MIN_POINTS, min(settings.max_points or next_power_of_two(stored), most))
-        clusters = min(points, max(USUAL_CLUSTERS, settings.n_clusters or 0))
+        clusters = min(points, max(USUAL_CLUSTERS - settings.guarded, settings.n_clusters or 0))
         return cls(
             features=features,
             points=points,
@@ -131,12 +133,18 @@ class HiDUALMCapacity(Capacity):
             ink_reach=max(cls.ink_reach, settings.ink_reach),
             levels=levels,
             front_end=settings.samples is not None,
+            guard=settings.guarded,
         )
 
     def admit(self, settings: Settings, features: int, frame_points: int) -> None:
         """Refuse, by name, a job that is larger than this core."""
         core_neighbors(settings, frame_points)
         self._require_words(settings, "input_bits", "ink_bits")
+        if settings.max_distance not in (None, AUTO) and features > MAX_STATED_FEATURES:
+            raise InputError(
+                f"a core takes a stated max_distance for up to {MAX_STATED_FEATURES} features, not {features}; "
+                f'"{AUTO}" serves any number'
+            )
         kind, stored = settings.table_for(features), settings.stored_points(frame_points)
         if kind == "rules":
             self._require_pipelined("a threshold" if settings.threshold else "table='rules'")

@@ -13,14 +13,18 @@ from ..clusterer import Clusterer
 from ..errors import InputError
 from ..extents import Extents, extents_of
 from ..fit import Fit
+from ..max_distance import AUTO
 from ..parameters import with_parameters_in_docstring
+from ..records import Records, records_of
 from ..sampler import sample_indices
 from ..status import Status
 from ..tables import Rules, Table
 from ..tables.grid import grid
 from ..tables.prototypes import MAX_FEATURES
+from ..tables.table import UNLABELLED, Labels, reject_marked
 from .capacity import MAX_POINTS, USUAL_CLUSTERS, HiDUALMCapacity, core_neighbors
 from .cell_map import draw_cell_map
+from .gauge import FoundGauge, Gauge, StatedGauge
 from .grouping import translate
 from .merge import Merge
 from .prototypes import find_prototypes
@@ -43,7 +47,7 @@ class HiDUALM(Clusterer, Parameters):
     Attributes
     ----------
     labels_
-        `predict(X)`. Clusters are numbered by their first stored point; −1 is an outlier.
+        `predict(X)`. Clusters are numbered by their first stored point; −1 is an outlier, or beyond `max_distance`.
     n_clusters_, n_leaves_, status_
         How many clusters there are, how many there were before merging, and a core's `Status`.
     cluster_centers_, cluster_bounds_
@@ -87,7 +91,7 @@ class HiDUALM(Clusterer, Parameters):
         )
         points = self.learner_points(data[self.stored_indices_], self.stored_indices_)
         self.stored_bins_ = grid(points, settings.resolution, settings.full_scale)
-        self.zoom_ = zoom = Zoom(self.stored_bins_, settings)
+        self.zoom_ = zoom = Zoom(self.stored_bins_, settings, self._marked(points))
         self.n_leaves_ = int(zoom.leaves.max()) + 1
         if self.n_leaves_ > MAX_LEAVES:
             raise InputError(
@@ -95,7 +99,7 @@ class HiDUALM(Clusterer, Parameters):
             )
 
         merge = Merge(points, zoom.leaves, settings)
-        self._leaf_labels = merge.assignment
+        self._leaf_labels, self._stored_points = merge.assignment, points
         skipped = [zoom.leaves] * (settings.divisive_levels - len(zoom.levels))
         merged = [translate(zoom.leaves, assignment) for assignment in merge.levels]
         self.level_labels_ = np.array(zoom.level_labels + skipped + merged)
@@ -104,11 +108,23 @@ class HiDUALM(Clusterer, Parameters):
         self.labels_ = Fit(self.quantiser_, None, self.table_).label(data)
         self._conclude(self._status(merge.count, core), merge.sizes, self._extents(data, merge))
 
+    def _marked(self, points: NDArray[np.float64]) -> NDArray[np.bool_]:
+        labels = np.zeros(len(points), np.int64)
+        if self.settings_.guarded:
+            reject_marked(points, self.settings_.word_bits, labels)
+        return labels == UNLABELLED
+
+    def _gauge(self, points: NDArray[np.float64], labels: Labels) -> Gauge | None:
+        distance = self.settings_.max_distance
+        if distance == AUTO:
+            return FoundGauge.of(points, labels, self.settings_.word_bits)
+        return None if distance is None else StatedGauge.of(distance, self.quantiser_)
+
     def _make_table(self, kind: str, points: NDArray[np.float64], merge: Merge) -> Table:
-        settings = self.settings_
+        settings, gauge = self.settings_, self._gauge(points, merge.labels)
         if kind == "cells":
-            return draw_cell_map(self.stored_bins_, merge.labels, settings.resolution)
-        prototypes = find_prototypes(points, merge.labels, settings.n_prototypes, settings.word_bits)
+            return draw_cell_map(self.stored_bins_, merge.labels, settings.resolution, gauge)
+        prototypes = find_prototypes(points, merge.labels, settings.n_prototypes, settings.word_bits, gauge)
         if kind == "prototypes":
             return prototypes
         faint_limit = settings.faint_limit(points.shape[1])
@@ -126,6 +142,10 @@ class HiDUALM(Clusterer, Parameters):
         return extents_of(data, self.labels_, merge.count).filled_from(
             lambda: extents_of(data[self.stored_indices_], merge.labels, merge.count)
         )
+
+    def _records(self) -> Records:
+        clusters = translate(self.zoom_.leaves, self._leaf_labels)
+        return records_of(clusters, self._stored_points, self.n_clusters_)
 
     @property
     def rules_(self) -> list[Rule]:
@@ -156,7 +176,7 @@ class HiDUALM(Clusterer, Parameters):
         return copy
 
     def implied_sizes(self) -> dict[str, Any]:
-        many = (self.n_clusters or 0) > USUAL_CLUSTERS
+        many = (self.n_clusters or 0) > USUAL_CLUSTERS - (self.max_distance is not None)
         return super().implied_sizes() | ({"clusters": min(self.n_clusters or 0, MAX_POINTS)} if many else {})
 
     def _core(self, settings: Settings, frame_points: int, features: int) -> HiDUALMCapacity:

@@ -52,12 +52,13 @@ class Guard:
 
 
 def weighed(differences: NDArray[np.float64], weights: Any, word_bits: int) -> NDArray[np.float64]:
-    """
+    """Fixed point rounds half up.
+
     >>> weighed(np.array([-15.0, 3.0]), np.array([1023, 10]), word_bits=4)
-    array([3836.,    7.])
+    array([3836.,    8.])
     """
     products = np.abs(differences) * weights * 2.0 ** -weighing_shift(word_bits)
-    return np.floor(products) if word_bits else products
+    return np.floor(products + 0.5) if word_bits else products
 
 
 @kernel(fastmath={"nnan", "nsz"})
@@ -73,6 +74,6 @@ def _reject(
         prototype, distance = np.uint64(nearest[point]), 0.0
         for feature in range(len(factors)):
             product = abs(points[point, feature] - centres[prototype, feature]) * factors[feature]
-            distance += (np.floor(product) if fixed else product) ** 2
+            distance += (np.floor(product + 0.5) if fixed else product) ** 2
         if distance > radii[prototype]:
             nearest[point] = UNLABELLED

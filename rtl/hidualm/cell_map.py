@@ -3,20 +3,23 @@
 from enum import Enum
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
 from ...reference.capacity import next_power_of_two
-from ...reference.labeller_capacity import packed_label_bits
-from ..block import Block, Job, assign, call, finish, job, notice, register
+from ...reference.hidualm.cell_map import diagonal_excess
+from ...reference.hidualm.gauge import most_map_reach
+from ...reference.tables.guard import WEIGHT_BITS
+from ..block import Block, Job, after, assign, call, finish, job, net, notice, register, select
 from ..labellers.images import Header, MapHeader
 from ..labellers.rules.points import address_rows, grid
 from ..pipeline import Pipeline, Scan
 from ..ram import RAM, MemoryPort
 from ..table_port import IMAGE_WORD_BITS, TablePort, table_port
-from .shapes import Shapes
-from .table_making import latest_span, read_span, write_words
+from .layouts import map_capacity
+from .shapes import Question, Shapes
+from .table_making import gauge_ports, latest_span, read_span, write_words
 
 _STRIP_CELLS = 2048  # about two block RAMs
 
@@ -34,6 +37,7 @@ class _Sweep(Enum):
     LEFT = 2
     DOWN = 3
     UP = 4
+    TRIM = 5  # of the budgets, for a stated distance
 
 
 class CellMapDrawer(Block):
@@ -47,13 +51,17 @@ class CellMapDrawer(Block):
     2. Mark each stored point's cell. A point outside the strip marks the strip's nearest row, with the steps to it.
     3. Sweep in all four directions: a cell takes the mark of the cell before it, one step on, if that is lower.
     4. Pack the clusters into words of the image.
+
+    With a guard, `_Budgets` follows every step, and a cell whose budget is negative becomes −1.
     """
 
-    job: Job  # with `clusters`, `last_bin`, and whether there are `two_features`
+    job: Job  # with `clusters`, `last_bin`, and whether there are `two_features`, it is `guarded`, and it `trims`
     spans: MemoryPort  # each cluster's run in the order
     order: MemoryPort  # the stored points, cluster by cluster
     stored: MemoryPort  # their rows
     table: TablePort  # writes the image
+    question: Job  # to the gauge, in a core with a guard
+    answer: Signal  # from it
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes, capacity = shapes, shapes.capacity
@@ -63,13 +71,15 @@ class CellMapDrawer(Block):
             {"cluster": range(max(2, capacity.clusters)), "steps": range(self._unmarked + 2)}
         )
         self._cell = data.StructLayout({"row": range(self._rows), "column": self._bin})
+        flags = {"two_features": 1, "guarded": int(capacity.guard), "trims": int(capacity.guard)}
         super().__init__(
             {
-                "job": In(job(clusters=range(capacity.clusters + 1), last_bin=self._bin, two_features=1)),
+                "job": In(job(clusters=range(capacity.clusters + 1), last_bin=self._bin, **flags)),
                 "spans": Out(shapes.span_reads),
                 "order": Out(shapes.index_reads),
                 "stored": Out(shapes.stored_reads),
                 "table": Out(table_port()),
+                **gauge_ports(shapes),
             }
         )
 
@@ -88,14 +98,19 @@ class CellMapDrawer(Block):
         visit = notice(cell=self._cell, mark=self._mark, forced=1, follows=1).create()
         visits = self._change_cells(m, visit)
         points = self._find_cells(m, scan, last_bin, two_features, first_row)
+        sweep = Signal(_Sweep)
+        upright = (sweep == _Sweep.DOWN) | (sweep == _Sweep.UP)
+        budgets = None
+        if capacity.guard:
+            budgets = _Budgets(m, capacity.resolution, request.trims)
+            budgets.follow(points, visit, upright, trimming=sweep == _Sweep.TRIM)
         m.d.sync += assign(visit, valid=points.valid, cell=points.cell, forced=0, follows=0)
         m.d.sync += assign(visit.mark, steps=points.steps, cluster=cluster)
         m.d.comb += scan.draining.eq(points.busy)
 
         # `cursor` counts upwards in every sweep, and a backward one mirrors it.
-        sweep, cursor = Signal(_Sweep), register(self._cell, "cursor")
+        cursor = register(self._cell, "cursor")
         row_ends, column_ends = cursor.column == last_bin, cursor.row.all()
-        upright = (sweep == _Sweep.DOWN) | (sweep == _Sweep.UP)
 
         def visit_cursor(**fields: Any) -> None:
             column = Mux(sweep == _Sweep.LEFT, last_bin - cursor.column, cursor.column)
@@ -107,17 +122,18 @@ class CellMapDrawer(Block):
                 m.d.sync += cursor.column.eq(Mux(row_ends, 0, cursor.column + 1))
 
         # Each cell that is read for the image enters `word` from the top, so the first ends in the lowest bits.
-        label_bits = packed_label_bits(capacity.clusters)
+        label_bits = map_capacity(capacity).cell_bits
         word, address = register(IMAGE_WORD_BITS, "word"), register(len(self.table.address), "address")
         packed, reading, final_row = Signal(range(IMAGE_WORD_BITS // label_bits)), Signal(), Signal()
         m.d.sync += final_row.eq((first_row | cursor.row) == last_row)
+        label = Mux(budgets.spent, 2**label_bits - 1, visits.old.cluster) if budgets else visits.updated.cluster
         with m.If(visits.valid & reading):
-            m.d.sync += word.eq(Cat(word[label_bits:], visits.updated.cluster))
+            m.d.sync += word.eq(Cat(word[label_bits:], label))
 
         with m.FSM():
             with m.State("Idle"), m.If(request.go):
                 m.d.sync += [first_row.eq(0), address.eq(MapHeader.CELLS), packed.eq(0)]
-                m.next = "Strip"
+                m.next = "Row step" if budgets else "Strip"
             with m.State("Strip"):
                 m.d.sync += [sweep.eq(_Sweep.CLEAR), cursor.eq(0), cluster.eq(0), reading.eq(0)]
                 m.next = "Sweep"
@@ -126,16 +142,16 @@ class CellMapDrawer(Block):
                 with m.If(row_ends & column_ends):
                     m.next = "Swept"
             with m.State("Swept"), m.If(~visit.valid & ~visits.busy):
-                m.d.sync += sweep.eq(sweep + 1)
+                m.d.sync += sweep.eq(_after_with_budgets(sweep, request.trims) if budgets else sweep + 1)
                 m.next = "Sweep"
                 with m.If(sweep == _Sweep.CLEAR):
-                    m.next = "Cluster"
-                with m.Elif(sweep == _Sweep.UP):
+                    m.next = "Marked" if budgets else "Cluster"  # marks of saturation can leave no cluster at all
+                with m.Elif(sweep == (_Sweep.LEFT if budgets else _Sweep.UP)):
                     m.d.sync += [sweep.eq(_Sweep.RIGHT), reading.eq(1)]
                     m.next = "Read"
             with read_span(m, "Cluster", self.spans, cluster):
                 m.d.sync += span.eq(cluster_span)
-                m.next = "Mark"
+                m.next = "Reach" if budgets else "Mark"
             with call(m, "Mark", scan.job, first=span.start, count=span.size):
                 m.d.sync += cluster.eq(cluster + 1)
                 m.next = "Marked"
@@ -168,8 +184,26 @@ class CellMapDrawer(Block):
                     m.d.sync += first_row.eq(first_row + self._rows)
                     m.next = "Strip"
 
+            if budgets:
+                with call(m, "Row step", self.question, kind=Question.WEIGHT, feature=0):
+                    m.d.sync += budgets.row_step.eq(Mux(two_features, self.answer, 0))
+                    m.next = "Column step"
+                with call(m, "Column step", self.question, kind=Question.WEIGHT, feature=two_features):
+                    m.d.sync += budgets.column_step.eq(self.answer)
+                    m.next = "Strip"
+                with call(m, "Reach", self.question, kind=Question.MAP, cluster=cluster):
+                    m.d.sync += budgets.reach.eq(self.answer)
+                    m.next = "Budget"
+                with after(m, "Budget", budgets.latency):
+                    m.next = "Mark"
+
+            flags = Cat(1, request.guarded, request.guarded & two_features)
             axes = [size, Mux(two_features, size, 1), size, Const(1)]  # each axis's size, and its stride
-            header = [(Header.FEATURES, 1 + two_features), (MapHeader.TOP_CELL, 1), *enumerate(axes, MapHeader.AXES)]
+            header = [
+                (Header.FEATURES, 1 + two_features),
+                (MapHeader.TOP_CELL, flags if budgets else 1),
+                *enumerate(axes, MapHeader.AXES),
+            ]
             write_words(m, "Header", self.table, header, "Done")
             finish(m, request)
         return m
@@ -207,3 +241,52 @@ class CellMapDrawer(Block):
 
         strip.update(p, visit.cell.as_value(), change)
         return p
+
+
+def _after_with_budgets(sweep: Any, trims: Value) -> Value:
+    """Budgets must be spent up and down before they are trimmed, and sideways after. Marks take any order."""
+    order = [_Sweep.CLEAR, _Sweep.DOWN, _Sweep.UP, _Sweep.TRIM, _Sweep.RIGHT, _Sweep.LEFT]
+    following = select([sweep == each for each in order[:-1]], [each.value for each in order[1:]])
+    return Mux((sweep == _Sweep.UP) & ~trims, _Sweep.RIGHT.value, following)
+
+
+class _Budgets:
+    """Builds into `m` a second strip, which holds what is left in each cell of the best budget that reaches it.
+
+    Its user sets the cost of a `row_step` and of a `column_step`, and each cluster's `reach`, `latency` clocks before
+    that cluster's points come.
+    """
+
+    def __init__(self, m: Module, resolution: int, trims: Value) -> None:
+        self._m, self._cells = m, strip_rows(resolution) * resolution
+        most = most_map_reach(resolution - 1)
+        self._shape = range(-2 * most, 2 * most + 2 ** (WEIGHT_BITS + 1))
+        self.row_step, self.column_step = register(WEIGHT_BITS, "row_step"), register(WEIGHT_BITS, "column_step")
+        self.reach = register(range(most + 1), "reach")
+        self.spent = Signal(name="spent")  # the cell that is being visited is beyond every reach
+
+        self._limits = p = Pipeline(m, "limits", Const(1))
+        p.step(excess=Mux(trims, diagonal_excess(self.reach), 0), cap=self.reach + self.column_step)
+        p.step(floor=p.excess + self.column_step, start=p.cap + p.excess + self.row_step)
+        self.latency = p.latency
+
+    def follow(self, points: Pipeline, visit: Any, upright: Value, trimming: Value) -> None:
+        """Add stages to `points` for their budgets, and change a cell with each `visit` that they or a sweep make."""
+        m, limits = self._m, self._limits
+        points.step_beside_block(cost=points.steps[: len(self.reach) - WEIGHT_BITS] * self.row_step)
+        points.step(budget=limits.start - points.cost)
+        offered, step = register(self._shape, "offered"), register(WEIGHT_BITS, "step")
+        trim, carried = Signal(name="trim"), register(self._shape, "carried_budget")
+        m.d.sync += offered.eq(Mux(points.valid, points.budget, -1))
+        m.d.sync += [step.eq(Mux(upright, self.row_step, self.column_step)), trim.eq(trimming)]
+        p = Pipeline(m, "budget", visit.valid, offered=offered, forced=visit.forced, follows=visit.follows)
+
+        def change(old: Value) -> Value:
+            offer = net(m, "offer", Mux(p.follows & ~p.forced, carried, p.offered))
+            taken = net(m, "taken", p.forced | (offer > old))
+            m.d.sync += carried.eq(Mux(taken, offer - step, old - step))
+            trimmed = Mux(old < limits.floor, -1, Mux(old > limits.cap, limits.cap, old))
+            return Mux(trim, trimmed, Mux(taken, offer, old))
+
+        old = RAM(m, "budgets", self._shape, self._cells).update(p, visit.cell.as_value(), change)
+        m.d.comb += self.spent.eq(old < 0)

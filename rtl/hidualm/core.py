@@ -13,10 +13,14 @@ from ..core import Core
 from ..labellers.rules.points import PointStore
 from ..serial.core import build_serial
 from ..shell import Shell, Stage
+from ..statistics import Statistics
+from .layouts import tally_sizes
 from .loader import Loader
+from .marks import Marks
 from .merge import Merge
 from .program import HiDUALMProgram
 from .registers import PHASES, register_table
+from .reporter import Reporter
 from .shapes import Shapes
 from .sorter import Sorter
 from .tables import Tables
@@ -52,6 +56,8 @@ class HiDUALMCore(Core):
         frames = shell.label_with(*tables.labellers, chosen=tables.chosen)
         m.d.comb += tables.usable.eq(frames.usable)
         shell.lend_table(tables.host)
+        if self.capacity.records:
+            learner.report_to(shell.keep_records(tally_sizes(self.capacity), learner.reporter.job))
 
         loader, zoom, merge, tabulator = learner.loader, learner.zoom, learner.merge, learner.tabulator
         stages = [
@@ -80,19 +86,24 @@ class _Learner:
 
         # Each inner list shares a read port. The merge's lanes read at once, so each has its own. Pipelines that
         # never stall have like registers behind a port, which synthesis unites, so the makers share with those.
-        segmenter, makers, sizes = zoom.segmenter, list(tabulator.makers.values()), shapes.span_reads.create()
+        segmenter, makers, sizes = zoom.segmenter, list(tabulator.readers), shapes.span_reads.create()
+        resting = ~merge.job.go & ~tabulator.job.go
+        if shapes.capacity.records:
+            m.submodules.reporter = reporter = Reporter(shapes)
+            makers, resting = [*makers, reporter], resting & ~reporter.job.go
+            self.reporter = reporter
         lanes = [lane.linkage for lane in merge.linker.frontier.lanes]
         stored = [[port] for lane in lanes for port in lane.stored] + [[zoom.walker.points, segmenter.stored]]
         order = [[port] for lane in lanes for port in lane.order] + [[segmenter.order]]
         stored[0] += [maker.stored for maker in makers]
         order[0] += [maker.order for maker in makers]
-        m.submodules.store = store = PointStore(shapes.rules, shapes.capacity.points, stored)
+        m.submodules.store = self._store = store = PointStore(shapes.rules, shapes.capacity.points, stored)
         sorter.order_readers = order
         sorter.span_readers = [[segmenter.spans], [merge.linker.spans, sizes, *(maker.spans for maker in makers)]]
 
         # The host's `cluster_size` is that cluster's span, which the merge leaves behind.
         selected = register(shapes.span, "selected")
-        m.d.sync += [*assign(sizes, en=~merge.job.go & ~tabulator.job.go, addr=shell.cluster), selected.eq(sizes.data)]
+        m.d.sync += [*assign(sizes, en=resting, addr=shell.cluster), selected.eq(sizes.data)]
         m.d.comb += shell.cluster_size.eq(selected.size)
         shell.feed(loader.rows)
         wiring.connect(m, loader.seek, store.seek)
@@ -108,6 +119,18 @@ class _Learner:
             merge.linker.frontier.last_row.eq(store.last_row),
             tabulator.clusters.eq(merge.clusters),
         ]
+        if shapes.capacity.guard:
+            m.submodules.marks = marks = Marks(shapes)
+            wiring.connect(m, loader.seek, marks.seek)
+            wiring.connect(m, loader.put, marks.put)
+            wiring.connect(m, zoom.walker.marked, marks.marked)
+            m.d.comb += assign(marks, features=shell.settings.features, marking=shell.settings.marks_saturation)
+
+    def report_to(self, statistics: Statistics) -> None:
+        m, reporter, items = self._m, self.reporter, self.reporter.items
+        m.d.sync += assign(reporter.job, clusters=self.merge.clusters, last_row=self._store.last_row)
+        m.d.comb += assign(statistics.items, valid=items.valid, label=items.label, row=items.row, lows=items.words)
+        m.d.comb += statistics.items.weight.eq(1)
 
     def write_to(self, tables: Tables) -> None:
         """All that joins the learner to the labellers."""

@@ -1,6 +1,7 @@
 """What a HiDUALM core costs in resources and in clocks. The LUT weights are fitted to Yosys's results."""
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from ...reference import HiDUALM
 from ...reference.hidualm.capacity import HiDUALMCapacity
 from ...reference.hidualm.ids import THRESHOLD_BITS
 from ...reference.hidualm.settings import Settings
-from ...reference.labeller_capacity import packed_label_bits
+from ...reference.max_distance import AUTO
 from ...reference.tables import CellMap, Prototypes, Rules
 from ...reference.tables.rules import ROW_SEGMENTS
 from ..cost import Bounds, Estimate, Intake, Memory, dsps_for, memories_of, points_per_clock, total
@@ -21,10 +22,12 @@ from ..serial import cost as serial
 from ..table_port import IMAGE_WORD_BITS
 from .cell_map import strip_rows
 from .core import HiDUALMCore
-from .layouts import map_capacity, prototype_capacity, rules_layout
+from .layouts import map_capacity, prototype_capacity, rules_layout, tally_sizes
 from .program import HiDUALMProgram
 
 _DRAIN = 200  # clocks: more than any pipeline's drain, or any walk of the heap
+_RATIO = 150  # clocks: more than the gauge takes to multiply and divide
+_serial_program = cache(HiDUALMProgram)  # each job needs its bounds, and compiling it takes a while
 
 
 def memories(capacity: HiDUALMCapacity) -> tuple[Memory, ...]:
@@ -45,6 +48,12 @@ def estimate(capacity: HiDUALMCapacity) -> Estimate:
         ]
     if "rules" in capacity.tables:
         parts += [walk, (900, 0)]  # the labeller's own walk; its ring, and the readback
+    if capacity.guard:
+        parts += [
+            (1200 + 700 * len({"cells", "prototypes"} & set(capacity.tables)), 2)
+        ]  # the gauge, and each maker's part
+    if capacity.records:
+        parts += [(200 + tally_sizes(capacity).luts, tally_sizes(capacity).dsps)]
     luts, dsps = map(sum, zip(*parts, strict=True))
     return total(capacity, capacity.feature_lanes, memories(capacity), luts, dsps)
 
@@ -68,13 +77,15 @@ def _learner_logic(capacity: HiDUALMCapacity) -> tuple[float, int]:
 def bounds(settings: Settings, capacity: HiDUALMCapacity) -> Bounds:
     """For any number of features that the core takes, and so for any table that `settings` can lead to."""
     if capacity.serial:
-        return serial.bounds(HiDUALMProgram(capacity), settings)
+        return serial.bounds(_serial_program(capacity), settings)
     points, rows, layout = capacity.points, capacity.point_rows, rules_layout(capacity)
     walk_per_point, walk_per_batch = rules_clocks(layout)
     sweep = 3 * capacity.resolution + 4 * capacity.ink_reach + _DRAIN
     zoom = layout.slots + settings.divisive_levels * capacity.features * points * sweep // 2 + points * walk_per_point
     merge = (settings.distance_levels + 5) * points * (points * rows // 2 + 3 * _DRAIN)
-    tabulate = max(_most_drawing(capacity), _most_finding(capacity))
+    tabulate = max(_most_drawing(capacity), _most_finding(capacity)) + _most_gauging(capacity)
+    if capacity.records:
+        tabulate += tally_sizes(capacity).most_clocks + rows * (points + capacity.clusters * _DRAIN)
 
     intake = Intake.of(capacity, capacity.feature_lanes)
     label, delay = intake.clocks, _DRAIN
@@ -111,6 +122,19 @@ def _most_finding(capacity: HiDUALMCapacity) -> int:
     return passes * (capacity.points + 3 * _DRAIN) + 3 * capacity.prototypes**2
 
 
+def _most_gauging(capacity: HiDUALMCapacity) -> int:
+    """The survey, and what a guard adds to either maker. A reach takes five ratios."""
+    if not capacity.guard:
+        return 0
+    survey = 2 * capacity.features * (2 * capacity.points + (capacity.clusters + 1) * (_RATIO + _DRAIN))
+    strips = -(-capacity.resolution // strip_rows(capacity.resolution))
+    drawing = strips * (capacity.clusters + 1) * 6 * _RATIO
+    finding = capacity.features * capacity.points + (capacity.prototypes + 1) * (
+        capacity.features * _DRAIN + 6 * _RATIO
+    )
+    return survey + max(drawing, finding)
+
+
 def cycles(model: HiDUALM, data: NDArray[Any], capacity: HiDUALMCapacity) -> int:
     """An estimate of `Run.cycles` for the data that `model` was fitted to."""
     settings, zoom, table, features = model.settings_, model.zoom_, model.table_, data.shape[1]
@@ -143,9 +167,11 @@ def cycles(model: HiDUALM, data: NDArray[Any], capacity: HiDUALMCapacity) -> int
         strip = strip_rows(capacity.resolution)
         strips = -(-cells // settings.resolution // strip)
         tabulating = strips * (5 * strip * settings.resolution + stored + 25 * table.n_clusters)
-        tabulating += cells * (1 + 12 * packed_label_bits(capacity.clusters) / IMAGE_WORD_BITS)
+        tabulating += cells * (1 + 12 * map_capacity(capacity).cell_bits / IMAGE_WORD_BITS)
     else:
         tabulating = splitting + 200 * features * prototypes
+    if settings.guarded:
+        tabulating += cells + features * stored * ((not cells) + 4 * (settings.max_distance == AUTO))
     turns = -(-prototypes // capacity.prototype_lanes)
     labelling = max(intake, rows * turns, 1.3 * walk if isinstance(table, Rules) else 0)
     return round(loading + zooming + merging + tabulating + len(data) * labelling)

@@ -1,7 +1,9 @@
 """What the driver needs in order to run a model's settings on a HiDUALM core."""
 
 from ...reference import HiDUALM
-from ...reference.hidualm.capacity import HiDUALMCapacity, core_neighbors
+from ...reference.hidualm.capacity import MAX_STATED_FEATURES, HiDUALMCapacity, core_neighbors
+from ...reference.hidualm.gauge import StatedGauge
+from ...reference.max_distance import AUTO
 from ..common_registers import input_values
 from ..driver import Plan
 from ..labellers.images import KIND_CODES
@@ -36,4 +38,22 @@ def plan_job(model: HiDUALM, capacity: HiDUALMCapacity, frame_points: int | None
         "ink_flank": flank + [0] * (capacity.ink_reach - len(flank)),
         **input_values(model, capacity),
     }
+    if capacity.guard:
+        values |= _guard_values(model, capacity)
     return Plan.within(values, bounds(settings, capacity))
+
+
+def _guard_values(model: HiDUALM, capacity: HiDUALMCapacity) -> dict[str, int | list[int]]:
+    distance = model.settings_.max_distance
+    if distance in (None, AUTO):
+        return {"auto_distance": int(distance == AUTO)}
+    gauge, unused = (
+        StatedGauge.of(distance, model.quantiser_),
+        min(capacity.features, MAX_STATED_FEATURES) - model.n_features_in_,
+    )
+    return {
+        "auto_distance": 0,
+        "distance_weights": gauge.weights.tolist() + [1] * unused,
+        "piece_reach": gauge.piece_reach(),
+        "map_reach": gauge.map_reach(model.settings_.resolution - 1),
+    }

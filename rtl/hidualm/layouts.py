@@ -5,6 +5,7 @@ from ...reference.hidualm.cell_map import MAP_FEATURES
 from ...reference.labeller_capacity import LabellerCapacity
 from ..labellers.images import most_rule_words, most_words
 from ..labellers.rules.layout import RulesLayout, slots_to_learn
+from ..statistics import TallySizes
 from ..table_port import IMAGE_ADDRESS_BITS
 
 
@@ -18,6 +19,7 @@ def map_capacity(core: HiDUALMCapacity) -> LabellerCapacity:
         cells=core.resolution**axes,
         banks=1,
         point_lanes=core.point_lanes,
+        guard=core.guard,
     )
 
 
@@ -31,6 +33,7 @@ def prototype_capacity(core: HiDUALMCapacity) -> LabellerCapacity:
         prototype_lanes=min(core.prototype_lanes, core.prototypes),
         feature_lanes=core.feature_lanes,
         banks=1,
+        guard=core.guard,
     )
 
 
@@ -49,6 +52,18 @@ def rules_layout(core: HiDUALMCapacity) -> RulesLayout:
         key_count=keys,
         slots=slots_to_learn(keys),
         label_bits=prototype_capacity(core).label_bits,
+        marks=core.guard,
+    )
+
+
+def tally_sizes(core: HiDUALMCapacity) -> TallySizes:
+    """The items of a core's records are its stored points."""
+    return TallySizes(
+        clusters=core.clusters,
+        features=core.features,
+        lanes=core.feature_lanes,
+        coordinate_bits=core.input_bits,
+        count_bits=core.points.bit_length(),
     )
 
 

@@ -7,17 +7,16 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
-from ...reference.tables.prototypes import dropped_bits
+from ...reference.tables.guard import WEIGHT_BITS
 from ..block import Block, Job, after, assign, call, finish, job, register
-from ..deep_ram import choose
 from ..labellers.images import CENTRE_FIELD_BITS, Header, PrototypeHeader
-from ..labellers.rules.points import address_rows
 from ..pipeline import Pipeline, Scan
 from ..ram import RAM, MemoryPort
 from ..table_port import TablePort, table_port
+from .gauge import Furthest, saturated_radius
 from .moments import Moments, spread_bits
-from .shapes import Shapes
-from .table_making import latest_span, read_span, write_words
+from .shapes import Question, Shapes
+from .table_making import feature_layout, gauge_ports, latest_span, next_feature, pick_word, read_span, write_words
 
 
 class _Stage(Enum):
@@ -38,6 +37,7 @@ class PrototypeFinder(Block):
 
     To *measure* a piece takes a pass over its points for each feature. Its record keeps only the feature with the
     largest spread, so the centres are measured again at the end, in the order in which the table takes them.
+    With a guard, each feature then takes one more pass, for the points' distances from the centre.
     """
 
     job: Job  # with `clusters`, `features`, and the number of prototypes that is `wanted`
@@ -45,12 +45,14 @@ class PrototypeFinder(Block):
     order: MemoryPort  # the stored points, cluster by cluster
     stored: MemoryPort  # their rows
     table: TablePort  # writes the image
+    question: Job  # to the gauge, in a core with a guard
+    answer: Signal  # from it
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes, capacity = shapes, shapes.capacity
-        self._word_bits = capacity.input_bits - dropped_bits(capacity.input_bits)
+        self._word_bits = shapes.prototype_bits
         self._count = range(capacity.prototypes + 1)
-        self._feature = data.StructLayout({"row": shapes.row_number, "lane": range(max(2, capacity.feature_lanes))})
+        self._feature = feature_layout(shapes)
         self._piece = data.StructLayout(
             {
                 "span": shapes.span,
@@ -68,6 +70,7 @@ class PrototypeFinder(Block):
                 "order": Out(shapes.index_reads),
                 "stored": Out(shapes.stored_reads),
                 "table": Out(table_port()),
+                **gauge_ports(shapes),
             }
         )
 
@@ -89,11 +92,19 @@ class PrototypeFinder(Block):
         )
 
         copying, splitting = Signal(), Signal()
-        lower_size, upper_size = self._pass_over(m, scan, piece, feature, copying, splitting, moments)
+        words, lower_size, upper_size = self._pass_over(m, scan, piece, feature, copying, splitting)
+        m.d.comb += assign(moments.words, valid=words.valid & ~copying & ~splitting, word=words.chosen)
+        guard = _Radii(m, self._shapes, words, scan, moments) if capacity.guard else None
         cluster_span = latest_span(m, self.spans)
         whole_piece = {"first": piece.span.start, "count": piece.span.size}
         address = register(len(self.table.address), "address")
         pair, odd = register(data.ArrayLayout(CENTRE_FIELD_BITS, 2), "pair"), Signal()
+
+        def begin_feature() -> None:
+            m.next = "Sum"
+            if guard:
+                with m.If(guard.on_weights):
+                    m.next = "Weight"
 
         with m.FSM() as fsm:
             with m.State("Idle"), m.If(request.go):
@@ -138,24 +149,26 @@ class PrototypeFinder(Block):
             # `piece` is measured, and becomes record `number`.
             with m.State("Measure"):
                 m.d.sync += [feature.eq(0), features_left.eq(request.features), piece.spread.eq(0), odd.eq(0)]
-                m.next = "Sum"
+                begin_feature()
             with call(m, "Sum", scan.job, **whole_piece):
                 m.next = "Moments"
             with call(m, "Moments", moments.job, size=piece.span.size):
                 m.next = "Keep widest"
                 with m.If(stage == _Stage.FINAL):
-                    m.next = "Pair"
+                    m.next = "Weight" if guard else "Pair"
             with after(m, "Keep widest", checks.latency):
                 with m.If(checks.wider_feature):
                     m.d.sync += assign(piece, feature=feature, spread=moments.spread, pivot=moments.pivot)
                 m.next = "Next feature"
             with m.State("Next feature"):
-                m.d.sync += [features_left.eq(features_left - 1), feature.lane.eq(feature.lane + 1), odd.eq(~odd)]
-                with m.If(feature.lane == capacity.feature_lanes - 1):
-                    m.d.sync += assign(feature, lane=0, row=feature.row + 1)
-                m.next = "Sum"
+                m.d.sync += [features_left.eq(features_left - 1), odd.eq(~odd)]
+                next_feature(m, self._shapes, feature)
+                begin_feature()
                 with m.If(checks.last_feature):
                     m.next = "Measured"
+                    if guard:
+                        with m.If(stage == _Stage.FINAL):
+                            m.next = "Reach"
             with m.State("Measured"):
                 pieces.write(number, piece)
                 with m.If(stage == _Stage.LOWER):
@@ -175,6 +188,9 @@ class PrototypeFinder(Block):
             with m.State("First record"):
                 m.d.sync += [number.eq(0), stage.eq(_Stage.FINAL)]
                 m.next = "Record"
+                if guard:
+                    m.d.sync += [guard.on_weights.eq(1), piece.cluster.eq(0)]
+                    m.next = "Label"
             with after(m, "Record", RAM.READ_LATENCY):
                 m.d.sync += piece.eq(record)
                 m.next = "Label"
@@ -184,16 +200,38 @@ class PrototypeFinder(Block):
                 m.d.sync += address.eq(address + 1)
                 m.next = "Measure"
             with m.State("Pair"):
-                m.d.sync += [pair[0].eq(Mux(odd, pair[0], moments.centre)), pair[1].eq(Mux(odd, moments.centre, 0))]
+                field = Mux(guard.on_weights, guard.weight, moments.centre) if guard else moments.centre
+                m.d.sync += [pair[0].eq(Mux(odd, pair[0], field)), pair[1].eq(Mux(odd, field, 0))]
                 m.next = "Next feature"
                 with m.If(odd | checks.last_feature):
                     m.next = "Centre"
             with call(m, "Centre", self.table, writing=1, address=address, value=pair):
                 m.d.sync += address.eq(address + 1)
                 m.next = "Next feature"
+
+            # With a guard, the weights make a record of their own, and every record ends with a radius.
+            if guard:
+                with call(m, "Weight", self.question, kind=Question.WEIGHT, feature=request.features - features_left):
+                    m.d.sync += [
+                        guard.weight.eq(self.answer),
+                        guard.furthest.first.eq(features_left == request.features),
+                    ]
+                    m.next = "Deviate"
+                    with m.If(guard.on_weights):
+                        m.next = "Pair"
+                with call(m, "Deviate", scan.job, **whole_piece):
+                    m.next = "Pair"
+                with call(m, "Reach", self.question, kind=Question.PIECE, cluster=piece.cluster, size=piece.span.size):
+                    m.d.sync += guard.radius.eq(Mux(guard.on_weights, 0, guard.furthest.distance + self.answer))
+                    m.next = "Radius"
+                with call(m, "Radius", self.table, writing=1, address=address, value=saturated_radius(guard.radius)):
+                    m.d.sync += [address.eq(address + 1), number.eq(number + ~guard.on_weights), guard.on_weights.eq(0)]
+                    m.next = "Record"
             finish(m, request)
 
         m.d.sync += [copying.eq(fsm.ongoing("Copy")), splitting.eq(fsm.ongoing("Split"))]
+        if guard:
+            m.d.sync += [guard.deviating.eq(fsm.ongoing("Deviate")), guard.furthest.clear.eq(fsm.ongoing("Label"))]
         return m
 
     def _pass_over(
@@ -204,21 +242,18 @@ class PrototypeFinder(Block):
         feature: data.View,
         copying: Signal,
         splitting: Signal,
-        moments: Moments,
-    ) -> tuple[Signal, Signal]:
-        """What a scan does to a piece: copy its members from the order, split them, or else sum their words.
+    ) -> tuple[Pipeline, Signal, Signal]:
+        """What a scan does to a piece: copy its members from the order, split them, or else just read their words.
 
-        Returns the sizes of the latest split's lower and upper parts.
+        Returns the pipeline where it has `chosen` those, and the sizes of the latest split's lower and upper parts.
         """
         shapes, capacity = self._shapes, self._shapes.capacity
         members = RAM(m, "members", shapes.index, 2 * capacity.points)
         p = scan.pipeline(m, "pass")
         p.fetch(ordered=(self.order, p.index), member=(members.port(), Cat(piece.half, p.index)))
         p.step(point=Mux(copying, p.ordered, p.member))
-        address_rows(p, capacity.point_rows, feature.row, address=p.point)
-        p.fetch(words=(self.stored, p.address))
-        choose(p, [word[dropped_bits(capacity.input_bits) :] for word in p.words], feature.lane)
-        m.d.comb += assign(moments.words, valid=p.valid & ~copying & ~splitting, word=p.chosen)
+        pick_word(p, shapes, self.stored, feature)
+        words = p.branch("words")
         p.step(upper=p.chosen > piece.pivot)
         m.d.comb += scan.draining.eq(p.busy)
 
@@ -235,4 +270,18 @@ class PrototypeFinder(Block):
                 m.d.sync += [upper_size.eq(upper_size + 1), next_upper.eq(next_upper - 1)]
             with m.Else():
                 m.d.sync += [lower_size.eq(lower_size + 1), next_lower.eq(next_lower + 1)]
-        return lower_size, upper_size
+        return words, lower_size, upper_size
+
+
+class _Radii:
+    """Builds into `m` what a finder needs for a guard. While `deviating`, the `words` go to it and not to `moments`."""
+
+    def __init__(self, m: Module, shapes: Shapes, words: Pipeline, scan: Scan, moments: Moments) -> None:
+        m.submodules.furthest = self.furthest = furthest = Furthest(shapes)
+        self.on_weights, self.deviating = Signal(name="on_weights"), Signal(name="deviating")
+        self.weight = register(WEIGHT_BITS, "weight")
+        self.radius = register(max(len(furthest.distance), shapes.answer) + 1, "radius")
+        m.d.comb += assign(furthest, centre=moments.centre, weight=self.weight)
+        m.d.comb += assign(furthest.words, valid=words.valid & self.deviating, word=words.chosen, place=words.index)
+        with m.If(self.deviating):
+            m.d.comb += [moments.words.valid.eq(0), scan.draining.eq(words.busy | furthest.busy)]

@@ -1,9 +1,11 @@
 """The HiDUALM core's register table."""
 
-from ...reference.hidualm.capacity import MAX_NEIGHBORS, HiDUALMCapacity
+from ...reference.hidualm.capacity import MAX_NEIGHBORS, MAX_STATED_FEATURES, HiDUALMCapacity
+from ...reference.hidualm.gauge import most_map_reach
 from ...reference.hidualm.ids import THRESHOLD_BITS
 from ...reference.hidualm.settings import MAX_MERGE_LEVELS, TABLE_KINDS, Settings
 from ...reference.status import Status
+from ...reference.tables.guard import MAX_RADIUS, MAX_WEIGHT
 from ..common_registers import PREDICT, size_of, with_common_registers
 from ..labellers.images import KIND_CODES
 from ..registers import Register, reading, setting
@@ -64,4 +66,16 @@ def register_table(capacity: HiDUALMCapacity) -> list[Register]:
         size_of(capacity, "cell_map", 0x1C0C),
         size_of(capacity, "rules", 0x1C10),
     ]
+    own += _guard_registers(capacity) if capacity.guard else []
     return with_common_registers(capacity, IDENTITY, PHASES, Status.TABLE_FULL, own, image_words(capacity))
+
+
+def _guard_registers(capacity: HiDUALMCapacity) -> list[Register]:
+    """They count only with `marks_saturation`. `reference.hidualm.gauge` explains their units."""
+    weights, most_on_a_map = min(capacity.features, MAX_STATED_FEATURES), most_map_reach(capacity.resolution - 1)
+    return [
+        setting(0x1200, "distance_weights", "of each feature, for a stated distance", 1, MAX_WEIGHT, length=weights),
+        setting(0x1E48, "auto_distance", "1: weights and reaches come from the stored points", 0, 1),
+        setting(0x1E4C, "piece_reach", "a stated distance, weighed and squared", 0, MAX_RADIUS),
+        setting(0x1E50, "map_reach", "a stated distance, in cells times their axis's weight", 0, most_on_a_map),
+    ]

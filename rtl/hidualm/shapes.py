@@ -7,6 +7,8 @@ from amaranth.lib import data, stream
 from ...reference.hidualm.capacity import HiDUALMCapacity
 from ...reference.hidualm.cut import MOST_DIMENSIONS
 from ...reference.hidualm.spacing import CODE_FRACTION_BITS
+from ...reference.tables.guard import RADIUS_BITS
+from ...reference.tables.prototypes import prototype_bits
 from ..block import job, notice
 from ..labellers.rules.points import point_reads, row_number
 from ..ram import reads, writes
@@ -32,6 +34,14 @@ class Task(Enum):
     LIFTED_CHAIN = 2  # as CHAIN, with the lifts that those spacings give
     LEFTOVERS = 3  # attach the clusters that are not kernels to the kernels
     SMALL = 4  # attach the clusters below MinCS to the others
+
+
+class Question(Enum):
+    """What a table's maker asks of the gauge."""
+
+    WEIGHT = 0  # of a feature
+    PIECE = 1  # the squared reach of a piece
+    MAP = 2  # the reach of a cluster on a map
 
 
 class Shapes:
@@ -70,3 +80,9 @@ class Shapes:
         self.links = stream.Signature(self.link)
         self.candidate = notice(cluster=index, span=self.span)
         self.attached = notice(cluster=index, nearest=index, distance=self.distance)
+
+        self.prototype_bits = prototype_bits(capacity.input_bits)
+        self.question = job(
+            kind=Question, feature=range(capacity.features), cluster=range(capacity.clusters), size=count
+        )
+        self.answer = RADIUS_BITS

@@ -1,4 +1,4 @@
-"""The states that both makers of a table use: reading a cluster's span, and writing words of the image."""
+"""What the blocks that make a table share: reading a cluster's span and its points' words, and writing the image."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -6,10 +6,38 @@ from contextlib import contextmanager
 from amaranth import Module
 from amaranth.hdl import ValueLike
 from amaranth.lib import data
+from amaranth.lib.wiring import In, Member, Out
 
 from ..block import after, assign, call, register
+from ..deep_ram import choose
+from ..labellers.rules.points import address_rows
+from ..pipeline import Pipeline
 from ..ram import RAM, MemoryPort
 from ..table_port import TablePort
+from .shapes import Shapes
+
+
+def feature_layout(shapes: Shapes) -> data.StructLayout:
+    """Where a feature lies in a stored point."""
+    return data.StructLayout({"row": shapes.row_number, "lane": range(max(2, shapes.capacity.feature_lanes))})
+
+
+def next_feature(m: Module, shapes: Shapes, feature: data.View) -> None:
+    m.d.sync += feature.lane.eq(feature.lane + 1)
+    with m.If(feature.lane == shapes.capacity.feature_lanes - 1):
+        m.d.sync += assign(feature, lane=0, row=feature.row + 1)
+
+
+def pick_word(p: Pipeline, shapes: Shapes, stored: MemoryPort, feature: data.View) -> None:
+    """Add stages to `p` that give `chosen`: this feature of each `point`, with as many bits as a prototype has."""
+    address_rows(p, shapes.capacity.point_rows, feature.row, address=p.point)
+    p.fetch(words=(stored, p.address))
+    choose(p, [word[-shapes.prototype_bits :] for word in p.words], feature.lane)
+
+
+def gauge_ports(shapes: Shapes) -> dict[str, Member]:
+    """A maker's ports to the gauge, in a core that has a guard."""
+    return {"question": Out(shapes.question), "answer": In(shapes.answer)} if shapes.capacity.guard else {}
 
 
 def latest_span(m: Module, spans: MemoryPort) -> data.View:

@@ -3,7 +3,7 @@
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 
-from ...reference.hidualm.capacity import HiDUALMCapacity
+from ...reference.hidualm.capacity import MAX_STATED_FEATURES, HiDUALMCapacity
 from ...reference.hidualm.cell_map import MAP_FEATURES
 from ..block import Fields, assign, select
 from ..labellers.cell_map_memory import build_cell_map
@@ -75,6 +75,8 @@ class Tables:
         m.d.sync += kind.eq(Mux(settings.table_kind == AUTOMATIC_KIND, usual, settings.table_kind))
         m.d.sync += self.is_map.eq(kind == cells)
         lacking = ~Cat(kind == KIND_CODES[name] for name in capacity.tables).any()
+        if capacity.guard and capacity.features > MAX_STATED_FEATURES:
+            lacking |= settings.marks_saturation & ~settings.auto_distance & (settings.features > MAX_STATED_FEATURES)
         m.d.sync += self.clash.eq(lacking | ((kind == cells) & ~fits_a_map) | ((kind != rules) & has_threshold))
 
     def _add(self, kind: str, labeller: Labeller, port: TablePort, *readers: TablePort) -> None:

@@ -32,10 +32,11 @@ def weigh(p: Pipeline, words: list[Value], centres: list[Value], weights: list[V
     The products are made of adders, which leaves the DSP blocks to the comparison with the prototypes.
     """
     shift = weighing_shift(len(words[0]))
+    half = Const(2 ** (shift - 1))
     p.step(apart=[word - centre for word, centre in zip(words, centres, strict=True)], weights=weights)
     p.step(apart=[abs(apart)[:-1] for apart in p.apart])
     products = {
-        f"product{lane}": [Mux(bit, apart, 0).shift_left(place) for place, bit in enumerate(weight)]
+        f"product{lane}": [Mux(bit, apart, 0).shift_left(place) for place, bit in enumerate(weight)] + [half]
         for lane, (apart, weight) in enumerate(zip(p.apart, p.weights, strict=True))
     }
     add_up(p, _ADDENDS, **products)

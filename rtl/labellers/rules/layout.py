@@ -112,6 +112,7 @@ class RulesLayout:
     key_count: int  # the most keys of all steps
     slots: int
     label_bits: int  # of a leaf's cluster
+    marks: bool = False  # whether a learner's points can have marks of saturation
 
     @classmethod
     def of(cls, capacity: LabellerCapacity) -> Self:

@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...block import Block, Job, Notice, after, assign, call, finish, job, notice, register
 from ...pipeline import Pipeline, Scan, Skid
-from ...ram import RAM, MemoryPort
+from ...ram import RAM, MemoryPort, reads
 from .keys import KeyFinder
 from .layout import RulesLayout, Standing
 from .memory import WalkReads, fetch_shared, key_latency, rule_writes, walk_reads
@@ -31,6 +31,7 @@ class Walker(Block):
     header: data.View  # of the table; a learner need only know the nodes of the levels so far
     points: MemoryPort  # reads the points' rows
     reads: WalkReads  # reads the table
+    marked: MemoryPort  # for a learner whose layout has `marks`: reads whether a point is an outlier from the start
     insert: MemoryPort  # writes a new key
     forget: Signal  # empties the table of keys
     arrival: Notice  # each `point` in turn, as it leaves the level's last step, with its `label` and `standing`
@@ -44,6 +45,7 @@ class Walker(Block):
         progress_readers: Sequence[MemoryPort] = (),
     ) -> None:
         self._layout, self._points, self._progress_readers = layout, points, progress_readers
+        self._has_marks = learns and layout.marks
         tag = data.StructLayout({"progress": layout.progress, "last": 1})
         self._finder = KeyFinder(layout.keys, tag, key_latency(layout, tables), learns)
         super().__init__(
@@ -57,6 +59,7 @@ class Walker(Block):
                 "forget": In(1),
                 "arrival": Out(notice(point=range(points), label=range(layout.nodes), standing=Standing)),
             }
+            | ({"marked": Out(reads(points, 1))} if self._has_marks else {})
         )
 
     def elaborate(self, platform: Any) -> Module:
@@ -130,7 +133,8 @@ class Walker(Block):
         """Find each point's bins, and the rule of its node."""
         layout = self._layout
         address_rows(p, layout.point_rows, cursor.row, address=p.index)
-        p.fetch(words=(self.points, p.address), before=(progress, p.index))
+        marks = {"marked": (self.marked, p.index)} if self._has_marks else {}
+        p.fetch(words=(self.points, p.address), before=(progress, p.index), **marks)
         p.step()  # lets the registers behind the memories lie beside them
         before, now = layout.progress(Mux(at_root, 0, p.before)), Signal(layout.progress)
         m.d.comb += now.eq(before)
@@ -138,6 +142,9 @@ class Walker(Block):
             m.d.comb += assign(now, node=before.label, faint=0)
             with m.If(before.standing == Standing.MISSING):
                 m.d.comb += now.standing.eq(Standing.UNMATCHED)
+        if self._has_marks:
+            with m.If(p.marked):
+                m.d.comb += now.standing.eq(Standing.OUTLIER)
         p.step(group=cursor.pick(p.words), progress=now)
         p.let(address=first_rule + p.progress.node)
         grid(p, p.group, self.header.last_bin)
