@@ -73,11 +73,11 @@ def add(model: "SCA", data: NDArray[Any]) -> tuple[Status, NDArray[np.int64], Ex
     settings, axes, labels = model.settings_, model.axes_, np.empty(len(data), np.int64)
     occupied, pieces = _count(model, data, labels)
     inside = occupied.cells[:, 0] != OUTSIDE
-    model.cells_, model.counts_ = occupied.cells[inside], occupied.counts[inside]
+    model.cells_, model.counts_ = occupied.cells.compress(inside, axis=0), occupied.counts[inside]
     model.n_points_ += len(data)
 
     model.hot_, model.cell_labels_ = states_of(model.cells_, model.counts_, axes.circles, settings.min_points)
-    model.table_ = SparseCells(axes, model.cells_[model.hot_], model.cell_labels_[model.hot_])
+    model.table_ = SparseCells(axes, model.cells_.compress(model.hot_, axis=0), model.cell_labels_[model.hot_])
     label_of = np.full(len(inside), UNLABELLED)
     label_of[inside] = model.cell_labels_
     for rows, numbers in pieces:

@@ -25,12 +25,12 @@ def states_of(cells: Cells, counts: NDArray[np.int64], circles: NDArray[np.int64
     >>> states_of(np.array([[9], [1], [2], [3], [4]], np.uint16), np.array([1, 3, 1, 1, 1]), np.array([0]), 4)
     States(hot=array([False,  True,  True, False, False]), labels=array([-1,  0,  0,  0, -1]))
     """
-    tree = SortedCells(cells)
-    neighbours = Neighbours(tree, tree, circles)
+    neighbours = Neighbours(SortedCells(cells), None, circles)
 
-    around = np.zeros(len(cells), np.int64)
+    around = counts.copy()
     for own, other in neighbours:
         _add_counts(around, counts, own, other)
+        _add_counts(around, counts, other, own)
     hot = around >= min_points
 
     parents = np.arange(len(cells), dtype=np.int32)
@@ -39,7 +39,8 @@ def states_of(cells: Cells, counts: NDArray[np.int64], circles: NDArray[np.int64
     clusters = np.full(len(cells), UNLABELLED)
     _number(parents, hot, clusters)
 
-    return States(hot, lowest_beside(neighbours, clusters, len(cells)))
+    both_ways = (pairs for own, other in neighbours for pairs in ((own, other), (other, own)))
+    return States(hot, np.where(hot, clusters, lowest_beside(both_ways, clusters, len(cells))))
 
 
 @kernel()
@@ -53,7 +54,7 @@ def _join(parents: Numbers, hot: NDArray[np.bool_], own: Numbers, other: Numbers
     """Rem's union-find. A parent always came before its child, so a root is its cluster's first cell."""
     for pair in range(len(own)):
         a, b = np.uint32(own[pair]), np.uint32(other[pair])
-        if (a < b) & hot[a] & hot[b]:
+        if hot[a] & hot[b]:
             while parents[a] != parents[b]:
                 if parents[a] < parents[b]:
                     a, b = b, a

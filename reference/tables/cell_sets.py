@@ -1,17 +1,17 @@
 """Fast operations on sets of cells. A cell is a row of uint16, with its place on each axis."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sized
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels import compiled, kernel
+from ..kernels import compiled, kernel, unrolled
 
 Cells = NDArray[np.uint16]
 Numbers = NDArray[np.int32]
 
-_FIRST_SLOT_BITS = 14
+_FIRST_SLOT_BITS = 16
 _PAIRS_AT_ONCE = 2**20
 _SHORT_RUN = 8  # rows that are quicker to scan than to bisect
 
@@ -30,17 +30,17 @@ def distinct(cells: Cells, numbers: NDArray[np.int64]) -> Distinct:
     >>> distinct(np.array([[7, 1], [2, 2], [7, 1]], np.uint16), numbers).counts, numbers
     (array([2, 1]), array([0, 1, 0]))
     """
-    firsts, counts = _distinct(np.ascontiguousarray(cells), numbers)
-    return Distinct(cells[firsts], counts)
+    firsts, counts = _distinct(np.ascontiguousarray(cells), unrolled(cells.shape[1]), numbers)
+    return Distinct(cells.take(firsts, axis=0), counts)
 
 
 @compiled(nogil=True)
-def _distinct(cells: Cells, numbers: NDArray[np.int64]) -> tuple[Numbers, NDArray[np.int64]]:
-    """By a hash table of numbers, which starts small enough for the cache and is rebuilt larger when half full."""
+def _distinct(cells: Cells, axes: Sized, numbers: NDArray[np.int64]) -> tuple[Numbers, NDArray[np.int64]]:
+    """By a hash table of numbers, which starts small enough for the cache and is rebuilt larger when ¼ full."""
     slot_bits, done, found = _FIRST_SLOT_BITS, 0, 0
     keys, firsts, counts = np.empty((0, 2), np.uint64), np.empty(0, np.int32), np.empty(0, np.int64)
     while True:
-        more, slots = 2 ** (slot_bits - 1) - found, np.full(2**slot_bits, -1, np.int32)
+        more, slots = 2 ** (slot_bits - 2) - found, np.full(2**slot_bits, -1, np.int32)
         keys = np.concatenate((keys, np.empty((more, 2), np.uint64)))
         firsts = np.concatenate((firsts, np.empty(more, np.int32)))
         counts = np.concatenate((counts, np.zeros(more, np.int64)))
@@ -48,7 +48,7 @@ def _distinct(cells: Cells, numbers: NDArray[np.int64]) -> tuple[Numbers, NDArra
             slots[_slot(slots, slot_bits, keys, keys[number, 0], keys[number, 1])] = number
         while done < len(cells) and found < len(keys):
             low = high = np.uint64(0)  # together, a key of 128 bits
-            for axis in range(cells.shape[1]):
+            for axis in range(len(axes)):
                 high = high << np.uint64(16) | low >> np.uint64(48)
                 low = low << np.uint64(16) | np.uint64(cells[done, axis])
             slot = _slot(slots, slot_bits, keys, low, high)
@@ -78,7 +78,7 @@ class SortedCells:
 
     def __init__(self, cells: Cells) -> None:
         self.order = np.lexsort(cells.T[::-1]).astype(np.int32)
-        self.places = np.ascontiguousarray(cells[self.order].T)  # [axis, row]
+        self.places = cells.T.take(self.order, axis=1)  # [axis, row]
         self.run_ends = _run_ends(self.places)  # [n, row]: the end of the row's run on the first n axes
 
 
@@ -99,14 +99,15 @@ class Neighbours:
     """Each pair of one of `cells` and one of `others` that is the same cell or beside it, diagonals included.
 
     Iterating gives the pairs' numbers a batch at a time, since in eight dimensions a cell has up to 6,561.
-    `circles` has the number of cells round each axis that wraps, and else 0.
+    `circles` has the number of cells round each axis that wraps, and else 0. With no `others`, the pairs are among
+    `cells`: each comes once, in either order, and no cell is paired with itself.
 
     >>> line = SortedCells(np.array([[0], [3], [5], [7]], np.uint16))
-    >>> [(own, other) for batch in Neighbours(line, line, np.array([8])) for own, other in zip(*batch) if own < other]
+    >>> [pair for batch in Neighbours(line, None, np.array([8])) for pair in zip(*batch)]
     [(np.int32(0), np.int32(3))]
     """
 
-    def __init__(self, cells: SortedCells, others: SortedCells, circles: NDArray[np.int64]) -> None:
+    def __init__(self, cells: SortedCells, others: SortedCells | None, circles: NDArray[np.int64]) -> None:
         self._cells, self._others, self._circles = cells, others, circles
         self._first_batch = self._batch(0)  # usually the only one, so it is kept
 
@@ -118,11 +119,12 @@ class Neighbours:
             yield own, other
 
     def _batch(self, first: int) -> tuple[Numbers, Numbers, int]:
-        cells, others, most = self._cells, self._others, 3 ** len(self._circles)
+        cells, others, most = self._cells, self._others or self._cells, 3 ** len(self._circles)
         own, other = np.empty((2, min(_PAIRS_AT_ONCE, most * len(cells.order))), np.int32)
         runs = np.zeros((len(self._circles) + 1, most + 1), np.int32)
         tree = others.order, others.places, others.run_ends
-        pairs, done = _pairs(cells.order, cells.places, first, *tree, self._circles, runs, own, other)
+        once = self._others is None
+        pairs, done = _pairs(cells.order, cells.places, first, *tree, self._circles, once, runs, own, other)
         return own[:pairs], other[:pairs], done
 
 
@@ -135,6 +137,7 @@ def _pairs(
     other_places: Cells,
     run_ends: Numbers,
     circles: NDArray[np.int64],
+    once: bool,
     runs: Numbers,
     own: Numbers,
     other: Numbers,
@@ -142,21 +145,22 @@ def _pairs(
     """Descends the others' tree an axis at a time. Returns how many pairs there are, and the first row left over.
 
     `runs[n]` lists the runs that are beside the cell on the first n axes, and ends with their number. Sorted cells
-    mostly share their first axes with the cell before, and so share those lists.
+    mostly share their first axes with the cell before, and so share those lists. With `once`, a cell is paired only
+    with later rows.
     """
     axes, most, pairs = len(places), runs.shape[1] - 1, 0
     runs[0, most] = 1
     for row in range(first, len(numbers)):
         if pairs + most > len(own):
             return pairs, row
-        shared = 0
+        shared, earliest = 0, row + 1 if once else 0
         while row > first and shared < axes - 1 and places[shared, row] == places[shared, row - 1]:
             shared += 1
         for axis in range(shared, axes):
             place, circle, found = np.int64(places[axis, row]), circles[axis], 0
             for run in range(runs[axis, most]):
-                start = runs[axis, run]
-                branch = other_places[axis], run_ends[axis + 1], start, run_ends[axis, start], runs[axis + 1]
+                start, end = max(runs[axis, run], earliest), run_ends[axis, runs[axis, run]]
+                branch = other_places[axis], run_ends[axis + 1], start, end, runs[axis + 1]
                 found = _list_runs(branch, place - 1, place + 1, found)
                 if circle and (place == 0 or place == circle - 1):
                     found = _list_runs(branch, circle - 1 - place, circle - 1 - place, found)
@@ -183,7 +187,9 @@ def _list_runs(branch: tuple[Cells, Numbers, int, int, Numbers], low: int, high:
     return found
 
 
-def lowest_beside(neighbours: Neighbours, labels: NDArray[np.int64], count: int) -> NDArray[np.int64]:
+def lowest_beside(
+    neighbours: Iterable[tuple[Numbers, Numbers]], labels: NDArray[np.int64], count: int
+) -> NDArray[np.int64]:
     """For each of `count` cells, the lowest of its neighbours' `labels` that is not −1; or else −1."""
     lowest = np.full(count, -1)
     for own, other in neighbours:

@@ -19,6 +19,8 @@ CIRCLE_MULTIPLE = 4  # the cells round an axis that wraps: a core's table needs 
 
 _MOST_CLUSTERS = 2**31 - 1
 
+Terms = tuple[float, ...]  # one for each axis
+
 
 @dataclass(frozen=True, eq=False)
 class Axes:
@@ -68,23 +70,21 @@ class Axes:
         word = 1 if input_bits else 2**self.input_bits - 1
         last = self.last_words + (0 if input_bits else 0.5)  # which may have been rounded down
         cells = np.empty(points.shape, np.uint16)
-        _locate(points, np.array([word * 0.5**self.shifts, last / word, self.sizes]), cells)
+        _locate(points, *(tuple(map(float, row)) for row in (word * 0.5**self.shifts, last / word, self.sizes)), cells)
         return cells
 
 
 @kernel()
-def _locate(points: NDArray[np.float64], terms: NDArray[np.float64], cells: Cells) -> None:
-    factors, lasts, sizes = terms[0], terms[1], terms[2]
+def _locate(points: NDArray[np.float64], factors: Terms, lasts: Terms, sizes: Terms, cells: Cells) -> None:
+    """Tuples let the loop over the axes unroll, and the one over the points vectorise."""
+    values, places, axes = points.reshape(-1), cells.reshape(-1), len(factors)
     for point in range(len(points)):
         inside = True
-        for axis in range(len(factors)):
-            value = points[point, axis]
-            inside &= (value > 0) & (value <= lasts[axis])
-            place = value * factors[axis]
-            cells[point, axis] = np.int32(place if place < sizes[axis] else 0.0)
-        if not inside:
-            for axis in range(len(factors)):
-                cells[point, axis] = OUTSIDE
+        for axis in range(axes):
+            inside &= (values[point * axes + axis] > 0) & (values[point * axes + axis] <= lasts[axis])
+        for axis in range(axes):
+            place = values[point * axes + axis] * factors[axis]
+            places[point * axes + axis] = np.int32(place if place < sizes[axis] else 0.0) if inside else OUTSIDE
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,9 +117,9 @@ class SparseCells(Table):
         if cells.shape != (len(labels), self.features) or (cells >= self.axes.sizes).any():
             raise InputError("each hot cell must lie on the axes, and have a label")
         order = np.lexsort(cells.T[::-1])
-        object.__setattr__(self, "cells", cells[order])
+        object.__setattr__(self, "cells", cells.take(order, axis=0))
         object.__setattr__(self, "labels", labels[order])
-        if not np.diff(self.cells, axis=0).any(axis=1).all():
+        if not np.diff(cells.T.take(order, axis=1)).any(axis=0).all():
             raise InputError("a hot cell is listed twice")
 
     @property
