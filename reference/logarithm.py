@@ -20,9 +20,9 @@ def logarithm(values: Any, fixed: bool = True) -> NDArray[np.float64]:
     return np.floor(result) if fixed else result
 
 
-def weighted_drops(logs: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The fall after each rank of descending scores, times the rank's bit length.
+def weighted_drops(logs: NDArray[np.float64], extra_weight: int = 0) -> NDArray[np.float64]:
+    """The fall after each rank of descending scores, times the rank's bit length and `extra_weight`.
 
     Chance spaces high ranks closely, so a fall there means more.
     """
-    return -np.diff(logs) * np.frexp(np.arange(1, len(logs)))[1]
+    return -np.diff(logs) * (np.frexp(np.arange(1, len(logs)))[1] + extra_weight)

@@ -54,11 +54,14 @@ class Ranking(Routines):
     A link's *precedence* is its score above a tie-break that is never 0, so no two are equal.
     The *cutoff* is the lowest precedence that is cut. `height` gives a precedence's score on the scale
     on which drops are compared; it is also asked for precedence 0, which stands for the end of the links.
-    Unless `steep` is 0, a drop of that much wins over all earlier ones.
+    Unless `steep` is 0, a drop of that much wins over all earlier ones. `extra_weight` adds to each rank's bit length.
     """
 
-    def __init__(self, machine: Machine, precedences: Array, height: Callable[[int], int], steep: int = 0) -> None:
+    def __init__(
+        self, machine: Machine, precedences: Array, height: Callable[[int], int], steep: int = 0, extra_weight: int = 0
+    ) -> None:
         super().__init__(machine)
+        self.extra_weight = extra_weight
         self.precedences, self.height, self.steep, self.beyond = precedences, height, steep, machine.beyond
 
     def trips(self, most_cut: int) -> Trips:
@@ -90,7 +93,7 @@ class Ranking(Routines):
         upper = self.next_below(cutoff, nodes)
         for rank in range(1, min(most_clusters, nodes)):
             lower = self.next_below(upper, nodes)
-            drop = (self.height(upper) - self.height(lower)) * bit_length(rank)
+            drop = (self.height(upper) - self.height(lower)) * (bit_length(rank) + self.extra_weight)
             if drop > steepest:
                 steepest, cutoff = drop, upper
                 if self.steep:
