@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ..capacity import next_power_of_two
 from ..errors import InputError
 from ..extents import Extents, extents_of
+from ..front_end import FrontEnd
 from ..kernels import Pieces, in_threads
 from ..labeller_capacity import MAX_CLUSTERS
 from ..ranges import count_outside
@@ -55,18 +56,18 @@ def begin(model: "SCA", data: NDArray[Any]) -> None:
 
 def outside(model: "SCA", data: NDArray[Any]) -> tuple[NDArray[np.int64], float]:
     counts = _outside(model, data)
-    if not counts.any():
+    if not counts.any() and not model.settings_.samples:
         return counts, 0.0
     cells = model.axes_.cells_of(model.quantiser_.scale(data), model.quantiser_.bits)
     return counts, float(np.mean(cells[:, 0] == OUTSIDE))
 
 
 def _outside(model: "SCA", data: NDArray[Any]) -> NDArray[np.int64]:
-    """How many values of each column lie beyond its cells. The host wraps a reading, but a front end does not."""
-    wrapped = model.axes_.wraps & (not model.settings_.samples)
-    return count_outside(
-        data, np.where(wrapped, -np.inf, model.range_.low), np.where(wrapped, np.inf, model.range_.high)
-    )
+    """How many values of each column lie beyond its cells; or, as a core counts them, saturate in its front end."""
+    if isinstance(model.quantiser_, FrontEnd):
+        return model.quantiser_.count_saturated(data)
+    wraps = model.axes_.wraps
+    return count_outside(data, np.where(wraps, -np.inf, model.range_.low), np.where(wraps, np.inf, model.range_.high))
 
 
 def add(model: "SCA", data: NDArray[Any]) -> tuple[Status, NDArray[np.int64], Extents]:

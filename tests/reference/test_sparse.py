@@ -167,7 +167,7 @@ def test_a_bad_parameter_is_refused_by_name(parameters, complaint):
 def test_a_value_that_is_not_finite_is_refused(flaw):
     X = np.zeros((100, 3))
     X[77, 1] = flaw
-    with pytest.raises(ValueError, match="NaN|infinity"):
+    with pytest.raises(ValueError, match=r"NaN|infinity"):
         SCA(cell_size=1).fit(X)
 
 
