@@ -46,7 +46,7 @@ class SCACapacity(Capacity):
         Cells heated per clock, a power of two up to 32.
     bus_words
         16-bit words per beat of the input stream, a power of two. 0 chooses a point's worth.
-    architecture, front_end, user_bits, point_lanes
+    architecture, front_end, user_bits, point_lanes, records, guard
         See `Capacity`. A serial core has no lanes and no line buffers, and stops only by persistence.
 
     >>> SCACapacity().reciprocals
@@ -89,6 +89,7 @@ class SCACapacity(Capacity):
             clusters=min(max(cls.clusters, settings.n_clusters or 0), MAX_CLUSTERS),
             stride=max(cls(len(shape), cells).stride, widest_stride(shape)),
             front_end=settings.samples is not None,
+            guard=settings.guarded,
         )
 
     def admit(self, settings: Settings, shape: tuple[int, ...]) -> None:

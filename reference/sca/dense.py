@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from ..capacity import next_power_of_two
 from ..errors import InputError
 from ..extents import Extents, extents_of
+from ..fit import Fit
+from ..max_distance import AUTO
+from ..records import Records
 from ..scaling import Scaling, choose_scaling
 from ..status import Status
 from ..tables import UNLABELLED, CellMap
@@ -24,7 +27,9 @@ from .lattice import (
     grow,
     labels_of,
     neighbours,
+    records_of_cells,
 )
+from .reach import cell_costs, within_distance, within_own_spacing
 from .sequential import as_published
 from .settings import MAX_COUNT_BITS, MAX_FEATURES, Settings
 from .stops import Clustering, by_coverage, by_persistence
@@ -49,7 +54,7 @@ def begin(model: "SCA", data: NDArray[Any]) -> None:
     shape = choose_shape(model.settings_, data, model.quantiser_, model.capacity)
     if model.capacity and model.settings_.fixed:
         model.capacity.admit(model.settings_, shape)
-    model.counts_, model.n_on_rim_ = np.zeros(shape, np.int64), 0
+    model.counts_, model.n_points_, model.n_on_rim_ = np.zeros(shape, np.int64), 0, 0
 
 
 def outside(model: "SCA", data: NDArray[Any]) -> tuple[NDArray[np.int64], float]:
@@ -58,38 +63,59 @@ def outside(model: "SCA", data: NDArray[Any]) -> tuple[NDArray[np.int64], float]
 
 
 def add(model: "SCA", data: NDArray[Any]) -> tuple[Status, NDArray[np.int64], Extents]:
-    settings, shape, earlier = model.settings_, model.counts_.shape, int(model.counts_.sum())
-    cells, added, on_rim = count_cells(data, model.quantiser_, shape, model.input_step_, earlier)
-    model.counts_, model.n_on_rim_ = model.counts_ + added.reshape(shape), model.n_on_rim_ + on_rim
-    core = settings.capacity if settings.fixed else None
-    most = 2 ** (core.count_bits if core else MAX_COUNT_BITS) - 1
-    counts = np.minimum(model.counts_.ravel(), most)
+    settings, quantiser, shape, earlier = model.settings_, model.quantiser_, model.counts_.shape, model.n_points_
+    cells, added, on_rim = count_cells(data, quantiser, shape, model.input_step_, earlier)
+    model.counts_ = model.counts_ + added.reshape(shape)
+    model.n_points_, model.n_on_rim_ = earlier + len(data), model.n_on_rim_ + on_rim
+    counts = _held_counts(model).ravel()
     states, model.n_steps_, cut_short, model.n_basins_, model.scores_, held = _cluster(model, counts, neighbours(shape))
 
     # Only the sequential schedule can leave a state with no point; its cells go to cluster 0.
     found, label_of = np.flatnonzero(np.bincount(states[counts > 0])), np.zeros(states.max() + 1, np.int64)
     label_of[found] = np.arange(len(found))
-    model.table_ = table = CellMap(label_of[states].reshape(shape))
-    model.labels_ = labels_of(cells, table)
+    labels = label_of[states]
+    if settings.guarded:
+        model.table_ = table = CellMap(np.where(_known(model), labels.reshape(shape), UNLABELLED), guarded=True)
+        model.labels_ = Fit(quantiser, None, table).label(data)
+    else:
+        model.table_ = table = CellMap(labels.reshape(shape))
+        model.labels_ = labels_of(cells, table)
 
+    core = settings.capacity if settings.fixed else None
     status = Status.STALLED if cut_short else Status.OK
     if len(found) < (settings.n_clusters or 0):
         status = Status.FEWER_CLUSTERS
-    if model.counts_.max() > most:
+    if model.counts_.max() > counts.max():
         status = Status.COUNTER_FULL
     if core and len(found) > core.clusters:
         status = Status.TABLE_FULL
     if core and model.n_basins_ > core.basins:
         status = Status.BASINS_FULL
     model.cell_labels_ = table.labels if status.fitted else np.full(shape, UNLABELLED)
-    sizes = np.bincount(table.labels.ravel(), counts * held, len(found)).astype(np.int64)
+    sizes = np.bincount(labels, counts * held)[: len(found)].astype(np.int64)
     return status, sizes, _extents(model, None if earlier else data, table)
+
+
+def _held_counts(model: "SCA") -> NDArray[np.int64]:
+    """As the cells' counters hold them."""
+    core = model.settings_.capacity if model.settings_.fixed else None
+    return np.minimum(model.counts_, 2 ** (core.count_bits if core else MAX_COUNT_BITS) - 1)
+
+
+def _known(model: "SCA") -> NDArray[np.bool_]:
+    distance, counts = model.settings_.max_distance, model.counts_
+    if distance == AUTO:
+        return within_own_spacing(counts, model.n_points_)
+    return within_distance(counts, cell_costs(distance, model.quantiser_, counts.shape))
 
 
 def _cluster(model: "SCA", counts: NDArray[np.int64], around: NDArray[np.int32]) -> Clustering:
     settings = model.settings_
+    if not counts.any():  # every point has a mark, so any heat stalls at once
+        stalled = settings.stop == "persistence" and settings.max_steps > 0
+        return Clustering(np.zeros_like(counts), 0, stalled, 0, np.empty(0, np.int64))
     if settings.stop == "persistence":
-        return by_persistence(counts, around, settings, int(model.counts_.sum()), model.n_on_rim_)
+        return by_persistence(counts, around, settings, model.n_points_, model.n_on_rim_)
     if settings.schedule != "sequential":
         return by_coverage(counts, around, settings)
     states, steps, reached, held = as_published(counts, around, settings)
@@ -101,6 +127,10 @@ def _extents(model: "SCA", data: NDArray[Any] | None, table: CellMap) -> Extents
     if data is None:
         return extents_of_cells(model.counts_, table, model.quantiser_)
     return extents_of(data, model.labels_, table.n_clusters).filled_from(lambda: _extents(model, None, table))
+
+
+def records(model: "SCA") -> Records:
+    return records_of_cells(_held_counts(model), model.table_, model.settings_.input_bits)
 
 
 def readings(model: "SCA") -> dict[str, int]:

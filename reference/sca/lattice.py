@@ -11,7 +11,9 @@ from ..errors import InputError
 from ..extents import Extents, extents_of
 from ..kernels import Pieces, in_threads, kernel, share_rows
 from ..quantiser import Quantiser
+from ..records import Records, records_of
 from ..tables.cell_map import MAX_CELLS, CellMap, locate
+from ..tables.table import UNLABELLED, reject_marked
 from .capacity import SCACapacity
 from .settings import Settings
 
@@ -73,6 +75,7 @@ class Counted(NamedTuple):
 def count_cells(
     data: NDArray[Any], quantiser: Quantiser, shape: tuple[int, ...], steps: NDArray[np.float64], first_number: int
 ) -> Counted:
+    """A point with a mark of saturation belongs to no cluster, and is not counted."""
     addresses, steps = np.empty(len(data), np.int64), quantiser.scale_steps(steps)
     rim = tuple((0.0, float(quantiser.full_scale)) if size > 1 else (-np.inf, np.inf) for size in shape)
 
@@ -84,8 +87,12 @@ def count_cells(
             if steps.any():
                 dither(points, first_number + rows.start + np.arange(len(points)), steps, quantiser.bits)
                 locate(points, shape, quantiser.bits, cells := np.empty_like(cells))
+            if quantiser.marks_saturation:
+                reject_marked(points, quantiser.bits, cells := cells.copy())
+                cells = cells[cells != UNLABELLED]
+            else:
+                on_rim += _count_on_rim(points, rim)
             _count(cells, counts)
-            on_rim += _count_on_rim(points, rim)
         return counts, on_rim
 
     counts, on_rim = zip(*in_threads(data, count), strict=True)
@@ -114,6 +121,14 @@ def extents_of_cells(counts: NDArray[np.int64], table: CellMap, quantiser: Quant
     centres = np.zeros((table.n_clusters, counts.ndim))
     np.add.at(centres, labels, (low / 2 + high / 2) * weights[:, None])
     return Extents(centres, extents_of(np.vstack([low, high]), np.tile(labels, 2), table.n_clusters).bounds)
+
+
+def records_of_cells(counts: NDArray[np.int64], table: CellMap, input_bits: int) -> Records:
+    """Each cell stands for all its words."""
+    occupied = np.nonzero(counts)
+    cells, sizes = np.transpose(occupied), np.array(counts.shape)
+    firsts, nexts = (((cell << input_bits) + sizes - 1) // sizes for cell in (cells, cells + 1))
+    return records_of(table.labels[occupied], firsts, table.n_clusters, highs=nexts - 1, weights=counts[occupied])
 
 
 @kernel()

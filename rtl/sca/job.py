@@ -9,7 +9,7 @@ from .cost import bounds
 
 def plan_job(model: SCA, capacity: SCACapacity, frame_points: int | None = None) -> Plan:
     """The job that repeats a model's fit. Settings that the core cannot run are refused."""
-    settings, shape, points = model.settings_, model.counts_.shape, frame_points or int(model.counts_.sum())
+    settings, shape, points = model.settings_, model.counts_.shape, frame_points or model.n_points_
     capacity.admit(settings, shape)
     values = {
         "frame_points": points,
