@@ -110,8 +110,9 @@ def test_every_preset_builds(algorithm, board):
 
 
 @pytest.mark.route
-def test_the_preset_for_16_features_builds():
-    assert build(preset("hidualm-16-features"), Path("build/hidualm-16-features"), "ulx3s-85f").fmax_mhz >= 100
+@pytest.mark.parametrize("name", ["hidualm-16-features", "radar", "lidar"])
+def test_the_presets_for_a_purpose_build_for_the_ulx3s(name):
+    assert build(preset(name), Path("build", name), "ulx3s-85f").fmax_mhz >= 100
 
 
 @pytest.mark.route

@@ -2,7 +2,7 @@
 
 import pytest
 from inkcell.fpga import synthesise
-from inkcell.reference import HiDUALMCapacity, SCACapacity
+from inkcell.reference import HiDUALMCapacity, SCACapacity, SparseCapacity
 from inkcell.rtl import estimate
 
 CORES = {
@@ -16,6 +16,7 @@ CORES = {
     "sca, 6 axes": SCACapacity(features=6, cells=3000, input_bits=5, count_bits=12, basins=600, lanes=2),
     "sca, front end": SCACapacity(cells=2500, temperature_bits=4, basins=300, lanes=4, front_end=True),
     "sca, serial": SCACapacity(cells=10_000, basins=2000, architecture="serial"),
+    "sparse, 2 axes": SparseCapacity(features=2, cells=2000, clusters=100, place_bits=9, input_bits=12, count_bits=12),
 }
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from inkcell.reference import SCA, HiDUALM, SCACapacity
+from inkcell.reference import SCA, HiDUALM, SCACapacity, SparseCapacity, Status
 from inkcell.reference.config import PRESETS, load_config
 from inkcell.reference.hidualm.cell_map import MAP_FEATURES
 from inkcell.reference.sca.capacity import widest_stride
@@ -72,12 +72,31 @@ def worst_hidualm_jobs(model, capacity, features, random):
     yield model, np.clip(pairs + random.normal(0, 0.5 / model.resolution, pairs.shape), 0, 1)
 
 
-WORST_JOBS = {"sca": worst_lattice_jobs, "hidualm": worst_hidualm_jobs}
+def worst_sparse_jobs(model, capacity, features, random):
+    """As many cells as the core holds, all hot. They come in no order, so that a cluster's pieces meet late."""
+    side = 2 ** (capacity.place_bits - 1)
+    model = model.with_parameters(cell_size=1 / side, min_points=1, period=None)
+    # In a solid, each cell has the most neighbours to be linked to.
+    solid = np.indices([math.ceil(capacity.cells ** (1 / features))] * features).reshape(features, -1).T
+    # Chains side by side make the deepest trees, and have the most blocks: one for every two cells.
+    chains = np.zeros((min(capacity.cells, 2 * capacity.blocks), features), int)
+    chains[:, 1], chains[:, 0] = np.divmod(np.arange(len(chains)), side)
+    chains[:, 1] *= 2
+    for cells in (solid[: capacity.cells], chains):
+        X = (random.permutation(cells) + 0.5) / side
+        assert model.fit_quietly(X).status_ == Status.OK and model.hot_.sum() == len(cells)
+        yield model, X
+
+
+WORST_JOBS = {"sca": worst_lattice_jobs, "hidualm": worst_hidualm_jobs, "sparse": worst_sparse_jobs}
 
 
 def slowest_models(capacity):
     """The settings that cost the most, for each stop or each kind of table. Each comes with the most features."""
     words = {"input_bits": capacity.input_bits, "capacity": capacity}
+    if isinstance(capacity, SparseCapacity):
+        yield SCA(cell_size=0.25, min_points=1, **words), capacity.features
+        return
     if isinstance(capacity, SCACapacity):
         for stop in ["persistence"] + ["coverage"] * (not capacity.serial):
             model = SCA(capacity.clusters, stop=stop, temperature_bits=capacity.temperature_bits, **words)
@@ -105,7 +124,7 @@ def check_jobs(model, features):
     """Prints how near each bound was approached, as a share of it."""
     random, capacity, shares = np.random.default_rng(0), model.capacity, {}
     model = model.with_parameters(input_range=(0, 1))
-    for job, X in WORST_JOBS[model.algorithm](model, capacity, features, random):
+    for job, X in WORST_JOBS[model.learner](model, capacity, features, random):
         watch = time_job(job, X, probes_for(X, frame_points(capacity), random))
         assert not watch.exceeded(), (job, features)
         for name, bound in watch.bounds._asdict().items():
@@ -117,9 +136,9 @@ def check_jobs(model, features):
 def check_way_in(capacity):
     """Its pace depends on how points lie in their beats, so a quick job tries other widths, dense and aligned."""
     model, _ = next(slowest_models(capacity))
-    if model.algorithm == "sca":
+    if model.learner == "sca":
         model.set_params(max_steps=0, shape=1)
-    else:
+    elif model.learner == "hidualm":
         model.set_params(max_points=3, resolution=4, table="auto" if capacity.cell_map else "prototypes")
     for features in sorted({1, 2, 3, capacity.features - 1, capacity.features} & {*range(1, capacity.features + 1)}):
         X = np.random.default_rng(features).uniform(size=(frame_points(capacity), features))
