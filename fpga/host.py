@@ -46,8 +46,8 @@ class Board:
         """A copy of the model, fitted as this core will fit it. A job that the core cannot run is refused."""
         if isinstance(self.capacity, LabellerCapacity):
             raise InputError(f"the board on {self._port} holds a labeller alone, which takes a fit and cannot learn")
-        if model.algorithm != self.algorithm:
-            raise InputError(f"the board on {self._port} runs {self.algorithm}, not {model.algorithm}")
+        if model.learner != self.algorithm:
+            raise InputError(f"the board on {self._port} runs {self.algorithm}, not {model.learner}")
         try:
             return model.refitted_for_core(X, self.capacity)
         except InputError as error:

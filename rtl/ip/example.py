@@ -17,6 +17,8 @@ BLOBS = 3
 _STAND_IN_POINTS = 16
 _CANDIDATES = 1024
 _SMALL_RESOLUTION = 24
+_BLOB_CELLS = 2.5  # sparse cells across a blob
+_FEW_POINTS = 3
 
 
 def _fractions(count: int, features: int) -> NDArray[np.float64]:
@@ -30,7 +32,10 @@ def example_points(model: Clusterer, count: int) -> NDArray[np.float64]:
     ends = SAMPLE_RANGES.get(model.samples or "", (0, 1)) if model.input_range is None else model.input_range
     low, high, *_ = checked_range(ends, features)
     centres, noise = np.split(_fractions(BLOBS + count, features), [BLOBS])
-    fractions = 0.8 * centres[np.arange(count) % BLOBS] + 0.2 * noise
+    width = 0.2  # of a blob, as a share of the range
+    if isinstance(model, SCA) and model.cell_size is not None:  # or no two points would be neighbours
+        width = 1 / np.maximum(1 / width, (high - low) / model.cell_size / _BLOB_CELLS)
+    fractions = (1 - width) * centres[np.arange(count) % BLOBS] + width * noise
     points = low * (1 - fractions) + high * fractions
     return np.clip(np.rint(points), *SAMPLE_RANGES[model.samples]) if model.samples else points
 
@@ -62,6 +67,11 @@ def small_lattice(model: SCA, cells: int, steps: int) -> dict[str, Any]:
     shape = np.array(model.counts_.shape)
     smaller = np.ceil(shape * min(1, cells / shape.prod()) ** (1 / len(shape))).astype(int).tolist()
     return {"shape": smaller, "max_steps": min(model.settings_.max_steps, steps)}
+
+
+def few_points(model: SCA, cells: int, steps: int) -> dict[str, Any]:
+    """The parameters with which a small job heats some sparse cells."""
+    return {"min_points": min(model.settings_.min_points, _FEW_POINTS)}
 
 
 def small_grid(model: HiDUALM, cells: int, steps: int) -> dict[str, Any]:
