@@ -65,7 +65,7 @@ class Packet:
         return bytes([FLAG, *text, FLAG])
 
     @staticmethod
-    def decode(line: bytes) -> "Packet | None":
+    def decode(line: bytes) -> Packet | None:
         """The packet in the bytes between two flags, unless they are damaged."""
         for byte in (FLAG, ESCAPE):
             line = line.replace(bytes([ESCAPE, byte ^ FLIP]), bytes([byte]))

@@ -34,7 +34,7 @@ def checked_steps(input_step: Any, columns: int | None = None) -> NDArray[np.flo
     try:
         steps = np.asarray(input_step, np.float64)
         steps = np.broadcast_to(steps, columns or steps.size).copy()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("input_step must be one number, or one for each column") from None
     if not (np.isfinite(steps) & (steps >= 0)).all():
         raise InputError(f"input_step must be finite and not negative, not {input_step!r}")

@@ -18,7 +18,7 @@ class Extents(NamedTuple):
     centres: NDArray[np.float64]  # [cluster, feature]: the mean
     bounds: NDArray[np.float64]  # [cluster, lowest or highest, feature]
 
-    def filled_from(self, others: Callable[[], "Extents"]) -> "Extents":
+    def filled_from(self, others: Callable[[], Extents]) -> Extents:
         """With those of `others` for the clusters that have no rows, if there are any."""
         if not np.isnan(self.centres).any():
             return self

@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,6 @@ from .ranges import checked_gaps, checked_range
 from .tables import TABLES, Table
 from .tables.table import Arrays
 
-Unpacked = TypeVar("Unpacked")
 
 FORMAT = 2
 MAX_BYTES = 2**30  # packed or not
@@ -50,7 +49,7 @@ def pack(quantiser: Quantiser, columns: tuple[str, ...] | None, table: Table) ->
     return content.getvalue()
 
 
-def unpack(content: bytes, make: Callable[[Quantiser, tuple[str, ...] | None, Table], Unpacked]) -> Unpacked:
+def unpack[Unpacked](content: bytes, make: Callable[[Quantiser, tuple[str, ...] | None, Table], Unpacked]) -> Unpacked:
     """What `make` gives for the three parts. Every array is checked, by the archive's CRC and then for sense."""
     if not content.startswith(b"PK"):
         raise InputError("not a saved fit: `inkcell fit` makes one")

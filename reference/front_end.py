@@ -35,7 +35,7 @@ class FrontEnd(Quantiser):
     samples: str = "signed"
 
     @classmethod
-    def covering(cls, ranges: Quantiser, samples: str) -> "FrontEnd":
+    def covering(cls, ranges: Quantiser, samples: str) -> FrontEnd:
         """The front end whose whole-number ranges hold those of `ranges`."""
         low, high = np.clip([np.floor(ranges.low), np.ceil(ranges.high)], *SAMPLE_RANGES[samples])
         columns, starts, ends = ranges.gaps.T
@@ -44,7 +44,7 @@ class FrontEnd(Quantiser):
         return cls.matching(replace(ranges, low=low, high=high, gaps=gaps), samples)
 
     @classmethod
-    def matching(cls, ranges: Quantiser, samples: str) -> "FrontEnd":
+    def matching(cls, ranges: Quantiser, samples: str) -> FrontEnd:
         """The front end with the very ranges of `ranges`, and so with the same words per sample."""
         lowest, highest = SAMPLE_RANGES[samples]
         starts = np.append(ranges.low, ranges.gaps[:, 1:])

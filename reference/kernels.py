@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from .kernel_cache import KernelCache
 
-Result = TypeVar("Result")
 Pieces = Iterator[tuple[slice, NDArray[np.float64]]]
 
 _PIECE_VALUES = 2**17  # enough to dwarf a call from Python, and few enough to stay in the cache
@@ -52,7 +51,7 @@ def plain(data: NDArray[Any]) -> NDArray[np.float64]:
     return view
 
 
-def share_rows(data: NDArray[Any], work: Callable[[list[slice]], Result]) -> list[Result]:
+def share_rows[Result](data: NDArray[Any], work: Callable[[list[slice]], Result]) -> list[Result]:
     """Call `work` in each thread with its share of the rows, in pieces."""
     rows = max(1, _PIECE_VALUES // data[:1].size)
     places = [slice(first, first + rows) for first in range(0, len(data), rows)]
@@ -65,7 +64,7 @@ def share_rows(data: NDArray[Any], work: Callable[[list[slice]], Result]) -> lis
         return [work(own), *results]
 
 
-def in_threads(data: NDArray[Any], work: Callable[[Pieces], Result]) -> list[Result]:
+def in_threads[Result](data: NDArray[Any], work: Callable[[Pieces], Result]) -> list[Result]:
     """As `share_rows`, with each piece's values beside its place."""
     return share_rows(data, lambda places: work((place, plain(data[place])) for place in places))
 

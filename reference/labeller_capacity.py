@@ -132,7 +132,7 @@ class LabellerCapacity(Capacity):
         return -(-self.prototypes // -(-self.prototypes // most))
 
     @classmethod
-    def to_hold(cls, table: Table, input_bits: int, front_end: bool, /, **chosen: Any) -> "LabellerCapacity":
+    def to_hold(cls, table: Table, input_bits: int, front_end: bool, /, **chosen: Any) -> LabellerCapacity:
         """The default core that holds `table`, but for the `chosen` sizes."""
         for name in chosen:
             one_of("a labeller's size", name, [field.name for field in fields(cls)])

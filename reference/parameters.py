@@ -4,14 +4,11 @@ import math
 import textwrap
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .errors import InputError, one_of, real_number, whole_number
-
-Default = TypeVar("Default")
-Declaring = TypeVar("Declaring", bound=type)
 
 
 class Values(NamedTuple):
@@ -61,7 +58,7 @@ class Parameter:
         return None if value is None and self.none_word else self.values.check(name, value)
 
 
-def parameter(default: Default, values: Values, meaning: str, **more: Any) -> Default:
+def parameter[Default](default: Default, values: Values, meaning: str, **more: Any) -> Default:
     """A field of a dataclass of parameters. The keywords are those of `Parameter`."""
     return field(default=default, metadata={Parameter: Parameter(values, meaning, **more)})
 
@@ -86,7 +83,7 @@ def parameter_table(owner: Any) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
-def with_parameters_in_docstring(owner: Declaring) -> Declaring:
+def with_parameters_in_docstring[Declaring: type](owner: Declaring) -> Declaring:
     """Replace the line `{parameters}` of a class's docstring by an entry for each."""
     entries = [
         f"{name} : {entry.values.text.replace('`', '')}; default {getattr(owner, name)!r}\n"

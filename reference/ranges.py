@@ -31,7 +31,7 @@ def checked_range(input_range: Any, columns: int | None = None) -> Ranges:
     try:
         ends = [np.asarray(end, np.float64) for end in input_range]
         low, high = (np.broadcast_to(end, columns or max(end.size for end in ends)).copy() for end in ends)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         each = f"each of {columns} columns" if columns else "each column"
         raise InputError(f"input_range must be a pair (low, high), each one number or one for {each}") from None
     wrong = np.flatnonzero(~(np.isfinite(low) & np.isfinite(high) & (low <= high)))
@@ -44,7 +44,7 @@ def checked_gaps(input_gaps: Any, ranges: Ranges | None = None) -> NDArray[np.fl
     """A user's rows of (column, start, end), in order. They must lie inside `ranges`, if those are known."""
     try:
         gaps = np.array(sorted((float(column), float(start), float(end)) for column, start, end in input_gaps))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("input_gaps must be a list of (column, start, end)") from None
     columns, starts, ends = (gaps := gaps.reshape(-1, 3)).T
     if not np.isfinite(gaps).all() or (columns % 1).any() or (columns < 0).any() or (starts >= ends).any():

@@ -40,7 +40,7 @@ class Records:
     highs: NDArray[np.int64]
 
     @classmethod
-    def none(cls, features: int) -> "Records":
+    def none(cls, features: int) -> Records:
         """Those of a fit that failed."""
         return cls(np.zeros(0, np.int64), *np.zeros((3, 0, features), np.int64))
 

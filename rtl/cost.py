@@ -106,7 +106,7 @@ class Intake(NamedTuple):
     points: int  # the most that it holds, since each may be a single word
 
     @classmethod
-    def of(cls, capacity: Any, lanes: int) -> "Intake":
+    def of(cls, capacity: Any, lanes: int) -> Intake:
         """For rows of `lanes` words."""
         features, bus_words = capacity.features, capacity.bus_words
         rows, beats = -(-features // lanes), -(-features // bus_words)

@@ -61,7 +61,7 @@ class Plan:
     label_limit: int  # per point, and once more per frame
 
     @staticmethod
-    def within(values: dict[str, Any], bounds: Bounds) -> "Plan":
+    def within(values: dict[str, Any], bounds: Bounds) -> Plan:
         features = values["features"]
         loading = bounds.setup + bounds.load_wait + values["frame_points"] * (bounds.load + _STALLS * features)
         return Plan(values, loading + bounds.fit, label_limit(bounds, features))

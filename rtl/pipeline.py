@@ -69,7 +69,7 @@ class Pipeline:
         for name in names:
             del self._values[name]
 
-    def branch(self, name: str) -> "Pipeline":
+    def branch(self, name: str) -> Pipeline:
         """Another pipeline that shares the stages so far, and goes on by itself."""
         other = Pipeline(self._m, name, self.valid, self._advance, **self._values)
         other._valids, other._gated = list(self._valids), self._gated

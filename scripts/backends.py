@@ -20,7 +20,7 @@ if TYPE_CHECKING:  # the simulator is slow to import, and the model's backends d
 class Learnt(NamedTuple):
     data: Dataset
     labels: NDArray[np.int64]
-    learner: "Clusterer | Run"  # the fitted model, or what a core gave
+    learner: Clusterer | Run  # the fitted model, or what a core gave
 
     @property
     def fit(self) -> Fit:

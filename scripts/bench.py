@@ -133,7 +133,7 @@ def _hardware(builds: list[Path], rows: int) -> list[list[object]]:
             built = json.loads((folder / "build.json").read_text("utf-8"))
             kind, mhz = ALGORITHMS[built["algorithm"]], float(built["fmax_mhz"])
             capacity = kind.capacity_type(**built["core"])
-        except (OSError, ValueError, KeyError, TypeError):
+        except OSError, ValueError, KeyError, TypeError:
             raise InputError(f"{folder} holds no build.json of a routed build") from None
         model, workloads = _model_for(kind, capacity), [blobs(rows, 2, 4), moons(rows)]
         if capacity.features > _NARROW_FEATURES:

@@ -21,7 +21,7 @@ class Workload(NamedTuple):
     def k(self) -> int:
         return int(self.classes.max()) + 1
 
-    def varied(self, how: str, X: Any) -> "Workload":
+    def varied(self, how: str, X: Any) -> Workload:
         return Workload(f"{self.name}, {how}", X, self.classes)
 
 

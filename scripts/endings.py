@@ -85,7 +85,7 @@ def _on_interrupt(number: int, frame: object) -> None:
     raise KeyboardInterrupt
 
 
-def _on_unraisable(event: "sys.UnraisableHookArgs") -> None:
+def _on_unraisable(event: sys.UnraisableHookArgs) -> None:
     """An interrupt is lost if it comes in a callback from C, as while numba compiles. So it is sent again."""
     if isinstance(event.exc_value, KeyboardInterrupt):
         retry = threading.Timer(_RETRY_SECONDS, _thread.interrupt_main)

@@ -57,7 +57,7 @@ class Plot:
     pdf: str
 
     @staticmethod
-    def of(name: str, caption: str, figure: Figure) -> "Plot":
+    def of(name: str, caption: str, figure: Figure) -> Plot:
         for axes in figure.axes:
             axes.spines[["top", "right"]].set_visible(False)
         svg = saved(figure, "svg")
@@ -73,7 +73,7 @@ class Plane:
     axes: tuple[str, str]
 
     @classmethod
-    def of(cls, data: Dataset, model: Clusterer, rows: NDArray[np.int64]) -> "Plane":
+    def of(cls, data: Dataset, model: Clusterer, rows: NDArray[np.int64]) -> Plane:
         """Of these of the data's points."""
         if len(data.columns) > 2:
             return cls.projecting(data, model, data.points[rows])
@@ -87,7 +87,7 @@ class Plane:
         )
 
     @classmethod
-    def projecting(cls, data: Dataset, model: Clusterer, points: NDArray[np.float64]) -> "Plane":
+    def projecting(cls, data: Dataset, model: Clusterer, points: NDArray[np.float64]) -> Plane:
         """Any points, on the first two principal components of the data."""
         quantiser = model.quantiser_
         spread = quantiser.scale(data.points[:: 1 + len(data.points) // 2048]) / quantiser.full_scale

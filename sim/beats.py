@@ -18,11 +18,11 @@ class Beats(NamedTuple):
     clocks: NDArray[np.uint64] | None = None  # when it moved; the simulator fills this in, on either stream
 
     @staticmethod
-    def empty(count: int, beat_bytes: int) -> "Beats":
+    def empty(count: int, beat_bytes: int) -> Beats:
         return Beats(np.zeros((count, beat_bytes), np.uint8), np.zeros(count, np.uint8), np.zeros(count, np.bool_))
 
     @staticmethod
-    def of_frames(frames: Iterable[bytes], beat_bytes: int) -> "Beats":
+    def of_frames(frames: Iterable[bytes], beat_bytes: int) -> Beats:
         """Frame after frame. Each one's beats are full, but for its last."""
         parts = []
         for frame in frames:
@@ -34,12 +34,12 @@ class Beats(NamedTuple):
         data, sizes, lasts, *_ = zip(*parts, strict=True)
         return Beats(np.concatenate(data), np.concatenate(sizes), np.concatenate(lasts))
 
-    def with_sidebands(self) -> "Beats":
+    def with_sidebands(self) -> Beats:
         """These beats, with `users`, `channels` and `clocks` of zeros."""
         users, channels, clocks = np.zeros((3, len(self.data)), np.uint64)
         return self._replace(users=users, channels=channels, clocks=clocks)
 
-    def first(self, count: int) -> "Beats":
+    def first(self, count: int) -> Beats:
         return Beats._make(None if array is None else array[:count] for array in self)
 
     def kept_bytes(self) -> bytes:

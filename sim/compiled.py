@@ -49,7 +49,7 @@ class _Side(ctypes.Structure):
     ]
 
     @classmethod
-    def over(cls, beats: Beats, pauses: float) -> "_Side":
+    def over(cls, beats: Beats, pauses: float) -> _Side:
         pointers = (None if array is None else array.ctypes.data for array in beats)
         return cls(*pointers, len(beats.data), 0, 0, round(pauses * _CERTAIN))
 

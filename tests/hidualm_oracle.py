@@ -220,7 +220,7 @@ class Oracle:
         keys = [math.inf] * len(waiting)
         while waiting:
             fresh = [self._distance(chain[-1], other, lift=lambda a: spacings[tuple(a)] // 2) for other in waiting]
-            keys = list(map(min, keys, fresh))
+            keys = list(map(min, keys, fresh, strict=True))
             best = keys.index(min(keys))
             chain.append(waiting.pop(best))
             gaps.append(keys.pop(best))

@@ -107,7 +107,7 @@ class HiDUALMCapacity(Capacity):
             )
 
     @classmethod
-    def to_hold(cls, settings: Settings, features: int, frame_points: int) -> "HiDUALMCapacity":
+    def to_hold(cls, settings: Settings, features: int, frame_points: int) -> HiDUALMCapacity:
         """The default core, grown until it runs `settings`. It stores `max_points` if a core can."""
         core_neighbors(settings, frame_points)
         features = whole_number("the number of features", features, 1, MAX_FEATURES)

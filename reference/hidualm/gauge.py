@@ -58,7 +58,7 @@ class StatedGauge:
     fixed: bool
 
     @classmethod
-    def of(cls, distance: Stated, quantiser: Quantiser) -> "StatedGauge":
+    def of(cls, distance: Stated, quantiser: Quantiser) -> StatedGauge:
         shares, fixed = tolerances(distance, quantiser).clip(*TOLERANCES), quantiser.bits is not None
         weights = np.maximum(MAX_WEIGHT * (shares.min() / shares), 1)
         return cls(np.rint(weights).astype(np.int64) if fixed else weights, shares.min() * MAX_WEIGHT, fixed)
@@ -82,7 +82,7 @@ class FoundGauge:
     fixed: bool
 
     @classmethod
-    def of(cls, points: NDArray[np.float64], labels: Labels, input_bits: int | None) -> "FoundGauge":
+    def of(cls, points: NDArray[np.float64], labels: Labels, input_bits: int | None) -> FoundGauge:
         """From the stored points and their clusters. Outliers take no part."""
         order, starts = group_by(labels)
         words, sizes = narrowed(points[order], input_bits), np.diff(starts)

@@ -38,7 +38,7 @@ class Basins(NamedTuple):
     used: NDArray[np.int64]  # the number of basins, and of edges
 
     @classmethod
-    def empty(cls, cells: int) -> "Basins":
+    def empty(cls, cells: int) -> Basins:
         points, moments = np.zeros((2, cells), np.int64)
         edges = np.zeros((cells, 8), np.int64)
         return cls(np.full(cells, UNTAKEN), np.arange(cells), points, moments, edges, np.zeros(2, np.int64))

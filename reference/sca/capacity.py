@@ -78,7 +78,7 @@ class SCACapacity(Capacity):
         self._settle("lanes", self.point_lanes, 32, power_of_two=True)
 
     @classmethod
-    def to_hold(cls, settings: Settings, shape: tuple[int, ...]) -> "SCACapacity":
+    def to_hold(cls, settings: Settings, shape: tuple[int, ...]) -> SCACapacity:
         """The default core, grown until it runs `settings` on a lattice of this shape."""
         cells = max(cls.cells, math.prod(shape))
         return cls(

@@ -46,23 +46,23 @@ def check_features(features: int) -> None:
         raise InputError(f"a lattice serves at most {MAX_FEATURES} features, not {features}: use HiDUALM (-a hidualm)")
 
 
-def scaling(model: "SCA", data: NDArray[Any]) -> Scaling:
+def scaling(model: SCA, data: NDArray[Any]) -> Scaling:
     return choose_scaling(data, model.settings_)
 
 
-def begin(model: "SCA", data: NDArray[Any]) -> None:
+def begin(model: SCA, data: NDArray[Any]) -> None:
     shape = choose_shape(model.settings_, data, model.quantiser_, model.capacity)
     if model.capacity and model.settings_.fixed:
         model.capacity.admit(model.settings_, shape)
     model.counts_, model.n_points_, model.n_on_rim_ = np.zeros(shape, np.int64), 0, 0
 
 
-def outside(model: "SCA", data: NDArray[Any]) -> tuple[NDArray[np.int64], float]:
+def outside(model: SCA, data: NDArray[Any]) -> tuple[NDArray[np.int64], float]:
     saturated = model.quantiser_.count_saturated(data)
     return saturated, float(model.quantiser_.saturates(data).mean()) if saturated.any() else 0.0
 
 
-def add(model: "SCA", data: NDArray[Any]) -> tuple[Status, NDArray[np.int64], Extents]:
+def add(model: SCA, data: NDArray[Any]) -> tuple[Status, NDArray[np.int64], Extents]:
     settings, quantiser, shape, earlier = model.settings_, model.quantiser_, model.counts_.shape, model.n_points_
     cells, added, on_rim = count_cells(data, quantiser, shape, model.input_step_, earlier)
     model.counts_ = model.counts_ + added.reshape(shape)
@@ -96,20 +96,20 @@ def add(model: "SCA", data: NDArray[Any]) -> tuple[Status, NDArray[np.int64], Ex
     return status, sizes, _extents(model, None if earlier else data, table)
 
 
-def _held_counts(model: "SCA") -> NDArray[np.int64]:
+def _held_counts(model: SCA) -> NDArray[np.int64]:
     """As the cells' counters hold them."""
     core = model.settings_.capacity if model.settings_.fixed else None
     return np.minimum(model.counts_, 2 ** (core.count_bits if core else MAX_COUNT_BITS) - 1)
 
 
-def _known(model: "SCA") -> NDArray[np.bool_]:
+def _known(model: SCA) -> NDArray[np.bool_]:
     distance, counts = model.settings_.max_distance, model.counts_
     if distance == AUTO:
         return within_own_spacing(counts, model.n_points_)
     return within_distance(counts, cell_costs(distance, model.quantiser_, counts.shape))
 
 
-def _cluster(model: "SCA", counts: NDArray[np.int64], around: NDArray[np.int32]) -> Clustering:
+def _cluster(model: SCA, counts: NDArray[np.int64], around: NDArray[np.int32]) -> Clustering:
     settings = model.settings_
     if not counts.any():  # every point has a mark, so any heat stalls at once
         stalled = settings.stop == "persistence" and settings.max_steps > 0
@@ -122,26 +122,26 @@ def _cluster(model: "SCA", counts: NDArray[np.int64], around: NDArray[np.int32])
     return Clustering(states, steps, not reached, int(np.count_nonzero(counts)), np.empty(0, np.int64), held)
 
 
-def _extents(model: "SCA", data: NDArray[Any] | None, table: CellMap) -> Extents:
+def _extents(model: SCA, data: NDArray[Any] | None, table: CellMap) -> Extents:
     """Cells stand in where the rows are gone, or where only the dither put any in a cluster."""
     if data is None:
         return extents_of_cells(model.counts_, table, model.quantiser_)
     return extents_of(data, model.labels_, table.n_clusters).filled_from(lambda: _extents(model, None, table))
 
 
-def records(model: "SCA") -> Records:
+def records(model: SCA) -> Records:
     return records_of_cells(_held_counts(model), model.table_, model.settings_.input_bits)
 
 
-def readings(model: "SCA") -> dict[str, int]:
+def readings(model: SCA) -> dict[str, int]:
     return {"clusters": model.n_clusters_, "basins": model.n_basins_, "steps": model.n_steps_}
 
 
-def repeating_parameters(model: "SCA") -> dict[str, Any]:
+def repeating_parameters(model: SCA) -> dict[str, Any]:
     return {"shape": model.counts_.shape}
 
 
-def pin(model: "SCA") -> None:
+def pin(model: SCA) -> None:
     """With no fit and no shape, the lattice is the largest that data could grow."""
     if model.shape is None:
         features, core = model.planned_features(), model.capacity
@@ -156,7 +156,7 @@ def core_for(settings: Settings, features: int) -> SCACapacity:
     return capacity
 
 
-def fitted_core(model: "SCA") -> SCACapacity:
+def fitted_core(model: SCA) -> SCACapacity:
     capacity = model.capacity or SCACapacity.to_hold(model.settings_, model.counts_.shape)
     capacity.admit(model.settings_, model.counts_.shape)
     basins, clusters = (

@@ -20,12 +20,12 @@ class Sources(NamedTuple):
     full_count: int = 1  # the points that make a cell full
 
     @classmethod
-    def as_published(cls, occupied: NDArray[np.bool_], settings: Settings) -> "Sources":
+    def as_published(cls, occupied: NDArray[np.bool_], settings: Settings) -> Sources:
         """Every occupied cell is full, and a cell is hot above 80% of their temperature."""
         return cls(occupied, np.zeros(len(occupied)), settings.hot_above)
 
     @classmethod
-    def of(cls, counts: NDArray[np.int64], settings: Settings, points: int) -> "Sources":
+    def of(cls, counts: NDArray[np.int64], settings: Settings, points: int) -> Sources:
         """Those of a fit of this many points.
 
         With the persistence stop, a full count of points gives half the highest temperature in one step, and a cell is

@@ -37,7 +37,7 @@ def check_features(features: int) -> None:
         raise InputError(f"sparse cells serve at most {MAX_AXES} features, not {features}: use HiDUALM (-a hidualm)")
 
 
-def scaling(model: "SCA", data: NDArray[Any]) -> Scaling:
+def scaling(model: SCA, data: NDArray[Any]) -> Scaling:
     settings, features = model.settings_, data.shape[1]
     model.quantiser_, model.axes_, model.range_ = choose_cells(data, settings)
     if settings.capacity and settings.fixed:
@@ -49,12 +49,12 @@ def scaling(model: "SCA", data: NDArray[Any]) -> Scaling:
     )
 
 
-def begin(model: "SCA", data: NDArray[Any]) -> None:
+def begin(model: SCA, data: NDArray[Any]) -> None:
     model.cells_, model.counts_ = np.empty((0, data.shape[1]), np.uint16), np.empty(0, np.int64)
     model.n_points_ = 0
 
 
-def outside(model: "SCA", data: NDArray[Any]) -> tuple[NDArray[np.int64], float]:
+def outside(model: SCA, data: NDArray[Any]) -> tuple[NDArray[np.int64], float]:
     counts = _outside(model, data)
     if not counts.any() and not model.settings_.samples:
         return counts, 0.0
@@ -62,7 +62,7 @@ def outside(model: "SCA", data: NDArray[Any]) -> tuple[NDArray[np.int64], float]
     return counts, float(np.mean(cells[:, 0] == OUTSIDE))
 
 
-def _outside(model: "SCA", data: NDArray[Any]) -> NDArray[np.int64]:
+def _outside(model: SCA, data: NDArray[Any]) -> NDArray[np.int64]:
     """How many values of each column lie beyond its cells; or, as a core counts them, saturate in its front end."""
     if isinstance(model.quantiser_, FrontEnd):
         return model.quantiser_.count_saturated(data)
@@ -70,7 +70,7 @@ def _outside(model: "SCA", data: NDArray[Any]) -> NDArray[np.int64]:
     return count_outside(data, np.where(wraps, -np.inf, model.range_.low), np.where(wraps, np.inf, model.range_.high))
 
 
-def add(model: "SCA", data: NDArray[Any]) -> tuple[Status, NDArray[np.int64], Extents]:
+def add(model: SCA, data: NDArray[Any]) -> tuple[Status, NDArray[np.int64], Extents]:
     settings, axes, labels = model.settings_, model.axes_, np.empty(len(data), np.int64)
     occupied, pieces = _count(model, data, labels)
     inside = occupied.cells[:, 0] != OUTSIDE
@@ -93,7 +93,7 @@ def add(model: "SCA", data: NDArray[Any]) -> tuple[Status, NDArray[np.int64], Ex
     return _status(model), sizes, extents
 
 
-def _count(model: "SCA", data: NDArray[Any], numbers: NDArray[np.int64]) -> tuple[Distinct, list[tuple[slice, Any]]]:
+def _count(model: SCA, data: NDArray[Any], numbers: NDArray[np.int64]) -> tuple[Distinct, list[tuple[slice, Any]]]:
     """The cells of these rows and of all earlier ones.
 
     Each piece of the rows first finds its own cells, and `numbers` gets each row's place among those. Beside each
@@ -116,18 +116,18 @@ def _count(model: "SCA", data: NDArray[Any], numbers: NDArray[np.int64]) -> tupl
     return occupied, list(zip(slices, of_pieces, strict=True))
 
 
-def _core(model: "SCA") -> SparseCapacity | None:
+def _core(model: SCA) -> SparseCapacity | None:
     """The one whose limits the model predicts."""
     return model.settings_.capacity if model.settings_.fixed else None
 
 
-def _held(model: "SCA") -> NDArray[np.int64]:
+def _held(model: SCA) -> NDArray[np.int64]:
     """What the cells' counters hold."""
     core = _core(model)
     return np.minimum(model.counts_, core.most_count if core else 2**MAX_COUNT_BITS - 1)
 
 
-def _status(model: "SCA") -> Status:
+def _status(model: SCA) -> Status:
     core = _core(model)
     if core and not _cells_fit(model, core):
         return Status.CELLS_FULL
@@ -136,7 +136,7 @@ def _status(model: "SCA") -> Status:
     return Status.COUNTER_FULL if (_held(model) < model.counts_).any() else Status.OK
 
 
-def _cells_fit(model: "SCA", core: SparseCapacity) -> bool:
+def _cells_fit(model: SCA, core: SparseCapacity) -> bool:
     """Whether the occupied cells, and then the hot blocks, each find a place in the core's hash table."""
     hashing = core.hashing
     if len(model.cells_) > core.cells or hashing.ways_taken(hashing.homes_of_cells(model.cells_)) is None:
@@ -145,7 +145,7 @@ def _cells_fit(model: "SCA", core: SparseCapacity) -> bool:
     return len(blocks) <= core.blocks and hashing.ways_taken(hashing.homes_of_blocks(blocks)) is not None
 
 
-def records(model: "SCA") -> Records:
+def records(model: SCA) -> Records:
     axes = model.axes_
     lows = model.cells_.astype(np.int64) << axes.shifts
     highs, periods = lows + (1 << axes.shifts) - 1, axes.last_words * axes.wraps
@@ -153,16 +153,16 @@ def records(model: "SCA") -> Records:
     return records_of(model.cell_labels_, lows, clusters, highs=highs, weights=_held(model), periods=periods)
 
 
-def readings(model: "SCA") -> dict[str, int]:
+def readings(model: SCA) -> dict[str, int]:
     counts = {"clusters": model.n_clusters_, "cells": len(model.cells_), "hot_cells": int(model.hot_.sum())}
     return counts if model.status_.fitted else dict.fromkeys(counts, 0)
 
 
-def repeating_parameters(model: "SCA") -> dict[str, Any]:
+def repeating_parameters(model: SCA) -> dict[str, Any]:
     return {"input_range": (model.range_.low, model.range_.high), "input_gaps": None, "input_step": None}
 
 
-def pin(model: "SCA") -> None:
+def pin(model: SCA) -> None:
     """With no range, the cells lie round zero, as far as the core can number them."""
     if model.input_range is None:
         model.input_range = widest_range(model.checked_settings(), model.planned_features())
@@ -183,14 +183,14 @@ def _default_core(settings: Settings, features: int) -> SparseCapacity:
     )
 
 
-def fitted_core(model: "SCA") -> SparseCapacity:
+def fitted_core(model: SCA) -> SparseCapacity:
     features = model.n_features_in_
     capacity = model.capacity or _grown(model, _default_core(model.settings_, features))
     capacity.admit(model.settings_, features, model.axes_)
     return capacity
 
 
-def _grown(model: "SCA", core: SparseCapacity) -> SparseCapacity:
+def _grown(model: SCA, core: SparseCapacity) -> SparseCapacity:
     if model.n_clusters_ >= MAX_CLUSTERS:
         raise InputError(f"the fit has {model.n_clusters_:,} clusters, but a core has at most {MAX_CLUSTERS - 1:,}")
     clusters = min(max(core.clusters, next_power_of_two(model.n_clusters_)), MAX_CLUSTERS - 1)

@@ -131,7 +131,7 @@ class Hashing:
         )
         return None if (ways == self.ways).any() else ways
 
-    def ways_of(self, blocks: "Blocks") -> NDArray[np.int64]:
+    def ways_of(self, blocks: Blocks) -> NDArray[np.int64]:
         """As `ways_taken`, for a host that loads a table."""
         ways = self.ways_taken(self.homes_of_blocks(blocks.corners))
         if ways is None:
@@ -141,7 +141,7 @@ class Hashing:
             )
         return ways
 
-    def enlarged_for(self, blocks: "Blocks") -> "Hashing":
+    def enlarged_for(self, blocks: Blocks) -> Hashing:
         """With as many ways as these blocks take, and one to spare; and more rows if that would be too many."""
         homes, roomy = self.homes_of_blocks(blocks.corners), replace(self, ways=_USUAL_WAYS - 1)
         while (ways := roomy.ways_taken(homes)) is None:
@@ -189,7 +189,7 @@ class Blocks(NamedTuple):
     labels: NDArray[np.int64]
 
     @classmethod
-    def of(cls, cells: Cells, labels: NDArray[np.int64]) -> "Blocks":
+    def of(cls, cells: Cells, labels: NDArray[np.int64]) -> Blocks:
         inner, numbers = np.arange(cells.shape[1]) < INNER_AXES, np.empty(len(cells), np.int64)
         within = cells & inner
         corners = distinct(cells - within, numbers).cells

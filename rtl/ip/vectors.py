@@ -31,7 +31,7 @@ class Channel:
     ready: str = "1'b1"
 
     @staticmethod
-    def stream(name: str) -> "Channel":
+    def stream(name: str) -> Channel:
         return Channel((f"{name}_payload",), (f"{name}_valid",), f"{name}_ready")
 
 

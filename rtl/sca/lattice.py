@@ -20,7 +20,7 @@ from .shapes import FLAG_LATENCY, STEP_BITS, Shapes
 _QUEUE_DEPTH = 32  # results; more than the store and the queue have under way, so that one leaves per clock
 
 
-def build_lattice(m: Module, shapes: Shapes, settings: "Fields | CellLattice") -> tuple[CellStore, Layout, Heat]:
+def build_lattice(m: Module, shapes: Shapes, settings: Fields | CellLattice) -> tuple[CellStore, Layout, Heat]:
     """Add the memory, the layout pass and the stencil to `m`. `settings` has the registers of these names."""
     m.submodules.store = store = CellStore(shapes)
     m.submodules.layout = layout = Layout(shapes)

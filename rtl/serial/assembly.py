@@ -40,7 +40,7 @@ class Assembly:
     frame: list[Local] = field(default_factory=list)
     parameters: list[Local] = field(default_factory=list)
     results: list[Local] = field(default_factory=list)
-    callees: list["Assembly"] = field(default_factory=list)
+    callees: list[Assembly] = field(default_factory=list)
 
     def new_slot(self) -> Local:
         self.frame.append(Local())

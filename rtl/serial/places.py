@@ -27,17 +27,17 @@ def word_type(bits: int) -> type[int]:
     """An `int` that checks all arithmetic in which it takes part. Every place gives its values as these."""
 
     class Word(int):
-        def __new__(cls, value: int) -> "Word":
+        def __new__(cls, value: int) -> Word:
             check_word(value, bits)
             return super().__new__(cls, value)
 
-        def __neg__(self) -> "Word":
+        def __neg__(self) -> Word:
             return Word(-int(self))
 
-        def __abs__(self) -> "Word":
+        def __abs__(self) -> Word:
             return Word(abs(int(self)))
 
-        def __invert__(self) -> "Word":
+        def __invert__(self) -> Word:
             return Word(~int(self))
 
     def checked(op: Op, reflected: bool) -> Callable[[int, int], int]:
@@ -68,7 +68,7 @@ class Machine:
         self.variables: dict[tuple[Routines, str], int] = {}
         self.ram: dict[int, tuple[Array, int]] = {}  # by address: the array that wrote there last, and what
 
-    def array(self, length: int, highest: int) -> "Array":
+    def array(self, length: int, highest: int) -> Array:
         """Room for `length` values from 0 to `highest`."""
         first, planes = self._free, max(-(-highest.bit_length() // HALFWORD_BITS), 1)
         self._free += length * planes
@@ -91,7 +91,7 @@ class Array:
     length: int
     planes: tuple[int, ...]  # their addresses, lowest halfword first
 
-    def from_element(self, first: int) -> "Array":
+    def from_element(self, first: int) -> Array:
         """Another array, in the room of this one's later elements."""
         return replace(self, length=self.length - first, planes=tuple(plane + first for plane in self.planes))
 
@@ -153,7 +153,7 @@ class Port(_Declared):
 class PortArray(_Declared):
     """A port that takes an index."""
 
-    def __get__(self, part: Routines, owner: Any = None) -> "_Elements":
+    def __get__(self, part: Routines, owner: Any = None) -> _Elements:
         return _Elements(part.machine, self.name)
 
 

@@ -45,7 +45,7 @@ def read_matlab(source: Source, options: DataOptions) -> Sheet:
 def read_raw(source: Source, options: DataOptions) -> Sheet:
     try:
         dtype = np.dtype(options.dtype)
-    except (TypeError, ValueError, SyntaxError):
+    except TypeError, ValueError, SyntaxError:
         dtype = None
     if dtype is None or dtype.kind not in _NUMBERS:
         raise InputError(f"--dtype takes a type such as int16, float32, complex64 or '>u2', not {options.dtype!r}")

@@ -107,7 +107,7 @@ def _binary_format(source: Source) -> str | None:
 
     try:
         best = puremagic.magic_string(source.content, f"data{source.suffix}")[0]
-    except (puremagic.PureError, IndexError):
+    except puremagic.PureError, IndexError:
         return None
     # Raw samples match a signature of one or two bytes too often for it to mean anything.
     return f"{best.name} ({best.extension})".removesuffix(" ()") if len(best.byte_match) > 2 else None

@@ -72,5 +72,5 @@ def parse_word(cell: str, radix: str, column_name: str) -> float:
                 return np.nan
             word -= (word >> bits - 1) << bits
         return float(word)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return np.nan

@@ -25,7 +25,7 @@ class Sheet:
     doubts: dict[int, str] = field(default_factory=dict)  # why a column cannot be read until an option says how
 
     @staticmethod
-    def of(frame: pd.DataFrame, *, named: bool = True) -> "Sheet":
+    def of(frame: pd.DataFrame, *, named: bool = True) -> Sheet:
         cells = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(range(1, len(frame) + 1))
         return Sheet([str(name) for name in frame.columns], cells, named)
 

@@ -74,7 +74,7 @@ def reading_as(kind: str, extra: str | None = None) -> Iterator[None]:
     """Around a library's reader, which may raise anything at a damaged file. `extra` is the one that installs it."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         if extra and isinstance(error, ImportError):

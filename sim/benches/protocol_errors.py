@@ -38,7 +38,7 @@ def _expect_refusal(driver: Driver, name: str, value: int, reason: Refusal) -> N
     assert got == reason, f"{name} = {value} is refused for reason {got}, but the model gives {reason.name}"
 
 
-def _reset_in(phase: int, labelling: bool, link: "AxiLink", driver: Driver, job: Plan, words: Words) -> None:
+def _reset_in(phase: int, labelling: bool, link: AxiLink, driver: Driver, job: Plan, words: Words) -> None:
     if labelling:
         driver.fit(job, words)
     else:
@@ -54,20 +54,20 @@ def _reset_in(phase: int, labelling: bool, link: "AxiLink", driver: Driver, job:
     _expect(driver, job, Status.NOT_FITTED)
 
 
-def _predict_before_fit(link: "AxiLink", driver: Driver, job: Plan, words: Words) -> None:
+def _predict_before_fit(link: AxiLink, driver: Driver, job: Plan, words: Words) -> None:
     link.reset()
     driver.write("features", words.shape[1])
     assert (driver.predict(job, words) == -1).all(), "there are labels, but the model has no fit"
     _expect(driver, job, Status.NOT_FITTED)
 
 
-def _wrong_length(extra: int, status: Status, link: "AxiLink", driver: Driver, job: Plan, words: Words) -> None:
+def _wrong_length(extra: int, status: Status, link: AxiLink, driver: Driver, job: Plan, words: Words) -> None:
     driver.start(job)
     link.send((pack_frame(words) * 2)[: words.nbytes + extra * words[0].nbytes - (not extra)], 0, job.fit_limit)
     _expect(driver, job, status)
 
 
-def _illegal_values(link: "AxiLink", driver: Driver, job: Plan, words: Words) -> None:
+def _illegal_values(link: AxiLink, driver: Driver, job: Plan, words: Words) -> None:
     driver.fit(job, words)
     for name, value in (("frame_points", 0), ("features", 2**31), ("start", 2)):
         _expect_refusal(driver, name, value, Refusal.OUT_OF_RANGE)
@@ -78,7 +78,7 @@ def _illegal_values(link: "AxiLink", driver: Driver, job: Plan, words: Words) ->
     _expect(driver, job, Status.BAD_SETTING)
 
 
-def _writes_while_busy(link: "AxiLink", driver: Driver, job: Plan, words: Words) -> None:
+def _writes_while_busy(link: AxiLink, driver: Driver, job: Plan, words: Words) -> None:
     driver.start(job)
     _expect_refusal(driver, "features", 1, Refusal.BUSY)
     link.send(pack_frame(words), 0, job.fit_limit)
@@ -86,7 +86,7 @@ def _writes_while_busy(link: "AxiLink", driver: Driver, job: Plan, words: Words)
     driver.wait_until_idle(job.fit_limit)
 
 
-def _long_stall(link: "AxiLink", driver: Driver, job: Plan, words: Words) -> None:
+def _long_stall(link: AxiLink, driver: Driver, job: Plan, words: Words) -> None:
     """More points than any queue holds wait behind a sink that takes nothing."""
     driver.fit(job, words)
     labels = driver.predict(job, words).tolist()
@@ -97,13 +97,13 @@ def _long_stall(link: "AxiLink", driver: Driver, job: Plan, words: Words) -> Non
     driver.wait_until_idle(job.label_limit)
 
 
-def _records_of_a_failed_fit(link: "AxiLink", driver: Driver, job: Plan, words: Words) -> None:
+def _records_of_a_failed_fit(link: AxiLink, driver: Driver, job: Plan, words: Words) -> None:
     driver.fit(job, words[:-1], records=True)
     got, wanted = driver.read_records(job), (Status.FRAME_SHORT, Records.none(words.shape[1]))
     assert got == wanted, f"the records are {got}, but the model gives {wanted}"
 
 
-def _records_left_waiting(link: "AxiLink", driver: Driver, job: Plan, words: Words) -> None:
+def _records_left_waiting(link: AxiLink, driver: Driver, job: Plan, words: Words) -> None:
     """A fit that wants no records passes an unread packet. One that wants some waits for it, and spoils none."""
     driver.fit(job, words, records=True)
     wanted = driver.read_records(job)
@@ -117,7 +117,7 @@ def _records_left_waiting(link: "AxiLink", driver: Driver, job: Plan, words: Wor
     driver.wait_until_idle(job.fit_limit)
 
 
-def _reset_with_records_waiting(link: "AxiLink", driver: Driver, job: Plan, words: Words) -> None:
+def _reset_with_records_waiting(link: AxiLink, driver: Driver, job: Plan, words: Words) -> None:
     driver.fit(job, words, records=True)
     assert driver.read("records_pending"), "no records are pending, but the model has some"
     link.reset()

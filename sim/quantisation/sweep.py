@@ -31,7 +31,7 @@ class Words(NamedTuple):
     input_bits: int
     second_bits: int
 
-    def at_least(self, other: "Words") -> bool:
+    def at_least(self, other: Words) -> bool:
         return (
             self.rounding == other.rounding
             and self.input_bits >= other.input_bits

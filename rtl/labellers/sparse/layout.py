@@ -32,7 +32,7 @@ class SparseLayout:
     tables: int = 1
 
     @classmethod
-    def of(cls, capacity: LabellerCapacity) -> "SparseLayout":
+    def of(cls, capacity: LabellerCapacity) -> SparseLayout:
         """That of a labeller alone."""
         return cls(capacity.hashing, capacity.input_bits, capacity.label_bits, tables=capacity.tables)
 
