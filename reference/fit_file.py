@@ -19,7 +19,6 @@ from .ranges import checked_gaps, checked_range
 from .tables import TABLES, Table
 from .tables.table import Arrays
 
-
 FORMAT = 2
 MAX_BYTES = 2**30  # packed or not
 

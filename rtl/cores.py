@@ -151,6 +151,7 @@ SPARSE = LearnerKind(
     phases=sparse_registers.PHASES,
     plan_job=sparse_job.plan_job,
     blocks={},
+    shrink=example.few_points,
 )
 
 _LANES = "prototype_lanes, feature_lanes or point_lanes"
