@@ -1,7 +1,12 @@
 """Random SCA jobs that are aimed at single rules, for the oracle and the cores alike."""
 
+from dataclasses import replace
+
 import numpy as np
 from inkcell.reference import SCA
+from jobs import ODD_LATTICE, any_job
+
+GUARDED_LATTICE = replace(ODD_LATTICE, guard=True, records=True)
 
 
 def islands_job(random, capacity):
@@ -22,3 +27,15 @@ def islands_job(random, capacity):
         capacity=capacity,
     )
     return model, random.permutation(np.vstack([places.repeat(sizes, axis=0), on_rim]))
+
+
+def guarded_job(random, capacity, **limits):
+    """Any job, mostly with a `max_distance`, and sometimes with a range that cuts through its data or misses it."""
+    model, X = any_job(random, capacity, **limits)
+    widths = np.maximum(np.ptp(X, axis=0), 1e-3)
+    stated = [*widths.max() * random.choice([0.01, 0.1, 0.3, 9], 2), widths * random.uniform(0.02, 0.4, len(widths))]
+    model.max_distance = [None, "auto", "auto", "auto", *stated][random.integers(7)]
+    if random.integers(4) == 0:
+        shift = widths * random.choice([0.2, 0.2, 3])
+        model.input_range, model.input_gaps = (X.min(axis=0) + shift, X.max(axis=0) + shift), None
+    return model, X

@@ -1,7 +1,7 @@
 """`max_distance`: which cells are near enough to a point of the fit to keep their labels.
 
-Each cell holds a *distance*, which starts at 0 if it is occupied and at `FAR` if not. A *pass* along one axis lets every
-cell take a neighbour's distance plus a *cost*, if that is less. The cells that end below `FAR` are *known*.
+Each cell holds a *distance*, which starts at 0 if it is occupied and at `FAR` if not. A *pass* along one axis lets
+every cell take a neighbour's distance plus a *cost*, if that is less. The cells that end below `FAR` are *known*.
 """
 
 import math
@@ -52,11 +52,11 @@ def within_distance(counts: NDArray[np.int64], costs: Sequence[int]) -> NDArray[
 
 
 def within_own_spacing(counts: NDArray[np.int64], points: int) -> NDArray[np.bool_]:
-    """For "auto": grow the occupied cells until they would have caught a sample of their own points, and then by a margin.
+    """For "auto": grow the occupied cells until they would have caught a sample of their points, then by a margin.
 
     The lone points at odd addresses are *held out*, to stand for later ones. They start at the distance 1, and no pass
-    has a cost, so each falls to 0 once the other points reach it. Clusters can be many cells wide on one axis and few on
-    another, so each pass takes the axis that has added the fewest cells: its last gain times one more than its passes.
+    has a cost, so each falls to 0 once the other points reach it. Clusters can be many cells wide on one axis and few
+    on another, so each pass takes the axis that has added fewest: its last gain times one more than its passes.
     """
     held_out = (counts == 1) & (np.arange(counts.size) % 2 == 1).reshape(counts.shape)
     distances = np.where(counts > 0, held_out, FAR).astype(np.int32)

@@ -7,6 +7,7 @@ from amaranth import Module
 from amaranth.lib import wiring
 
 from ...reference.sca.capacity import SCACapacity
+from ..block import assign
 from ..core import Core
 from ..labellers.cell_map import CellMapLabeller
 from ..serial.core import build_serial
@@ -54,6 +55,9 @@ class SCACore(Core):
         shell.feed(learner.rows)
         frames = shell.label_with(labeller)
         shell.lend_table(learner.port)
+        if capacity.records:
+            items, fields = shell.keep_records(Shapes(capacity).tallies).items, learner.items.signature.members
+            m.d.comb += assign(items, **{name: getattr(learner.items, name) for name in fields})
         stages = [
             shell.load_stage(learner.load, learner.clash),
             Stage(learner.heat),

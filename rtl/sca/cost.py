@@ -14,7 +14,7 @@ from .core import SCACore, build_labeller
 from .counter import Binner
 from .program import SCAProgram
 from .shapes import Shapes
-from .worst_case import count_clocks, crowding_clocks, flood_clocks, heat_clocks, layout_clocks
+from .worst_case import count_clocks, crowding_clocks, flood_clocks, heat_clocks, layout_clocks, options_clocks
 
 _SHELL_CLOCKS = 8  # more than the shell takes to hand a frame to a job, or a label to the port
 _serial_program = cache(SCAProgram)  # each job needs its bounds, and compiling it takes a while
@@ -34,13 +34,18 @@ def estimate(capacity: SCACapacity) -> Estimate:
     dsps += dsps_for(capacity.count_bits, 9) + 2 * dsps_for(32, 9)
     luts = 3000 + 150 * address + 400 * axes + lanes * (100 + capacity.temperature_bits * (6 + 4 * axes))
     luts += lanes * (axes - 1) * capacity.temperature_bits * 2 * lanes.bit_length() + 800 * (capacity.point_lanes - 1)
+    if capacity.guard:
+        luts += 500 + 100 * axes
+    if capacity.records:
+        tallies = Shapes(capacity).tallies
+        luts, dsps = luts + tallies.luts + 200 + 150 * axes, dsps + tallies.dsps
     return total(capacity, axes, memories(capacity), luts, dsps)
 
 
 def bounds(settings: Settings, capacity: SCACapacity) -> Bounds:
     if capacity.serial:
         return serial.bounds(_serial_program(capacity), settings)
-    fit = heat_clocks(settings, capacity) + flood_clocks(settings, capacity)
+    fit = heat_clocks(settings, capacity) + flood_clocks(settings, capacity) + options_clocks(settings, capacity)
     intake, counting, labelling = Intake.of(capacity, capacity.features), *_latencies(capacity)
     burst = capacity.bus_words * intake.clocks + _SHELL_CLOCKS  # the points of one beat are taken at once
     # A point waits behind those that the way in holds, and then for its beat of labels to fill.

@@ -11,6 +11,7 @@ from ..block import Block, Job, Notice, after, assign, call, finish, job, lowest
 from ..bundles import points_of, present_in
 from ..deep_ram import look_up
 from ..labellers.binner import locate
+from ..labellers.ports import is_mark
 from ..pipeline import Pipeline, latency_of
 from ..ram import MemoryPort, queue
 from .rim import Rim
@@ -29,7 +30,7 @@ class Binner(Block):
 
     i: stream.Interface  # always ready
     lattice: data.View  # its sizes and strides
-    o: Notice  # `present` marks the lanes that hold a point
+    o: Notice  # `present` has a bit for each lane that holds a point with no mark of saturation
 
     def __init__(self, shapes: Shapes) -> None:
         self._capacity = shapes.capacity
@@ -39,7 +40,9 @@ class Binner(Block):
     def _lane(self, m: Module, lane: int) -> Pipeline:
         row = self.i.payload
         words = points_of(row)[lane]
-        p = Pipeline(m, f"lane{lane}_", self.i.valid, last=row.last, present=present_in(row))
+        p = Pipeline(m, f"lane{lane}_", self.i.valid, last=row.last, present=present_in(row)[lane])
+        if self._capacity.guard:
+            p.let(present=p.present & ~(Cat(map(is_mark, words)) & self.lattice.guarded).any())
         # In a bundle, the axes after the second have one cell each, so any word will do for them.
         locate(p, [*words, *row.words[len(words) :]], self.lattice, self._capacity.input_bits, self._capacity.cells)
         return p
@@ -48,7 +51,7 @@ class Binner(Block):
         m = Module()
         lanes = [self._lane(m, lane) for lane in range(self._capacity.point_lanes)]
         m.d.comb += [address.eq(p.cell) for address, p in zip(self.o.addresses, lanes, strict=True)]
-        m.d.comb += [self.i.ready.eq(1), *assign(self.o, valid=lanes[0].valid, present=lanes[0].present)]
+        m.d.comb += [self.i.ready.eq(1), *assign(self.o, valid=lanes[0].valid, present=Cat(p.present for p in lanes))]
         m.d.comb += self.o.last.eq(lanes[0].last)
         return m
 
@@ -222,7 +225,7 @@ class Counter(Block):
         taken, located = self.rows.valid & self.rows.ready, binner.o
         m.d.comb += [*assign(binner.i, valid=taken, payload=self.rows.payload), binner.lattice.eq(self.lattice)]
         m.submodules.rim = rim = Rim(self._shapes)
-        m.d.comb += assign(rim.i, valid=taken, payload=self.rows.payload)
+        m.d.comb += assign(rim.i, valid=taken & ~self.lattice.guarded.any(), payload=self.rows.payload)
         m.d.comb += assign(rim, restart=self.lay_out.go, sizes=self.lattice.sizes, points=self.points)
         m.d.comb += self.pile.eq(rim.pile)
 
@@ -233,7 +236,7 @@ class Counter(Block):
             wiring.connect(m, incrementer.read, wiring.flipped(self.reads[number]))
             wiring.connect(m, incrementer.write, wiring.flipped(self.writes[number]))
             if len(incrementers) == 1:
-                m.d.comb += assign(incrementer.i, valid=located.valid, place=located.addresses[0])
+                m.d.comb += assign(incrementer.i, valid=located.valid & located.present, place=located.addresses[0])
             else:
                 m.submodules[f"dealer{number}"] = dealer = Dealer(self._shapes, number, binner.latency)
                 wiring.connect(m, located, dealer.i)

@@ -1,7 +1,9 @@
 """What the driver needs in order to run a model's settings on an SCA core."""
 
 from ...reference import SCA
+from ...reference.max_distance import AUTO
 from ...reference.sca.capacity import SCACapacity
+from ...reference.sca.reach import cell_costs
 from ..common_registers import input_values
 from ..driver import Plan
 from .cost import bounds
@@ -23,4 +25,9 @@ def plan_job(model: SCA, capacity: SCACapacity, frame_points: int | None = None)
         "shape": [*shape, *[1] * (capacity.features - len(shape))],
         **input_values(model, capacity),
     }
+    if capacity.guard:
+        stated = settings.max_distance not in (None, AUTO)
+        costs = cell_costs(settings.max_distance, model.quantiser_, shape) if stated else []
+        values["auto_distance"] = int(settings.max_distance == AUTO)
+        values["cell_costs"] = [*costs, *[0] * (capacity.features - len(costs))]
     return Plan.within(values, bounds(settings, capacity))

@@ -10,7 +10,7 @@ from ...reference.sca.capacity import SCACapacity
 from ...reference.sca.settings import PERSISTENCE_STEPS
 from ...reference.sca.sources import FULL_COUNT_STEPS
 from ...reference.status import Status
-from ..block import Block, Fields, Job, assign, job
+from ..block import Block, Fields, Job, Notice, assign, job
 from ..deep_ram import share_reads, share_writes
 from ..labellers.cell_map import MapReads, map_reads
 from ..table_port import TablePort, table_port
@@ -44,6 +44,7 @@ class Learner(Block):
     steps: Signal  # of heat, until the stop
     cluster: Signal  # selects one
     cluster_size: Signal  # the points of `cluster`, `RAM.READ_LATENCY` clocks later
+    items: Notice  # in a core with records: each cell, during `flood`
     reads: MapReads  # the table, for a labeller
     port: TablePort  # and for the host to read back
 
@@ -66,6 +67,7 @@ class Learner(Block):
                 "steps": Out(STEP_BITS),
                 "cluster": In(shapes.label),
                 "cluster_size": Out(POINTS_BITS),
+                "items": Out(shapes.items),
                 "reads": In(map_reads(table_capacity(capacity))),
                 "port": In(table_port()),
             }
@@ -84,6 +86,11 @@ class Learner(Block):
         lattice = Signal(shapes.lattice)
         m.d.comb += lattice.sizes.eq(layout.sizes)
         m.d.comb += [stride.eq(layout.geometry.strides[axis]) for axis, stride in enumerate(lattice.strides)]
+        if shapes.capacity.guard:
+            in_use = Cat(settings.features > axis for axis in range(shapes.capacity.features))
+            guarded = Signal.like(lattice.guarded)
+            m.d.sync += guarded.eq(Mux(settings.marks_saturation, in_use, 0))
+            m.d.comb += lattice.guarded.eq(guarded)
 
         # The model is `reference.sca.sources.full_count`. The paper's heat has a full count of 1.
         full_count = Signal(shapes.full_count)
@@ -95,7 +102,8 @@ class Learner(Block):
         wiring.connect(m, wiring.flipped(self.rows), counter.rows)
         wiring.connect(m, counter.lay_out, layout.job)
         m.d.comb += [*assign(counter, lattice=lattice, points=settings.frame_points), self.open.eq(counter.open)]
-        m.d.comb += clustering.pile.eq(counter.pile)
+        m.d.comb += assign(clustering, pile=counter.pile, sizes=layout.sizes)
+        wiring.connect(m, clustering.items, wiring.flipped(self.items))
 
         wiring.connect(m, wiring.flipped(settings), clustering.settings)
         m.d.comb += assign(clustering, geometry=layout.geometry, heat_steps=heat.steps, cluster=self.cluster)

@@ -14,8 +14,8 @@ PHASES = ("load", "heat", "flood", "predict")
 
 def table_capacity(capacity: SCACapacity) -> LabellerCapacity:
     """The cell map that a core of this capacity can learn."""
-    sizes = {name: getattr(capacity, name) for name in ("features", "input_bits", "clusters", "cells", "point_lanes")}
-    return LabellerCapacity(kind="cells", banks=1, **sizes)
+    names = ("features", "input_bits", "clusters", "cells", "point_lanes", "guard")
+    return LabellerCapacity(kind="cells", banks=1, **{name: getattr(capacity, name) for name in names})
 
 
 def register_table(capacity: SCACapacity) -> list[Register]:
@@ -40,4 +40,8 @@ def register_table(capacity: SCACapacity) -> list[Register]:
         setting(0xB4, "wanted_clusters", "k; 0 finds it, with persistence only", 0, capacity.clusters),
         setting(0x100, "shape", "cells on each axis, slowest first", 1, capacity.cells, length=capacity.features),
     ]
+    if capacity.guard:
+        costs = "for each axis, 65,535 · (a cell's width / max_distance)², with 16 fraction bits"
+        own.append(setting(0x1E48, "auto_distance", '1: max_distance is "auto"; 0: `cell_costs` state it', 0, 1))
+        own.append(setting(0x1E60, "cell_costs", costs, 0, 2**32 - 1, length=capacity.features))
     return with_common_registers(capacity, IDENTITY, PHASES, max(Status), own, most_words(table_capacity(capacity)))

@@ -10,6 +10,7 @@ from ...reference.sca.splits import PILE_QUARTERS, RIM_SHIFT
 from ..arithmetic import times
 from ..block import Block, Job, finish, job, register
 from ..bundles import points_of, present_in
+from ..labellers.ports import is_mark
 from ..pipeline import Pipeline
 from .shapes import POINTS_BITS, Shapes
 
@@ -44,9 +45,7 @@ class Rim(Block):
         m.d.comb += self.i.ready.eq(1)
         p = Pipeline(m, "rim", self.i.valid)
         p.ungate()
-        p.step(
-            ends=[Cat(word.all() | ~word.any() for word in words) for words in points_of(row)], lanes=present_in(row)
-        )
+        p.step(ends=[Cat(map(is_mark, words)) for words in points_of(row)], lanes=present_in(row))
         p.step(on_rim=p.lanes & Cat((ends & divided).any() for ends in p.ends))
         p.step(more=sum(p.on_rim))
         count = register(POINTS_BITS, "count")

@@ -25,6 +25,7 @@ from amaranth.lib import data, stream
 
 from ...reference.sca.basins import COLD_KEY
 from ...reference.sca.capacity import SCACapacity
+from ...reference.sca.reach import DISTANCE_BITS
 from ...reference.sca.settings import COVERAGE_STEPS, PERSISTENCE_STEPS
 from ...reference.sca.sources import MOST_FULL_COUNT
 from ..block import after, job, notice
@@ -32,8 +33,9 @@ from ..deep_ram import DeepRAM, choice_latency
 from ..labellers.binner import lattice_layout
 from ..ram import reads, writes
 from ..registers import Access, signature_of
+from ..statistics import TallySizes
 from ..unpacker import row_layout
-from .registers import register_table
+from .registers import register_table, table_capacity
 
 STEP_BITS = COVERAGE_STEPS.bit_length()
 SHORT_STEP_BITS = PERSISTENCE_STEPS.bit_length()
@@ -68,7 +70,7 @@ class Shapes:
         # The lattice.
         self.padded_cells = capacity.rows * capacity.lanes  # the last row is whole
         self.address, self.cells = range(self.padded_cells), range(self.padded_cells + 1)
-        self.lattice = lattice_layout(axes, capacity.cells)  # as the binner needs it
+        self.lattice = lattice_layout(axes, capacity.cells, capacity.guard)  # as the binner needs it
         self.sizes = self.lattice["sizes"].shape
         self.geometry = data.StructLayout({"cells": self.cells, "strides": data.ArrayLayout(self.address, axes)})
         self.sides = 2 * axes  # a cell's neighbours: the slowest axis first, and the lower before the upper
@@ -83,7 +85,8 @@ class Shapes:
         taken = data.StructLayout({"taken": 1, "key": self.key, "basin": self.basin})
         body = data.UnionLayout({"count": capacity.count_bits, "warming": warming, "taken": taken})
         self.cell = data.StructLayout({"first": axes, "source": 1, "body": body})
-        self.word = data.UnionLayout({"cell": self.cell, "labels": data.ArrayLayout(self.label, slices)})
+        label_bits = table_capacity(capacity).label_bits  # with a guard, all ones is −1
+        self.word = data.UnionLayout({"cell": self.cell, "labels": data.ArrayLayout(label_bits, slices)})
 
         # The cell store's three kinds of port. Each narrower one chooses among the words of the one before.
         row = data.ArrayLayout(self.cell, capacity.lanes)
@@ -96,9 +99,12 @@ class Shapes:
         self.cell_reads, self.cell_writes = reads(self.padded_cells, self.cell), writes(self.padded_cells, self.cell)
         self.cell_latency = self.slice_latency + (choice_latency(slices) if slices > 1 else 0)
 
-        self.queue_reads = reads(self.padded_cells, self.address)
-        self.queue_writes = writes(self.padded_cells, self.address)
+        # Before the flood, a guard keeps its distances in the queue's memory.
+        self.queue_bits = max((self.padded_cells - 1).bit_length(), DISTANCE_BITS * capacity.guard)
+        self.queue_reads = reads(self.padded_cells, self.queue_bits)
+        self.queue_writes = writes(self.padded_cells, self.queue_bits)
         self.queue_latency = DeepRAM.latency_of(self.padded_cells)
+        self.far_reads = reads(self.padded_cells, 1)
 
         # A root's record holds Σ count and Σ count · key over its cells. Once it loses a merge, the record
         # holds that merge's edge instead: the two basins that touched.
@@ -136,6 +142,20 @@ class Shapes:
             {"basin": self.basin, "precedence": self.basin, "score": self.score_bits, "clear": 1}
         )
 
+        # For records: a cell as the map is written, and then as an item of `Statistics`.
+        self.mapped = notice(address=self.address, first=axes, label=self.label)
+        words = data.ArrayLayout(capacity.input_bits, axes)
+        self.items = notice(label=self.label, weight=capacity.count_bits, lows=words, highs=words)
+        self.tallies = TallySizes(
+            clusters=capacity.clusters,
+            features=axes,
+            lanes=axes,
+            coordinate_bits=capacity.input_bits,
+            count_bits=POINTS_BITS,
+            weight_bits=capacity.count_bits,
+            spans=True,
+        )
+
     def after_basin_read(self, m: Module, state: str, spent: int = 1) -> AbstractContextManager[None]:
         """A state whose body runs when a parent or a record comes that was read `spent` clocks before it began."""
         return after(m, state, self.basin_latency - spent)
@@ -154,6 +174,11 @@ def step_in(mark: Value, persisting: Value) -> Value:
 def count_in(mark: Value) -> Value:
     """Only with the persistence stop, or before the heat."""
     return mark[SHORT_STEP_BITS:]
+
+
+def points_in(cell: data.View, persisting: Value) -> Value:
+    """Of a cell that has not been taken. In the paper's heat, only a source has any."""
+    return Mux(cell.source, cell.body.count, Mux(persisting, count_in(cell.body.warming.mark), 0))
 
 
 def is_taken(cell: data.View) -> Value:

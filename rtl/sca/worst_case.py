@@ -1,6 +1,7 @@
 """The most clocks that each part of a pipelined learner can take, whatever the data."""
 
 from ...reference.sca.capacity import SCACapacity
+from ...reference.sca.reach import MOST_PASSES
 from ...reference.sca.settings import PERSISTENCE_STEPS, RANKED_MERGES, Settings
 from ..heap import Heap
 from .counter import Dealer
@@ -33,6 +34,14 @@ def count_clocks(capacity: SCACapacity, binner_latency: int) -> int:
 def heat_clocks(settings: Settings, capacity: SCACapacity) -> int:
     step = capacity.rows + longest_lag(capacity) + _DRAIN + _DRAIN_PER_AXIS * capacity.features
     return settings.max_steps * step + _STATES
+
+
+def options_clocks(settings: Settings, capacity: SCACapacity) -> int:
+    """Of the guard's passes, with the first and the last; and of the records, from the counts' copy to the packet."""
+    walk = capacity.cells + _DRAIN + _STATES
+    passes = min(MOST_PASSES, capacity.cells + capacity.features)  # an axis closes after a pass for each of its cells
+    reach = (passes + 2) * walk if settings.guarded else 0
+    return reach + (walk + Shapes(capacity).tallies.most_clocks if capacity.records else 0)
 
 
 def search_clocks(shapes: Shapes, basins: int, searches: int) -> int:

@@ -11,7 +11,7 @@ from ....reference.sca.basins import COLD_KEY, SOURCE_KEY
 from ...block import Block, Job, Notice, assign, call, finish, job, register
 from ...pipeline import Pipeline
 from ...ram import MemoryPort
-from ..shapes import SHORT_STEP_BITS, STEP_BITS, Shapes, count_in, is_taken, warming_cell
+from ..shapes import SHORT_STEP_BITS, STEP_BITS, Shapes, count_in, is_taken, points_in, warming_cell
 from .neighbours import NeighbourReader
 from .sorter import source_key
 
@@ -96,7 +96,7 @@ class Flooder(Block):
             m.d.sync += self.write.data.body.warming.heat[-1].eq(1)  # queued
             m.d.sync += [*assign(self.queue_write, en=1, addr=tail, data=p.address), tail.eq(tail + 1)]
         basin, fresh = self._choose_basin(m, p)
-        count = Mux(centre.source, centre.body.count, Mux(persisting, count_in(centre.body.warming.mark), 0))
+        count = points_in(centre, persisting)
         occupied = centre.source | (persisting & count_in(centre.body.warming.mark).any())
         taking = Signal()
         fields = {"key": key, "fresh": fresh, "count": count, "occupied": occupied}

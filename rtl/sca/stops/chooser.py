@@ -107,7 +107,7 @@ class Chooser(Block):
             with m.State("Weigh"), m.If(p.valid):
                 m.d.sync += [previous.eq(p.height), size.eq(size - is_offer), is_offer.eq(1)]
                 with m.If(is_offer & self.job.automatic & (size != RANKED_MERGES) & p.steeper):
-                    m.d.sync += [steepest.eq(p.drop), chosen.eq(size)]
+                    m.d.sync += [steepest.eq(p.weighted), chosen.eq(size)]
                 m.next = "Popped"
             with m.State("Popped"), m.If(heap.settled):
                 m.next = "Pop"
@@ -131,9 +131,9 @@ class Chooser(Block):
     def _measure_drop(self, m: Module, start: Signal, score: Value, rank: Signal) -> tuple[Pipeline, Signal, Signal]:
         """A pipeline, and the two registers that it compares with, which the caller keeps: `previous` and `steepest`.
 
-        `height` is the logarithm of the score above a floor. `drop` is its rise over `previous`, times the bit length
-        of the rank. `steeper` says that this is no less than `steepest`, so that of equals the highest rank wins; but
-        a drop that is steep enough yields to none.
+        `height` is the logarithm of the score above a floor. `weighted` is its rise over `previous`, times the bit
+        length of the rank. `steeper` says that this is no less than `steepest`, so that of equals the highest rank
+        wins; but a drop that is steep enough yields to none.
         """
         p = Pipeline(m, "height", start)
         p.step(score=score + self.root_points.shift_left(FLOOR_SHIFT))
@@ -141,7 +141,7 @@ class Chooser(Block):
         previous, weight = register(len(p.height), "previous"), register(range(len(rank) + 1), "weight")
         m.d.sync += weight.eq(bit_length(rank))
         p.step(rise=(p.height - previous)[: len(previous)])
-        p.step(drop=sum(Mux(bit, p.rise.shift_left(place), 0) for place, bit in enumerate(weight)))
-        steepest = register(len(p.drop), "steepest")
-        p.step(steeper=(p.drop >= steepest) & (steepest < STEEP_DROP))
+        p.step(weighted=sum(Mux(bit, p.rise.shift_left(place), 0) for place, bit in enumerate(weight)))
+        steepest = register(len(p.weighted), "steepest")
+        p.step(steeper=(p.weighted >= steepest) & (steepest < STEEP_DROP))
         return p, previous, steepest

@@ -7,13 +7,15 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ....reference.sca.settings import RANKED_MERGES
-from ...block import Block, Fields, Job, assign, call, finish, job, share_job
+from ...block import Block, Fields, Job, Notice, assign, call, finish, job, share_job
 from ...deep_ram import DeepRAM, share_reads, share_writes
 from ...ram import MemoryPort
 from ..basins.flooder import Flood, Flooder
 from ..basins.sorter import Sorter
 from ..basins.tally import Tally
 from ..basins.union_find import Merger, RootFinder
+from ..cell_items import CellItems
+from ..reach import Reach
 from ..shapes import POINTS_BITS, ROOT_BITS, STEP_BITS, Shapes
 from .chooser import Chooser
 from .coverage import CoverageCheck
@@ -38,6 +40,7 @@ class Clustering(Block):
     job: Job  # from the sort to the cell map
     settings: Fields  # the core's
     geometry: data.View  # the lattice's cells and strides
+    sizes: data.View  # the cells on each of its axes
     full_count: Signal  # the fit's
     pile: Signal  # the most points that could be a pile on the rim
     heat_steps: Signal  # that the heat ran for
@@ -52,6 +55,7 @@ class Clustering(Block):
     step: Signal  # at which that was
     cluster: Signal  # selects one
     size: Signal  # the points of `cluster`, `RAM.READ_LATENCY` clocks later
+    items: Notice  # in a core with records: each cell, before the job is done
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes
@@ -60,6 +64,7 @@ class Clustering(Block):
                 "job": In(job()),
                 "settings": In(shapes.settings),
                 "geometry": In(shapes.geometry),
+                "sizes": In(shapes.sizes),
                 "full_count": In(shapes.full_count),
                 "pile": In(POINTS_BITS),
                 "heat_steps": In(STEP_BITS),
@@ -74,13 +79,14 @@ class Clustering(Block):
                 "step": Out(STEP_BITS),
                 "cluster": In(shapes.label),
                 "size": Out(POINTS_BITS),
+                "items": Out(shapes.items),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         shapes, wanted = self._shapes, self.settings.wanted_clusters
-        m.submodules.queue = queue = DeepRAM(shapes.address, shapes.padded_cells)
+        m.submodules.queue = queue = DeepRAM(shapes.queue_bits, shapes.padded_cells)
         m.submodules.parents = parents = DeepRAM(shapes.parent_bits, shapes.capacity.basins)
         m.submodules.records = records = DeepRAM(shapes.record, shapes.capacity.basins)
         m.submodules.sorter = sorter = Sorter(shapes)
@@ -95,11 +101,16 @@ class Clustering(Block):
         m.submodules.assigner = assigner = LabelAssigner(shapes)
         m.submodules.writer = writer = MapWriter(shapes)
 
+        # The options. Each has a job that needs the cells' points, and so runs before the flood.
+        reaches = [self._add_guard(m, judge, writer)] if shapes.capacity.guard else []
+        itemisers = [self._add_records(m, writer)] if shapes.capacity.records else []
+
         # The users of each memory take turns.
-        share_reads(m, self.read, sorter.read, flooder.read, writer.read)
+        optional = (block.read_cell for block in (*reaches, *itemisers))
+        share_reads(m, self.read, sorter.read, flooder.read, writer.read, *optional)
         share_writes(m, self.write, sorter.write, flooder.write)
-        share_reads(m, queue.read, flooder.queue_read)
-        share_writes(m, queue.write, sorter.queue, flooder.queue_write)
+        share_reads(m, queue.read, flooder.queue_read, *(reach.read for reach in reaches))
+        share_writes(m, queue.write, sorter.queue, flooder.queue_write, *(reach.write for reach in reaches))
         label_readers = (sorter.labels, writer.labels)
         share_reads(m, parents.read, finder.read, merger.read_parent, check.parents, assigner.parents, *label_readers)
         share_writes(m, parents.write, finder.write, merger.write_parent, assigner.write)
@@ -163,7 +174,17 @@ class Clustering(Block):
         with m.FSM():
             with m.State("Idle"), m.If(self.job.go):
                 m.d.comb += merger.restart.eq(1)
-                m.next = "Sort"
+                m.next = "Copy counts" if itemisers else "Reach" if reaches else "Sort"
+            for itemiser in itemisers:
+                with call(m, "Copy counts", itemiser.job):
+                    m.next = "Reach" if reaches else "Sort"
+                with m.State("Drain"), m.If(~itemiser.busy):
+                    m.next = "Done"
+            for reach in reaches:
+                with m.State("Reach"):
+                    m.d.comb += reach.job.go.eq(writer.guarded)
+                    with m.If(reach.job.done | ~writer.guarded):
+                        m.next = "Sort"
             with call(m, "Sort", sorter.job):
                 m.next = "Due step"
             with call(m, "Due step", void_test.job):
@@ -187,6 +208,23 @@ class Clustering(Block):
             with call(m, "Enlarge", flooder.job, flood=Flood.ENLARGE):
                 m.next = "Write map"
             with call(m, "Write map", writer.job, cells=sorter.cells):
-                m.next = "Done"
+                m.next = "Drain" if itemisers else "Done"
             finish(m, self.job)
         return m
+
+    def _add_guard(self, m: Module, judge: Judge, writer: MapWriter) -> Reach:
+        m.submodules.reach = reach = Reach(self._shapes)
+        settings = self.settings
+        m.d.sync += assign(reach, geometry=self.geometry, features=settings.features, root_points=judge.root_points)
+        m.d.sync += assign(reach, persisting=~settings.coverage, automatic=settings.auto_distance)
+        m.d.comb += reach.cell_costs.eq(Cat(settings.cell_costs))
+        m.d.sync += writer.guarded.eq(settings.marks_saturation)
+        wiring.connect(m, writer.far, reach.far)
+        return reach
+
+    def _add_records(self, m: Module, writer: MapWriter) -> CellItems:
+        m.submodules.itemiser = itemiser = CellItems(self._shapes)
+        m.d.sync += assign(itemiser, cells=self.geometry.cells, sizes=self.sizes, persisting=~self.settings.coverage)
+        wiring.connect(m, writer.mapped, itemiser.mapped)
+        wiring.connect(m, itemiser.items, wiring.flipped(self.items))
+        return itemiser

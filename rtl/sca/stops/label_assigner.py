@@ -54,7 +54,8 @@ class LabelAssigner(Block):
         basin = register(shapes.basins, "basin")
         one, other = register(shapes.basin, "one"), register(shapes.basin, "other")  # an edge's ends, then their roots
         past_end, one_is_older = Signal(), Signal()
-        m.d.sync += [self.write.en.eq(0), past_end.eq(basin == self.basins), one_is_older.eq(one < other)]
+        no_basins = shapes.capacity.guard and self.basins == 0  # every point had a mark
+        m.d.sync += [self.write.en.eq(0), past_end.eq((basin == self.basins) | no_basins), one_is_older.eq(one < other)]
         m.d.comb += self.records.addr.eq(basin)
         is_root, kept = Signal(), Signal()  # of `basin`; a root that is kept starts a cluster
         writing_label, at_capacity = Signal(), Signal()

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from amaranth import Cat, Module
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib.wiring import In, Out
 
-from ...block import Block, Job, assign, call, finish, job, register
+from ...block import Block, Job, Notice, assign, call, finish, job, register
 from ...deep_ram import look_up
 from ...pipeline import Scan
 from ...ram import MemoryPort
+from ..reach import Reach
 from ..shapes import Shapes
 
 
@@ -22,7 +23,10 @@ class MapWriter(Block):
     job: Job  # for a lattice of `cells`
     read: MemoryPort  # to the cell store
     labels: MemoryPort  # each basin's
+    guarded: Signal  # the fit has a `max_distance`
+    far: MemoryPort  # whether a cell then gets −1
     write: MemoryPort  # to every slice at once
+    mapped: Notice  # each cell, with its cluster however far it is
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes
@@ -31,7 +35,10 @@ class MapWriter(Block):
                 "job": In(job(cells=shapes.cells)),
                 "read": Out(shapes.cell_reads),
                 "labels": Out(shapes.parent_reads),
+                "guarded": In(1),
+                "far": Out(shapes.far_reads),
                 "write": Out(shapes.slice_writes),
+                "mapped": Out(shapes.mapped),
             }
         )
 
@@ -43,8 +50,14 @@ class MapWriter(Block):
         m.d.sync += count.eq((self.job.cells + len(word) - 1) >> bits << bits)
 
         p = scan.pipeline(m, "map")
-        p.step(basin=look_up(p, m, self.read, shapes.cell_latency, p.index).body.taken.basin)
+        cell = look_up(p, m, self.read, shapes.cell_latency, p.index)
+        p.step(basin=cell.body.taken.basin, first=cell.first, inside=p.index < self.job.cells)
         label = look_up(p, m, self.labels, shapes.basin_latency, p.basin)
+        m.d.sync += assign(self.mapped, valid=p.valid & p.inside, address=p.index, first=p.first, label=label)
+        if shapes.capacity.guard:
+            p.step(label=label)
+            far = look_up(p, m, self.far, Reach.latency_of(shapes), p.index)
+            label = Mux(self.guarded & far, -1, p.label)
         with m.If(p.valid):
             m.d.sync += word.eq(Cat(*word[1:], label))
         m.d.sync += assign(self.write, en=p.valid & p.index[:bits].all(), addr=p.index[bits:])

@@ -1,0 +1,134 @@
+"""Turns the labelled cells into the items from which the shell makes records."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import data
+from amaranth.lib.wiring import In, Out
+
+from ..block import Block, Job, Notice, assign, call, finish, job, register
+from ..deep_ram import DeepRAM, look_up
+from ..pipeline import Pipeline, Scan
+from ..ram import MemoryPort
+from .shapes import Shapes, points_in
+
+
+class Ruler(Block):
+    """The first and last word of each cell of one axis in turn, round and round, with no multiplier.
+
+    Cell c begins at word ⌈c · 2^bits / size⌉. So, as in Bresenham's line, a cell is the quotient of 2^bits by the size
+    wide, and one word more whenever the remainders have added up to the size. After the last cell, all is as it began.
+    """
+
+    job: Job  # divide, a bit per clock, and stand before cell 0
+    size: Signal  # the cells on the axis
+    advance: Signal  # go on to the next cell
+    low: Signal  # its first word, from the next clock on
+    beyond: Signal  # and the word after its last, modulo 2^bits
+
+    def __init__(self, shapes: Shapes) -> None:
+        bits = shapes.capacity.input_bits
+        super().__init__(
+            {
+                "job": In(job()),
+                "size": In(shapes.sizes.elem_shape),
+                "advance": In(1),
+                "low": Out(bits),
+                "beyond": Out(bits),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        bits, signed_size = len(self.low), (-self.size).shape()
+        quotient, remainder = register(bits, "quotient"), register(len(self.size), "remainder")
+        left = register(range(bits + 1), "left")  # of the dividend's bits, of which only the first is 1
+        trial = (Cat(left == bits, remainder) - self.size).as_signed()
+
+        # `error` is the remainders' sum after the next cell, less the size.
+        error, overshoot = register(signed_size, "error"), register(signed_size, "overshoot")
+        m.d.sync += overshoot.eq(remainder - self.size)
+        with m.If(self.advance):
+            wider = ~error[-1]
+            m.d.sync += [self.low.eq(self.beyond), self.beyond.eq(self.beyond + quotient + wider)]
+            m.d.sync += error.eq(error + Mux(wider, overshoot, remainder))
+
+        with m.FSM():
+            with m.State("Idle"), m.If(self.job.go):
+                m.d.sync += [remainder.eq(0), left.eq(bits)]
+                m.next = "Divide"
+            with m.State("Divide"):
+                m.d.sync += [quotient.eq(Cat(~trial[-1], quotient)), left.eq(left - 1)]
+                m.d.sync += remainder.eq(Mux(trial[-1], Cat(left == bits, remainder), trial))
+                with m.If(left == 0):
+                    m.next = "Rewind"
+            with m.State("Rewind"):
+                m.d.sync += [self.beyond.eq(0), error.eq(remainder - 1)]  # the sum starts at size − 1, to round up
+                m.next = "Done"
+            finish(m, self.job)
+        return m
+
+
+class CellItems(Block):
+    """The model is `reference.sca.lattice.records_of_cells`.
+
+    The flood writes basins over the cells' counts, so the job first copies those into a memory of their own.
+    """
+
+    job: Job  # before the flood
+    cells: Signal  # in the lattice
+    sizes: data.View  # the cells on each axis
+    persisting: Signal  # the stop is not the paper's
+    read_cell: MemoryPort  # to the cell store
+    mapped: Notice  # after the job: every cell once, in address order, with its label
+    items: Notice  # for `Statistics`. An empty cell has no weight
+    busy: Signal  # an item is still under way
+
+    def __init__(self, shapes: Shapes) -> None:
+        self._shapes = shapes
+        super().__init__(
+            {
+                "job": In(job()),
+                "cells": In(shapes.cells),
+                "sizes": In(shapes.sizes),
+                "persisting": In(1),
+                "read_cell": Out(shapes.cell_reads),
+                "mapped": In(shapes.mapped),
+                "items": Out(shapes.items),
+                "busy": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        shapes = self._shapes
+        m.submodules.counts = counts = DeepRAM(shapes.capacity.count_bits, shapes.padded_cells)
+        m.submodules.scan = scan = Scan(shapes.padded_cells)
+        p = scan.pipeline(m, "copy")
+        p.step(count=points_in(look_up(p, m, self.read_cell, shapes.cell_latency, p.index), self.persisting))
+        m.d.comb += assign(counts.write, en=p.valid, addr=p.index, data=p.count)
+        m.d.sync += scan.draining.eq(scan.valid | p.busy)
+
+        # An axis moves on at each cell that is first on all the faster ones.
+        mapped, rulers = self.mapped, [Ruler(shapes) for _ in self.sizes]
+        p = Pipeline(m, "item", mapped.valid, label=mapped.label, first=mapped.first)
+        weight = look_up(p, m, counts.read, DeepRAM.latency_of(shapes.padded_cells), mapped.address)
+        for axis, ruler in enumerate(rulers):
+            m.submodules[f"ruler{axis}"] = ruler
+            m.d.comb += assign(ruler, size=self.sizes[axis], advance=p.valid & p.first[axis + 1 :].all())
+        p.step(weight=weight)
+        highs: list[Value] = [(ruler.beyond - 1)[: len(ruler.low)] for ruler in rulers]
+        p.step(lows=Cat(ruler.low for ruler in rulers), highs=Cat(highs))
+        m.d.comb += assign(self.items, valid=p.valid, label=p.label, weight=p.weight, lows=p.lows, highs=p.highs)
+        m.d.sync += self.busy.eq(mapped.valid | p.busy)
+
+        with m.FSM():
+            with m.State("Idle"), m.If(self.job.go):
+                m.next = "Divide"
+            with call(m, "Divide", rulers[0].job):  # all keep in step
+                m.next = "Copy"
+            with call(m, "Copy", scan.job, count=self.cells):
+                m.next = "Done"
+            finish(m, self.job)
+        m.d.comb += [ruler.job.go.eq(rulers[0].job.go) for ruler in rulers[1:]]
+        return m
