@@ -30,7 +30,7 @@ class Fit:
     columns
         The features' names, or None if the data had none.
     table
-        A `CellMap`, `Prototypes` or `Rules`.
+        A `CellMap`, `Prototypes`, `Rules` or `SparseCells`.
     capacity
         The labeller that `with_core` chose. It is not saved.
 
@@ -66,11 +66,24 @@ class Fit:
 
     def predict(self, X: ArrayLike) -> NDArray[np.int64]:
         """The cluster of each row. A data frame's columns are matched by name."""
-        return self.label(self._checked(X))
+        return self.label(self.checked_rows(X))
 
     def input_words(self, X: ArrayLike) -> NDArray[np.uint16]:
         """X as the words that a core takes: scaled, or for a front end as they are."""
-        return self.quantiser.frame(self._checked(X))
+        return self.quantiser.frame(self.checked_rows(X))
+
+    def checked_rows(self, X: Any) -> NDArray[Any]:
+        """X as an array in this fit's order of columns. Raises `InputError` if the fit cannot label it."""
+        names = list(getattr(X, "columns", ()))
+        if self.columns and any(isinstance(name, str) for name in names) and tuple(names) != self.columns:
+            if sorted(map(str, names)) != sorted(self.columns) or len(set(names)) < len(names):
+                raise InputError(f"the data has the columns {names}, but the fit has {list(self.columns)}")
+            X = X[list(self.columns)]
+        data = checked_rows(X)
+        if data.shape[1] != self.features:
+            raise InputError(f"the data has {data.shape[1]} columns, but the fit has {self.features}")
+        self.quantiser.check(data)
+        return data
 
     def label(self, data: NDArray[Any]) -> NDArray[np.int64]:
         """`predict`, for rows that have been checked."""
@@ -123,15 +136,3 @@ class Fit:
         if self.quantiser.bits is None:
             raise InputError("a fit with arithmetic='float' is for the model only: a core runs arithmetic='fixed'")
         return self.table, self.quantiser.bits, isinstance(self.quantiser, FrontEnd)
-
-    def _checked(self, X: Any) -> NDArray[Any]:
-        names = list(getattr(X, "columns", ()))
-        if self.columns and any(isinstance(name, str) for name in names) and tuple(names) != self.columns:
-            if sorted(map(str, names)) != sorted(self.columns) or len(set(names)) < len(names):
-                raise InputError(f"the data has the columns {names}, but the fit has {list(self.columns)}")
-            X = X[list(self.columns)]
-        data = checked_rows(X)
-        if data.shape[1] != self.features:
-            raise InputError(f"the data has {data.shape[1]} columns, but the fit has {self.features}")
-        self.quantiser.check(data)
-        return data
