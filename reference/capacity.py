@@ -12,6 +12,9 @@ from .settings import CommonSettings
 ARCHITECTURES = ("pipelined", "serial")
 MAX_USER_BITS = 64
 BUNDLE_FEATURES = 2
+MAX_TRACKS = 4096
+MAX_SILENT_TRACKS = 64
+MAX_FRAME_PACKETS = 2**16 - 1
 
 
 def next_power_of_two(value: int) -> int:
@@ -40,6 +43,8 @@ class Capacity:
         It needs the pipelined architecture.
     guard
         Whether the core can give −1 to points that are far from every cluster, as `max_distance` asks. Likewise.
+    tracks, silent_tracks
+        Those of a stream's core, which a `Tracker` fills in. A core for jobs has 0 of both.
     """
 
     architecture: str = "pipelined"
@@ -49,6 +54,8 @@ class Capacity:
     point_lanes: int = 1
     records: bool = False
     guard: bool = False
+    tracks: int = 0
+    silent_tracks: int = 0
 
     @property
     def serial(self) -> bool:
@@ -70,6 +77,8 @@ class Capacity:
             self._require_pipelined("records")
         self._settle_flag("guard")
         self._require_guard(self.guard)
+        self._settle("tracks", 0, MAX_TRACKS, power_of_two=self.tracks != 0)
+        self._settle("silent_tracks", 0, MAX_SILENT_TRACKS)
         if self.front_end and features > front_end.MAX_FEATURES:
             raise InputError(f"a front end serves at most {front_end.MAX_FEATURES} features, not {features}")
 
@@ -100,12 +109,18 @@ class Capacity:
         object.__setattr__(self, name, FLAG.check(f"the core's {name}", getattr(self, name)))
 
     def _require_words(self, settings: CommonSettings, *names: str) -> None:
+        self._require_no_tracks()
         for name in names:
             if getattr(settings, name) != getattr(self, name):
                 raise InputError(f"{name} is {getattr(settings, name)}, but the core's is {getattr(self, name)}")
         if settings.samples and not self.front_end:
             raise InputError(f"samples={settings.samples!r} needs a core with a front_end")
         self._require_guard(settings.guarded)
+
+    def _require_no_tracks(self) -> None:
+        for name in ("tracks", "silent_tracks"):
+            if getattr(self, name):
+                raise InputError(f"{name} belongs under [stream]: it is a size of a Tracker's core alone")
 
     def _require_guard(self, wanted: bool) -> None:
         if wanted:

@@ -6,6 +6,7 @@ from operator import or_
 from typing import Any, NamedTuple
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from .axi import ADDRESS_BITS, OKAY, SLVERR, AxiLite, axi_lite
@@ -28,7 +29,35 @@ class _Word(NamedTuple):
     high: int
 
 
-class RegisterFile(Block):
+class Controls:
+    """The ports of `controls`: all that a core sees of its registers."""
+
+    settings: Fields  # each setting, by name
+    commands: Fields  # each holds what was written for one clock, and is otherwise 0
+    readings: Fields  # from the core, which leaves `refusal` undriven
+    table: TablePort  # what `table_data` reaches
+    locked: Signal  # the core is busy: refuse all but the `anytime` registers
+    accessing: Signal  # a write or a table access is under way; `locked` is sampled while this is high
+    changed: Signal  # pulses at each write that ends a fit, taken or not, unless `locked`
+    stale: Signal  # the latest such write to some setting was refused
+
+
+def controls(registers: list[Register]) -> wiring.Signature:
+    return wiring.Signature(
+        {
+            "settings": Out(signature_of(registers, Access.SETTING)),
+            "commands": Out(signature_of(registers, Access.COMMAND)),
+            "readings": In(signature_of(registers, Access.READING)),
+            "table": Out(table_port()),
+            "locked": In(1),
+            "accessing": Out(1),
+            "changed": Out(1),
+            "stale": Out(1),
+        }
+    )
+
+
+class RegisterFile(Block, Controls):
     """Serves `registers` on AXI4-Lite. They must include `common_registers.bus_registers` and `table_registers`.
 
     A write is *refused*, and changes nothing, for any reason in `Refusal`. An error on the bus would kill many a
@@ -39,30 +68,10 @@ class RegisterFile(Block):
     """
 
     bus: AxiLite  # from the host
-    settings: Fields  # each setting, by name
-    commands: Fields  # each holds what was written for one clock, and is otherwise 0
-    readings: Fields  # from the core, which leaves `refusal` undriven
-    table: TablePort  # what `table_data` reaches
-    locked: Signal  # the core is busy: refuse all but the `anytime` registers
-    accessing: Signal  # a write or a table access is under way; `locked` is sampled while this is high
-    changed: Signal  # pulses at each write that ends a fit, taken or not, unless `locked`
-    stale: Signal  # the latest such write to some setting was refused
 
     def __init__(self, registers: list[Register]) -> None:
         self._registers = by_name(by_address(registers))
-        super().__init__(
-            {
-                "bus": In(axi_lite()),
-                "settings": Out(signature_of(registers, Access.SETTING)),
-                "commands": Out(signature_of(registers, Access.COMMAND)),
-                "readings": In(signature_of(registers, Access.READING)),
-                "table": Out(table_port()),
-                "locked": In(1),
-                "accessing": Out(1),
-                "changed": Out(1),
-                "stale": Out(1),
-            }
-        )
+        super().__init__({"bus": In(axi_lite()), **controls(registers).members})
 
     def _words(self, *kinds: Access) -> Iterator[_Word]:
         owners = {Access.SETTING: self.settings, Access.COMMAND: self.commands, Access.READING: self.readings}

@@ -50,9 +50,9 @@ _MEANINGS = {
 class Register:
     """`words` of 32 bits, lowest first; or, with `length`, that many one-word values.
 
-    `reset` is a constant's value. A write outside `low` … `high` is refused. With `keeps_fit`, a write does not
-    end a fit. With `anytime`, it is also taken while the core is busy. `size` names the capacity's field that
-    a constant tells.
+    `reset` is a constant's value, or a setting's after reset: one for all of a list, or a list. A write outside
+    `low` … `high` is refused. With `keeps_fit`, a write does not end a fit. With `anytime`, it is also taken while
+    the core is busy. `size` names the capacity's field that a constant tells.
     """
 
     address: int
@@ -61,7 +61,7 @@ class Register:
     doc: str
     low: int = 0
     high: int = WORD_MASK
-    reset: int = 0
+    reset: Any = 0
     words: int = 1
     length: int | None = None
     keeps_fit: bool = False
@@ -86,7 +86,8 @@ class Register:
         bits = max(1, self.high.bit_length())
         if self.length is None:
             return Out(bits, init=self.reset)
-        return Out(data.ArrayLayout(bits, self.length), init=[self.reset] * self.length)
+        each = self.reset if isinstance(self.reset, list) else [self.reset] * self.length
+        return Out(data.ArrayLayout(bits, self.length), init=each)
 
 
 def constant(address: int, name: str, doc: str, value: int) -> Register:

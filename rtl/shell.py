@@ -104,7 +104,7 @@ class Shell:
         self._readers: list[stream.Interface] = []
         self._fitted = Signal(name="fitted")
         self._records: _Records | None = None
-        m.submodules.registers = self._registers = registers = RegisterFile(core.registers)
+        self._registers = registers = core.controls or self._serve_bus()
         m.submodules.unpacker = self._unpacker = unpacker = Unpacker(
             bus_words=capacity.bus_words,
             lanes=lanes,
@@ -113,7 +113,6 @@ class Shell:
             user_bits=capacity.user_bits,
             point_lanes=capacity.point_lanes,
         )
-        wiring.connect(m, wiring.flipped(core.s_axi), registers.bus)
         wiring.connect(m, wiring.flipped(core.s_axis), unpacker.i)
         m.d.comb += assign(registers.table, done=registers.table.go, refused=1)  # but see `lend_table`
 
@@ -137,6 +136,11 @@ class Shell:
         m.d.comb += assign(dither, start=self.start, features=unpacker.features, bundled=self.bundled)
         m.d.comb += dither.steps.eq(self.settings.dither_steps)
         self.rows, self._holding = dither.o, self._holding | dither.holding
+
+    def _serve_bus(self) -> RegisterFile:
+        self._m.submodules.registers = registers = RegisterFile(self._core.registers)
+        wiring.connect(self._m, wiring.flipped(self._core.s_axi), registers.bus)
+        return registers
 
     def feed(self, *readers: stream.Interface) -> None:
         """Offer the rows to more streams. All take turns: each is ready only during its own job."""

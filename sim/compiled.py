@@ -67,8 +67,10 @@ def build(design: Design) -> Path:
 
 def _to_cxx(core: wiring.Component) -> str:
     """The core's C++, and for the shim, which of the optional ports it has."""
-    ports, fields = core.signature.members, core.signature.members["s_axis"].signature.members
-    present = {"TUSER": "tuser" in fields, "TID": "tid" in fields, "RECORDS": "m_axis_records" in ports}
+    ports = core.signature.members
+    points, labels = (ports[stream].signature.members for stream in ("s_axis", "m_axis"))
+    present = {"TUSER": "tuser" in points, "TID_IN": "tid" in points, "TID_OUT": "tid" in labels}
+    present |= {"RECORDS": "m_axis_records" in ports}
     return "".join(f"#define HAS_{name} {int(has)}\n" for name, has in present.items()) + to_cxx(core)
 
 

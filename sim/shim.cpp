@@ -78,7 +78,7 @@ void offer(Core &core, const Side &sent) {
 #if HAS_TUSER
     put(core.p_s__axis__tuser, sent.users, beat);
 #endif
-#if HAS_TID
+#if HAS_TID_IN
     put(core.p_s__axis__tid, sent.channels, beat);
 #endif
 }
@@ -92,7 +92,7 @@ void keep_reply(const Core &core, Side &reply) {
 #if HAS_TUSER
     get(core.p_m__axis__tuser, reply.users, beat);
 #endif
-#if HAS_TID
+#if HAS_TID_OUT
     get(core.p_m__axis__tid, reply.channels, beat);
 #endif
 }
