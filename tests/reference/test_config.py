@@ -125,7 +125,8 @@ def test_a_preset_can_be_written_out_and_read_again(tmp_path, preset):
     (tmp_path / "copy.toml").write_text(dump_config(model))
     again = load_config(tmp_path / "copy.toml").model
     assert again.capacity == model.capacity
-    assert again.set_params(n_clusters=2).checked_settings() == model.set_params(n_clusters=2).checked_settings()
+    needed = {} if model.get_params().get("cell_size") is not None else {"n_clusters": 2}  # sparse cells take no k
+    assert again.set_params(**needed).checked_settings() == model.set_params(**needed).checked_settings()
 
 
 @pytest.mark.parametrize("kind", [HiDUALM, SCA])
