@@ -69,6 +69,10 @@ class Clusterer(ClusterMixin, BaseEstimator, CommonParameters, ABC):
         """What a core's registers say of this fit."""
 
     @abstractmethod
+    def _records(self) -> Records:
+        """Of a usable fit in fixed point, from the cells or the stored points that it kept."""
+
+    @abstractmethod
     def core_for(self, frame_points: int, features: int) -> Any:
         """`capacity`, or else the default core for data of this shape. What no core runs is refused by name."""
 
@@ -137,10 +141,6 @@ class Clusterer(ClusterMixin, BaseEstimator, CommonParameters, ABC):
         if not self.settings_.fixed:
             raise AttributeError("records_ are in words, and arithmetic='float' has none: see cluster_bounds_")
         return self._records() if self.status_.fitted else Records.none(self.n_features_in_)
-
-    def _records(self) -> Records:
-        """Of a usable fit in fixed point, from the cells or the stored points that it kept."""
-        raise NotImplementedError
 
     @property
     def is_fitted(self) -> bool:

@@ -1,29 +1,39 @@
-"""What this layer knows of each algorithm. A new one needs an entry here, and no other change in `scripts`."""
+"""What this layer knows of each learner. A new one needs an entry here, and no other change in `scripts`."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..reference.capacity import Capacity
 from ..reference.clusterer import Clusterer
 from ..sim.quantisation.stage import Pair
-from . import report_hidualm, report_sca
+from . import report_hidualm, report_sca, report_sparse
 from .plots import Plot
 from .reading.dataset import Dataset
+
+
+class SecondWord(NamedTuple):
+    """What `quantise` shows of the word length that a learner has beside its input's."""
+
+    stage: str  # that it decides
+    unit: str  # of that stage's error
+    plot: Callable[[Dataset, Pair], Plot]
 
 
 @dataclass(frozen=True)
 class Algorithm:
     """Where a function takes a model, it is of the algorithm's own class."""
 
+    name: str  # in a message
+    estimator: str  # as -a takes it
+    unlabelled: str  # what a report calls the points that have −1
     template: str  # of the report of `run`
     sections: Callable[[Dataset, Any], dict[str, Any]]  # the values that the template shows
     animation: Callable[[Any], bytes] | None  # a GIF, for `--animate`
-    second_stage: str  # for `quantise`: the stage that the second word length decides,
-    second_unit: str  # the unit of its error,
-    second_plot: Callable[[Dataset, Pair], Plot]  # and its picture
+    second_word: SecondWord | None
     scales: tuple[str, ...]  # the parameters that `tune` plots the score against
     limited_by: Mapping[str, str]  # each parameter that a board's core lowers to fit, and that core's size
+    thinned: Callable[[Any, float], dict[str, Any]] = lambda model, share: {}  # parameters for that share of the rows
 
     def suited_to(self, model: Clusterer, capacity: Capacity) -> dict[str, int]:
         """The word lengths of this core, and the model's `limited_by` parameters, lowered to its sizes."""
@@ -34,31 +44,46 @@ class Algorithm:
 
 _ALGORITHMS = {
     "hidualm": Algorithm(
+        name="hidualm",
+        estimator="hidualm",
+        unlabelled="outliers",
         template="hidualm.html",
         sections=report_hidualm.sections,
         animation=None,
-        second_stage="The IDS stage",
-        second_unit="in drops of ink",
-        second_plot=report_hidualm.ids_plot,
+        second_word=SecondWord("The IDS stage", "in drops of ink", report_hidualm.ids_plot),
         scales=("ink_radius", "merge_distance"),
         limited_by={"max_points": "points", "divisive_levels": "levels"},
     ),
     "sca": Algorithm(
+        name="sca",
+        estimator="sca",
+        unlabelled="outliers",
         template="sca.html",
         sections=report_sca.sections,
         animation=report_sca.animation,
-        second_stage="The temperatures",
-        second_unit="of full scale",
-        second_plot=report_sca.hot_steps_plot,
+        second_word=SecondWord("The temperatures", "of full scale", report_sca.hot_steps_plot),
         scales=("shape",),
         limited_by={},
+    ),
+    "sparse": Algorithm(
+        name="sparse cells",
+        estimator="sca",
+        unlabelled="noise",
+        template="sparse.html",
+        sections=report_sparse.sections,
+        animation=None,
+        second_word=None,
+        scales=("cell_size", "min_points"),
+        limited_by={},
+        # Or else all would be noise, which shows little of a core.
+        thinned=lambda model, share: {"min_points": min(model.min_points, max(2, round(model.min_points * share)))},
     ),
 }
 
 
 def algorithm_of(model: Clusterer) -> Algorithm:
-    return _ALGORITHMS[model.algorithm]
+    return algorithm_named(model.learner)
 
 
-def animated_algorithms() -> list[str]:
-    return [name for name, algorithm in _ALGORITHMS.items() if algorithm.animation]
+def algorithm_named(learner: str) -> Algorithm:
+    return _ALGORITHMS[learner]

@@ -9,28 +9,39 @@ from numpy.typing import NDArray
 from ..reference import Fit, InputError
 from ..reference.clusterer import Clusterer
 from ..reference.errors import one_of
+from ..reference.records import Records
 from .console import note, progress
 from .reading.dataset import Dataset
-from .request import Request, remarks
+from .request import Request, remarks, sending_records
 
 if TYPE_CHECKING:  # the simulator is slow to import, and the model's backends do without it
     from ..sim import Run
 
 
 class Learnt(NamedTuple):
+    """Where a core has done the job, the results are what it gave."""
+
     data: Dataset
-    labels: NDArray[np.int64]
-    learner: Clusterer | Run  # the fitted model, or what a core gave
+    model: Clusterer
+    run: Run | None = None
+
+    @property
+    def labels(self) -> NDArray[np.int64]:
+        return self.run.labels if self.run else self.model.labels_
+
+    @property
+    def records(self) -> Records:
+        """The model's, unless a core has sent its own."""
+        return self.model.records_ if self.run is None or self.run.records is None else self.run.records
 
     @property
     def fit(self) -> Fit:
-        """A core's has the table that was read back from it."""
-        if isinstance(self.learner, Clusterer):
-            return self.learner.freeze(self.data.given_names)
-        if self.learner.fit is None:
-            status = self.learner.status
+        if self.run is None:
+            return self.model.freeze(self.data.given_names)
+        if self.run.fit is None:
+            status = self.run.status
             raise InputError("this core cannot give its table back" if status.fitted else status.meaning)
-        return replace(self.learner.fit, columns=self.data.given_names)
+        return replace(self.run.fit, columns=self.data.given_names)
 
 
 @dataclass(frozen=True)
@@ -46,22 +57,25 @@ class Backend:
         if (self.name == "board") != (self.port is not None):
             raise InputError("--backend board and --port go together")
 
-    def learn(self, request: Request, source: str, *, read_fit: bool = False) -> Learnt:
-        """A board's table takes seconds to read back, so that waits for `read_fit`."""
+    def learn(self, request: Request, source: str, *, read_fit: bool = False, records: bool = False) -> Learnt:
+        """A board's table takes seconds to read back, so that waits for `read_fit`. `records` must come from a core."""
         if self.port is not None:
             from .board import learn_on_board
 
-            data, run = learn_on_board(request, source, self.port, self.baud, read_fit)
-        else:
-            model, data = request.load(source)
-            model = self._fitted(model, data)
-            if self.name != "rtl":
-                return Learnt(data, model.labels_, model)
-            from ..sim.simulation import simulate_fitted
+            return Learnt(*learn_on_board(request, source, self.port, self.baud, read_fit, records))
+        model, data = request.load(source)
+        if self.name:
+            model.set_params(arithmetic="float" if self.name == "float" else "fixed")
+        if records and model.arithmetic == "float":
+            raise InputError("--records are a core's, so they need fixed point")
+        model = self._fitted(model, data)
+        if self.name != "rtl":
+            return Learnt(data, model)
+        from ..sim.simulation import simulate_fitted
 
-            with progress() as step:
-                run = simulate_fitted(model, data.points, progress=step)
-        return Learnt(data, run.labels, run)
+        with progress() as step:
+            run = simulate_fitted(sending_records(model) if records else model, data.points, progress=step)
+        return Learnt(data, model, run)
 
     def label(self, fit: Fit, data: Dataset) -> NDArray[np.int64]:
         if self.port is not None:
@@ -79,8 +93,6 @@ class Backend:
         return fit.predict(data.points)
 
     def _fitted(self, model: Clusterer, data: Dataset) -> Clusterer:
-        if self.name:
-            model.set_params(arithmetic="float" if self.name == "float" else "fixed")
         with progress() as step:
             step("model", None)
             model = model.refitted_for_core(data.points) if self.name == "rtl" else model.fit_quietly(data.points)

@@ -1,11 +1,7 @@
 """`inkcell bench`: both models beside other clusterers, in one process and on the same data."""
 
-import importlib.util
-import json
-import threading
-import time
-import tracemalloc
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,22 +9,17 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from ..reference import SCA, HiDUALM, InputError
-from ..reference.clusterer import Clusterer
-from ..reference.config import ALGORITHMS, PRESETS, load_config
 from ..reference.errors import one_of
 from ..reference.sca.settings import MAX_FEATURES
-from ..sim import simulate
 from ..sim.agreement import adjusted_rand
-from .algorithms import algorithm_of
-from .bench_data import SUITES, Workload, blobs, moons, overlapping
-from .console import note, print_table, progress
+from .bench_cores import time_cores
+from .bench_data import SUITES
+from .bench_sparse import LIDAR_SUITE, FrameOptions, time_against_dbscan
+from .bench_timing import best_time, installed, peak_memory
+from .console import print_table, progress
 
-_RUNS = 3
-_SHORT_RUNS_SECONDS = 0.5  # a quick clusterer is run again until this has passed
-_RESTING_SECONDS = 0.3  # lets the last clusterer's threads stop spinning
+_ROWS = 10**6
 _TREE_FEATURES = 4  # beyond this, the peers that search a tree take minutes
-_NARROW_FEATURES = 4  # a wider core is timed on points of its own width
-_SHORT_FRAME = 2048  # whose time is nearly all the fit's
 
 
 def _faiss(X: Any, k: int) -> Any:
@@ -66,88 +57,35 @@ _CLUSTERERS: dict[str, tuple[str, float, Callable[[Any, int], Any]]] = {
 }
 
 
-def bench_job(suite: str, rows: int, builds: list[Path]) -> None:
-    workloads = SUITES[one_of("--suite", suite, SUITES)](rows)
+def bench_job(suite: str | None, rows: int | None, frames: FrameOptions, builds: list[Path]) -> None:
+    if suite and frames.source:
+        raise InputError("give DATA or --suite, not both")
+    suite = one_of("--suite", suite or (LIDAR_SUITE if frames.given else "peers"), [*SUITES, LIDAR_SUITE])
+    if frames.given and suite != LIDAR_SUITE:
+        raise InputError(f"--cell-size, --min-points and --radius are for DATA, or for --suite {LIDAR_SUITE}")
     if builds:
-        print_table(
-            "Simulated cycles over routed Fmax", ["core", "data", "cycles", "MHz", "ms", "ARI"], _hardware(builds, rows)
-        )
-        return
+        time_cores(builds, rows or _ROWS, partial(frames.job, rows), only_sparse=suite == LIDAR_SUITE)
+    elif suite == LIDAR_SUITE:
+        time_against_dbscan(*frames.job(rows), frames.radius)
+    else:
+        _time_suite(suite, rows or _ROWS)
+
+
+def _time_suite(suite: str, rows: int) -> None:
     wanted = list(_CLUSTERERS)[: None if suite == "peers" else 4]
-    if missing := [name for name in wanted if not importlib.util.find_spec(_CLUSTERERS[name][0])]:
-        note(f"leaving out {', '.join(missing)}: install inkcell with its bench extra")
+    names = installed({name: _CLUSTERERS[name][0] for name in wanted})
     table: list[list[object]] = []
     with progress() as step:
-        for workload in workloads:
+        for workload in SUITES[suite](rows):
             step(f"timing {workload.name}", None)
-            runnable = (n for n in wanted if n not in missing and workload.X.shape[1] <= _CLUSTERERS[n][1])
-            results = {name: _measure(_CLUSTERERS[name][2], workload) for name in runnable}
-            for place, (name, (seconds, memory, ari)) in enumerate(results.items()):
-                ratio = f"{results['faiss'][0] / seconds:.2f}" if "faiss" in results else "-"
-                cells = [name, f"{1000 * seconds:,.1f}", f"{memory / 1e6:,.0f}", f"{ari:.3f}", ratio]
-                table.append(["" if place else workload.name, *cells])
+            seconds: dict[str, float] = {}
+            for name in (name for name in names if workload.X.shape[1] <= _CLUSTERERS[name][1]):
+                cluster = partial(_CLUSTERERS[name][2], workload.X, workload.k)
+                seconds[name], labels = best_time(cluster)
+                memory, ari = peak_memory(cluster), adjusted_rand(workload.classes, labels)
+                ratio = f"{seconds['faiss'] / seconds[name]:.2f}" if "faiss" in seconds else "-"
+                cells = [name, f"{1000 * seconds[name]:,.1f}", f"{memory / 1e6:,.0f}", f"{ari:.3f}", ratio]
+                table.append(["" if len(seconds) > 1 else workload.name, *cells])
     print_table(
         "Fit plus labels, with k given", ["data", "clusterer", "ms", "peak MB", "ARI", "speed over faiss's"], table
     )
-
-
-def _measure(cluster: Callable[[Any, int], Any], workload: Workload) -> tuple[float, int, float]:
-    """The best time, the peak memory and the ARI. A first, untimed run warms every cache."""
-    time.sleep(_RESTING_SECONDS)
-    labels, seconds = cluster(workload.X, workload.k), []
-    while len(seconds) < _RUNS or sum(seconds) < _SHORT_RUNS_SECONDS:
-        start = time.perf_counter()
-        cluster(workload.X, workload.k)
-        seconds.append(time.perf_counter() - start)
-    memory = _peak_memory(lambda: cluster(workload.X, workload.k))
-    return min(seconds), memory, adjusted_rand(workload.classes, np.asarray(labels, np.int64))
-
-
-def _peak_memory(work: Callable[[], Any]) -> int:
-    """The higher of two measures: Python's tracer misses native heaps, and resident size misses what is reused."""
-    resident, done = [0], threading.Event()
-
-    def watch() -> None:
-        if importlib.util.find_spec("psutil"):
-            memory_info = importlib.import_module("psutil").Process().memory_info
-            resident[0] = memory_info().rss
-            while not done.wait(0.001):
-                resident.append(memory_info().rss)
-
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
-    time.sleep(0.05)
-    tracemalloc.start()
-    try:
-        work()
-        return max(tracemalloc.get_traced_memory()[1], max(resident) - resident[0])
-    finally:
-        tracemalloc.stop()
-        done.set()
-
-
-def _hardware(builds: list[Path], rows: int) -> list[list[object]]:
-    table: list[list[object]] = []
-    for folder in builds:
-        try:
-            built = json.loads((folder / "build.json").read_text("utf-8"))
-            kind, mhz = ALGORITHMS[built["algorithm"]], float(built["fmax_mhz"])
-            capacity = kind.capacity_type(**built["core"])
-        except OSError, ValueError, KeyError, TypeError:
-            raise InputError(f"{folder} holds no build.json of a routed build") from None
-        model, workloads = _model_for(kind, capacity), [blobs(rows, 2, 4), moons(rows)]
-        if capacity.features > _NARROW_FEATURES:
-            workloads = [blobs(_SHORT_FRAME, capacity.features, 8), overlapping(blobs(rows, capacity.features, 8))]
-        for workload in workloads:
-            with progress() as step:
-                run = simulate(model.with_parameters(n_clusters=workload.k), workload.X, progress=step)
-            ari, milliseconds = adjusted_rand(workload.classes, run.labels), run.cycles / mhz / 1000
-            table.append([folder.name, workload.name, f"{run.cycles:,}", mhz, f"{milliseconds:.1f}", f"{ari:.3f}"])
-    return table
-
-
-def _model_for(kind: Any, capacity: Any) -> Clusterer:
-    """The preset that has this core; or else the defaults, cut down to it."""
-    sizes = algorithm_of(kind()).suited_to(kind(), capacity)
-    presets = (load_config(name).model for name in PRESETS)
-    return next((model for model in presets if model.capacity == capacity), kind(capacity=capacity, **sizes))

@@ -11,6 +11,12 @@ from sklearn.datasets import make_moons
 
 _APART = 9  # standard deviations between any two centres, so that the classes can be told apart
 
+_OBJECTS = 100
+_SIZES = ((4.3, 1.8, 1.5), (5.5, 2.0, 2.3), (1.7, 0.5, 1.6), (0.5, 0.5, 1.8))  # metres: car, van, cyclist, walker
+_PLOTS, _PLOT = 12, 8.0  # on a side of the square round the sensor, and metres on a side of each
+_RANGING_ERROR = 0.02  # metres
+_STRAYS = 0.01  # of the returns
+
 
 class Workload(NamedTuple):
     name: str
@@ -36,6 +42,34 @@ def blobs(rows: int, features: int, k: int, shares: list[float] | None = None) -
 
 def moons(rows: int) -> Workload:
     return Workload(f"{rows:,} × 2, moons", *make_moons(rows, noise=0.05, random_state=0))
+
+
+def lidar_frame(rows: int) -> Workload:
+    """One turn of a sensor at the origin, in metres, with the ground taken out. Strays have no class.
+
+    Each object is a box on a plot of its own. Returns come from the two sides that face the sensor, and thin out
+    with distance.
+    """
+    random, strays, half = np.random.default_rng(0), round(_STRAYS * rows), _PLOTS * _PLOT / 2
+    plots = (np.indices((_PLOTS, _PLOTS)).reshape(2, -1).T + 0.5) * _PLOT - half
+    places = random.permutation(plots @ [1, 1j])[:_OBJECTS]  # on the ground, as complex numbers
+    headings = np.exp(2j * np.pi * random.random(_OBJECTS))
+    sizes = np.array(_SIZES)[random.integers(len(_SIZES), size=_OBJECTS)]
+
+    returns = sizes[:, 1::-1] * sizes[:, 2:] / np.abs(places)[:, None]  # [object, its end or its flank]
+    faces = random.choice(returns.size, rows - strays, p=returns.ravel() / returns.sum())
+    objects, axes = np.divmod(faces, 2)
+    sensor = -places / headings  # as each object sees it
+    facing = np.sign(np.column_stack([sensor.real, sensor.imag]))
+    within = random.uniform(-1, 1, (len(faces), 3))
+    within[np.arange(len(faces)), axes] = facing[objects, axes]
+    along, across, up = (within * sizes[objects] / 2).T
+    ground = places[objects] + (along + 1j * across) * headings[objects]
+    X = np.column_stack([ground.real, ground.imag, up + sizes[objects, 2] / 2])
+
+    X = np.vstack([random.normal(X, _RANGING_ERROR), random.uniform([-half, -half, 0], [half, half, 4], (strays, 3))])
+    sweep = np.argsort(np.arctan2(X[:, 1], X[:, 0]))
+    return Workload(f"{rows:,} × 3, {_OBJECTS} objects", X[sweep], np.append(objects, np.full(strays, -1))[sweep])
 
 
 def overlapping(separate: Workload) -> Workload:

@@ -1,7 +1,8 @@
 """The commands that need a board: building for one, simulating one, and working on one."""
 
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,10 @@ from ..fpga import BOARDS, Board, VirtualBoard, build
 from ..reference import Fit, InputError
 from ..reference.capacity import Capacity
 from ..reference.clusterer import Clusterer
-from ..reference.config import ALGORITHMS
 from ..reference.errors import one_of
-from ..sim import Run
-from .algorithms import algorithm_of
+from ..reference.labeller_capacity import LabellerCapacity
+from ..sim.simulation import Progress, Run
+from .algorithms import algorithm_named, algorithm_of
 from .console import assignments, note, print_table, progress, say
 from .reading.dataset import Dataset
 from .request import Request, remarks
@@ -53,31 +54,40 @@ def serve_job(design: Clusterer | Fit) -> None:
         threading.Event().wait()
 
 
-def learn_on_board(request: Request, source: str, port: str, baud: int | None, read_fit: bool) -> tuple[Dataset, Run]:
+def learn_on_board(
+    request: Request, source: str, port: str, baud: int | None, read_fit: bool, records: bool
+) -> tuple[Dataset, Clusterer, Run]:
     """With no configuration, the board decides what the command line leaves open, the algorithm too."""
     with Board(port, baud) as board:
-        if board.algorithm not in ALGORITHMS:
+        if isinstance(board.capacity, LabellerCapacity):
             raise InputError(f"the board on {port} holds a labeller alone, which cannot fit: use `inkcell predict`")
-        model, data = request.load(source, default_algorithm=board.algorithm)
-        if not request.config and model.algorithm == board.algorithm:
+        if records and not board.capacity.records:
+            raise InputError(f"the board on {port} sends no records: build it with --send-records")
+        learner = algorithm_named(board.algorithm)
+        model, data = request.load(source, default_algorithm=learner.estimator)
+        if model.learner != board.algorithm:
+            advice = ": give --cell-size" * (model.learner == learner.estimator)
+            raise InputError(f"the board on {port} runs {learner.name}, not {algorithm_of(model).name}{advice}")
+        if not request.config:
             _suit_to_core(model, board.capacity, kept=request.model.given)
         fitted = board.fitted(model, data.points)
         for text in remarks(fitted, data):
             note(text)
-        return data, _run(board, fitted, data, read_fit)
+        with _working_on(board) as step:
+            return data, fitted, board.run_fitted(fitted, data.points, progress=step, read_fit=read_fit)
 
 
 def label_on_board(fit: Fit, data: Dataset, port: str, baud: int | None) -> NDArray[np.int64]:
-    with Board(port, baud) as board:
-        return _run(board, fit, data).labels
+    with Board(port, baud) as board, _working_on(board) as step:
+        return board.run(fit, data.points, progress=step).labels
 
 
-def _run(board: Board, design: Clusterer | Fit, data: Dataset, read_fit: bool = False) -> Any:
+@contextmanager
+def _working_on(board: Board) -> Iterator[Progress]:
     with progress() as step:
-        run = board.run(design, data.points, progress=step, read_fit=read_fit)
+        yield step
     if board.link.repeats:
         note(f"asked {board.link.repeats} time(s) again, after a damaged, lost or late packet")
-    return run
 
 
 def _suit_to_core(model: Clusterer, capacity: Capacity, kept: Collection[str]) -> None:

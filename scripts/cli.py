@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from .endings import CHECK_FAILED, DONE, ended_cleanly, own_the_process
-from .options import DataOptions, ModelOptions, with_option_groups
+from .options import CellSize, DataOptions, MinPoints, ModelOptions, with_option_groups
 
 app = Typer(
     help="Clustering cores for FPGAs, with a Python model that predicts every output bit.",
@@ -22,7 +22,9 @@ _DATA = (
     "A text, Excel, ARFF, Parquet, .npy, .npz, .mat, .pcd or raw file, compressed or not; - for standard input; "
     "or example:NAME, with iris, wine, wdbc or digits."
 )
-_CONFIG = "An inkcell.toml, or a preset: hidualm-paper, sca-paper, hidualm-16-features or ALGORITHM-BOARD."
+_CONFIG = (
+    "An inkcell.toml, or a preset: radar, lidar, hidualm-paper, sca-paper, hidualm-16-features or ALGORITHM-BOARD."
+)
 
 Data = Annotated[str, Argument(metavar="DATA", help=_DATA)]
 Design = Annotated[str, Argument(metavar="CONFIG|FIT", help=f"{_CONFIG} Or a saved fit, for a labeller alone.")]
@@ -34,6 +36,7 @@ Jobs = Annotated[int | None, Option("-j", "--jobs", min=1, metavar="N", help="Pr
 Lengths = Annotated[str | None, Option(metavar="N,M-P", help="Sweep only these word lengths.")]
 Learner = Annotated[str | None, Option(metavar="NAME", help="fixed (the default), float, rtl or board.")]
 Port = Annotated[str | None, Option("--port", metavar="PORT", help="The board's serial port.")]
+SendRecords = Annotated[bool, Option("--send-records", help="Give the core a stream of its clusters' records.")]
 Baud = Annotated[int | None, Option(min=1, metavar="N", help="Bits per second, if not the board's usual.")]
 
 
@@ -49,12 +52,13 @@ def run(
     reading: DataOptions,
     config: Config = None,
     animate: Annotated[bool, Option("--animate", help="With sca, also write run.gif.")] = False,
+    records: SendRecords = False,
 ) -> int:
-    """Cluster in float, in fixed point and on the RTL; write labels, the fit, Verilog and a report."""
+    """Cluster in float, in fixed point and on the RTL; write labels, records, the fit, Verilog and a report."""
     from .request import Request
     from .run import run_job
 
-    return DONE if run_job(Request(config, model, reading), data, output, animate) else CHECK_FAILED
+    return DONE if run_job(Request(config, model, reading), data, output, animate, records) else CHECK_FAILED
 
 
 @_command
@@ -66,6 +70,9 @@ def cluster(
     port: Port = None,
     baud: Baud = None,
     output: LabelFile = None,
+    records: Annotated[
+        Path | None, Option(metavar="FILE", help="Write each cluster's count, centre and bounds here, as CSV.")
+    ] = None,
     config: Config = None,
 ) -> int:
     """Print one label per row."""
@@ -73,7 +80,7 @@ def cluster(
     from .labels import cluster_job
     from .request import Request
 
-    cluster_job(Request(config, model, reading), data, Backend(backend, port, baud), output)
+    cluster_job(Request(config, model, reading), data, Backend(backend, port, baud), output, records)
     return DONE
 
 
@@ -166,16 +173,18 @@ def tune(
 def generate(
     design: Design,
     output: Folder,
+    model: ModelOptions,
     name: Annotated[str | None, Option("--name", metavar="NAME", help="The top module's name.")] = None,
     block: Annotated[str | None, Option("--block", metavar="BLOCK", help="ids, primes or lattice, alone.")] = None,
     sizes: Sizes = None,
+    records: SendRecords = False,
 ) -> int:
     """Write an IP folder: Verilog, a C driver, a datasheet and a testbench."""
     from .. import rtl
     from .console import say
     from .request import load_design
 
-    say(str(rtl.generate(load_design(design, sizes), output, name, block=block)))
+    say(str(rtl.generate(load_design(design, sizes, model, records), output, name, block=block)))
     return DONE
 
 
@@ -205,6 +214,7 @@ def build(
     design: Design,
     output: Folder,
     board: Annotated[str, Option("--board", metavar="BOARD", help="ulx3s-85f, icebreaker, tangnano9k or arty-a7.")],
+    model: ModelOptions,
     mhz: Annotated[float | None, Option(min=1, metavar="F", help="Another clock than the board's usual.")] = None,
     baud: Baud = None,
     seed: Annotated[int, Option(min=1, metavar="N", help="The first placement seed to try.")] = 1,
@@ -212,37 +222,45 @@ def build(
         bool, Option("--program", help="Load it: over an iCEBreaker's flash, or into another board's SRAM.")
     ] = False,
     sizes: Sizes = None,
+    records: SendRecords = False,
 ) -> int:
     """Make a bitstream that holds a core and the serial bridge."""
     from .board import build_job
     from .request import load_design
 
-    build_job(load_design(design, sizes), output, board, mhz, baud=baud, seed=seed, program=program)
+    build_job(load_design(design, sizes, model, records), output, board, mhz, baud=baud, seed=seed, program=program)
     return DONE
 
 
 @_command
-def virtual_board(design: Design, sizes: Sizes = None) -> int:
+def virtual_board(design: Design, model: ModelOptions, sizes: Sizes = None, records: SendRecords = False) -> int:
     """Simulate a board behind a pseudo-terminal until Ctrl-C, and print its port."""
     from .board import serve_job
     from .request import load_design
 
-    serve_job(load_design(design, sizes))
+    serve_job(load_design(design, sizes, model, records))
     return DONE
 
 
 @_command
 def bench(
-    suite: Annotated[str, Option(metavar="NAME", help="peers, wide or scaling.")] = "peers",
-    rows: Annotated[int, Option(min=1000, metavar="N", help="Points in a large set.")] = 10**6,
+    reading: DataOptions,
+    data: Annotated[str | None, Argument(metavar="[DATA]", help="Time sparse cells and DBSCAN on this file.")] = None,
+    suite: Annotated[str | None, Option(metavar="NAME", help="peers (the default), wide, scaling or lidar.")] = None,
+    rows: Annotated[int | None, Option(min=1000, metavar="N", help="Points in a large set.")] = None,
+    cell_size: CellSize = None,
+    min_points: MinPoints = None,
+    radius: Annotated[float | None, Option(metavar="CELLS", help="DBSCAN's; 1.5 cells by default.")] = None,
     builds: Annotated[
         list[Path] | None, Option("--build", metavar="DIR", help="Time this build's core in simulation instead.")
     ] = None,
 ) -> int:
-    """Time both models beside other clusterers, with their peak memory and ARI."""
+    """Time the models beside other clusterers, with their ARI."""
     from .bench import bench_job
+    from .bench_sparse import FrameOptions
 
-    bench_job(suite, rows, builds or [])
+    model = ModelOptions(cell_size=cell_size, min_points=min_points)
+    bench_job(suite, rows, FrameOptions(data, reading, model, radius), builds or [])
     return DONE
 
 

@@ -16,6 +16,7 @@ _STEPS = {
     "heat": "RTL: spreading heat",
     "flood": "RTL: joining cells",
     "table": "RTL: making the table",
+    "records": "RTL: sending records",
     "predict": "RTL: labelling",
     "verilog": "writing Verilog",
     "report": "drawing the report",

@@ -16,9 +16,11 @@ _OPENING = 2**16  # bytes
 class Content(NamedTuple):
     name: str
     opening: bytes  # a pattern
+    option: str = "-o"  # that names its file
 
 
 LABELS = Content("labels", rb"(?:-?\d+\n)*-?\d*\Z")
+RECORDS = Content("records", rb"label,count,|\Z", "--records")
 FIT = Content("a fit", rb"PK|\Z")
 
 
@@ -32,12 +34,12 @@ class Destination:
         self.path = None if path is None or _is_standard_output(path) else path
         if self.path is None:
             if content is not LABELS:
-                raise InputError(f"-o must name a file for {content.name}")
+                raise InputError(f"{content.option} must name a file for {content.name}")
             if sys.stdout is None:
                 raise OutputError("standard output is closed")
             return
         if self.path.is_dir():
-            raise InputError(f"{path} is a folder; -o takes a file")
+            raise InputError(f"{path} is a folder; {content.option} takes a file")
         refuse_inputs([self.path], inputs)
         self._is_device = self.path.exists() and not self.path.is_file()  # or a pipe; neither may be replaced
         if self._is_device:
@@ -73,7 +75,7 @@ def refuse_inputs(results: Iterable[Path], inputs: Iterable[str | None]) -> None
     existing = [Path(name) for name in inputs if name and Path(name).exists()]
     for path in results:
         if path.is_file() and any(map(path.samefile, existing)):
-            raise InputError(f"{path} is an input of this command: give -o another name")
+            raise InputError(f"{path} is an input of this command: give the result another name")
 
 
 def _is_standard_output(path: Path) -> bool:

@@ -6,19 +6,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..reference import InputError
+from ..reference.tables import SparseCells
 from .backends import Backend
 from .console import note, say
-from .destination import FIT, LABELS, Destination
+from .destination import FIT, LABELS, RECORDS, Destination
 from .options import DataOptions
 from .reading.dataset import Dataset
+from .records import records_csv
 from .request import Request, data_for, load_fit, saturation_remarks
 
 
-def cluster_job(request: Request, source: str, backend: Backend, output: Path | None) -> None:
+def cluster_job(request: Request, source: str, backend: Backend, output: Path | None, records: Path | None) -> None:
     destination = Destination(output, LABELS, inputs=[source, request.config])
-    data, labels, _ = backend.learn(request, source)
-    _note_score(data, labels, request.reading)
-    destination.write(label_lines(data, labels))
+    for_records = records and Destination(records, RECORDS, inputs=[source, request.config])
+    if output and records and output.resolve() == records.resolve():
+        raise InputError("-o and --records name the same file")
+    learnt = backend.learn(request, source, records=records is not None)
+    _note_score(learnt.data, learnt.labels, request.reading)
+    if for_records:
+        for_records.write(records_csv(learnt.records, learnt.model.quantiser_, learnt.data.columns))
+    destination.write(label_lines(learnt.data, learnt.labels))
 
 
 def fit_job(request: Request, source: str, backend: Backend, output: Path) -> None:
@@ -27,7 +34,8 @@ def fit_job(request: Request, source: str, backend: Backend, output: Path) -> No
     _note_score(learnt.data, learnt.labels, request.reading)
     fit = learnt.fit
     destination.write(fit.to_bytes())
-    say(f"{fit.n_clusters} cluster(s) in {fit.features} feature(s), labelled by {fit.table.kind}: {output}")
+    table = "sparse cells" if isinstance(fit.table, SparseCells) else fit.table.kind
+    say(f"{fit.n_clusters} cluster(s) in {fit.features} feature(s), labelled by {table}: {output}")
 
 
 def predict_job(
@@ -39,7 +47,7 @@ def predict_job(
     fit = load_fit(name, sizes)
     data = data_for(fit, name, source, reading)
     labels = backend.label(fit, data)
-    for text in saturation_remarks(fit.quantiser.count_saturated(data.points), data):
+    for text in saturation_remarks(fit.quantiser, fit.quantiser.count_saturated(data.points), data):
         note(text)
     _note_score(data, labels, reading)
     destination.write(label_lines(data, labels))

@@ -9,12 +9,20 @@ from typing import Annotated, Any
 
 from typer import Option
 
+CellSize = Annotated[
+    str | None, Option(metavar="SIZE,…", help="Use sparse cells of this size, or one per column, in the data's units.")
+]
+MinPoints = Annotated[int | None, Option(metavar="N", help="A sparse cell is hot if it and its neighbours hold N.")]
+
 
 @dataclass(frozen=True)
 class DataOptions:
     """How to read DATA."""
 
     truth: Annotated[str | None, Option("--truth", metavar="COLUMN", help="Known classes; never clustered.")] = None
+    noise: Annotated[
+        str | None, Option("--noise", metavar="CLASS", help="The value in --truth that is no class, as −1 is none.")
+    ] = None
     columns: Annotated[str | None, Option("--columns", metavar="A,B,…", help="Use only these columns.")] = None
     ignore: Annotated[str | None, Option("--ignore", metavar="A,B,…", help="Leave these columns out.")] = None
     allow_missing: Annotated[bool, Option("--allow-missing", help="Label a row with a missing value −1.")] = False
@@ -49,12 +57,44 @@ class ModelOptions:
         str | None, Option("-a", "--algorithm", metavar="NAME", help="hidualm (the default) or sca.")
     ] = None
     k: Annotated[int | None, Option("-k", "--clusters", metavar="K", help="How many clusters to make.")] = None
+    cell_size: CellSize = None
+    min_points: MinPoints = None
+    period: Annotated[
+        str | None, Option(metavar="P,…", help="After which each axis of sparse cells wraps; 0 if it does not.")
+    ] = None
+    max_distance: Annotated[
+        str | None, Option(metavar="D|auto", help="Label a point −1 if it is this far from all clusters.")
+    ] = None
     assignments: Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Set a parameter.")] = None
 
     @property
     def given(self) -> dict[str, Any]:
         """The parameters that the command line itself sets."""
+        lengths = {"cell_size": self.cell_size, "period": self.period, "max_distance": self.max_distance}
+        named = {name: _numbers(text) for name, text in lengths.items() if text is not None}
+        return self.kept | named | ({} if self.min_points is None else {"min_points": self.min_points})
+
+    @property
+    def kept(self) -> dict[str, Any]:
+        """Those that a search leaves alone. It starts from the others."""
         return assigned("--set", self.assignments) | ({} if self.k is None else {"n_clusters": self.k})
+
+    @property
+    def implied_algorithm(self) -> str | None:
+        return "sca" if self.given.keys() & {"cell_size", "min_points", "period"} else None
+
+
+def _numbers(text: str) -> float | list[float] | str:
+    """Anything else stays as it is, for its parameter to take or to refuse.
+
+    >>> _numbers("10,1,.5"), _numbers("0.3"), _numbers("auto")
+    ([10.0, 1.0, 0.5], 0.3, 'auto')
+    """
+    try:
+        numbers = [float(part) for part in text.split(",")]
+    except ValueError:
+        return text
+    return numbers if len(numbers) > 1 else numbers[0]
 
 
 def assigned(option: str, assignments: list[str] | None) -> dict[str, Any]:

@@ -37,7 +37,7 @@ def quantise_job(
     roundings = [one_of("--rounding", rounding, ROUNDINGS)] if rounding else ROUNDINGS
     model, data = request.load(source)
     given = {name: _lengths(model, name, text) for name, text in lengths.items() if text is not None}
-    input_bits, second_bits = (given.get(name) for name in model.word_lengths)
+    input_bits, second_bits = given.pop("input_bits", None), next(iter(given.values()), None)
     model.set_params(arithmetic="fixed").core_for(*data.points.shape)
     check_folder(folder, ["quantise.json", "quantise.html", _CONFIG], request.config_file)
 
@@ -58,7 +58,7 @@ def quantise_job(
         plots = quantise_plots(data, report, sweep, chosen, target)
         page = render_page("quantise.html", **values, first=first, divergence=divergence, plots=plots)
 
-    results = {"data": data.name, "algorithm": model.algorithm, **_named(model, _own_words(model)), **report.as_dict()}
+    results = {"data": data.name, "algorithm": model.algorithm, **Words.of(model).parameters(model), **report.as_dict()}
     results |= {"n_missing": data.n_missing, "changed_rows": data.rows_of(report.changed).tolist()}
     results |= {"target_ari": target, "recommended": chosen and _recommended(model, chosen)}
     results |= {
@@ -85,7 +85,7 @@ def quantise_job(
 def _lengths(model: Clusterer, name: str, text: str) -> list[int]:
     option = f"--{name.replace('_', '-')}"
     if name not in model.word_lengths:
-        raise InputError(f"{option} is not for {model.algorithm}")
+        raise InputError(f"{option} is not for {algorithm_of(model).name}")
     allowed, spans = (
         model.word_lengths[name],
         [re.fullmatch(r" *(\d\d?)(?:-(\d\d?))? *", part) for part in text.split(",")],
@@ -96,20 +96,12 @@ def _lengths(model: Clusterer, name: str, text: str) -> list[int]:
     return [bits for span in listed for bits in span]
 
 
-def _own_words(model: Clusterer) -> Words:
-    return Words(model.rounding, *(getattr(model, name) for name in model.word_lengths))
-
-
-def _named(model: Clusterer, words: Words) -> dict[str, Any]:
-    return dict(zip(model.word_lengths, words[1:], strict=True)) | {"rounding": words.rounding}
-
-
 def _spelt(model: Clusterer, words: Words) -> str:
-    return assignments(_named(model, words))
+    return assignments(words.parameters(model))
 
 
 def _choice(model: Clusterer, choice: Choice) -> dict[str, Any]:
-    return _named(model, choice.words) | {
+    return choice.words.parameters(model) | {
         "ari": choice.ari,
         "estimate": asdict(choice.cost) | {"cycles": choice.cycles},
     }
@@ -139,7 +131,8 @@ def _figure(value: float | None, unit: str = "") -> str:
 
 
 def _tables(report: ErrorReport, sweep: Sweep) -> dict[str, Listing]:
-    model, (_, second_word) = sweep.model, sweep.model.word_lengths
+    """Those that have rows."""
+    model = sweep.model
     stages: list[list[object]] = [
         [
             name,
@@ -159,14 +152,9 @@ def _tables(report: ErrorReport, sweep: Sweep) -> dict[str, Listing]:
         ]
         for cost in report.shortcuts
     ]
-    seconds = [error for error in sweep.word_errors if error.word == second_word]
-    shown = model.get_params()["rounding"] if len({error.rounding for error in seconds}) > 1 else seconds[0].rounding
-    second: list[list[object]] = [
-        [error.bits, _figure(error.sqnr_db, "dB"), error.finding] for error in seconds if error.rounding == shown
-    ]
     front: list[list[object]] = [
         [
-            *_named(model, c.words).values(),
+            *c.words.parameters(model).values(),
             f"{c.ari:.4f}",
             f"{sweep.floors[c.words]:.4f}",
             *asdict(c.cost).values(),
@@ -174,18 +162,30 @@ def _tables(report: ErrorReport, sweep: Sweep) -> dict[str, Listing]:
         ]
         for c in sweep.front()
     ]
-    stage = algorithm_of(model).second_stage
-    return {
+    tables = {
         "stages": Listing(
-            f"By stage, at {_spelt(model, _own_words(model))}",
+            f"By stage, at {_spelt(model, Words.of(model))}",
             ["stage", "diverges", "max error", "bound", "SQNR", "finding"],
             stages,
         ),
         "shortcuts": Listing("Apart from rounding, against the paper", ["shortcut", "ARI", "in float"], shortcuts),
-        "second": Listing(f"{stage} by word length, with rounding = {shown}", [second_word, "SQNR", "finding"], second),
+        "second": _second_word_table(sweep),
         "front": Listing(
             "The cheapest words for each ARI, with estimated costs",
             [*model.word_lengths, "rounding", "ARI", "when wider", "LUTs", "block RAMs", "DSPs", "cycles"],
             front,
         ),
     }
+    return {name: table for name, table in tables.items() if table and table.rows}
+
+
+def _second_word_table(sweep: Sweep) -> Listing | None:
+    if not (second_word := algorithm_of(sweep.model).second_word):
+        return None
+    errors = [error for error in sweep.word_errors if error.word != "input_bits"]
+    shown = sweep.model.rounding if len({error.rounding for error in errors}) > 1 else errors[0].rounding
+    return Listing(
+        f"{second_word.stage} by word length, with rounding = {shown}",
+        [errors[0].word, "SQNR", "finding"],
+        [[error.bits, _figure(error.sqnr_db, "dB"), error.finding] for error in errors if error.rounding == shown],
+    )

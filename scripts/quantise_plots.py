@@ -10,9 +10,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from ..sim import ErrorReport, Sweep
-from ..sim.quantisation.sweep import Choice, Recommendation
+from ..sim.quantisation.sweep import Choice, Recommendation, Words
 from .algorithms import algorithm_of
-from .plots import BLUE, GREY, MOST_MARKS, ORANGE, Plane, Plot, new_figure
+from .plots import BLUE, GREY, MOST_MARKS, ORANGE, Plane, Plot, new_figure, shown_rows
 from .reading.dataset import Dataset
 
 _ROUNDING_COLOURS = {"nearest": BLUE, "truncate": ORANGE}
@@ -22,35 +22,33 @@ _STAR: dict[str, Any] = {"marker": "*", "markersize": 17, "color": "gold", "mark
 def quantise_plots(
     data: Dataset, report: ErrorReport, sweep: Sweep, chosen: Recommendation | None, target: float
 ) -> dict[str, Plot]:
-    choice = chosen and chosen.choice
+    choice, second_word = chosen and chosen.choice, algorithm_of(sweep.model).second_word
     return {
         "agreement": _agreement(sweep, choice, target),
         "pareto": _pareto(sweep, choice, target),
         "bounds": _bounds(sweep),
-        "stage": algorithm_of(sweep.model).second_plot(data, report.pair),
         "changed": _changed(data, report),
-    }
+    } | ({"stage": second_word.plot(data, report.pair)} if second_word else {})
 
 
 def _agreement(sweep: Sweep, chosen: Choice | None, target: float) -> Plot:
     roundings, inputs, seconds = (sorted(set(axis)) for axis in zip(*(c.words for c in sweep.choices), strict=True))
-    grids = np.reshape([choice.ari for choice in sweep.choices], (len(roundings), len(inputs), len(seconds)))
+    scores = {choice.words: choice.ari for choice in sweep.choices}
+    grids = [[[scores.get(Words(r, bits, s), np.nan) for bits in inputs] for s in seconds] for r in roundings]
     edges = [-1.0, *(edge for edge in (0.5, 0.9) if edge < target), *([target] if target < 1 else []), 1.0, 2.0]
     colours = (
         ["#b2182b", "#ef8a62", "#fddbc7"][-len(edges) + 2 + (target < 1) :] + ["#92c5de"] * (target < 1) + ["#2166ac"]
     )
     names = [f"below {edges[1]:g}", *(f"{low:g} or more" for low in edges[1:-2]), "identical"]
-    figure = new_figure(4.2)
+    figure = new_figure(4.2 if any(seconds) else 2)
     for axes, rounding, grid in zip(
         figure.subplots(1, len(roundings), squeeze=False)[0], roundings, grids, strict=True
     ):
-        axes.pcolormesh(
-            grid.T, cmap=ListedColormap(colours), norm=BoundaryNorm(edges, len(colours)), edgecolors="white"
-        )
+        axes.pcolormesh(grid, cmap=ListedColormap(colours), norm=BoundaryNorm(edges, len(colours)), edgecolors="white")
         axes.set_xticks(np.arange(len(inputs)) + 0.5, inputs)
-        axes.set_yticks(np.arange(len(seconds)) + 0.5, seconds)
+        axes.set_yticks(np.arange(len(seconds)) + 0.5, [bits or "" for bits in seconds])
         axes.set(
-            title=f"rounding = {rounding}", **dict(zip(("xlabel", "ylabel"), sweep.model.word_lengths, strict=True))
+            title=f"rounding = {rounding}", **dict(zip(("xlabel", "ylabel"), sweep.model.word_lengths, strict=False))
         )
         if chosen and chosen.words.rounding == rounding:
             axes.plot(
@@ -91,8 +89,10 @@ def _pareto(sweep: Sweep, chosen: Choice | None, target: float) -> Plot:
 
 def _bounds(sweep: Sweep) -> Plot:
     figure = new_figure(3.5)
-    units = ("of full scale", algorithm_of(sweep.model).second_unit)
-    for axes, word, unit in zip(figure.subplots(1, 2), sweep.model.word_lengths, units, strict=True):
+    second_word = algorithm_of(sweep.model).second_word
+    units = ["of full scale", second_word.unit] if second_word else ["of full scale"]
+    panels = figure.subplots(1, len(units), squeeze=False)[0]
+    for axes, word, unit in zip(panels, sweep.model.word_lengths, units, strict=True):
         for rounding, colour in _ROUNDING_COLOURS.items():
             if errors := [error for error in sweep.word_errors if (error.word, error.rounding) == (word, rounding)]:
                 bits = [error.bits for error in errors]
@@ -109,7 +109,7 @@ def _bounds(sweep: Sweep) -> Plot:
 
 
 def _changed(data: Dataset, report: ErrorReport) -> Plot:
-    rows = np.random.default_rng(0).permutation(len(data.points))[:MOST_MARKS]
+    rows = shown_rows(data, MOST_MARKS)
     figure = new_figure(4.2, 6.4)
     model = report.pair.fixed
     Plane.of(data, model, rows).draw(figure.subplots(), model.labels_[rows], 6.4, np.isin(rows, report.changed))

@@ -1,43 +1,78 @@
 """One self-contained HTML page about a run."""
 
+import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..reference.clusterer import Clusterer
-from ..sim import Run
+from ..reference.records import Records
 from ..sim.agreement import match_labels
 from .algorithms import algorithm_of
+from .console import Listing
 from .pages import render_page
-from .plots import MOST_POINTS, Plane, colours
+from .plots import Plane, colours, shown_rows
 from .reading.dataset import Dataset
 from .report_table import table_section
 
 _LISTED = 20  # clusters
+_LISTED_COLUMNS = 8
 
 
 def render_report(
-    data: Dataset, fixed: Clusterer, floating: Clusterer, run: Run, summary: dict[str, Any], notes: list[str]
+    data: Dataset,
+    fixed: Clusterer,
+    floating: Clusterer,
+    labels: NDArray[np.int64],
+    records: Records,
+    summary: dict[str, Any],
+    notes: list[str],
 ) -> str:
-    rows = np.random.default_rng(0).permutation(len(data.points))[:MOST_POINTS]
+    """`labels` and `records` are the run's results."""
+    rows, algorithm = shown_rows(data), algorithm_of(fixed)
     plane = Plane.of(data, fixed, rows)
     matched = match_labels(floating.labels_, fixed.labels_)
     changed = matched != fixed.labels_
-    labels, sizes = np.unique(run.labels, return_counts=True)
-    largest = np.sort(np.argsort(-sizes, kind="stable")[:_LISTED])
+    sizes = np.bincount(labels[labels >= 0])
+    largest = _largest(sizes)
     return render_page(
-        algorithm_of(fixed).template,
-        **algorithm_of(fixed).sections(data, fixed),
+        algorithm.template,
+        **algorithm.sections(data, fixed),
         table=table_section(data, fixed, rows),
         summary=summary,
         notes=notes,
         shown=len(rows),
-        picture=plane.picture(run.labels[rows], (6.4, 4.6)),
-        clusters=list(zip(labels[largest], sizes[largest], colours(labels[largest]), strict=True)),
-        unlisted=len(labels) - len(largest),
+        picture=plane.picture(labels[rows], (6.4, 4.6), numbered=largest),
+        clusters=list(zip(largest, sizes[largest], colours(largest), strict=True)),
+        unlisted=len(sizes) - len(largest),
+        unlabelled=algorithm.unlabelled,
+        records=_records_listing(data, fixed, records),
         float_picture=plane.picture(matched[rows], (4.8, 3.6), ringed=changed[rows]),
         fixed_picture=plane.picture(fixed.labels_[rows], (4.8, 3.6), ringed=changed[rows]),
         changed=int(changed.sum()),
         arithmetics={"float": floating, "fixed point": fixed},
         parameters=fixed.settings_.values,
     )
+
+
+def _largest(sizes: NDArray[np.int64]) -> NDArray[np.int64]:
+    return np.sort(np.argsort(-sizes, kind="stable")[:_LISTED])
+
+
+def _records_listing(data: Dataset, model: Clusterer, records: Records) -> Listing:
+    (centres, bounds), names = records.in_units(model.quantiser_), data.columns[:_LISTED_COLUMNS]
+
+    words = (model.quantiser_.widths / model.quantiser_.full_scale).clip(1e-300, 1e300)
+
+    def place(label: int, column: int) -> str:
+        """To the digit above a word, so that a cell's edge reads as the round number that it is."""
+        digits = -math.ceil(math.log10(words[column]))
+        values = (round(float(value), digits) for value in (centres[label, column], *bounds[label, :, column]))
+        return "{:z.10g} ({:z.10g} to {:z.10g})".format(*values)
+
+    rows: list[list[object]] = [
+        [label, f"{records.counts[label]:,}", *(place(label, column) for column in range(len(names)))]
+        for label in _largest(records.counts)
+    ]
+    return Listing("Records", ["cluster", "count", *names], rows)

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from ..reference.clusterer import Clusterer
-from ..reference.tables import CellMap, Prototypes, Rules
+from ..reference.tables import CellMap, Prototypes, Rules, SparseCells
 from ..reference.tables.prototypes import dropped_bits
 from .plots import LARGEST_ON_AN_AXIS, Plane, colours, saved
 from .reading.dataset import Dataset
@@ -21,7 +21,7 @@ _PALE = 0.3
 def table_section(data: Dataset, model: Clusterer, rows: NDArray[np.int64]) -> dict[str, Any]:
     """Its sizes, and a picture over these of the data's points, where two axes can show it."""
     table, pictured = model.table_, np.abs([model.quantiser_.low, model.quantiser_.high]).max() < LARGEST_ON_AN_AXIS
-    section: dict[str, Any] = {"picture": None}
+    section: dict[str, Any] = {"picture": None, "guarded": model.max_distance is not None}
     if isinstance(table, CellMap):
         section["shape"] = table.labels.shape
         if pictured and table.features <= 2:
@@ -33,6 +33,8 @@ def table_section(data: Dataset, model: Clusterer, rows: NDArray[np.int64]) -> d
     elif isinstance(table, Rules):
         section |= {"levels": len(table.levels), "leaves": len(table.leaf_labels)}
         section["prototypes"] = len(table.prototypes.labels)
+    elif isinstance(table, SparseCells):
+        section["hot_cells"] = len(table.labels)
     return section
 
 
@@ -50,7 +52,7 @@ def _map_picture(data: Dataset, model: Clusterer, rows: NDArray[np.int64]) -> st
     across, up = np.meshgrid(np.linspace(*extent[:2], _PIXELS), np.linspace(*extent[2:], _PIXELS))
     points = np.column_stack([across.ravel(), up.ravel()])[:, : len(data.columns)]
     labels = model.freeze().label(np.clip(points, model.quantiser_.low, model.quantiser_.high))
-    palette = to_rgba_array(colours(np.arange(labels.max() + 1)), _PALE)
+    palette = to_rgba_array([*colours(np.arange(labels.max() + 1)), "white"], _PALE)  # the last is for −1
     axes.imshow(palette[labels.reshape(across.shape)], origin="lower", extent=extent, aspect="auto", zorder=0)
     return saved(figure, "png")
 

@@ -1,6 +1,6 @@
 """What a command line asks for: a model or a saved fit, and its data."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,8 @@ from ..reference.clusterer import Clusterer
 from ..reference.config import ALGORITHMS, DEFAULT_ALGORITHM, PRESETS, Config, load_config, set_parameters
 from ..reference.errors import one_of
 from ..reference.labeller_capacity import LabellerCapacity
+from ..reference.quantiser import Quantiser
+from ..reference.tables import SparseCells
 from .console import note
 from .options import DataOptions, ModelOptions, assigned
 from .reading.columns import Expected
@@ -31,13 +33,16 @@ class Request:
 
     def configured(self, default_algorithm: str = DEFAULT_ALGORITHM) -> Config:
         """The file or preset, with the command line's parameters on top."""
-        asked = self.model.algorithm
-        estimator = ALGORITHMS[one_of("-a", asked or default_algorithm, ALGORITHMS)]
+        asked, implied = self.model.algorithm, self.model.implied_algorithm
+        estimator = ALGORITHMS[one_of("-a", asked or implied or default_algorithm, ALGORITHMS)]
         if self.config and is_fit(self.config):
             raise InputError(f"{self.config} is a fit, not a configuration: `inkcell predict` labels by a fit")
         config = load_config(self.config) if self.config else Config(estimator())
         if asked and asked != config.model.algorithm:
             raise InputError(f"-a is {asked}, but {self.config} is for {config.model.algorithm}")
+        if implied and implied != config.model.algorithm:
+            chosen = f"-a is {asked}" if asked else f"{self.config} is for {config.model.algorithm}"
+            raise InputError(f"cell_size, min_points and period are for {implied}, but {chosen}")
         set_parameters(config.model, self.model.given)
         return config
 
@@ -65,16 +70,23 @@ def load_fit(name: str, sizes: list[str] | None) -> Fit:
     return fit.with_core(**chosen) if chosen else fit
 
 
-def load_design(design: str, sizes: list[str] | None, options: ModelOptions | None = None) -> Clusterer | Fit:
+def load_design(design: str, sizes: list[str] | None, options: ModelOptions, records: bool = False) -> Clusterer | Fit:
     """What a core is made for, when there is no data to size it by."""
     if is_fit(design):
-        if options not in (None, ModelOptions()):
-            raise InputError(f"{design} is a fit, which has no parameters for -a, -k or --set to change")
+        if options != ModelOptions():
+            raise InputError(f"{design} is a fit, which has no parameters for -a, -k, --set or the like to change")
+        if records:
+            raise InputError(f"{design} is a fit, whose core learns nothing and so has no records to send")
         return load_fit(design, sizes)
     refuse_sizes(sizes)
-    model = Request(design, options or ModelOptions()).configured().model
+    model = Request(design, options).configured().model
     model.capacity = model.core_without_data()
-    return model
+    return sending_records(model) if records else model
+
+
+def sending_records(model: Clusterer) -> Clusterer:
+    """Give the model's core the stream of records. That changes no fit, so a fitted model stays so."""
+    return model.set_params(capacity=replace(model.core_capacity(), records=True))
 
 
 def refuse_sizes(sizes: list[str] | None) -> None:
@@ -93,11 +105,14 @@ def remarks(model: Clusterer, data: Dataset) -> list[str]:
     if not model.status_.fitted:
         raise InputError(model.status_.meaning)
     status = [] if model.status_ == Status.OK else [f"{model.status_.meaning} ({model.n_clusters_} found)"]
-    return status + saturation_remarks(model.n_saturated_, data)
+    if not model.n_clusters_ and isinstance(model.table_, SparseCells):
+        status.append("every point is noise: raise cell_size, or lower min_points")
+    return status + saturation_remarks(model.quantiser_, model.n_saturated_, data)
 
 
-def saturation_remarks(counts: NDArray[np.int64], data: Dataset) -> list[str]:
+def saturation_remarks(quantiser: Quantiser, counts: NDArray[np.int64], data: Dataset) -> list[str]:
     if not counts.any():
         return []
     worst = data.columns[int(np.argmax(counts))]
-    return [f"{counts.sum()} value(s) lie outside the input range and saturate, most in column {worst}"]
+    fate = "give their points the label −1" if quantiser.marks_saturation else "saturate"
+    return [f"{counts.sum()} value(s) lie outside the input range and {fate}, most in column {worst}"]

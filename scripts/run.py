@@ -15,25 +15,27 @@ from ..sim import Run
 from ..sim.agreement import adjusted_rand, score
 from ..sim.cache import cached_design
 from ..sim.simulation import simulate_fitted
-from .algorithms import algorithm_of, animated_algorithms
+from .algorithms import algorithm_of
+from .backends import Learnt
 from .console import note, progress, say
 from .destination import refuse_inputs
 from .labels import label_lines
 from .reading.dataset import Dataset
+from .records import records_csv
 from .report import render_report
-from .request import Request, remarks
+from .request import Request, remarks, sending_records
 
-_FILES = ["labels.csv", "fit.npz", "summary.json", "report.html", "inkcell.toml"]
+_FILES = ["labels.csv", "records.csv", "fit.npz", "summary.json", "report.html", "inkcell.toml"]
 _ANIMATION = "run.gif"
 
 
-def run_job(request: Request, source: str, folder: Path, animate: bool) -> bool:
+def run_job(request: Request, source: str, folder: Path, animate: bool, send_records: bool) -> bool:
     """Write the results in `folder`, print their summary, and return whether the RTL agrees with the model."""
     model, data = request.load(source)
     model.core_for(*data.points.shape)
     animation = algorithm_of(model).animation if animate else None
     if animate and not animation:
-        raise InputError(f"--animate shows a lattice, so it needs -a {' or '.join(animated_algorithms())}")
+        raise InputError("--animate shows heat on a dense lattice, so it needs -a sca and no cell size")
     core_name = default_name(model)
     names = [*_FILES, *[_ANIMATION] * animate, *(f"ip/{file}" for file in ip_names(core_name))]
     refuse_inputs([folder / name for name in names], [source])
@@ -42,20 +44,23 @@ def run_job(request: Request, source: str, folder: Path, animate: bool) -> bool:
     with progress() as step:
         step("model", None)
         fixed = model.refitted_for_core(data.points)
-        notes, config = remarks(fixed, data), dump_config(fixed, data.given_names)
+        notes = remarks(fixed, data)
+        fixed = sending_records(fixed) if send_records else fixed
+        config = dump_config(fixed, data.given_names)
         for text in notes:
             note(text)
         floating = fixed.with_parameters(arithmetic="float").fit_quietly(data.points)
         run = simulate_fitted(fixed, data.points, progress=step)
-        summary = summarise(data, fixed, floating, run)
+        summary, records = summarise(data, fixed, floating, run), Learnt(data, fixed, run).records
         step("verilog", None)
         ip = ip_files(fixed, core_name, verilog_of=_cached_verilog)
         step("report", None)
         files: dict[str, str | bytes] = {
             "labels.csv": "label\n" + label_lines(data, run.labels),
+            "records.csv": records_csv(records, fixed.quantiser_, data.columns),
             "fit.npz": fixed.freeze(data.given_names).to_bytes(),
             "summary.json": json.dumps(summary, indent=2) + "\n",
-            "report.html": render_report(data, fixed, floating, run, summary, notes),
+            "report.html": render_report(data, fixed, floating, run.labels, records, summary, notes),
             "inkcell.toml": config,
             **{f"ip/{file}": text for file, text in ip.items()},
             **({_ANIMATION: animation(fixed)} if animation else {}),
@@ -83,6 +88,8 @@ def summarise(data: Dataset, fixed: Clusterer, floating: Clusterer, run: Run) ->
         "status": run.status.name.lower(),
         "bit_exact": run.matches(fixed),
         "n_differing": int((run.labels != fixed.labels_).sum()),
+        "records_from": "model" if run.records is None else "rtl",
+        "records_agree": None if run.records is None else run.records == fixed.records_,
         "cycles": run.cycles,
         "phase_cycles": run.phase_cycles,
         "ari_fixed_vs_float": adjusted_rand(floating.labels_, fixed.labels_),
@@ -95,9 +102,12 @@ def summarise(data: Dataset, fixed: Clusterer, floating: Clusterer, run: Run) ->
 
 def _print_summary(summary: dict[str, Any], folder: Path) -> None:
     stored = f" ({summary['n_stored']:,} stored)" if "n_stored" in summary else ""
+    outliers = f", {summary['n_outliers']:,} points in none" * bool(summary["n_outliers"])
+    records = {None: "", True: "; the records agree", False: "; the records differ"}[summary["records_agree"]]
+    labels = f"{summary['n_differing']:,} labels differ, in {summary['cycles']:,} cycles"
     say(
-        f"{summary['n_points']:,} points{stored}, {summary['n_clusters']} clusters",
-        f"RTL against fixed point:   {summary['n_differing']:,} labels differ, in {summary['cycles']:,} cycles",
+        f"{summary['n_points']:,} points{stored}, {summary['n_clusters']:,} clusters{outliers}",
+        f"RTL against fixed point:   {labels}{records}",
         f"fixed point against float: ARI {summary['ari_fixed_vs_float']:.3f}",
     )
     if "ari_fixed_vs_truth" in summary:

@@ -30,7 +30,7 @@ def tune_job(request: Request, source: str, folder: Path, **options: Any) -> Non
     check_folder(folder, _FILES, request.config_file)
     with progress() as step:
         step("search", None)
-        tuned = tune(model, data.points, data.truth, keep=request.model.given, **options)
+        tuned = tune(model, data.points, data.truth, keep=request.model.kept, **options)
     for text in remarks(tuned.model, data):
         note(text)
     known = data.truth >= 0
@@ -70,17 +70,18 @@ def _plots(tuned: Tuned) -> list[Plot]:
     plots = [Plot.of("search", "The first fifth of the trials is random; the rest vary the best.", course)]
 
     def numbers(name: str) -> Any:
+        """A value for each column is shown by the first."""
         given = (trial.parameters.get(name) for trial in tuned.trials)
-        return np.array([value if isinstance(value, int | float) and value else np.nan for value in given])
+        firsts = (value[0] if isinstance(value, list | tuple) else value for value in given)
+        return np.array([value if isinstance(value, int | float) and value else np.nan for value in firsts])
 
     scales = algorithm_of(tuned.model).scales
+    winner = [trial.parameters for trial in tuned.trials].index(tuned.parameters)
     if values := {name: numbers(name) for name in scales if np.isfinite(numbers(name)[shown]).any()}:
         figure = new_figure(3.2)
         for axes, name in zip(figure.subplots(1, len(values), sharey=True, squeeze=False)[0], values, strict=True):
             axes.plot(values[name][shown], scores[shown], **dots)
-            axes.plot(
-                values[name][scores.argmax()], scores.max(), "*", markersize=15, color="gold", markeredgecolor="k"
-            )
+            axes.plot(values[name][winner], scores[winner], "*", markersize=15, color="gold", markeredgecolor="k")
             axes.set(xlabel=name, xscale="log")
             axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}", minor_formatter="")
         figure.axes[0].set_ylabel("ARI")

@@ -12,6 +12,7 @@ from ..rtl.ip.example import example_points, telling_points
 from ..rtl.ip.output import check_folder, write_folder
 from ..sim.simulators import simulator_folder
 from ..sim.verification import usual_benches, verify
+from .algorithms import algorithm_of
 from .console import assignments, note, progress, say
 from .request import Request, data_for, is_fit, load_design, refuse_sizes
 
@@ -36,7 +37,7 @@ def verify_job(
     if waves:
         check_folder(waves, [f"{name}.fst" for name in names])
     if rows and isinstance(design, Clusterer):
-        design = _quickened(design, points)
+        design = _quickened(design, points, rows)
     if 0 < rows < len(points):
         note(f"using {rows} of {len(points):,} rows, as event-driven simulators are slow; see --rows")
         points = points[np.linspace(0, len(points) - 1, rows).astype(int)]
@@ -75,10 +76,11 @@ def _design_and_points(
     return design, example_points(design, min(_MADE_UP_POINTS, getattr(design.capacity, "points", _MADE_UP_POINTS)))
 
 
-def _quickened(model: Clusterer, points: NDArray[np.float64]) -> Clusterer:
+def _quickened(model: Clusterer, points: NDArray[np.float64], rows: int) -> Clusterer:
     """A job that an event-driven simulator can run, with the whole file's core and scaling."""
     fitted = model.refitted_for_core(points)
     whole, small = fitted.pinned().get_params(), shrunk(fitted, _MOST_CELLS, _MOST_STEPS)
+    small.set_params(**algorithm_of(small).thinned(small, rows / len(points)))
     if changes := {name: value for name, value in small.get_params().items() if not np.array_equal(value, whole[name])}:
         note(f"using {assignments(changes)}; --rows 0 uses the whole job")
     return small

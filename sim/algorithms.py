@@ -1,4 +1,4 @@
-"""What this layer knows of each algorithm. A new one needs an entry here, and no other change in `sim`."""
+"""What this layer knows of each learner. A new one needs an entry here, and no other change in `sim`."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -7,11 +7,13 @@ from typing import Any
 from ..reference.clusterer import Clusterer
 from .benches import hidualm as hidualm_benches
 from .benches import sca as sca_benches
+from .benches import sparse as sparse_benches
 from .benches.bench import BenchMaker
 from .quantisation import hidualm as hidualm_errors
 from .quantisation import sca as sca_errors
+from .quantisation import sparse as sparse_errors
 from .quantisation.stage import Pair, Shortcut, Stage
-from .tuning_spaces import Space, hidualm_space, sca_space
+from .tuning_spaces import Space, hidualm_space, sca_space, sparse_space
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Algorithm:
     block_benches: Mapping[str, BenchMaker]  # of the pipelined learner, by the name that `--bench` takes
     error_stages: Callable[[Pair], list[Stage]]  # how fixed point differs from float, stage by stage
     shortcuts: Callable[[Pair], list[Shortcut]]  # what each departure from the paper costs
-    second_word_stage: Callable[[Any], Stage]  # the stage that a fitted model's second word length decides
+    second_word_stage: Callable[[Any], Stage] | None  # the stage that a fitted model's second word length decides
     tuning_space: Space
 
 
@@ -38,8 +40,15 @@ _ALGORITHMS = {
         second_word_stage=sca_errors.second_word_stage,
         tuning_space=sca_space,
     ),
+    "sparse": Algorithm(
+        block_benches=sparse_benches.BENCHES,
+        error_stages=sparse_errors.stages,
+        shortcuts=lambda pair: [],  # the paper has no sparse cells to depart from
+        second_word_stage=None,
+        tuning_space=sparse_space,
+    ),
 }
 
 
 def algorithm_of(model: Clusterer) -> Algorithm:
-    return _ALGORITHMS[model.algorithm]
+    return _ALGORITHMS[model.learner]

@@ -28,6 +28,7 @@ Parameters = dict[str, Any]
 class Trial:
     parameters: Parameters
     ari: float
+    clusters: int
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ def tune(
     """Search from the model's parameters, leaving those named in `keep`. Trials run through joblib.
 
     A share of each class is `held_out` of the rehearsal, which sees neither those rows nor their classes.
-    A row whose class is −1 has none: it is clustered with the others, but not scored.
+    A row whose class is −1 has none: it is clustered with the others, but not scored. Of equal scores, the
+    fewest clusters win.
 
     >>> from sklearn.datasets import load_iris
     >>> from inkcell.reference import HiDUALM
@@ -121,20 +123,23 @@ def _search(
     start = {name: getattr(model, name) for name in space}
     if "n_clusters" in space:
         start["n_clusters"] = model.n_clusters or classes
-    model.with_parameters(**start).core_for(*points.shape)
-    done: dict[str, Trial] = {}
-    for count in map(len, np.array_split(np.arange(trials - 1), _ROUNDS)):
-        best = sorted(done.values(), key=lambda trial: -trial.ari)[:_PARENTS]
-        drawn = [start, *(_vary(best, space, random) for _ in range(count))]
+    done = {repr(start): _trial(model, start, points, known)}  # its refusal is the user's to hear
+    for lap, count in enumerate(map(len, np.array_split(np.arange(trials - 1), _ROUNDS))):
+        best = sorted(done.values(), key=_rank)[:_PARENTS] if lap else []
+        drawn = [_vary(best, space, random) for _ in range(count)]
         fresh = {repr(each): each for each in drawn if repr(each) not in done}
-        runnable = {key: each for key, each in fresh.items() if _runs(model.with_parameters(**each), points.shape)}
-        results: Any = parallel(delayed(_try)(model, each, points, known) for each in runnable.values())
-        done |= dict(zip(runnable, results, strict=True))
+        results: Any = parallel(delayed(_try)(model, each, points, known) for each in fresh.values())
+        done |= {key: trial for key, trial in zip(fresh, results, strict=True) if trial}
     return list(done.values())
 
 
+def _rank(trial: Trial) -> tuple[float, int]:
+    """Rows that have no class are not scored, so a trial could otherwise make clusters of them for nothing."""
+    return -trial.ari, trial.clusters
+
+
 def _best(trials: list[Trial]) -> Trial:
-    return max(trials, key=lambda trial: trial.ari)
+    return min(trials, key=_rank)
 
 
 def _held_out(classes: Labels, share: float, random: np.random.Generator) -> NDArray[np.bool_]:
@@ -160,13 +165,14 @@ def _vary(best: list[Trial], space: dict[str, Draw], random: np.random.Generator
     return parameters
 
 
-def _runs(model: Clusterer, shape: tuple[int, ...]) -> bool:
+def _trial(model: Clusterer, parameters: Parameters, points: NDArray[np.float64], known: Labels) -> Trial:
+    fitted = model.with_parameters(**parameters).refitted_for_core(points)
+    return Trial(parameters, score(known, fitted.labels_), fitted.n_clusters_)
+
+
+def _try(model: Clusterer, parameters: Parameters, points: NDArray[np.float64], known: Labels) -> Trial | None:
+    """None for parameters that a core cannot run on these points."""
     try:
-        model.core_for(*shape)
+        return _trial(model, parameters, points, known)
     except InputError:
-        return False
-    return True
-
-
-def _try(model: Clusterer, parameters: Parameters, points: NDArray[np.float64], known: Labels) -> Trial:
-    return Trial(parameters, score(known, model.with_parameters(**parameters).fit_quietly(points).labels_))
+        return None

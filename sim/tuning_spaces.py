@@ -11,6 +11,9 @@ from ..reference.hidualm.capacity import MAX_NEIGHBORS
 from ..reference.hidualm.ids import INK_SHAPES
 from ..reference.sca.lattice import DEFAULT_CELLS
 
+_CELL_REACH = 8  # times smaller or larger than the size that a search starts from
+_MOST_MIN_POINTS = 200
+
 Draw = Callable[[np.random.Generator], Any]
 Space = Callable[[NDArray[np.float64], int, Any], dict[str, Draw]]  # from the points, their classes' number and a model
 
@@ -58,3 +61,17 @@ def sca_space(points: NDArray[np.float64], classes: int, model: SCA) -> dict[str
         "stop": _among("persistence", "persistence", "coverage"),
         "max_steps": _among(None, None, 3, 15, 63),
     }
+
+
+def sparse_space(points: NDArray[np.float64], classes: int, model: SCA) -> dict[str, Draw]:
+    """Cells of about the model's size. The columns' sizes mostly keep their proportions, as those hold the units."""
+    factor, stretch = _spread(1 / _CELL_REACH, _CELL_REACH), _spread(1 / 2, 2)
+    points_of = _spread(2, max(2 * model.min_points, min(len(points) / classes / 4, _MOST_MIN_POINTS)))
+
+    def cell_size(random: np.random.Generator) -> Any:
+        common, stretched = factor(random), random.random() < 0.3
+        if np.ndim(model.cell_size) == 0:
+            return brief(model.cell_size * common)
+        return tuple(brief(size * common * (stretch(random) if stretched else 1)) for size in model.cell_size)
+
+    return {"cell_size": cell_size, "min_points": lambda random: round(points_of(random))}

@@ -78,6 +78,8 @@ def _example(name: str) -> Sheet:
 def _interpret(name: str, sheet: Sheet, options: DataOptions, expected: Expected | None, notes: list[str]) -> Dataset:
     if not len(sheet.cells):
         raise InputError("the file has no rows")
+    if options.noise is not None and options.truth is None:
+        raise InputError("--noise names a class, so it needs --truth")
     truth_column = None if options.truth is None else sheet.find(options.truth)
     features = choose_columns(sheet, truth_column, options, expected, notes)
     radixes = chosen_radixes(sheet, options.radix or [])
@@ -103,7 +105,9 @@ def _interpret(name: str, sheet: Sheet, options: DataOptions, expected: Expected
     if truth is not None and (unscored := int((truth == NO_CLASS).sum())):
         if unscored == len(truth):
             raise InputError(f"no row has a class in {options.truth!r}, as −1 is none")
-        notes.append(f"{unscored:,} row(s) have −1 or nothing for a class, and are labelled but not scored")
+        notes.append(
+            f"{unscored:,} row(s) have {options.noise or '−1'} or nothing for a class, and are labelled but not scored"
+        )
 
     columns = [sheet.names[column] for column in features]
     telling = sheet.named or columns != sheet.names  # x0 and x2 of three columns say which two

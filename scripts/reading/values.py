@@ -45,13 +45,18 @@ def numbers(sheet: Sheet, column: int, radix: str | None, options: DataOptions) 
 
 
 def classes(sheet: Sheet, column: int, options: DataOptions) -> NDArray[np.int64]:
-    """Classes from 0, and NO_CLASS for −1 and, with `allow_missing`, for an empty cell."""
+    """Classes from 0, and NO_CLASS for −1, for the class of `noise` and, with `allow_missing`, for an empty cell."""
     cells = sheet.cells[column]
     _refuse_nested(sheet, column)
     if cells.isna().any() and not options.allow_missing:
         raise sheet.refusal(cells.isna().idxmax(), column, "the cell is empty; --allow-missing leaves it unscored")
     codes, names = pd.factorize(cells)  # an empty cell has the code −1
     noise = np.array([bool(re.fullmatch(rf"[-{MINUS}]1([.,]0*)?", str(name).strip())) for name in names] + [True])
+    if options.noise is not None:
+        named = [str(name).strip().removesuffix(".0") == options.noise.removesuffix(".0") for name in names]
+        if not any(named):
+            raise InputError(f"--noise is {options.noise!r}, but {sheet.describe(column)} has no such class")
+        noise[:-1] |= named
     return np.where(noise, NO_CLASS, np.cumsum(~noise) - 1)[codes]
 
 

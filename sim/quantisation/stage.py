@@ -1,4 +1,4 @@
-"""What is found at one stage, and the stages that both algorithms have."""
+"""What is found at one stage, and the stages that all learners have."""
 
 import math
 from dataclasses import dataclass, field
@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from ...reference.clusterer import Clusterer
 from ...reference.front_end import FrontEnd, unit_gain
+from ...reference.max_distance import AUTO
 from ...reference.quantiser import Quantiser
+from ...reference.tables import UNLABELLED
 from ..agreement import Labels, adjusted_rand, match_labels
 
 _MOST_VALUES = 2**21  # of the input, whose errors are looked at in one go
@@ -68,18 +70,24 @@ def word_bound(model: Clusterer) -> float:
     quantiser, bound = model.quantiser_, rounding_error(model)
     if isinstance(quantiser, FrontEnd):
         bound *= 1 + float(quantiser.widths.max()) / unit_gain(model.settings_.input_bits)
-    return bound
+    return max(bound, 1.0) if quantiser.marks_saturation else bound  # the ends of a range are held a word inside
 
 
 def unrounded(model: Clusterer) -> Quantiser:
-    return Quantiser(model.quantiser_.low, model.quantiser_.high, None, gaps=model.quantiser_.gaps)
+    own = model.quantiser_
+    marks, periods = own.marks_saturation, own.periods * (not isinstance(own, FrontEnd))  # which does not wrap
+    return Quantiser(own.low, own.high, None, gaps=own.gaps, marks_saturation=marks, periods=periods)
 
 
 def on_fractions(pair: Pair, fractions: NDArray[np.float64], **changes: Any) -> Labels:
     """The float model's labels for points that are scaled already."""
-    steps = pair.floating.quantiser_.scale_steps(pair.floating.input_step_)
-    model = pair.floating.with_parameters(input_range=(0, 1), input_gaps=None, input_step=steps, **changes)
-    return model.fit_quietly(fractions).labels_
+    floating, quantiser = pair.floating, pair.floating.quantiser_
+    scaled = {"input_range": (0, 1), "input_gaps": None, "input_step": quantiser.scale_steps(floating.input_step_)}
+    if floating.max_distance not in (None, AUTO):
+        scaled["max_distance"] = tuple(floating.max_distance / np.where(quantiser.widths > 0, quantiser.widths, 1))
+    labels = floating.with_parameters(**scaled, **changes).fit_quietly(fractions).labels_
+    # A fraction no longer shows whether its reading saturated.
+    return np.where(quantiser.saturates(pair.data), UNLABELLED, labels) if quantiser.marks_saturation else labels
 
 
 def word_errors(model: Clusterer, data: NDArray[Any]) -> tuple[float, float | None]:

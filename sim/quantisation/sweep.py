@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,25 +11,33 @@ from joblib import Parallel, delayed
 from numpy.typing import ArrayLike, NDArray
 
 from ...reference.clusterer import Clusterer
-from ...reference.errors import real_number
+from ...reference.errors import InputError, real_number
 from ...reference.inputs import checked_rows
 from ...reference.quantiser import ROUNDINGS
 from ...rtl.cores import kind_of
 from ...rtl.cost import Estimate, estimate_word_by_word
 from ..agreement import Labels, adjusted_rand
 from ..algorithms import algorithm_of
-from .stage import Stage, word_bound, word_errors
+from .stage import word_bound, word_errors
 
 RESAMPLES = 5
 RESAMPLED_SHARE = 0.8
 
 
 class Words(NamedTuple):
-    """`second_bits` are those of HiDUALM's ink, or of SCA's temperatures."""
+    """`second_bits` are those of HiDUALM's ink, or of SCA's temperatures. Sparse cells have no such word, and 0."""
 
     rounding: str
     input_bits: int
-    second_bits: int
+    second_bits: int = 0
+
+    @classmethod
+    def of(cls, model: Clusterer) -> Words:
+        return cls(model.rounding, *(getattr(model, name) for name in model.word_lengths))
+
+    def parameters(self, model: Clusterer) -> dict[str, Any]:
+        """By the names that this model has for them."""
+        return dict(zip(model.word_lengths, self[1:], strict=False)) | {"rounding": self.rounding}
 
     def at_least(self, other: Words) -> bool:
         return (
@@ -139,6 +147,8 @@ def sweep_word_lengths(
 ) -> Sweep:
     """Try every combination of these word lengths, or of all that a core can have. It runs through joblib.
 
+    Input words that are too short for the data, as they can be for sparse cells, are left out.
+
     >>> from sklearn.datasets import load_iris
     >>> from inkcell.reference import HiDUALM
     >>> sweep = sweep_word_lengths(HiDUALM(3), load_iris().data, input_bits=[4, 16], second_bits=[12], n_jobs=1)
@@ -147,10 +157,11 @@ def sweep_word_lengths(
     """
     data = checked_rows(X).astype(np.float64, copy=False)
     model = model.with_parameters(arithmetic="fixed", random_state=model.repeatable_seed)
-    inputs, seconds = (
-        sorted(set(every if given is None else given))
-        for given, every in zip((input_bits, second_bits), model.word_lengths.values(), strict=True)
-    )
+    every_input, *every_second = model.word_lengths.values()
+    if second_bits is not None and not every_second:
+        raise InputError("this model has no second word length for second_bits to sweep")
+    inputs = sorted(set(every_input if input_bits is None else input_bits))
+    seconds = sorted(set(chain(*every_second) if second_bits is None else second_bits)) if every_second else [0]
     for words in product(roundings, inputs, seconds):
         _with_words(model, Words(*words)).core_for(*data.shape)  # refuses what no core runs
     floating = _float_labels(model, data)
@@ -167,10 +178,9 @@ def sweep_word_lengths(
 
 
 def _with_words(model: Clusterer, words: Words) -> Clusterer:
-    lengths = dict(zip(model.word_lengths, words[1:], strict=True))
-    return model.with_parameters(
-        **lengths, rounding=words.rounding, capacity=model.capacity and replace(model.capacity, **lengths)
-    )
+    parameters = words.parameters(model)
+    lengths = {name: parameters[name] for name in model.word_lengths}
+    return model.with_parameters(**parameters, capacity=model.capacity and replace(model.capacity, **lengths))
 
 
 def _fitted(model: Clusterer, words: Words, data: NDArray[np.float64]) -> Clusterer:
@@ -189,26 +199,33 @@ def _try_row(
     model: Clusterer, data: NDArray[np.float64], floating: Labels, row: list[Words], widest: bool
 ) -> tuple[list[Choice], list[WordError]]:
     """The choices of one rounding and one input length. The `widest` row also measures the second word's errors."""
-    choices, errors, (first_word, second_word) = [], [], model.word_lengths
+    choices, errors, names = [], [], [*model.word_lengths]
+    second_word_stage = algorithm_of(model).second_word_stage
     for words in row:
-        fitted = _fitted(model, words, data)
+        try:
+            fitted = _fitted(model, words, data)
+        except InputError:
+            if widest:
+                raise
+            break
         capacity = fitted.core_capacity()
         cost = kind_of(capacity).cost
         ari = adjusted_rand(floating, fitted.labels_)
-        resources = estimate_word_by_word(cost.estimate, capacity, (first_word, second_word))
+        if words.second_bits:
+            resources = estimate_word_by_word(cost.estimate, capacity, (names[0], names[1]))
+        else:
+            resources = cost.estimate(capacity)
         choices.append(Choice(words, ari, resources, cost.cycles(fitted, data, capacity)))
-        if widest:
-            stage: Stage = algorithm_of(model).second_word_stage(fitted)
+        if widest and second_word_stage:
+            stage = second_word_stage(fitted)
             scale = 2**words.second_bits - 1 if stage.unit == "LSB" else 1
             worst, bound = (size and size / scale for size in (stage.max_error, stage.bound))
             errors.append(
-                WordError(second_word, words.rounding, words.second_bits, worst, bound, stage.sqnr_db, stage.finding)
+                WordError(names[1], words.rounding, words.second_bits, worst, bound, stage.sqnr_db, stage.finding)
             )
         if words == row[0]:
             (worst, ratio), scale = word_errors(fitted, data), fitted.quantiser_.full_scale
             errors.append(
-                WordError(
-                    first_word, words.rounding, words.input_bits, worst / scale, word_bound(fitted) / scale, ratio
-                )
+                WordError(names[0], words.rounding, words.input_bits, worst / scale, word_bound(fitted) / scale, ratio)
             )
     return choices, errors

@@ -25,11 +25,16 @@ def inkcell(capsys, command):
     return capsys.readouterr().out
 
 
-def test_the_board_says_which_algorithm_the_parameters_are_for(capsys):
+def test_the_board_says_which_algorithm_the_parameters_are_for(capsys, monkeypatch):
+    fits, fit = [], SCA.fit
+    monkeypatch.setattr(SCA, "fit", lambda model, X: fits.append(len(X)) or fit(model, X))
     with VirtualBoard(WIDE_LATTICE) as board:
         options = f"gap.npy -k 3 --set shape=10 --backend board --port {board.port}"
         assert list(map(int, inkcell(capsys, f"cluster {options}").split())) == LABELS
+        assert fits.count(len(X)) == 1
         inkcell(capsys, f"fit {options} -o learnt.npz")
+        assert main(f"cluster {options} --records records.csv".split()) == 2
+        assert "--send-records" in capsys.readouterr().err
     assert Fit.load("learnt.npz") == MODEL.freeze()
 
 

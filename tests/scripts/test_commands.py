@@ -2,7 +2,6 @@ import json
 import re
 from dataclasses import replace
 from pathlib import Path
-from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -12,15 +11,15 @@ from inkcell.rtl.ip.folder import ip_names
 from inkcell.scripts import run
 from inkcell.scripts.cli import main
 from inkcell.scripts.reading.dataset import load_dataset
-from inkcell.scripts.report import render_report
 from inkcell.sim import quantisation_error, tune
 from PIL import Image
+from reports import report_of
 from sklearn.datasets import load_iris
 from sklearn.metrics import adjusted_rand_score
 
 IRIS = load_iris().data
 RESULTS = ["fit.npz", "inkcell.toml", *sorted(f"ip/{name}" for name in ip_names("inkcell_hidualm"))]
-RESULTS += ["labels.csv", "report.html", "summary.json"]
+RESULTS += ["labels.csv", "records.csv", "report.html", "summary.json"]
 
 
 @pytest.fixture(autouse=True)
@@ -47,6 +46,9 @@ def test_run_leaves_results_that_repeat_the_run(capsys):
     assert summary["cycles"] == sum(summary["phase_cycles"].values()) > 0
     assert summary["ari_fixed_vs_float"] > 0.9
     assert Fit.load("out/fit.npz").predict(IRIS).tolist() == labels
+    records = np.loadtxt("out/records.csv", delimiter=",", skiprows=1)
+    assert (summary["records_from"], records[:, 1].sum()) == ("model", 150)
+    assert records[0, 2::3] == pytest.approx(IRIS[:50].mean(axis=0), abs=1e-3)
 
     report = Path("out/report.html").read_text()
     assert "The table that labels: prototypes" in report
@@ -121,10 +123,7 @@ def test_quantise_and_tune_name_rows_by_their_place_in_the_file(gaps):
 def test_the_report_describes_rules_where_they_label():
     data = load_dataset("iris.csv")
     model = HiDUALM(3, table="rules").fit(data.points)
-    core = Mock(
-        labels=model.labels_, readings=model.readings_, capacity=model.core_capacity(), cycles=1, phase_cycles={}
-    )
-    report = render_report(data, model, model, core, run.summarise(data, model, model, core), [])
+    report = report_of(data, model)
     assert f"{len(model.table_.levels)} zoom level(s), which lead to {model.n_leaves_} leaves" in report
     assert "The labels come from the" not in report
 
@@ -196,6 +195,32 @@ def test_verify_saves_waveforms(capsys):
         ("run iris.csv --config sca-paper -a hidualm -o out", "is for sca"),
         ("run iris.csv -a sca --set schedule=sequential -o out", "schedule='sequential' is for the model only"),
         ("run iris.csv --animate -o out", "needs -a sca"),
+        ("run iris.csv --cell-size 0 -o out", "cell_size must be a number above 0"),
+        ("run iris.csv --cell-size=-1 -o out", "cell_size must be a number above 0"),
+        ("run iris.csv --cell-size 1,1,nan,1 -o out", "cell_size must be a number above 0"),
+        ("run iris.csv --cell-size 1m -o out", "cell_size must be a number above 0"),
+        ("run iris.csv --cell-size 1,2 -o out", "cell_size has 2 values, but the data has 4 columns"),
+        ("run iris.csv --cell-size 1e-9 -o out", "cell_size 1e-09 is too fine"),
+        ("run iris.csv --cell-size 1 -a hidualm -o out", "are for sca, but -a is hidualm"),
+        ("run iris.csv --cell-size 1 --config hidualm-paper -o out", "but hidualm-paper is for hidualm"),
+        ("run iris.csv --cell-size 1 -k 3 -o out", "n_clusters cannot be used with cell_size"),
+        ("run iris.csv --cell-size 1 --min-points 0 -o out", "min_points must be"),
+        ("run iris.csv --cell-size 1 --period 0,9 -o out", "period has 2 values"),
+        ("run iris.csv --cell-size 1 --animate -o out", "no cell size"),
+        ("run iris.csv --period 360 -o out", "period needs a cell_size"),
+        ("run iris.csv --max-distance 0 -o out", "max_distance must be"),
+        ("run iris.csv --max-distance 1,2 -o out", "max_distance has 2 distances"),
+        ("cluster iris.csv --records iris.csv", "is an input"),
+        ("cluster iris.csv --records -", "--records must name a file"),
+        ("cluster iris.csv --records both -o both", "name the same file"),
+        ("cluster iris.csv --records r.csv --backend float", "need fixed point"),
+        ("quantise iris.csv --cell-size 1 --temperature-bits 8 -o out", "is not for sparse cells"),
+        ("cluster iris.csv --noise 0", "needs --truth"),
+        ("cluster example:iris --noise 7", "has no such class"),
+        ("bench iris.csv", "needs --cell-size"),
+        ("bench iris.csv --suite lidar", "not both"),
+        ("bench --suite wide --cell-size 1", "are for DATA"),
+        ("bench --rows 1000 --radius 0", "--radius must be"),
         ("cluster iris.csv -o iris.csv", "is an input"),
         ("cluster iris.csv --decimal x", "--decimal must be"),
         ("cluster iris.csv --radix 16", "--radix must be"),
@@ -258,7 +283,7 @@ def test_bench_divides_a_build_s_simulated_cycles_by_its_fmax(capsys):
     Path("built/build.json").write_text(json.dumps({"algorithm": "sca", "fmax_mhz": 50, "core": {}}))
     assert inkcell("bench --build built --rows 1000") == 0
     *_, cycles, _, milliseconds, ari = capsys.readouterr().out.split()
-    assert float(milliseconds) == round(int(cycles.replace(",", "")) / 50_000, 1) > 0
+    assert float(milliseconds) == round(int(cycles.replace(",", "")) / 50_000, 2) > 0
     assert float(ari) > 0.99
 
 

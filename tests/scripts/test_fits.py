@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from inkcell.reference import SCA, Fit, HiDUALM
 from inkcell.scripts.cli import main
+from inkcell.scripts.options import ModelOptions
 from inkcell.scripts.request import load_design
 from sklearn.datasets import load_iris
 
@@ -96,5 +97,5 @@ def test_a_bad_fit_or_other_columns_get_one_line(capsys, command, cause):
 
 def test_core_sets_the_labeller_s_sizes():
     Path("fit.npz").rename("deployed")
-    capacity = load_design("deployed", ["banks=1", "prototype_lanes=2", "aligned=true"]).core_capacity()
+    capacity = load_design("deployed", ["banks=1", "prototype_lanes=2", "aligned=true"], ModelOptions()).core_capacity()
     assert (capacity.banks, capacity.prototype_lanes, capacity.aligned) == (1, 2, True)
