@@ -95,17 +95,20 @@ def logarithm(p: Pipeline, name: str, value: Value, fraction_bits: int) -> None:
 
 
 class Divider(Block):
-    """Unsigned division at one bit per clock. The results hold until the next job."""
+    """Unsigned division at one bit per clock. The results hold until the next job.
+
+    A quotient that is known to fit `quotient_bits` takes only so many clocks.
+    """
 
     job: Job  # `dividend` over `divisor`
     quotient: Signal  # rounded down
     remainder: Signal  # below the divisor
 
-    def __init__(self, dividend_bits: int, divisor_bits: int) -> None:
+    def __init__(self, dividend_bits: int, divisor_bits: int, quotient_bits: int | None = None) -> None:
         super().__init__(
             {
                 "job": In(job(dividend=dividend_bits, divisor=divisor_bits)),
-                "quotient": Out(dividend_bits),
+                "quotient": Out(quotient_bits or dividend_bits),
                 "remainder": Out(divisor_bits),
             }
         )
