@@ -6,7 +6,7 @@ import numpy as np
 from inkcell.reference import SCA
 from jobs import ODD_LATTICE, any_job
 
-GUARDED_LATTICE = replace(ODD_LATTICE, guard=True, records=True)
+FULL_LATTICE = replace(ODD_LATTICE, guard=True, records=True, fades=True)
 
 
 def islands_job(random, capacity):

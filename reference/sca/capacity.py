@@ -46,6 +46,8 @@ class SCACapacity(Capacity):
         Cells heated per clock, a power of two up to 32.
     bus_words
         16-bit words per beat of the input stream, a power of two. 0 chooses a point's worth.
+    fades
+        Whether a fit can start from the last one's faded counts. It needs the pipelined architecture.
     architecture, front_end, user_bits, point_lanes, records, guard
         See `Capacity`. A serial core has no lanes and no line buffers, and stops only by persistence.
 
@@ -63,6 +65,7 @@ class SCACapacity(Capacity):
     stride: int = 0
     lanes: int = 16
     bus_words: int = 0
+    fades: bool = False
 
     def __post_init__(self) -> None:
         self._settle("features", 1, MAX_FEATURES)
@@ -76,6 +79,9 @@ class SCACapacity(Capacity):
         self._settle("stride", 1, MAX_CELLS, min(self.cells // 2, 4000 if self.features <= 2 else MAX_CELLS))
         self._settle_bus(self.features, next_power_of_two(self.features))
         self._settle("lanes", self.point_lanes, 32, power_of_two=True)
+        self._settle_flag("fades")
+        if self.fades:
+            self._require_pipelined("fades")
 
     @classmethod
     def to_hold(cls, settings: Settings, shape: tuple[int, ...]) -> SCACapacity:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..capacity import next_power_of_two
 from ..errors import InputError
 from ..extents import Extents, extents_of
+from ..fading import faded
 from ..fit import Fit
 from ..max_distance import AUTO
 from ..records import Records
@@ -54,7 +55,21 @@ def begin(model: SCA, data: NDArray[Any]) -> None:
     shape = choose_shape(model.settings_, data, model.quantiser_, model.capacity)
     if model.capacity and model.settings_.fixed:
         model.capacity.admit(model.settings_, shape)
-    model.counts_, model.n_points_, model.n_on_rim_ = np.zeros(shape, np.int64), 0, 0
+    model.counts_ = np.zeros(shape, np.int64)
+    model.n_points_ = model.n_carried_ = model.n_on_rim_ = 0
+
+
+def fade(model: SCA, memory: int, turn: int) -> None:
+    """The faded counts are *carried* into the next fit, whose own points are numbered from 0."""
+    held = _held_counts(model)
+    model.counts_ = faded(held, memory, np.arange(held.size).reshape(held.shape) + turn)
+    model.n_points_, model.n_carried_ = 0, int(model.counts_.sum())
+    model.n_on_rim_ = int(faded(np.array(model.n_on_rim_), memory, turn))
+
+
+def _points(model: SCA) -> int:
+    """The N of the rules."""
+    return model.n_carried_ + model.n_points_
 
 
 def outside(model: SCA, data: NDArray[Any]) -> tuple[NDArray[np.int64], float]:
@@ -93,7 +108,7 @@ def add(model: SCA, data: NDArray[Any]) -> tuple[Status, NDArray[np.int64], Exte
         status = Status.BASINS_FULL
     model.cell_labels_ = table.labels if status.fitted else np.full(shape, UNLABELLED)
     sizes = np.bincount(labels, counts * held)[: len(found)].astype(np.int64)
-    return status, sizes, _extents(model, None if earlier else data, table)
+    return status, sizes, _extents(model, None if earlier or model.n_carried_ else data, table)
 
 
 def _held_counts(model: SCA) -> NDArray[np.int64]:
@@ -105,7 +120,7 @@ def _held_counts(model: SCA) -> NDArray[np.int64]:
 def _known(model: SCA) -> NDArray[np.bool_]:
     distance, counts = model.settings_.max_distance, model.counts_
     if distance == AUTO:
-        return within_own_spacing(counts, model.n_points_)
+        return within_own_spacing(counts, _points(model))
     return within_distance(counts, cell_costs(distance, model.quantiser_, counts.shape))
 
 
@@ -115,7 +130,7 @@ def _cluster(model: SCA, counts: NDArray[np.int64], around: NDArray[np.int32]) -
         stalled = settings.stop == "persistence" and settings.max_steps > 0
         return Clustering(np.zeros_like(counts), 0, stalled, 0, np.empty(0, np.int64))
     if settings.stop == "persistence":
-        return by_persistence(counts, around, settings, model.n_points_, model.n_on_rim_)
+        return by_persistence(counts, around, settings, _points(model), model.n_on_rim_)
     if settings.schedule != "sequential":
         return by_coverage(counts, around, settings)
     states, steps, reached, held = as_published(counts, around, settings)

@@ -6,11 +6,11 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
-from ..block import Block, Job, Notice, assign, call, finish, job, register
-from ..deep_ram import DeepRAM, look_up
-from ..pipeline import Pipeline, Scan
+from ..block import Block, Job, Notice, assign, finish, job, register
+from ..deep_ram import look_up
+from ..pipeline import Pipeline
 from ..ram import MemoryPort
-from .shapes import Shapes, points_in
+from .shapes import Shapes
 
 
 class Ruler(Block):
@@ -70,16 +70,11 @@ class Ruler(Block):
 
 
 class CellItems(Block):
-    """The model is `reference.sca.lattice.records_of_cells`.
+    """The model is `reference.sca.lattice.records_of_cells`."""
 
-    The flood writes basins over the cells' counts, so the job first copies those into a memory of their own.
-    """
-
-    job: Job  # before the flood
-    cells: Signal  # in the lattice
+    job: Job  # measure the cells
     sizes: data.View  # the cells on each axis
-    persisting: Signal  # the stop is not the paper's
-    read_cell: MemoryPort  # to the cell store
+    counts: MemoryPort  # to `KeptCounts`
     mapped: Notice  # after the job: every cell once, in address order, with its label
     items: Notice  # for `Statistics`. An empty cell has no weight
     busy: Signal  # an item is still under way
@@ -89,10 +84,8 @@ class CellItems(Block):
         super().__init__(
             {
                 "job": In(job()),
-                "cells": In(shapes.cells),
                 "sizes": In(shapes.sizes),
-                "persisting": In(1),
-                "read_cell": Out(shapes.cell_reads),
+                "counts": Out(shapes.kept_reads),
                 "mapped": In(shapes.mapped),
                 "items": Out(shapes.items),
                 "busy": Out(1),
@@ -102,17 +95,11 @@ class CellItems(Block):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         shapes = self._shapes
-        m.submodules.counts = counts = DeepRAM(shapes.capacity.count_bits, shapes.padded_cells)
-        m.submodules.scan = scan = Scan(shapes.padded_cells)
-        p = scan.pipeline(m, "copy")
-        p.step(count=points_in(look_up(p, m, self.read_cell, shapes.cell_latency, p.index), self.persisting))
-        m.d.comb += assign(counts.write, en=p.valid, addr=p.index, data=p.count)
-        m.d.sync += scan.draining.eq(scan.valid | p.busy)
 
         # An axis moves on at each cell that is first on all the faster ones.
         mapped, rulers = self.mapped, [Ruler(shapes) for _ in self.sizes]
         p = Pipeline(m, "item", mapped.valid, label=mapped.label, first=mapped.first)
-        weight = look_up(p, m, counts.read, DeepRAM.latency_of(shapes.padded_cells), mapped.address)
+        weight = look_up(p, m, self.counts, shapes.kept_latency, mapped.address)
         for axis, ruler in enumerate(rulers):
             m.submodules[f"ruler{axis}"] = ruler
             m.d.comb += assign(ruler, size=self.sizes[axis], advance=p.valid & p.first[axis + 1 :].all())
@@ -121,14 +108,6 @@ class CellItems(Block):
         p.step(lows=Cat(ruler.low for ruler in rulers), highs=Cat(highs))
         m.d.comb += assign(self.items, valid=p.valid, label=p.label, weight=p.weight, lows=p.lows, highs=p.highs)
         m.d.sync += self.busy.eq(mapped.valid | p.busy)
-
-        with m.FSM():
-            with m.State("Idle"), m.If(self.job.go):
-                m.next = "Divide"
-            with call(m, "Divide", rulers[0].job):  # all keep in step
-                m.next = "Copy"
-            with call(m, "Copy", scan.job, count=self.cells):
-                m.next = "Done"
-            finish(m, self.job)
-        m.d.comb += [ruler.job.go.eq(rulers[0].job.go) for ruler in rulers[1:]]
+        m.d.comb += [ruler.job.go.eq(self.job.go) for ruler in rulers]
+        m.d.comb += self.job.done.eq(rulers[0].job.done)  # all keep in step
         return m

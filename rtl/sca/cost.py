@@ -6,6 +6,7 @@ from typing import Any
 from amaranth import Fragment
 
 from ...reference import SCA
+from ...reference.fading import MEMORY_BITS
 from ...reference.sca.capacity import SCACapacity, widest_stride
 from ...reference.sca.settings import Settings
 from ..cost import Bounds, Estimate, Intake, Memory, dsps_for, memories_of, points_per_clock, total
@@ -13,7 +14,7 @@ from ..serial import cost as serial
 from .core import SCACore, build_labeller
 from .counter import Binner
 from .program import SCAProgram
-from .shapes import Shapes
+from .shapes import POINTS_BITS, Shapes
 from .worst_case import count_clocks, crowding_clocks, flood_clocks, heat_clocks, layout_clocks, options_clocks
 
 _SHELL_CLOCKS = 8  # more than the shell takes to hand a frame to a job, or a label to the port
@@ -36,6 +37,8 @@ def estimate(capacity: SCACapacity) -> Estimate:
     luts += lanes * (axes - 1) * capacity.temperature_bits * 2 * lanes.bit_length() + 800 * (capacity.point_lanes - 1)
     if capacity.guard:
         luts += 500 + 100 * axes
+    if capacity.fades:
+        luts, dsps = luts + 300, dsps + dsps_for(capacity.count_bits, MEMORY_BITS) + dsps_for(POINTS_BITS, MEMORY_BITS)
     if capacity.records:
         tallies = Shapes(capacity).tallies
         luts, dsps = luts + tallies.luts + 200 + 150 * axes, dsps + tallies.dsps

@@ -2,17 +2,20 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...reference.capacity import next_power_of_two
+from ...reference.fading import MEMORY_BITS
+from ...reference.sca.sources import FULL_COUNT_STEPS, MOST_FULL_COUNT
 from ..block import Block, Job, Notice, after, assign, call, finish, job, lowest, notice, register, select
 from ..bundles import points_of, present_in
 from ..deep_ram import look_up
+from ..fading import fade
 from ..labellers.binner import locate
 from ..labellers.ports import is_mark
-from ..pipeline import Pipeline, latency_of
+from ..pipeline import Pipeline, Scan, latency_of
 from ..ram import MemoryPort, queue
 from .rim import Rim
 from .shapes import FLAG_LATENCY, POINTS_BITS, SHORT_STEP_BITS, Shapes, count_in, warming_cell
@@ -23,6 +26,11 @@ _SPARE_BUNDLES = 15  # with these, scattered points go nearly a bundle per clock
 
 def _places(shapes: Shapes) -> wiring.Signature:
     return notice(place=range(shapes.places))
+
+
+def _top_ups(shapes: Shapes, cells: int) -> wiring.Signature:
+    """Points for one of so many cells. Only a core that fades has any to give."""
+    return notice(cell=range(cells), points=shapes.capacity.count_bits * shapes.capacity.fades)
 
 
 class Binner(Block):
@@ -120,6 +128,7 @@ class Incrementer(Block):
     """
 
     i: Notice  # each point's place in the slice
+    top_up: Notice  # while no point is under way: any number of points, for places that all differ
     read: MemoryPort  # to its slice of the cell store
     write: MemoryPort  # to the same memory as `read`
     full_count: Signal  # the points that make a cell a source
@@ -131,6 +140,7 @@ class Incrementer(Block):
         super().__init__(
             {
                 "i": In(_places(shapes)),
+                "top_up": In(_top_ups(shapes, shapes.places)),
                 "read": Out(shapes.slice_reads),
                 "write": Out(shapes.slice_writes),
                 "full_count": In(shapes.full_count),
@@ -141,11 +151,12 @@ class Incrementer(Block):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        due, place, points = Signal(), Signal.like(self.i.place), Signal(_GATHERED_BITS)
+        due, place = Signal(), Signal.like(self.i.place)
+        points = Signal(max(_GATHERED_BITS, len(self.top_up.points)))
         update = self._update(m, Pipeline(m, "update", due, place=place, points=points))
         line, lining_up = self._gather(m, length=update.latency)
         m.d.comb += [due.eq(line.valid), place.eq(line.place), points.eq(line.points)]
-        m.d.sync += self.busy.eq(self.i.valid | lining_up | line.busy | update.busy)
+        m.d.sync += self.busy.eq(self.i.valid | self.top_up.valid | lining_up | line.busy | update.busy)
         return m
 
     def _gather(self, m: Module, length: int) -> tuple[Pipeline, Signal]:
@@ -163,7 +174,9 @@ class Incrementer(Block):
             p.step()
             m.d.comb += gathers[stage].eq(newest.valid & p.valid & same[stage])
             p.let(points=Mux(gathers[stage], p.points + 1, p.points)[:_GATHERED_BITS])
-        p.step()
+        top_up = self.top_up  # it skips the line
+        p.valid |= top_up.valid
+        p.step(place=Mux(top_up.valid, top_up.cell, p.place), points=Mux(top_up.valid, top_up.points, p.points))
         return p, newest.valid
 
     def _update(self, m: Module, p: Pipeline) -> Pipeline:
@@ -183,18 +196,63 @@ class Incrementer(Block):
         return p
 
 
+class Sweep(Block):
+    """Tops every cell up, at one per clock: with its faded count from the last fit, or with no points."""
+
+    job: Job  # one pass, which may `recall` those counts
+    cells: Signal  # in the lattice
+    memory: Signal  # the 256ths of each count that stay
+    turn: Signal  # how they round
+    kept: MemoryPort  # to `KeptCounts`
+    o: Notice  # each cell, and its points
+
+    def __init__(self, shapes: Shapes) -> None:
+        self._shapes = shapes
+        super().__init__(
+            {
+                "job": In(job(recall=1)),
+                "cells": In(shapes.cells),
+                "memory": In(MEMORY_BITS),
+                "turn": In(MEMORY_BITS),
+                "kept": Out(shapes.kept_reads),
+                "o": Out(_top_ups(shapes, shapes.padded_cells)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.scan = scan = Scan(self._shapes.padded_cells)
+        m.d.comb += [*assign(scan.job, go=self.job.go, count=self.cells), self.job.done.eq(scan.job.done)]
+        p = scan.pipeline(m, "sweep")
+        if self._shapes.capacity.fades:
+            count = look_up(p, m, self.kept, self._shapes.kept_latency, p.index)
+            fade(p, Mux(self.job.recall, count, 0), self.memory, p.index + self.turn)
+            m.d.comb += self.o.points.eq(p.faded)
+        m.d.comb += assign(self.o, valid=p.valid, cell=p.index)
+        m.d.sync += scan.draining.eq(scan.valid | p.busy)
+        return m
+
+
 class Counter(Block):
     """Has the lattice laid out, and then counts a fit frame into it. It always reads up to TLAST.
 
     Each slice takes a point per clock, so points that are spread over the slices go fastest.
+
+    The full count depends on the number of points, which only TLAST tells. So the frame is counted with the highest
+    that it can be. If it turns out lower, a sweep with no points then makes sources of the cells that reach it.
     """
 
     job: Job  # one fit frame
     lay_out: Job  # for `Layout`
     lattice: data.View  # its sizes and strides
     rows: stream.Interface  # the fit frame
-    full_count: Signal  # the points that make a cell a source
-    points: Signal  # in the frame
+    cells: Signal  # in that lattice
+    persisting: Signal  # the stop is not the paper's
+    memory: Signal  # in a core that fades: the 256ths of each count that this fit starts from
+    turn: Signal  # and how they round
+    kept: MemoryPort  # to those counts
+    points: Signal  # from the end of the job on: those of the frame, and the faded ones
+    full_count: Signal  # likewise: the points that make a cell a source
     open: Signal  # the frame may come
     reads: list[MemoryPort]  # to each slice of the cell store
     writes: list[MemoryPort]  # to the same slices
@@ -209,8 +267,13 @@ class Counter(Block):
                 "lay_out": Out(job()),
                 "lattice": In(shapes.lattice),
                 "rows": In(shapes.rows),
-                "full_count": In(shapes.full_count),
-                "points": In(POINTS_BITS),
+                "cells": In(shapes.cells),
+                "persisting": In(1),
+                "memory": In(MEMORY_BITS),
+                "turn": In(MEMORY_BITS),
+                "kept": Out(shapes.kept_reads),
+                "points": Out(POINTS_BITS),
+                "full_count": Out(shapes.full_count),
                 "open": Out(1),
                 "reads": Out(shapes.slice_reads).array(slices),
                 "writes": Out(shapes.slice_writes).array(slices),
@@ -226,13 +289,22 @@ class Counter(Block):
         m.d.comb += [*assign(binner.i, valid=taken, payload=self.rows.payload), binner.lattice.eq(self.lattice)]
         m.submodules.rim = rim = Rim(self._shapes)
         m.d.comb += assign(rim.i, valid=taken & ~self.lattice.guarded.any(), payload=self.rows.payload)
-        m.d.comb += assign(rim, restart=self.lay_out.go, sizes=self.lattice.sizes, points=self.points)
+        m.d.comb += assign(rim, sizes=self.lattice.sizes, points=self.points, memory=self.memory, turn=self.turn)
         m.d.comb += self.pile.eq(rim.pile)
+        m.submodules.sweep = sweep = Sweep(self._shapes)
+        m.d.comb += assign(sweep, cells=self.cells, memory=self.memory, turn=self.turn)
+        wiring.connect(m, sweep.kept, wiring.flipped(self.kept))
+        self._add_points_up(m, taken, sweep.o)
+        least, lowered = register(self._shapes.full_count, "least"), Signal()  # the points of a source, for now
+        m.d.sync += lowered.eq(least != self.full_count)
 
         incrementers, dealers = [Incrementer(self._shapes) for _ in self.reads], []
         for number, incrementer in enumerate(incrementers):
             m.submodules[f"incrementer{number}"] = incrementer
-            m.d.sync += incrementer.full_count.eq(self.full_count)
+            m.d.sync += incrementer.full_count.eq(least)
+            swept, bits = sweep.o, self._shapes.slice_bits
+            m.d.sync += incrementer.top_up.valid.eq(swept.valid & (swept.cell[:bits] == number))
+            m.d.sync += assign(incrementer.top_up, cell=swept.cell[bits:], points=swept.points)
             wiring.connect(m, incrementer.read, wiring.flipped(self.reads[number]))
             wiring.connect(m, incrementer.write, wiring.flipped(self.writes[number]))
             if len(incrementers) == 1:
@@ -252,9 +324,18 @@ class Counter(Block):
 
         with m.FSM():
             with m.State("Idle"), m.If(self.job.go):
-                m.d.sync += self.full.eq(0)
+                m.d.sync += [self.full.eq(0), self.points.eq(0)]
+                m.next = "Restart"
+            with call(m, "Restart", rim.restart):
+                m.d.sync += least.eq(Mux(self.persisting, MOST_FULL_COUNT, 1))
                 m.next = "Lay out"
             with call(m, "Lay out", self.lay_out):
+                m.next = "Open"
+                with m.If(self.memory.any()):
+                    m.next = "Recall"
+            with call(m, "Recall", sweep.job, recall=1):
+                m.next = "Open"
+            with m.State("Open"), m.If(~busy):
                 m.d.sync += self.open.eq(1)
                 m.next = "Count"
             with m.State("Count"), m.If(located.valid & located.last):
@@ -262,6 +343,22 @@ class Counter(Block):
             with call(m, "Rim", rim.job):
                 m.next = "Drain"
             with after(m, "Drain", FLAG_LATENCY), m.If(~busy):
+                m.d.sync += least.eq(self.full_count)
                 m.next = "Done"
+                with m.If(lowered):
+                    m.next = "Promote"
+            with call(m, "Promote", sweep.job):
+                m.next = "Drain"
             finish(m, self.job)
         return m
+
+    def _add_points_up(self, m: Module, taken: Value, swept: Notice) -> None:
+        """Keep `points` and `full_count`. The model is `reference.sca.sources.full_count`; the paper's heat has 1."""
+        p = Pipeline(m, "points", taken)
+        p.ungate()
+        p.step(lanes=present_in(self.rows.payload))
+        more = register(max(len(swept.points), len(p.lanes)), "more")
+        m.d.sync += more.eq(Mux(p.valid, sum(p.lanes), Mux(swept.valid, swept.points, 0)))
+        m.d.sync += self.points.eq(self.points + more)
+        reached = Cat(1, *(self.persisting & (self.points >= step) for step in FULL_COUNT_STEPS))
+        m.d.sync += self.full_count.eq(reached & ~(reached >> 1))

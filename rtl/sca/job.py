@@ -25,6 +25,8 @@ def plan_job(model: SCA, capacity: SCACapacity, frame_points: int | None = None)
         "shape": [*shape, *[1] * (capacity.features - len(shape))],
         **input_values(model, capacity),
     }
+    if capacity.fades:
+        values["memory"] = 0
     if capacity.guard:
         stated = settings.max_distance not in (None, AUTO)
         costs = cell_costs(settings.max_distance, model.quantiser_, shape) if stated else []

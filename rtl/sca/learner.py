@@ -8,7 +8,6 @@ from amaranth.lib.wiring import In, Out
 
 from ...reference.sca.capacity import SCACapacity
 from ...reference.sca.settings import PERSISTENCE_STEPS
-from ...reference.sca.sources import FULL_COUNT_STEPS
 from ...reference.status import Status
 from ..block import Block, Fields, Job, Notice, assign, job
 from ..deep_ram import share_reads, share_writes
@@ -92,17 +91,16 @@ class Learner(Block):
             m.d.sync += guarded.eq(Mux(settings.marks_saturation, in_use, 0))
             m.d.comb += lattice.guarded.eq(guarded)
 
-        # The model is `reference.sca.sources.full_count`. The paper's heat has a full count of 1.
-        full_count = Signal(shapes.full_count)
-        reached = Cat(1, *(~settings.coverage & (settings.frame_points >= step) for step in FULL_COUNT_STEPS))
-        m.d.sync += full_count.eq(reached & ~(reached >> 1))
-        m.d.sync += [block.full_count.eq(full_count) for block in (counter, heat, clustering)]
-        m.d.sync += heat.persisting.eq(~settings.coverage)
+        m.d.sync += [block.persisting.eq(~settings.coverage) for block in (counter, heat)]
+        m.d.sync += [block.full_count.eq(counter.full_count) for block in (heat, clustering)]
 
         wiring.connect(m, wiring.flipped(self.rows), counter.rows)
         wiring.connect(m, counter.lay_out, layout.job)
-        m.d.comb += [*assign(counter, lattice=lattice, points=settings.frame_points), self.open.eq(counter.open)]
-        m.d.comb += assign(clustering, pile=counter.pile, sizes=layout.sizes)
+        wiring.connect(m, counter.kept, clustering.kept)
+        if shapes.capacity.fades:
+            m.d.sync += assign(counter, memory=settings.memory, turn=settings.turn)
+        m.d.comb += [*assign(counter, lattice=lattice, cells=layout.geometry.cells), self.open.eq(counter.open)]
+        m.d.comb += assign(clustering, points=counter.points, pile=counter.pile, sizes=layout.sizes)
         wiring.connect(m, clustering.items, wiring.flipped(self.items))
 
         wiring.connect(m, wiring.flipped(settings), clustering.settings)

@@ -5,6 +5,7 @@ from ...reference.sca.capacity import SCACapacity
 from ...reference.sca.settings import COVERAGE_STEPS, PERSISTENCE_STEPS
 from ...reference.status import Status
 from ..common_registers import size_of, with_common_registers
+from ..fading import fading_registers
 from ..labellers.images import most_words
 from ..registers import Register, reading, setting
 
@@ -32,6 +33,8 @@ def register_table(capacity: SCACapacity) -> list[Register]:
         size_of(capacity, "clusters", 0x58, "max_clusters"),
         size_of(capacity, "stride", 0x5C, "max_stride"),
         size_of(capacity, "lanes", 0x70),
+        size_of(capacity, "fades", 0x1F18),
+        *fading_registers(capacity.fades),
         setting(0x8C, "seed", "seed of the stochastic schedule", 0, 2**32 - 1),
         setting(0x90, "stochastic", "1: a random half of the cells fire in each step; 0: all", 0, 1),
         setting(0x94, "coverage", "1: the 80% stop; 0: persistence", 0, int(not capacity.serial)),

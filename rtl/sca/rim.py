@@ -2,14 +2,16 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
+from ...reference.fading import MEMORY_BITS
 from ...reference.sca.splits import PILE_QUARTERS, RIM_SHIFT
 from ..arithmetic import times
 from ..block import Block, Job, finish, job, register
 from ..bundles import points_of, present_in
+from ..fading import fade
 from ..labellers.ports import is_mark
 from ..pipeline import Pipeline
 from .shapes import POINTS_BITS, Shapes
@@ -18,17 +20,22 @@ from .shapes import POINTS_BITS, Shapes
 class Rim(Block):
     """The model is `on_rim` of `reference.sca.lattice.count_cells`, and then `reference.sca.splits.largest_pile`."""
 
-    restart: Signal  # before a frame
+    restart: Job  # before a frame: forget the count, or let it fade
+    memory: Signal  # in a core that fades: the 256ths of the count that stay
+    turn: Signal  # and how they round
     i: stream.Interface  # the frame; always ready
     sizes: data.View  # the cells on each axis. An axis with one cell has no rim
-    points: Signal  # in the frame
+    points: Signal  # in the fit
     job: Job  # after the last row: find `pile`
     pile: Signal  # the most points that could be a pile
 
     def __init__(self, shapes: Shapes) -> None:
+        self._fades = shapes.capacity.fades
         super().__init__(
             {
-                "restart": In(1),
+                "restart": In(job()),
+                "memory": In(MEMORY_BITS),
+                "turn": In(MEMORY_BITS),
                 "i": In(shapes.rows),
                 "sizes": In(shapes.sizes),
                 "points": In(POINTS_BITS),
@@ -49,8 +56,13 @@ class Rim(Block):
         p.step(on_rim=p.lanes & Cat((ends & divided).any() for ends in p.ends))
         p.step(more=sum(p.on_rim))
         count = register(POINTS_BITS, "count")
-        with m.If(self.restart):
-            m.d.sync += count.eq(0)
+        restarting = Signal()
+        left = Pipeline(m, "left", restarting, faded=Const(0))
+        if self._fades:
+            fade(left, count, self.memory, self.turn)
+        left.step()
+        with m.If(left.valid):
+            m.d.sync += count.eq(left.faded)
         with m.Elif(p.valid):
             m.d.sync += count.eq(count + p.more)
 
@@ -61,9 +73,16 @@ class Rim(Block):
         m.d.comb += self.pile.eq(pile.points)
 
         with m.FSM():
-            with m.State("Idle"), m.If(self.job.go & ~p.busy):
-                m.d.comb += measuring.eq(1)
-                m.next = "Measure"
+            with m.State("Idle"):
+                with m.If(self.restart.go):
+                    m.d.comb += restarting.eq(1)
+                    m.next = "Restart"
+                with m.Elif(self.job.go & ~p.busy):
+                    m.d.comb += measuring.eq(1)
+                    m.next = "Measure"
+            with m.State("Restart"), m.If(left.valid):
+                m.d.comb += self.restart.done.eq(1)
+                m.next = "Idle"
             with m.State("Measure"), m.If(pile.valid):
                 m.next = "Done"
             finish(m, self.job)

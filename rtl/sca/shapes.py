@@ -142,6 +142,10 @@ class Shapes:
             {"basin": self.basin, "precedence": self.basin, "score": self.score_bits, "clear": 1}
         )
 
+        # The counts that outlive the flood, in a core with records or one that fades.
+        self.kept_reads = reads(self.padded_cells, capacity.count_bits)
+        self.kept_latency = DeepRAM.latency_of(self.padded_cells)
+
         # For records: a cell as the map is written, and then as an item of `Statistics`.
         self.mapped = notice(address=self.address, first=axes, label=self.label)
         words = data.ArrayLayout(capacity.input_bits, axes)

@@ -15,7 +15,8 @@ _JUDGING = 32  # more than the judge takes over a merge
 
 
 def layout_clocks(capacity: SCACapacity) -> int:
-    return capacity.rows * capacity.lanes + _STATES
+    """With the sweep that brings faded counts back."""
+    return capacity.rows * capacity.lanes + _STATES + capacity.fades * (capacity.cells + 2 * _DRAIN)
 
 
 def crowding_clocks(capacity: SCACapacity, binner_latency: int) -> int:
@@ -26,9 +27,9 @@ def crowding_clocks(capacity: SCACapacity, binner_latency: int) -> int:
 
 
 def count_clocks(capacity: SCACapacity, binner_latency: int) -> int:
-    """From the last row to the end of the count. A slice may have its whole queue to work off."""
+    """From the last row to the end of the count. A slice may have its whole queue to work off, and a sweep follow."""
     queued = Dealer.depth_for(binner_latency) if capacity.point_lanes > 1 else 0
-    return capacity.point_lanes * queued + _DRAIN
+    return capacity.point_lanes * queued + capacity.cells + 2 * _DRAIN
 
 
 def heat_clocks(settings: Settings, capacity: SCACapacity) -> int:
@@ -37,11 +38,12 @@ def heat_clocks(settings: Settings, capacity: SCACapacity) -> int:
 
 
 def options_clocks(settings: Settings, capacity: SCACapacity) -> int:
-    """Of the guard's passes, with the first and the last; and of the records, from the counts' copy to the packet."""
+    """Of the guard's passes, with the first and the last; of the counts' copy; and of the records, to the packet."""
     walk = capacity.cells + _DRAIN + _STATES
     passes = min(MOST_PASSES, capacity.cells + capacity.features)  # an axis closes after a pass for each of its cells
     reach = (passes + 2) * walk if settings.guarded else 0
-    return reach + (walk + Shapes(capacity).tallies.most_clocks if capacity.records else 0)
+    records = _DRAIN + Shapes(capacity).tallies.most_clocks if capacity.records else 0
+    return reach + walk * (capacity.records or capacity.fades) + records
 
 
 def search_clocks(shapes: Shapes, basins: int, searches: int) -> int:

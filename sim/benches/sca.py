@@ -50,8 +50,8 @@ def rim_bench(model: SCA, X: NDArray[Any]) -> Bench:
         on_rim = count_cells(outermost, quantiser, sizes, np.zeros(len(sizes)), 0).on_rim
         for points in (on_rim << RIM_SHIFT, max(on_rim << RIM_SHIFT, 1) - 1):
             hold = {"sizes": bits_of(block.sizes, [[*sizes, *[1] * (len(block.sizes) - len(sizes))]])[0]}
-            case = Case(40 * len(rows) + 2000, hold | {"points": points}, pulse=["restart"], send={"i": rows})
-            case.jobs_after_sending = ["job"]
+            cases.append(Case(_MERGE_CLOCKS, hold | {"points": points}, jobs=["restart"]))
+            case = Case(40 * len(rows) + 2000, send={"i": rows}, jobs_after_sending=["job"])
             case.expect.append(notices("job_done", ["pile"], [[largest_pile(on_rim, points)]]))
             cases.append(case)
     return block_bench("rim", block, cases)

@@ -35,7 +35,7 @@ def test_random_jobs_on_an_odd_core_reach_every_status(capacity, seed, jobs):
 
 
 def test_spread_points_are_counted_and_labelled_four_at_a_time():
-    X = np.random.default_rng(0).uniform(size=(3001, 2))
+    X = np.random.default_rng(0).uniform(size=(9001, 2))
     run = agreeing_run(SCA(2, input_bits=7, temperature_bits=6, shape=(13, 16), capacity=WIDE_LATTICE), X)
     assert max(run.phase_cycles["load"], run.phase_cycles["predict"]) < 0.3 * len(X)
 

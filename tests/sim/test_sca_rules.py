@@ -4,8 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from inkcell.reference.sca import dense
+from inkcell.rtl.driver import Driver
+from inkcell.rtl.sca.job import plan_job
+from inkcell.rtl.sca.registers import register_table
+from inkcell.sim.compiled import CompiledLink
 from jobs import ODD_LATTICE, SERIAL_LATTICE, WIDE_LATTICE, agreeing_run
-from sca_jobs import GUARDED_LATTICE, guarded_job, islands_job
+from sca_jobs import FULL_LATTICE, guarded_job, islands_job
 
 
 @pytest.mark.parametrize(
@@ -23,11 +28,14 @@ def test_strays_piles_and_remote_islands(capacity, jobs):
     assert len(found) > 2
 
 
-@pytest.mark.parametrize(
+with_every_option = pytest.mark.parametrize(
     "capacity",
-    [GUARDED_LATTICE, pytest.param(replace(WIDE_LATTICE, guard=True, records=True), marks=pytest.mark.soak)],
+    [FULL_LATTICE, pytest.param(replace(WIDE_LATTICE, guard=True, records=True, fades=True), marks=pytest.mark.soak)],
     ids=["odd", "wide"],
 )
+
+
+@with_every_option
 def test_far_cells_and_records(capacity):
     shares = []
     for seed in range(120):
@@ -38,3 +46,31 @@ def test_far_cells_and_records(capacity):
         assert run.records == model.records_
         shares += [(model.cell_labels_ < 0).mean()] * model.status_.fitted
     assert {0, 1} < set(shares)
+
+
+@with_every_option
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_counts_fade_from_fit_to_fit(capacity):
+    driver, carried = Driver(CompiledLink(capacity), register_table(capacity)), []
+    for seed in range(60):
+        random = np.random.default_rng(seed)
+        model, X = [guarded_job, islands_job][seed % 2](random, capacity)
+        model.set_params(**model.fit(X).repeating_parameters()).fit(X)
+        frame, fading = X, {"memory": 0}
+        for _ in range(4):
+            job = plan_job(model, capacity)
+            job = replace(job, values=job.values | fading)
+            words = model.input_words(frame)
+            assert driver.fit(job, words, records=True) == model.status_, seed
+            assert driver.read_records(job)[1] == model.records_, seed
+            if not model.status_.fitted:
+                break
+            assert driver.read_table() == model.table_, seed
+            assert driver.cluster_sizes() == model.cluster_sizes_.tolist(), seed
+            assert {name: driver.read(name) for name in model.readings_} == model.readings_, seed
+
+            frame = X[random.integers(len(X), size=random.choice([1, len(X) // 2 + 1, len(X)]))]
+            fading = {"memory": int(random.choice([0, 1, 128, 200, 255])), "turn": int(random.integers(256))}
+            dense.fade(model, **fading)
+            carried.append(model.partial_fit(frame).n_carried_)
+    assert min(carried) == 0 and max(carried) > 512

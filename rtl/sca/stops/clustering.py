@@ -15,6 +15,7 @@ from ..basins.sorter import Sorter
 from ..basins.tally import Tally
 from ..basins.union_find import Merger, RootFinder
 from ..cell_items import CellItems
+from ..kept_counts import KeptCounts
 from ..reach import Reach
 from ..shapes import POINTS_BITS, ROOT_BITS, STEP_BITS, Shapes
 from .chooser import Chooser
@@ -41,6 +42,7 @@ class Clustering(Block):
     settings: Fields  # the core's
     geometry: data.View  # the lattice's cells and strides
     sizes: data.View  # the cells on each of its axes
+    points: Signal  # in the fit
     full_count: Signal  # the fit's
     pile: Signal  # the most points that could be a pile on the rim
     heat_steps: Signal  # that the heat ran for
@@ -56,6 +58,7 @@ class Clustering(Block):
     cluster: Signal  # selects one
     size: Signal  # the points of `cluster`, `RAM.READ_LATENCY` clocks later
     items: Notice  # in a core with records: each cell, before the job is done
+    kept: MemoryPort  # in a core that fades: each cell's count, from the end of the job on
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes
@@ -65,6 +68,7 @@ class Clustering(Block):
                 "settings": In(shapes.settings),
                 "geometry": In(shapes.geometry),
                 "sizes": In(shapes.sizes),
+                "points": In(POINTS_BITS),
                 "full_count": In(shapes.full_count),
                 "pile": In(POINTS_BITS),
                 "heat_steps": In(STEP_BITS),
@@ -80,6 +84,7 @@ class Clustering(Block):
                 "cluster": In(shapes.label),
                 "size": Out(POINTS_BITS),
                 "items": Out(shapes.items),
+                "kept": In(shapes.kept_reads),
             }
         )
 
@@ -101,12 +106,16 @@ class Clustering(Block):
         m.submodules.assigner = assigner = LabelAssigner(shapes)
         m.submodules.writer = writer = MapWriter(shapes)
 
-        # The options. Each has a job that needs the cells' points, and so runs before the flood.
-        reaches = [self._add_guard(m, judge, writer)] if shapes.capacity.guard else []
-        itemisers = [self._add_records(m, writer)] if shapes.capacity.records else []
+        # The options. Their jobs come first, while the cells still hold their points.
+        capacity = shapes.capacity
+        keepers = [self._keep_counts(m)] if capacity.records or capacity.fades else []
+        reaches = [self._add_guard(m, judge, writer)] if capacity.guard else []
+        itemisers = [self._add_records(m, writer)] if capacity.records else []
 
         # The users of each memory take turns.
-        optional = (block.read_cell for block in (*reaches, *itemisers))
+        for keeper in keepers:
+            share_reads(m, keeper.counts, self.kept, *(itemiser.counts for itemiser in itemisers))
+        optional = (block.read_cell for block in (*keepers, *reaches))
         share_reads(m, self.read, sorter.read, flooder.read, writer.read, *optional)
         share_writes(m, self.write, sorter.write, flooder.write)
         share_reads(m, queue.read, flooder.queue_read, *(reach.read for reach in reaches))
@@ -136,7 +145,7 @@ class Clustering(Block):
 
         # Without k, a clear merge is undone at once, so there can be any number. With k, it outranks all others.
         wiring.connect(m, merger.judge, judge.job)
-        m.d.sync += assign(judge, full_count=self.full_count, root_points=_rough_root(self.settings.frame_points))
+        m.d.sync += assign(judge, full_count=self.full_count, root_points=_rough_root(self.points))
         m.d.sync += judge.is_line.eq(Cat(stride == 1 for stride in self.geometry.strides).all())
         m.d.comb += assign(judge, restart=merger.restart, next_ring=merger.next_ring, pile=self.pile)
         m.d.comb += merger.undone.eq(automatic & judge.clear)
@@ -151,7 +160,7 @@ class Clustering(Block):
             m.d.sync += any_strong.eq(any_strong | (judge.strong & ~judge.clear))
         arrivals = flooder.arrivals
         m.d.comb += assign(void_test.taken, valid=arrivals.valid & arrivals.ready, key=arrivals.payload.key)
-        m.d.sync += assign(void_test, cells=self.geometry.cells, points=self.settings.frame_points)
+        m.d.sync += assign(void_test, cells=self.geometry.cells, points=self.points)
         m.d.sync += void_test.full_count.eq(self.full_count)
         m.d.sync += chooser.job.spare.eq(automatic & ~(any_strong & (any_clear | void_test.voids)))
 
@@ -174,9 +183,12 @@ class Clustering(Block):
         with m.FSM():
             with m.State("Idle"), m.If(self.job.go):
                 m.d.comb += merger.restart.eq(1)
-                m.next = "Copy counts" if itemisers else "Reach" if reaches else "Sort"
+                m.next = "Keep counts" if keepers else "Reach" if reaches else "Sort"
+            for keeper in keepers:
+                with call(m, "Keep counts", keeper.job):
+                    m.next = "Measure cells" if itemisers else "Reach" if reaches else "Sort"
             for itemiser in itemisers:
-                with call(m, "Copy counts", itemiser.job):
+                with call(m, "Measure cells", itemiser.job):
                     m.next = "Reach" if reaches else "Sort"
                 with m.State("Drain"), m.If(~itemiser.busy):
                     m.next = "Done"
@@ -212,6 +224,11 @@ class Clustering(Block):
             finish(m, self.job)
         return m
 
+    def _keep_counts(self, m: Module) -> KeptCounts:
+        m.submodules.keeper = keeper = KeptCounts(self._shapes)
+        m.d.sync += assign(keeper, cells=self.geometry.cells, persisting=~self.settings.coverage)
+        return keeper
+
     def _add_guard(self, m: Module, judge: Judge, writer: MapWriter) -> Reach:
         m.submodules.reach = reach = Reach(self._shapes)
         settings = self.settings
@@ -224,7 +241,7 @@ class Clustering(Block):
 
     def _add_records(self, m: Module, writer: MapWriter) -> CellItems:
         m.submodules.itemiser = itemiser = CellItems(self._shapes)
-        m.d.sync += assign(itemiser, cells=self.geometry.cells, sizes=self.sizes, persisting=~self.settings.coverage)
+        m.d.sync += itemiser.sizes.eq(self.sizes)
         wiring.connect(m, writer.mapped, itemiser.mapped)
         wiring.connect(m, itemiser.items, wiring.flipped(self.items))
         return itemiser

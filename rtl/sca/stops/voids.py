@@ -21,7 +21,7 @@ class VoidTest(Block):
 
     job: Job  # before the flood: find that step, dividing by repeated subtraction
     cells: Signal  # in the lattice
-    points: Signal  # in the fit frame
+    points: Signal  # in the fit
     full_count: Signal  # the fit's
     taken: Notice  # the key of each cell that the flood takes
     voids: Signal  # the answer, once the flood has settled
