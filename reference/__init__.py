@@ -9,10 +9,12 @@ from .sca.capacity import SCACapacity
 from .sca.estimator import SCA
 from .sparse.capacity import SparseCapacity
 from .status import Status
+from .stream.tracker import FrameResult, Tracker
 
 __all__ = [
     "SCA",
     "Fit",
+    "FrameResult",
     "HiDUALM",
     "HiDUALMCapacity",
     "InputError",
@@ -20,4 +22,5 @@ __all__ = [
     "SCACapacity",
     "SparseCapacity",
     "Status",
+    "Tracker",
 ]

@@ -16,21 +16,30 @@ from .hidualm.estimator import HiDUALM
 from .parameters import declared
 from .sca.estimator import SCA
 from .settings import CommonSettings
+from .stream.settings import StreamSettings
+from .stream.tracker import Tracker
 
 FORMAT = 4
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
 ALGORITHMS: dict[str, type[Clusterer]] = {model.algorithm: model for model in (HiDUALM, SCA)}
 DEFAULT_ALGORITHM = HiDUALM.algorithm
 
+_OF_STREAMS = ("tracks", "silent_tracks")  # sizes of a core that a file lists under [stream]
 _FORMAT_1_DEFAULTS = {"input_bits": 12}
 
 
 @dataclass(frozen=True)
 class Config:
-    """An unfitted model, and the names of the columns that its input range was taken from."""
+    """An unfitted model, the names of the columns that its input range was taken from, and any `[stream]`."""
 
     model: Clusterer
     columns: list[str] | None = None
+    stream: dict[str, Any] | None = None
+
+    @property
+    def tracker(self) -> Tracker | None:
+        """A new one for the model as it now is, if the file has a `[stream]`."""
+        return None if self.stream is None else Tracker(self.model, **self.stream)
 
 
 def load_config(source: str | Path) -> Config:
@@ -70,13 +79,19 @@ def spelt(parameters: Mapping[str, Any]) -> dict[str, Any]:
     return {name: words[name] if value is None else value for name, value in parameters.items()}
 
 
-def dump_config(model: Clusterer, columns: list[str] | None = None) -> str:
-    """The text of a file that gives this model again. Of a fitted one, it rebuilds the core and repeats the fit."""
+def dump_config(model: Clusterer | Tracker, columns: list[str] | None = None) -> str:
+    """The text of a file that gives this model again. Of a fitted one, it rebuilds the core and repeats the fit.
+
+    Of a tracker, it rebuilds the core and repeats the stream.
+    """
+    if isinstance(model, Tracker):
+        stream = {name: value for name, value in asdict(model.settings).items() if value is not None}
+        return dump_config(model.pinned().model, columns) + "\n" + tomli_w.dumps({"stream": stream})
     repeated = model.with_parameters(**model.repeating_parameters())
     parameters = _checked(repeated).values | {"n_clusters": repeated.n_clusters and int(repeated.n_clusters)}
     tables = {"format": FORMAT, "algorithm": model.algorithm, model.algorithm: spelt(parameters)}
     if model.is_fitted or model.capacity:
-        tables["core"] = asdict(model.core_capacity())
+        tables["core"] = {name: size for name, size in asdict(model.core_capacity()).items() if name not in _OF_STREAMS}
     inputs: dict[str, Any] = {"columns": columns} if columns else {}
     if repeated.input_range is not None:
         inputs["low"], inputs["high"] = (np.asarray(end, float).tolist() for end in repeated.input_range)
@@ -102,8 +117,8 @@ def _from_tables(tables: dict[str, Any]) -> Config:
     model = ALGORITHMS[algorithm]()
     for name in tables.keys() & model.get_params().keys():
         raise InputError(f"{name} belongs under [{algorithm}]")
-    _check_keys("key", tables, ["format", "algorithm", algorithm, "core", "input"])
-    for name in (algorithm, "core", "input"):
+    _check_keys("key", tables, ["format", "algorithm", algorithm, "core", "input", "stream"])
+    for name in (algorithm, "core", "input", "stream"):
         if not isinstance(tables.get(name, {}), dict):
             raise InputError(f"{name} must be a table, [{name}]")
     defaults = _FORMAT_1_DEFAULTS if version == 1 else {}
@@ -122,7 +137,10 @@ def _from_tables(tables: dict[str, Any]) -> Config:
     columns = ranges.get("columns")
     if columns is not None and not (isinstance(columns, list) and all(isinstance(name, str) for name in columns)):
         raise InputError("[input] columns must be a list of names")
-    return Config(model, columns)
+    if "stream" in tables:
+        _check_keys("[stream] key", tables["stream"], list(declared(StreamSettings)))
+        StreamSettings(**tables["stream"])
+    return Config(model, columns, tables.get("stream"))
 
 
 def _check_keys(kind: str, given: Collection[str], known: list[str]) -> None:

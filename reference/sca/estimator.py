@@ -19,6 +19,7 @@ from ..tables.sparse_cells import Axes
 from . import dense
 from .settings import Parameters, Settings
 
+_OF_ONE_LATTICE = ("n_steps_", "n_basins_", "n_on_rim_", "n_carried_", "scores_", "cells_", "hot_", "axes_", "range_")
 _MOST_SATURATED = 0.01  # of the rows of a later chunk, where the first chunk set the range
 
 
@@ -42,6 +43,9 @@ class Lattice(Protocol):
     def add(self, model: SCA, data: NDArray[Any]) -> tuple[Status, NDArray[np.int64], Extents]:
         """Count a chunk, and cluster all so far. Returns the status, and the clusters' sizes and extents."""
         ...
+
+    def fade(self, model: SCA, memory: int, turn: int) -> None:
+        """Replace each count by what `reference.fading` leaves of it."""
 
     def records(self, model: SCA) -> Records: ...
 
@@ -114,6 +118,7 @@ class SCA(Clusterer, Parameters):
     n_steps_: int
     n_basins_: int
     n_on_rim_: int
+    n_carried_: int
     scores_: NDArray[Any]
     cells_: Cells
     hot_: NDArray[np.bool_]
@@ -138,8 +143,8 @@ class SCA(Clusterer, Parameters):
         self._lattice.check_features(features)
 
     def _scaling(self, data: NDArray[Any], settings: Settings) -> Scaling:
-        for name in ("n_steps_", "n_basins_", "n_on_rim_", "scores_", "cells_", "hot_", "axes_", "range_", "n_points_"):
-            vars(self).pop(name, None)  # the last fit may have had the other lattice
+        for name in _OF_ONE_LATTICE:
+            vars(self).pop(name, None)  # the last fit may have had the other
         return self._lattice.scaling(self, data)
 
     def _learn(self, data: NDArray[Any]) -> None:
@@ -165,6 +170,20 @@ class SCA(Clusterer, Parameters):
             self.n_saturated_ = self.n_saturated_ + saturated
             self._conclude(*self._lattice.add(self, data))
         return self
+
+    def fit_fading(self, X: ArrayLike, memory: int, turn: int) -> Self:
+        """As `partial_fit`, after the counts so far have faded to `memory` 256ths. `turn` decides how they round."""
+        with self._all_or_nothing():
+            data = self._validated(X)
+            self._lattice.fade(self, memory, turn)
+            self.n_saturated_, _ = self._lattice.outside(self, data)
+            self._conclude(*self._lattice.add(self, data))
+        return self
+
+    def count_outside(self, X: ArrayLike) -> int:
+        """How many rows lie outside the fit's range."""
+        data = self._validated(X)
+        return round(self._lattice.outside(self, data)[1] * len(data))
 
     @property
     def readings_(self) -> dict[str, int]:

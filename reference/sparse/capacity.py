@@ -44,6 +44,8 @@ class SparseCapacity(Capacity):
         The hash table has `ways` memories of `way_rows` rows for each cell of a block. 0 chooses enough for `cells`.
     wraps
         Whether an axis can have a period.
+    fades
+        Whether a fit can start from the faded counts of the one before, as in a stream with a `memory`.
     bus_words
         16-bit words per beat of the input stream, a power of two. 0 chooses a point's worth.
     front_end, user_bits, records
@@ -65,6 +67,7 @@ class SparseCapacity(Capacity):
     way_rows: int = 0
     wraps: bool = True
     bus_words: int = 0
+    fades: bool = False
     records: bool = field(default=True, kw_only=True)
     guard: bool = field(default=True, kw_only=True)
 
@@ -83,7 +86,8 @@ class SparseCapacity(Capacity):
         rows = max(BLOCK_RAM_ROWS, next_power_of_two(-(-self.cells // (colours * _CELLS_PER_ROW))))
         self._settle("way_rows", 2, MAX_WAY_ROWS, rows, power_of_two=True)
         self._settle("ways", 1, MAX_WAYS, ways_for(self.cells, colours * self.way_rows))
-        self._settle_flag("wraps")
+        for name in ("wraps", "fades"):
+            self._settle_flag(name)
         self._settle_bus(self.features, next_power_of_two(self.features))
         if self.point_lanes > 1:
             raise InputError("a core for sparse cells has only one point lane")

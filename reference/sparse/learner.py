@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ..capacity import next_power_of_two
 from ..errors import InputError
 from ..extents import Extents, extents_of
+from ..fading import faded
 from ..front_end import FrontEnd
 from ..kernels import Pieces, in_threads
 from ..labeller_capacity import MAX_CLUSTERS
@@ -91,6 +92,11 @@ def add(model: SCA, data: NDArray[Any]) -> tuple[Status, NDArray[np.int64], Exte
     else:
         extents = extents_of(data, labels, clusters, model.quantiser_.periods, model.quantiser_.low)
     return _status(model), sizes, extents
+
+
+def fade(model: SCA, memory: int, turn: int) -> None:
+    counts = faded(_held(model), memory, np.bitwise_xor.reduce(model.cells_, axis=1).astype(np.int64) + turn)
+    model.cells_, model.counts_ = model.cells_[counts > 0], counts[counts > 0]
 
 
 def _count(model: SCA, data: NDArray[Any], numbers: NDArray[np.int64]) -> tuple[Distinct, list[tuple[slice, Any]]]:

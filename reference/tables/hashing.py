@@ -118,11 +118,10 @@ class Hashing:
 
     def rows(self, keys: NDArray[np.uint8]) -> NDArray[np.int64]:
         """[item, way]"""
-        keys = np.pad(keys, ((0, 0), (0, max(self.cell_key_bits, self.row_bits) - keys.shape[1])))
-        tags, rows = keys[:, self.row_bits :], np.zeros((len(keys), self.ways), np.int64)
-        for way, bit in np.ndindex(self.ways, self.row_bits):
-            rows[:, way] |= (keys[:, bit] ^ _parity(tags, self.row_taps(way, bit))) << bit
-        return rows
+        sums = keys.astype(np.float32) @ _row_matrix(self)[: keys.shape[1]]
+        return (sums.astype(np.int64) & 1).reshape(len(keys), self.ways, self.row_bits) @ (
+            1 << np.arange(self.row_bits)
+        )
 
     def ways_taken(self, homes: Homes) -> NDArray[np.int64] | None:
         """The way of each item, if they come in this order. None if one finds no room."""
@@ -152,6 +151,16 @@ class Hashing:
         """For each axis, [cell, bit]. Axes that the cells lack have place 0."""
         places = np.pad(cells, ((0, 0), (0, self.axes - cells.shape[1])))
         return [(column[:, None] >> np.arange(self.place_bits) & 1).astype(np.uint8) for column in places.T]
+
+
+@cache
+def _row_matrix(hashing: Hashing) -> NDArray[np.float32]:
+    """[bit of a key, bit of a way's row]: 1 where the one is added to the other."""
+    bits = hashing.row_bits
+    matrix = np.zeros((max(hashing.cell_key_bits, bits), hashing.ways, bits), np.float32)
+    for way, bit in np.ndindex(hashing.ways, bits):
+        matrix[[bit, *(bits + tap for tap in hashing.row_taps(way, bit))], way, bit] = 1
+    return matrix.reshape(len(matrix), -1)
 
 
 def _parity(bits: NDArray[np.uint8], tapped: tuple[int, ...]) -> NDArray[np.int64]:

@@ -1,0 +1,170 @@
+"""How a cluster keeps its identity from one fit to the next. docs/streams.md has the rules in words.
+
+A *track* holds one identity, in the slot `identity % tracks`. Its *witnesses* are a few of the points that it labelled
+in the latest frame that was learnt from. The next fit labels those, and the track claims the cluster that most get.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..records import Records
+from ..tables import UNLABELLED, Table
+
+IDENTITY_BITS = 15  # a label is a signed 16-bit word
+WITNESSES = 8
+HEARD_BITS = 20  # of the count of a track's points in a frame, which stops at its highest
+MARGIN_SHIFT = 1  # a silent track's box grows by half its width on each side
+
+Words = NDArray[np.int64]
+
+
+def witness_place(before: int) -> int:
+    """Which witness a point becomes, if its track has had so many `before` it in the frame.
+
+    The first eight take a place each. From then on, four places share each doubling of the count, so the witnesses
+    lie spread over the last three quarters of the points, however many there turn out to be.
+
+    >>> [witness_place(before) for before in (0, 7, 8, 10, 15, 16, 31, 32)]
+    [0, 7, 4, 5, 7, 0, 3, 4]
+    """
+    if before < WITNESSES:
+        return before
+    exponent = before.bit_length() - 1
+    return exponent % 2 * 4 + (before >> exponent - 2) % 4
+
+
+def _last_of_each_place(points: int) -> dict[int, int]:
+    """By place, the last of a track's points that takes it. Two doublings of the count reach every place."""
+    last, before = {}, 0 if points <= 4 * WITNESSES else 1 << min(points.bit_length(), HEARD_BITS) - 3
+    while before < points:
+        step = 1 if before < WITNESSES else 1 << before.bit_length() - 3
+        before = points if before + step >= 2**HEARD_BITS else min(before + step, points)
+        last[witness_place(min(before, 2**HEARD_BITS) - 1)] = before - 1
+    return last
+
+
+class Box(NamedTuple):
+    """On an axis where low > high, it crosses the wrap."""
+
+    lows: Words
+    highs: Words
+
+    @classmethod
+    def around(cls, lows: Words, highs: Words, periods: Words, full_scale: int) -> Box:
+        """A cluster's bounds, with a margin. An axis that the margin would take all the way round gets none."""
+        widths = highs - lows + periods * (lows > highs)
+        margins = widths >> MARGIN_SHIFT
+        margins[(periods > 0) & (widths + 2 * margins >= periods)] = 0
+        lows, highs, circles = lows - margins, highs + margins, np.maximum(periods, 1)
+        return cls(*(np.where(periods, ends % circles, ends.clip(0, full_scale)) for ends in (lows, highs)))
+
+    def holds(self, words: Words) -> NDArray[np.bool_]:
+        above, below = words >= self.lows, words <= self.highs
+        return np.asarray(np.where(self.lows > self.highs, above | below, above & below).all(axis=1))
+
+
+@dataclass(frozen=True)
+class Track:
+    identity: int
+    box: Box  # round its latest cluster
+    witnesses: Words = field(default_factory=lambda: np.empty((0, 0), np.int64))
+    heard: int = 0  # its points in the latest frame that was learnt from
+    silent: int = 0  # fits in a row in which it had no cluster
+
+
+@dataclass(frozen=True)
+class Roster:
+    """All that a labeller needs, beside a table, to give identities."""
+
+    of_clusters: NDArray[np.int64]  # each cluster's identity, or −1 if no slot was free
+    boxes: list[tuple[int, Box]]  # of silent tracks. The first that holds a point gives it its identity
+    present: list[int]  # every identity, and those that have just gone, in the order of their slots
+    new: frozenset[int]
+    gone: frozenset[int]
+
+    @classmethod
+    def empty(cls) -> Roster:
+        return cls(np.empty(0, np.int64), [], [], frozenset(), frozenset())
+
+    def identities(self, labels: NDArray[np.int64], words: Words, full_scale: int) -> NDArray[np.int64]:
+        """Of points to which the table gave these `labels`."""
+        identities = np.append(self.of_clusters, UNLABELLED)[labels]
+        strays = np.flatnonzero(labels == UNLABELLED)
+        strays = strays[((words[strays] > 0) & (words[strays] < full_scale)).all(axis=1)]  # no mark is in a box
+        for identity, box in reversed(self.boxes):
+            identities[strays[box.holds(words[strays])]] = identity
+        return identities
+
+
+class Tracks:
+    """The learner's side: it hears each frame that is learnt from, and then makes the `Roster` of that frame's fit."""
+
+    def __init__(self, slots: int, boxes: int, patience: int) -> None:
+        self._slots, self._boxes, self._patience = slots, boxes, patience
+        self._tracks: dict[int, Track] = {}  # by slot
+        self._next_identity = 0
+        self.untracked = 0  # clusters so far that found no free slot
+
+    def hear(self, identities: NDArray[np.int64], words: Words) -> None:
+        """A track that has no point in this frame keeps its witnesses."""
+        order = np.argsort(identities.astype(np.int16), kind="stable")
+        ordered = identities[order]
+        for slot, track in self._tracks.items():
+            own = order[slice(*np.searchsorted(ordered, [track.identity, track.identity + 1]))]
+            last = _last_of_each_place(len(own))
+            witnesses = words[own[[last[place] for place in sorted(last)]]] if last else track.witnesses
+            self._tracks[slot] = replace(track, witnesses=witnesses, heard=min(len(own), 2**HEARD_BITS - 1))
+
+    def follow(self, table: Table, records: Records, periods: Words, input_bits: int) -> Roster:
+        """Give each of a new fit's clusters a track."""
+        claims, tracks = self._claims(table, input_bits), self._tracks
+        of_clusters, new = np.full(len(records), UNLABELLED), set()
+        for cluster in range(len(records)):
+            box = Box.around(records.lows[cluster], records.highs[cluster], periods, 2**input_bits - 1)
+            if cluster in claims:
+                track = replace(claims[cluster], box=box, silent=0)
+            elif len(tracks) < self._slots:
+                track = Track(self._fresh_identity(), box)
+                new.add(track.identity)
+            else:
+                self.untracked += 1
+                continue
+            tracks[track.identity % self._slots], of_clusters[cluster] = track, track.identity
+
+        present, placed = [tracks[slot].identity for slot in sorted(tracks)], set(of_clusters.tolist())
+        boxes, gone = [], set()
+        for slot in sorted(slot for slot, track in tracks.items() if track.identity not in placed):
+            track = tracks.pop(slot)
+            if track.silent < self._patience:
+                tracks[slot] = replace(track, silent=track.silent + 1)
+                boxes.append((track.identity, track.box))
+            else:
+                gone.add(track.identity)
+        return Roster(of_clusters, boxes[: self._boxes], present, frozenset(new), frozenset(gone))
+
+    def _claims(self, table: Table, input_bits: int) -> dict[int, Track]:
+        """By cluster, the track that keeps it: of those that claim it, the one heard most, and then the lowest slot."""
+        claimants = [track for _, track in sorted(self._tracks.items()) if len(track.witnesses)]
+        if not claimants:
+            return {}
+        witnesses = np.vstack([track.witnesses for track in claimants], dtype=np.float64)
+        labels = np.empty(len(witnesses), np.int64)
+        table.label(witnesses, input_bits, labels)
+        claims: dict[int, Track] = {}
+        ends = np.cumsum([len(track.witnesses) for track in claimants])
+        for track, votes in zip(claimants, np.split(labels, ends[:-1]), strict=True):
+            for cluster, _ in Counter(votes[votes != UNLABELLED].tolist()).most_common(1):  # of equals, the first
+                if cluster not in claims or track.heard > claims[cluster].heard:
+                    claims[cluster] = track
+        return claims
+
+    def _fresh_identity(self) -> int:
+        """They count up and wrap, and pass over any whose slot is taken."""
+        while True:
+            identity, self._next_identity = self._next_identity, (self._next_identity + 1) % 2**IDENTITY_BITS
+            if identity % self._slots not in self._tracks:
+                return identity
