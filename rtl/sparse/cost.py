@@ -40,7 +40,7 @@ def bounds(settings: Settings, capacity: SparseCapacity) -> Bounds:
     burst, label = capacity.bus_words * intake.clocks + _SHELL_CLOCKS, max(intake.clocks, windows)
     draining = _labeller_latency(capacity) + _SHELL_CLOCKS
     return Bounds(
-        setup=capacity.way_rows + 2 * _SHELL_CLOCKS,
+        setup=capacity.way_rows + 2 * _SHELL_CLOCKS + capacity.fades * (capacity.cells + _PASS_CLOCKS),
         load=intake.clocks,
         load_wait=burst,
         fit=fit + capacity.records * Shapes(capacity).tallies.most_clocks,

@@ -1,5 +1,7 @@
 """The learner of sparse cells: the course of a fit, and the passes over the list of occupied cells."""
 
+from functools import reduce
+from operator import xor
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
@@ -8,6 +10,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...reference.status import Status
 from ..block import Block, Fields, Job, Notice, after, assign, call, job, notice, register, select
+from ..fading import fade
 from ..labellers.sparse.axes import ABOVE, OWN, axes_layout, locate, look_aside, settle_axis
 from ..labellers.sparse.hash_table import HashTable, probes, share_probes
 from ..labellers.sparse.labeller import SparseReads, sparse_reads
@@ -27,14 +30,14 @@ from .updater import Change, Updater
 
 
 class Pass(enum.Enum, shape=3):
-    """What is being done, in the order of a fit. All but the first go over the list."""
+    """What is being done, in the order of a fit."""
 
-    LOAD = 0  # count each point in its cell, and list the cell if it is new
+    LOAD = 0  # count each point in its cell, and list the cell if it is new. What is left of faded cells comes first
     HEAT = 1  # add up each cell's neighbours. The list then has the counts, so the table is emptied
     MARK = 2  # put each hot cell in its block
     LINK = 3  # join each hot cell's block to those that touch the cell
     NUMBER = 4  # replace each block's number by its cluster's label
-    TALLY = 5  # label each cell as the labeller would, and tally it. The list then begins with a cell of each block
+    TALLY = 5  # label each cell as the labeller would, and tally it
     READ = 6  # look up one block, for the host
 
 
@@ -114,12 +117,14 @@ class Learner(Block):
         linking = self._link(m, windows)
         tallying = self._tally(m, windows)
 
-        self._request_updates(m, loading)
-        self._write_list(m, heating, tallying)
-        working, busy = [visits.valid, *(each.busy for each in (loading, heating, linking, tallying))], Signal()
+        fading = self._fade(m)
+
+        self._request_updates(m, loading, fading)
+        self._write_list(m, heating)
+        working, busy = [visits.valid, *(each.busy for each in (loading, fading, heating, linking, tallying))], Signal()
         m.d.sync += busy.eq(Cat(working).any())
         m.d.sync += self._list.draining.eq(busy | updater.busy | self._union_find.busy)
-        self._run(m, loading)
+        self._run(m)
         return m
 
     def _branch(self, p: Pipeline, name: str, taken: Value) -> Pipeline:
@@ -159,6 +164,17 @@ class Learner(Block):
         p.keep(~p.outside)
         return p
 
+    def _fade(self, m: Module) -> Pipeline:
+        """A pipeline that ends with each `cell` of the last fit that outlives its fading, and its `faded` count."""
+        visits, fades = self._list.visits, self._shapes.capacity.fades
+        p = Pipeline(m, "fade", visits.valid & self._doing[Pass.LOAD] & fades, cell=visits.entry.cell)
+        if fades:
+            p.ungate()
+            fade(p, visits.entry.count, self.settings.memory, reduce(xor, p.cell) + self.settings.turn)
+            p.step(is_left=p.faded != 0)
+            p.keep(p.is_left)
+        return p
+
     def _link(self, m: Module, windows: Pipeline) -> Pipeline:
         """Give each window's links to the union-find. Two blocks see each other, so only the higher one links."""
         p = self._branch(windows, "link", self._doing[Pass.LINK])
@@ -180,7 +196,7 @@ class Learner(Block):
         m.d.sync += assign(union_find.plant, valid=result.valid & result.fresh & self._doing[Pass.MARK])
         m.d.sync += union_find.plant.block.eq(result.number)
         m.d.sync += assign(union_find.visit, valid=visits.valid & visits.entry.leads & self._doing[Pass.NUMBER])
-        m.d.sync += union_find.visit.entry.eq(visits.entry)
+        m.d.sync += assign(union_find.visit, entry=visits.entry, index=visits.index)
         p.step()  # so that `busy` covers the union-find's own
         return p
 
@@ -203,7 +219,7 @@ class Learner(Block):
         m.d.comb += self.cluster_size.eq(sizes.watch(self.cluster))
         return p
 
-    def _request_updates(self, m: Module, loading: Pipeline) -> None:
+    def _request_updates(self, m: Module, loading: Pipeline, fading: Pipeline) -> None:
         doing, request, visits, labelled = (
             self._doing,
             self._updater.request,
@@ -212,15 +228,20 @@ class Learner(Block):
         )
         listed = visits.valid & (doing[Pass.MARK] & visits.entry.hot | doing[Pass.READ])
         m.d.sync += assign(
-            request, valid=loading.valid | listed | labelled.valid, index=visits.index, label=labelled.label
+            request,
+            valid=loading.valid | fading.valid | listed | labelled.valid,
+            index=visits.index,
+            label=labelled.label,
         )
         m.d.sync += request.entry.eq(Mux(doing[Pass.NUMBER], labelled.entry, visits.entry))
         with m.If(doing[Pass.LOAD]):
-            m.d.sync += request.entry.cell.eq(loading.cell)
+            m.d.sync += assign(request.entry, cell=loading.cell, count=0)
+        if self._shapes.capacity.fades:
+            with m.If(fading.valid):  # the request itself counts as one of its points
+                m.d.sync += assign(request.entry, cell=fading.cell, count=fading.faded - 1)
 
-    def _write_list(self, m: Module, heating: Pipeline, tallying: Pipeline) -> None:
+    def _write_list(self, m: Module, heating: Pipeline) -> None:
         doing, write, result = self._doing, self._list.write, self._updater.result
-        leaders = register(len(write.addr), "leaders")  # that have been moved to the front
         m.d.sync += assign(write, en=0, addr=result.index, data=result.entry)
         with m.If(doing[Pass.LOAD]):
             m.d.sync += [*assign(write, en=result.valid & result.fresh, addr=result.number), self.hot_cells.eq(0)]
@@ -229,12 +250,9 @@ class Learner(Block):
             m.d.sync += assign(write.data, cell=heating.entry.cell, count=heating.count, hot=heating.hot, leads=0)
             m.d.sync += self.hot_cells.eq(self.hot_cells + (heating.valid & heating.hot))
         with m.If(doing[Pass.MARK]):
-            m.d.sync += [write.en.eq(result.valid & result.fresh), write.data.leads.eq(1), leaders.eq(0)]
-        with m.If(doing[Pass.TALLY]):
-            leading = tallying.valid & tallying.entry.leads
-            m.d.sync += [*assign(write, en=leading, addr=leaders, data=tallying.entry), leaders.eq(leaders + leading)]
+            m.d.sync += [write.en.eq(result.valid & result.fresh), write.data.leads.eq(1)]
 
-    def _run(self, m: Module, loading: Pipeline) -> None:
+    def _run(self, m: Module) -> None:
         capacity, updater, union_find = self._shapes.capacity, self._updater, self._union_find
         m.submodules.readback = readback = Readback(self._shapes)
         wiring.connect(m, wiring.flipped(self.port), readback.port)
@@ -245,9 +263,11 @@ class Learner(Block):
         )
 
         scan = self._list.scan
-        m.d.comb += assign(scan, first=Mux(self._doing[Pass.READ], readback.fetch.block, 0))
+        m.d.comb += assign(scan, first=Mux(self._doing[Pass.READ], union_find.index, 0))
         m.d.comb += assign(scan, count=Mux(self._doing[Pass.READ], 1, self.cells))
         m.d.comb += self.clusters.eq(union_find.clusters)
+
+        has_counts = Signal(name="has_counts")  # the list holds those of the last fit
 
         def begin(following: Pass) -> None:
             m.d.sync += self._pass.eq(following)
@@ -272,11 +292,20 @@ class Learner(Block):
                 with m.If(self.join.go):
                     m.next = "Empty"
                 with m.If(readback.fetch.go):
-                    begin(Pass.READ)
+                    m.next = "Recall"
 
             with call(m, Pass.LOAD.name, self._table.clear):
                 m.d.comb += [updater.restart.eq(1), union_find.restart.eq(1)]
-                m.d.sync += [self.open.eq(1), self.rows.ready.eq(1), self.failure.eq(0)]
+                m.d.sync += [self.failure.eq(0), has_counts.eq(0)]
+                m.next = "Open"
+                if capacity.fades:
+                    with m.If(has_counts):
+                        m.next = "Fade"
+            if capacity.fades:
+                with call(m, "Fade", scan):
+                    m.next = "Open"
+            with m.State("Open"):
+                m.d.sync += [self.open.eq(1), self.rows.ready.eq(1)]
                 m.next = "Take"
             with m.State("Take"), m.If(self.rows.valid & self.rows.payload.last):
                 m.d.sync += [self.open.eq(0), self.rows.ready.eq(0)]
@@ -291,6 +320,7 @@ class Learner(Block):
                     m.d.sync += [self.cells.eq(0), self.failure.eq(Status.CELLS_FULL)]
 
             with passing(Pass.HEAT):
+                m.d.sync += has_counts.eq(1)
                 m.next = "Done"
 
             with call(m, "Empty", self._table.clear):
@@ -309,6 +339,8 @@ class Learner(Block):
             with passing(Pass.TALLY):
                 m.next = "Done"
 
+            with call(m, "Recall", union_find.recall, block=readback.fetch.block):
+                begin(Pass.READ)
             with passing(Pass.READ):
                 m.next = "Done"
             with m.State("Done"):

@@ -4,6 +4,7 @@ from ...reference.sca.settings import MAX_MIN_POINTS
 from ...reference.sparse.capacity import SparseCapacity
 from ...reference.status import Status
 from ..common_registers import size_of, with_common_registers
+from ..fading import fading_registers
 from ..labellers.images import most_words
 from ..registers import Register, reading, setting
 from .shapes import Shapes
@@ -28,6 +29,8 @@ def register_table(capacity: SparseCapacity) -> list[Register]:
         size_of(capacity, "ways", 0x5C),
         size_of(capacity, "way_rows", 0x70),
         size_of(capacity, "wraps", 0x74, "can_wrap"),
+        size_of(capacity, "fades", 0x1F18),
+        *fading_registers(capacity.fades),
         setting(0x88, "min_points", "what a hot cell and its neighbours hold", 1, most_points),
         setting(0x100, "shifts", "a cell is 2^shift words long on each axis", 1, bits - 1, **each, reset=bits - 1),
         setting(0x120, "last_words", "each axis's highest word that has a cell, or its period", 1, 2**bits - 2, **each),

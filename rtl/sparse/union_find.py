@@ -7,7 +7,7 @@ from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
 from ...reference.capacity import next_power_of_two
-from ..block import Block, Notice, assign, lowest, net, notice, register, select
+from ..block import Block, Job, Notice, assign, job, lowest, net, notice, register, select
 from ..pipeline import Pipeline, Skid
 from ..ram import RAM, queue
 from .shapes import Shapes
@@ -23,14 +23,17 @@ class UnionFind(Block):
     what it was and the low block. If it was neither of the two, that old parent and the low block make a new link,
     which goes round again. No step waits for another, so several links are in the ring at once.
 
-    The three inputs take turns, each for a whole pass.
+    The inputs take turns, each for a whole pass. A visit ends a block's need of its parent, so that word then
+    remembers where the list has the block's first hot cell.
     """
 
     plant: Notice  # a new `block`, which is its own parent
     window: Notice  # the `own` block, and the `numbers` of a window's. Those that are `linked` are lower, and touch it
     room: Signal  # if this is high, `lead` more windows can come
-    visit: Notice  # for each block in turn, the `entry` of its first hot cell
+    visit: Notice  # for each block in turn, the `entry` of its first hot cell, and that entry's `index`
     labelled: Notice  # that `entry`, its cluster's `label`, and whether the cluster is `new`
+    recall: Job  # after the visits: give the index that came with this `block`
+    index: Signal  # that index, from `recall.done` on
     restart: Signal  # a pulse, before the visits
     clusters: Signal  # after them
     busy: Signal  # a clock late: some input is still being worked on
@@ -44,7 +47,9 @@ class UnionFind(Block):
                 "plant": In(notice(block=blocks)),
                 "window": In(notice(**self._window)),
                 "room": Out(1),
-                "visit": In(notice(entry=shapes.entry)),
+                "visit": In(notice(entry=shapes.entry, index=range(shapes.capacity.cells))),
+                "recall": In(job(block=blocks)),
+                "index": Out(range(shapes.capacity.cells)),
                 "labelled": Out(notice(entry=shapes.entry, label=shapes.table.label_bits, new=1)),
                 "restart": In(1),
                 "clusters": Out(range(len(blocks) + 1)),
@@ -61,23 +66,31 @@ class UnionFind(Block):
         with m.If(self.visit.valid):
             m.d.sync += visited.eq(visited + 1)
 
-        sources = [again, links.valid & ~again, self.plant.valid, self.visit.valid]
+        recalling, recalled = Signal(name="recalling"), Signal(name="recalled")
+        m.d.sync += [recalling.eq(self.recall.go & ~recalled), recalled.eq(self.recall.go)]
+
+        sources = [again, links.valid & ~again, self.plant.valid, self.visit.valid, recalling]
+        word = range(self._shapes.capacity.cells)
         p = Pipeline(m, "ring", Cat(sources).any())
         p.ungate()
         p.step(
-            high=select(sources, [next_high, links.payload.high, self.plant.block, visited]),
-            low=select(sources, [next_low, links.payload.low, self.plant.block, visited]),  # a visit lowers nothing
-            planting=self.plant.valid,
+            high=select(sources, [next_high, links.payload.high, self.plant.block, visited, self.recall.block]),
+            low=select(sources, [next_low, links.payload.low, self.plant.block, self.visit.index, len(word) - 1]),
+            overwrites=self.plant.valid | self.visit.valid,
             visiting=self.visit.valid,
+            recalling=recalling,  # it offers the highest index, and so lowers nothing
             entry=self.visit.entry,
         )
-        parents = RAM(m, "parents", range(blocks), blocks)
-        parents.update(p, p.high, lambda old: Mux(p.planting | (p.low < old), p.low, old))
+        parents = RAM(m, "parents", word, blocks)
+        parents.update(p, p.high, lambda old: Mux(p.overwrites | (p.low < old), p.low, old))
         p.drop("address", "older", "same", "updated")
         p.step(parent=p.old, is_root=p.old == p.high, is_low=p.old == p.low, is_lower=p.old < p.low)
 
-        m.d.sync += again.eq(p.valid & ~p.planting & ~p.visiting & ~p.is_root & ~p.is_low)
+        m.d.sync += again.eq(p.valid & ~p.overwrites & ~p.recalling & ~p.is_root & ~p.is_low)
         m.d.sync += [next_high.eq(Mux(p.is_lower, p.low, p.parent)), next_low.eq(Mux(p.is_lower, p.parent, p.low))]
+        m.d.sync += self.recall.done.eq(p.valid & p.recalling)
+        with m.If(p.valid):
+            m.d.sync += self.index.eq(p.parent)
 
         p.keep(p.visiting)
         p.only("high", "parent", "is_root", "entry")
@@ -94,7 +107,9 @@ class UnionFind(Block):
             m.d.sync += self.clusters.eq(self.clusters + 1)
         p.step(next_label=self.clusters[: shapes.table.label_bits])
         labels = RAM(m, "labels", shapes.table.label_bits, shapes.capacity.blocks)
-        labels.update(p, p.parent, lambda of_parent: Mux(p.is_root, p.next_label, of_parent), into=p.high)
+        labels.update(
+            p, p.parent[: len(p.high)], lambda of_parent: Mux(p.is_root, p.next_label, of_parent), into=p.high
+        )
         p.step(label=p.updated)
         m.d.comb += assign(self.labelled, valid=p.valid, entry=p.entry, label=p.label, new=p.is_root)
 

@@ -16,7 +16,7 @@ from .shapes import Shapes
 
 
 class Change(enum.Enum, shape=2):
-    COUNT = 0  # add a point to the cell
+    COUNT = 0  # add a point to the cell. In a core that fades, a new cell first gets the entry's count
     MARK = 1  # the cell is hot: set its bit in its block, which takes the next number if it is new
     RELABEL = 2  # replace the number of the cell's block by a label
     NONE = 3  # only read the cell's block
@@ -85,7 +85,7 @@ class Updater(Block):
         decisions = [register(decision, f"decision{age}") for age in range(ahead - 1)]  # the latest first
         m.d.sync += [older.eq(newer) for newer, older in pairwise(decisions)]
         self._compare(m, comparing, ahead, p.latency)
-        self._merge(p, comparing, decisions)
+        self._merge(p, comparing, decisions, doing[Change.COUNT])
         self._decide(m, p, decisions[0], doing)
         assert ahead == p.latency - probed_at + HashTable.WRITE_LATENCY - 1
 
@@ -119,16 +119,18 @@ class Updater(Block):
         p.step(same=Cat(same), shares=shares)
         p.step(same_as_last=p.same[0], nearest_same=lowest(p.same[1:]), known=p.same[1:].any())
 
-    def _merge(self, p: Pipeline, compared: Pipeline, decisions: list[Any]) -> None:
+    def _merge(self, p: Pipeline, compared: Pipeline, decisions: list[Any], counting: Value) -> None:
         """A stage that takes in what has been decided for all the requests ahead but the nearest."""
         shares_last, *shares = compared.shares
         handed = decisions[0].shape()(select(list(compared.nearest_same), decisions))
-        blocked = p.blocked
+        blocked, stored = p.blocked, p.payload
+        if self._shapes.capacity.fades:
+            stored |= Mux(counting, p.entry.count, 0)
         for shared, decision in zip(shares, decisions, strict=True):
             blocked |= shared & decision.way
         p.step(
             blocked=Mux(compared.known, ~handed.way, blocked),
-            payload=Mux(compared.known, handed.payload, p.payload),
+            payload=Mux(compared.known, handed.payload, stored),
             fresh=~compared.same_as_last & ~compared.known & (p.payload == 0),
             same_as_last=compared.same_as_last,
             shares_last=shares_last,

@@ -18,7 +18,7 @@ FAULTS = {
         "sparse/updater.py", "Mux(p.same_as_last, decision.payload, p.payload)", "p.payload", UPDATER
     ),
     "forward: an earlier count": Fault(
-        "sparse/updater.py", "Mux(compared.known, handed.payload, p.payload)", "p.payload", UPDATER
+        "sparse/updater.py", "Mux(compared.known, handed.payload, stored)", "stored", UPDATER
     ),
     "forward: a way just taken": Fault("sparse/updater.py", "blocked |= shared & decision.way", "pass", JOBS),
     "comparison: lent bits": Fault(

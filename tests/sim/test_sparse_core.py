@@ -16,7 +16,7 @@ from sparse_jobs import ODD_SPARSE, random_sparse_core, random_sparse_runs
 from timing import time_job
 
 PLAIN = SCA(cell_size=1, min_points=1, input_range=(0, 31), input_bits=9, capacity=ODD_SPARSE)
-BENCHED = replace(ODD_SPARSE, features=3, ways=2, front_end=False)
+BENCHED = replace(ODD_SPARSE, features=3, front_end=False)
 
 
 def bench_for(name):
