@@ -17,6 +17,7 @@ from .cost import dsps_for
 from .deep_ram import choose
 from .pipeline import Pipeline, Skid
 from .ram import RAM, queue
+from .tallies import combined, is_in_first_half, take_narrower_view, tally_layout, tally_of_one, within_period
 
 _QUEUE_CLOCKS = 12  # more than from a triple's entry into the queue until its room there is known to be free
 _UNCOUNTED = 2  # triples that can be asked for before `room` shows it
@@ -61,21 +62,9 @@ class TallySizes:
         return min(WORD_BITS, self.coordinate_bits + self.max_shift)
 
     @property
-    def axis_tally(self) -> data.StructLayout:
-        """What is kept of one feature. Lows are inverted, so that all zeros is empty and extremes are maxima.
-
-        The items of a period's first half move up by a period in a cluster that crosses the wrap. Its low is then
-        that of the second half, its high is that of the first, and its sum grows by the first half's weight.
-        """
-        bits = self.coordinate_bits
-        fields = {"sum": self.count_bits + bits + self.spans, "not_low": bits, "high": bits}
-        halves = {"first_weight": self.count_bits, "second_not_low": bits, "first_high": bits}
-        return data.StructLayout(fields | halves if self.wraps else fields)
-
-    @property
     def tally(self) -> data.StructLayout:
         """A word of the memory: one row of one cluster."""
-        return data.StructLayout({"count": self.count_bits, "axes": data.ArrayLayout(self.axis_tally, self.lanes)})
+        return tally_layout(self.lanes, self.coordinate_bits, self.count_bits, self.spans, self.wraps)
 
     @property
     def luts(self) -> int:
@@ -165,7 +154,7 @@ class Statistics(Block):
             **{name: sweep[name] for name in ("clears", "part", "lane", "last")},
         )
         tallies = RAM(m, "tallies", sizes.tally, sizes.depth)
-        tallies.update(p, p.place, lambda old: Mux(p.clears, 0, self._combined(m, old, p.addend)))
+        tallies.update(p, p.place, lambda old: Mux(p.clears, 0, combined(m, old, p.addend)))
 
         p.keep(p.part != _Part.NONE)
         p.only("old", "part", "lane", "last")
@@ -183,33 +172,15 @@ class Statistics(Block):
         p.step(
             address=(times(p.label, sizes.rows) + p.row)[: (sizes.depth - 1).bit_length()],
             middles=[p.lows[n] + p.highs[n] if sizes.spans else p.lows[n] for n in lanes],  # with spans, doubled
-            in_first_half=[p.lows[n].shift_left(1) < held.periods[n] for n in lanes],
+            in_first_half=[is_in_first_half(p.lows[n], held.periods[n]) for n in lanes],
         )
         if sizes.weight_bits > 1:
             multiply(p, **{f"sum{n}": (p.middles[n], p.weight) for n in lanes})
         else:
             p.let(**{f"sum{n}": p.middles[n] for n in lanes})
-
-        tally = Signal(sizes.tally, name="item_tally")
-        m.d.comb += tally.count.eq(p.weight)
-        for n, axis in enumerate(tally.axes):
-            m.d.comb += assign(axis, sum=getattr(p, f"sum{n}"), not_low=~p.lows[n], high=p.highs[n])
-            if sizes.wraps:
-                with m.If(p.in_first_half[n]):
-                    m.d.comb += assign(axis, first_weight=p.weight, first_high=p.highs[n])
-                with m.Else():
-                    m.d.comb += axis.second_not_low.eq(~p.lows[n])
-        p.let(tally=tally)
+        axes = {"sums": [getattr(p, f"sum{n}") for n in lanes], "lows": p.lows, "highs": p.highs}
+        p.let(tally=tally_of_one(m, sizes.tally, p.weight, **axes, in_first_half=p.in_first_half))
         return p
-
-    def _combined(self, m: Module, one: Any, other: Any) -> Any:
-        both = Signal(self.sizes.tally, name="combined")
-        m.d.comb += both.count.eq(one.count + other.count)
-        for axis, left, right in zip(both.axes, one.axes, other.axes, strict=True):
-            for name, _ in self.sizes.axis_tally:
-                a, b = left[name], right[name]
-                m.d.comb += axis[name].eq(a + b if name in ("sum", "first_weight") else Mux(a > b, a, b))
-        return both
 
     def _sweep(self, m: Module, held: Any, draining: Value, room: Value) -> Any:
         """The course of a packet. Returns the block's own accesses to the memory: to clear it, or for a triple."""
@@ -279,11 +250,11 @@ class Statistics(Block):
 
         p.let(count=p.old.count)
         choose(p, list(p.old.axes), p.lane)
-        axis = sizes.axis_tally(p.chosen)
+        axis = p.old.axes[0].shape()(p.chosen)
         p.only("part", "lane", "last", "count")
         p.step(axis=axis, sum=axis.sum, low=~axis.not_low, high=axis.high, **lane_settings())
         if sizes.wraps:
-            self._take_narrower_view(p)
+            take_narrower_view(p, sizes.spans)
 
         # A coordinate's middle is half a coordinate above its start, less half a word. Rounding adds that half word
         # back, so the centre is ⌊(mean + ½) · 2^shift⌋.
@@ -302,23 +273,7 @@ class Statistics(Block):
             period=(p.period << p.shift)[:bits],
         )
         if sizes.wraps:
-            p.step(centre=Mux(p.centre >= p.period, p.centre - p.period, p.centre)[: sizes.word_bits])
-
-    def _take_narrower_view(self, p: Pipeline) -> None:
-        """Add stages that replace `sum`, `low` and `high` if the cluster is narrower across the wrap."""
-        p.step(
-            in_both_halves=(p.axis.first_weight != 0) & (p.axis.first_weight != p.count),
-            width=p.high - p.low,
-            gap=~p.axis.second_not_low - p.axis.first_high,  # between the halves; the rest of the period is the cluster
-        )
-        p.step(width_across=p.period - p.gap)
-        multiply(p, moved=(p.axis.first_weight, p.period))
-        p.step(crosses=p.in_both_halves & (p.width_across < p.width))
-        p.step(
-            sum=p.sum + Mux(p.crosses, p.moved.shift_left(int(self.sizes.spans)), 0),
-            low=Mux(p.crosses, ~p.axis.second_not_low, p.low),
-            high=Mux(p.crosses, p.axis.first_high, p.high),
-        )
+            p.step(centre=within_period(p.centre, p.period)[: sizes.word_bits])
 
     def _triple(self, m: Module, p: Pipeline, held: Any) -> Any:
         """The three words of the packet for what is at the end of `p`."""

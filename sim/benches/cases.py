@@ -29,6 +29,13 @@ def bits_of(signal: Any, items: list[Any]) -> list[int]:
     return [signal.shape().const(item).as_bits() for item in items]
 
 
+def input_ports(block: wiring.Component) -> list[str]:
+    """Their names in Verilog, which leaves out those of no bits."""
+    ports = block.signature.flatten(block)
+    inputs = [path for path, member, port in ports if member.flow == wiring.In and len(Value.cast(port))]
+    return ["_".join(map(str, path)) for path in inputs]
+
+
 def stream(name: str, payloads: list[int]) -> dict[str, Any]:
     items = [[payload] for payload in payloads]
     return {"valid": f"{name}_valid", "ready": f"{name}_ready", "signals": [f"{name}_payload"], "items": items}

@@ -3,7 +3,7 @@
 import json
 import os
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,15 @@ async def reset(dut: Any) -> None:
     dut.aresetn.value = 0
     await ClockCycles(dut.aclk, 2)
     dut.aresetn.value = 1
+
+
+def drive(dut: Any, values: Mapping[str, int]) -> None:
+    for port, value in values.items():
+        dut[port].value = value
+
+
+def scramble(dut: Any, ports: Iterable[str]) -> None:
+    drive(dut, {port: random.getrandbits(len(dut[port])) for port in ports})
 
 
 def forbid_x(core: Any) -> None:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from amaranth.lib import wiring
 
 from ...reference.records import records_of
 from ...reference.status import Status
@@ -11,7 +10,7 @@ from ...rtl.axi import WORD_BITS
 from ...rtl.netlist import to_verilog
 from ...rtl.statistics import Statistics, TallySizes
 from .bench import TOP, Bench
-from .cases import bits_of
+from .cases import bits_of, input_ports
 
 _ITEMS = 60
 _FEW_CLUSTERS = 5
@@ -30,8 +29,7 @@ def statistics_bench(sizes: TallySizes, fits: int = 8) -> Bench:
     for number, case in enumerate(cases):
         case["stalling"] = number % 4 != 3
         case["reset_after"] = int(random.integers(1, sizes.depth + 3 * len(case["items"]) + 2)) * (number % 3 == 2)
-    flows = block.signature.flatten(block)
-    cases[0]["inputs"] = ["_".join(map(str, path)) for path, member, _ in flows if member.flow == wiring.In]
+    cases[0]["inputs"] = input_ports(block)
     return Bench("statistics", to_verilog(block, TOP), "statistics_bench", cases)
 
 

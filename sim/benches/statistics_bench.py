@@ -1,24 +1,14 @@
 """The bench for `rtl.statistics.Statistics`. `statistics.py` says what a case holds."""
 
-import random
 from itertools import repeat
 from typing import Any
 
 import cocotb
 from cocotb.triggers import ClockCycles, RisingEdge, with_timeout
 
-from .common import PERIOD_NS, cases, reset, stalls, start_clock
+from .common import PERIOD_NS, cases, drive, reset, scramble, stalls, start_clock
 
 _QUIET_CLOCKS = 80  # after the last packet, nothing more may come for this long
-
-
-def _drive(dut: Any, values: dict[str, int]) -> None:
-    for port, value in values.items():
-        dut[port].value = value
-
-
-def _scramble(dut: Any, ports: Any) -> None:
-    _drive(dut, {port: random.getrandbits(len(dut[port])) for port in ports})
 
 
 async def _tally(dut: Any, case: dict[str, Any]) -> None:
@@ -26,21 +16,21 @@ async def _tally(dut: Any, case: dict[str, Any]) -> None:
     dut.begin.value = 1
     await RisingEdge(dut.aclk)
     dut.begin.value, dut.items_valid.value = 0, 1
-    _drive(dut, case["settings"])
+    drive(dut, case["settings"])
     await RisingEdge(dut.open)
     pauses = stalls() if case["stalling"] else repeat(False)
     for item in case["items"]:
         while next(pauses):
             dut.items_valid.value = 0
-            _scramble(dut, item)
+            scramble(dut, item)
             await RisingEdge(dut.aclk)
-        _drive(dut, item | {"items_valid": 1})
+        drive(dut, item | {"items_valid": 1})
         await RisingEdge(dut.aclk)
-    _drive(dut, {"items_valid": 0, "close_go": 1})
+    drive(dut, {"items_valid": 0, "close_go": 1})
     await RisingEdge(dut.close_done)
     await RisingEdge(dut.aclk)
     dut.close_go.value = 0
-    _scramble(dut, case["settings"])
+    scramble(dut, case["settings"])
 
 
 async def _expect(dut: Any, case: dict[str, Any], earlier: Any) -> None:
@@ -75,7 +65,7 @@ async def _run(dut: Any) -> None:
             torn = cocotb.start_soon(_tally(dut, case))
             await ClockCycles(dut.aclk, case["reset_after"])
             torn.cancel()
-            _drive(dut, {"begin": 0, "close_go": 0})
+            drive(dut, {"begin": 0, "close_go": 0})
             await reset(dut)
         await _tally(dut, case)
         leaving = cocotb.start_soon(_expect(dut, case, leaving))
@@ -89,6 +79,6 @@ async def _run(dut: Any) -> None:
 @cocotb.test()
 async def matches_the_model(dut: Any) -> None:
     start_clock(dut)
-    _drive(dut, dict.fromkeys(cases()[0]["inputs"], 0))
+    drive(dut, dict.fromkeys(cases()[0]["inputs"], 0))
     await reset(dut)
     await with_timeout(_run(dut), sum(case["clock_limit"] for case in cases()) * PERIOD_NS, "ns")
