@@ -45,7 +45,7 @@ def bounds(capacity: LabellerCapacity) -> Bounds:
     """With point lanes, `label` is for a whole bundle. If it is 1 and points are aligned, nothing ever waits."""
     clocks, scaling = _clocks_per_point(capacity), front_end_latency(capacity)
     latency = Unpacker.LATENCY + scaling + _labeller_latency(capacity) + OutputQueue.LATENCY
-    if clocks == 1:
+    if clocks == 1 and not capacity.dense:
         return Bounds(load=0, fit=0, label=1, latency=latency)
     # Each stage before the labeller holds a point, and each skid buffer one more.
     ahead = Intake.of(capacity, capacity.feature_lanes).points if capacity.dense else 2 * Unpacker.LATENCY + scaling + 1
