@@ -41,7 +41,7 @@ def piece_ratios(spread: Any, features: Any, size: Any) -> Ratios:
 
 def map_ratios(last_bin: Any, size: Any) -> Ratios:
     """From the spread of a cluster of `size` points to its reach on a map, where a step costs its axis's weight."""
-    return [(last_bin, 2 ** (SPREAD_FRACTION_BITS + _CELL_SHIFT)), (size + 250, 2 * size + 40)]
+    return [(last_bin, 2 ** (SPREAD_FRACTION_BITS + _CELL_SHIFT)), (size + 150, size + 30)]
 
 
 def most_map_reach(last_bin: Any) -> Any:
