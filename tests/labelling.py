@@ -9,10 +9,12 @@ from inkcell.reference import Fit, HiDUALM
 from inkcell.reference.front_end import SAMPLE_RANGES, FrontEnd
 from inkcell.reference.labeller_capacity import LabellerCapacity
 from inkcell.reference.quantiser import Quantiser
-from inkcell.reference.tables import UNLABELLED, CellMap, Prototypes
+from inkcell.reference.tables import UNLABELLED, CellMap, Prototypes, SparseCells
 from inkcell.reference.tables.grid import MAX_RESOLUTION
 from inkcell.reference.tables.guard import MAX_WEIGHT, Guard, weighed
+from inkcell.reference.tables.hashing import INNER_AXES, Blocks
 from inkcell.reference.tables.prototypes import dropped_bits, prototype_bits
+from inkcell.reference.tables.sparse_cells import CIRCLE_MULTIPLE, Axes
 from inkcell.rtl.driver import LabellerDriver
 from inkcell.rtl.labellers.banks import TableState
 from inkcell.rtl.labellers.cost import bounds
@@ -52,6 +54,9 @@ BUNDLED_MAP = LabellerCapacity(clusters=4, cells=90, point_lanes=4, banks=1)
 GUARDED_MAP = LabellerCapacity(input_bits=5, clusters=5, cells=90, point_lanes=2, guard=True)
 GUARDED_PROTOTYPES = replace(ODD_PROTOTYPES, gaps=1, guard=True)
 GUARDED_RULES = replace(ODD_RULES, guard=True)
+ODD_SPARSE_CELLS = LabellerCapacity(
+    kind="sparse", features=4, input_bits=7, clusters=5, place_bits=4, ways=2, way_rows=8, channels=2, guard=True
+)
 
 
 def is_guarded(capacity, rng):
@@ -106,7 +111,31 @@ def random_rules(capacity, rng):
     return replace(rules, prototypes=replace(rules.prototypes, guard=guard))
 
 
-TABLE_MAKERS = {"cells": random_map, "prototypes": random_prototypes, "rules": random_rules}
+def random_sparse_cells(capacity, rng):
+    """Clumps of hot cells, as many as the core holds of up to 60. Each block has a label of its own choosing."""
+    bits, features, hashing = capacity.input_bits, capacity.features, capacity.hashing
+    shifts = rng.integers(max(1, bits - capacity.place_bits), bits, features)
+    turn = CIRCLE_MULTIPLE << shifts
+    last_words = rng.integers(2 ** (bits - 1), 2**bits - 1, features)
+    wraps = (rng.random(features) < 0.4) & (last_words >= turn)
+    axes = Axes(bits, shifts, np.where(wraps, last_words // turn * turn, last_words), wraps)
+    clumps = rng.integers(axes.sizes, size=(6, features))
+    cells = (clumps[rng.integers(6, size=60)] + rng.integers(-1, 2, (60, features))) % axes.sizes
+    for count in range(pick(rng, 60, 60, 60, 5, 0), -1, -1):
+        kept = np.unique(cells[:count], axis=0)
+        blocks = np.unique(kept >> (np.arange(features) < INNER_AXES), axis=0, return_inverse=True)[1]
+        table = SparseCells(axes, kept, rng.integers(capacity.clusters, size=60)[blocks])
+        if hashing.ways_taken(hashing.homes_of_blocks(Blocks.of(table.cells, table.labels).corners)) is not None:
+            return table
+    raise AssertionError("even an empty table does not fit")
+
+
+TABLE_MAKERS = {
+    "cells": random_map,
+    "prototypes": random_prototypes,
+    "rules": random_rules,
+    "sparse": random_sparse_cells,
+}
 
 
 def random_fit(capacity, rng):
@@ -130,6 +159,10 @@ def random_points(fit, count, rng):
     quantiser = fit.quantiser
     if fit.table.guarded:  # then some lie beyond the ends, and few enough on them that most points have no mark
         shares = np.where(rng.random((count, 1)) < 0.3, 1.1 * shares - 0.05, np.where(shares % 1, shares, 0.5))
+    if isinstance(table := fit.table, SparseCells) and len(table.cells):  # and most lie in or near hot cells
+        places = table.cells[rng.integers(len(table.cells), size=count)] + rng.normal(0.5, 0.9, shares.shape)
+        places = np.where(table.axes.wraps, places % table.axes.sizes, places)
+        shares = np.where(rng.random((count, 1)) < 0.8, places * 2.0**table.axes.shifts / quantiser.full_scale, shares)
     points = np.rint(quantiser.low + shares * (quantiser.high - quantiser.low))
     return points.clip(*SAMPLE_RANGES[quantiser.samples]) if isinstance(quantiser, FrontEnd) else points
 
@@ -145,7 +178,15 @@ def random_capacity(kind, rng):
     if kind == "cells" and rng.random() < 0.3:
         return LabellerCapacity(point_lanes=pick(rng, 2, 4, 8), **sizes)
     features = pick(rng, 1, 2, 3, 4, 5, 6) if kind == "cells" else pick(rng, 1, 2, 3, 5, 8, 9, 21)
-    if kind != "cells":
+    if kind == "sparse":
+        features = pick(rng, 1, 2, 3, 3, 4, 5)
+        sizes |= {
+            "place_bits": pick(rng, 3, 6, 15),
+            "ways": pick(rng, 1, 2, 5),
+            "way_rows": pick(rng, 2, 32),
+            "guard": True,
+        }
+    elif kind != "cells":
         sizes |= {
             "feature_lanes": pick(rng, 0, 4, 4, 2 if kind == "prototypes" else 8),
             "prototype_lanes": pick(rng, 1, 2, 3, 5),

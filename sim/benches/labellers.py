@@ -17,8 +17,9 @@ from ...reference.fit import Fit
 from ...reference.front_end import FrontEnd
 from ...reference.labeller_capacity import LabellerCapacity
 from ...reference.status import Status
-from ...reference.tables import UNLABELLED, CellMap, Prototypes, Rules, Table
+from ...reference.tables import UNLABELLED, CellMap, Prototypes, Rules, SparseCells, Table
 from ...reference.tables.guard import Guard
+from ...reference.tables.hashing import INNER_AXES
 from ...rtl.block import Block, Notice, assign, notice
 from ...rtl.labellers.banks import TableState
 from ...rtl.labellers.core import LabellerCore
@@ -38,7 +39,7 @@ _SMALL_SIZE = 3  # cells on an axis, or prototypes, of a table that loads quickl
 _SHORT_FRAME = 4  # beats of labels
 _MOST_CUTS = 12  # places in a frame at which a swap is tried
 _STALLED_CLOCKS = 64  # that a bench may wait, on average, for each clock of work
-_WORD_CLOCKS = 400  # more than any word of an image takes
+_WORD_CLOCKS = 400  # more than any word of an image takes, beside emptying the rows of a hash table
 
 
 def _other_map(table: CellMap, turns: int) -> CellMap:
@@ -59,7 +60,18 @@ def _other_rules(table: Rules, turns: int) -> Rules:
     return replace(table, leaf_labels=leaves, prototypes=replace(table.prototypes, labels=prototypes))
 
 
-_OTHERS: dict[str, Callable[..., Table]] = {"cells": _other_map, "prototypes": _other_prototypes, "rules": _other_rules}
+def _other_sparse_cells(table: SparseCells, turns: int) -> SparseCells:
+    """The first few hot cells. Their blocks take the ways that they had, so they fit the same core."""
+    few = slice(_SMALL_SIZE * 2**INNER_AXES)
+    return replace(table, cells=table.cells[few], labels=(table.labels[few] + turns) % max(1, table.n_clusters))
+
+
+_OTHERS: dict[str, Callable[..., Table]] = {
+    "cells": _other_map,
+    "prototypes": _other_prototypes,
+    "rules": _other_rules,
+    "sparse": _other_sparse_cells,
+}
 
 
 def other_fit(fit: Fit, turns: int) -> Fit:
@@ -129,9 +141,12 @@ def labeller_bench(fit: Fit, X: NDArray[Any]) -> Bench:
 
     other = image(fits[1].table, capacity)
     writes = [{"table": 1, "writing": 1, "address": address, "value": word} for address, word in enumerate(other)]
-    read_back = [] if isinstance(fit.table, Rules) else other  # only a learner's rules can be read
+    read_back = [] if isinstance(fit.table, Rules | SparseCells) else other  # only a learner's can be read
     reads = [{"table": 1, "address": address} for address in range(len(read_back))]
-    loading = Case(2 * _WORD_CLOCKS * len(other), send={"accesses": bits_of(rig.accesses.payload, writes + reads)})
+    loading = Case(
+        2 * _WORD_CLOCKS * len(other) + capacity.way_rows,
+        send={"accesses": bits_of(rig.accesses.payload, writes + reads)},
+    )
     loading.expect.append(notices("read_valid", ["read_word"], [[word] for word in read_back]))
     cases = [labelling(np.zeros(len(X), np.int64)), loading, labelling(np.arange(len(X)) % 3 % 2)]
     return block_bench(fit.table.kind, rig, cases)
@@ -150,7 +165,9 @@ class _Script:
 
     def add(self, step: str, *arguments: Any, words: int = 1) -> None:
         work = self._bounds.latency + self._bounds.label_wait + self._points * self._bounds.label
-        self.steps.append([step, _STALLED_CLOCKS * work + _WORD_CLOCKS * (words + 1), *arguments])
+        self.steps.append(
+            [step, _STALLED_CLOCKS * work + _WORD_CLOCKS * (words + 1) + self.capacity.way_rows, *arguments]
+        )
 
     def write(self, name: str, *values: int) -> None:
         self.add("write", self._registers[name].address, values, words=len(values))

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from inkcell.rtl.cores import read_capacity
 from inkcell.rtl.labellers.cost import bounds
 from labelling import (
     GUARDED_MAP,
     GUARDED_PROTOTYPES,
     GUARDED_RULES,
+    ODD_SPARSE_CELLS,
     Host,
     bench_for,
     preloaded_fit,
@@ -16,7 +18,7 @@ from labelling import (
     swap_in_traffic,
 )
 
-CORES = {"map": GUARDED_MAP, "prototypes": GUARDED_PROTOTYPES, "rules": GUARDED_RULES}
+CORES = {"map": GUARDED_MAP, "prototypes": GUARDED_PROTOTYPES, "rules": GUARDED_RULES, "sparse": ODD_SPARSE_CELLS}
 
 
 @pytest.mark.soak
@@ -29,11 +31,12 @@ def test_guarded_and_plain_tables_swap_in_traffic(core):
         host.load(random_fit(host.capacity, host.rng))
         host.check([host.frame(300)])
         guarded.append(host.live[0].table.guarded)
-    assert 0 < np.mean(guarded) < 1
+    assert set(guarded) == {True, core == "sparse"}
+    assert read_capacity(host.link) == host.capacity
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("core", ["map", "prototypes"])
+@pytest.mark.parametrize("core", ["map", "prototypes", "sparse"])
 def test_a_guard_leaves_the_rate_as_it_is(core):
     host = Host(preloaded_fit(CORES[core]), np.random.default_rng(0))
     frame = host.frame(200)
@@ -42,7 +45,13 @@ def test_a_guard_leaves_the_rate_as_it_is(core):
     assert (host.given.clocks - host.sent.clocks[frame.last_beats]).max() <= host.bounds.latency
 
 
-@pytest.mark.parametrize("core", ["map", "prototypes", pytest.param("rules", marks=pytest.mark.soak)])
-def test_the_labeller_s_bench_passes(core):
-    capacity = CORES[core]
-    assert bench_for(capacity, capacity.kind).run().failure is None
+@pytest.mark.parametrize(
+    ("core", "bench"),
+    [
+        pytest.param(core, bench, marks=[] if (core, bench) == ("prototypes", "labeller") else pytest.mark.soak)
+        for core in CORES
+        for bench in ("labeller", "core", "swaps")
+    ],
+)
+def test_the_benches_pass(core, bench):
+    assert bench_for(CORES[core], CORES[core].kind if bench == "labeller" else bench).run().failure is None
