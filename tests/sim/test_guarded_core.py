@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from inkcell.reference import HiDUALM, HiDUALMCapacity, Status
 from inkcell.reference.front_end import SAMPLE_RANGES
+from inkcell.rtl.cores import read_capacity
+from inkcell.sim.compiled import CompiledLink
 from jobs import ODD_CORE, WIDE_CORE, agreeing_run, as_samples, pick, random_core, random_job
 from strangers import blobs, centres_of, new_centres
 
@@ -43,6 +45,7 @@ def test_random_jobs_on_an_odd_core():
     for shares in guarded_runs(GUARDED_CORE, 0, 250).values():
         assert max(shares) == 1
         assert sum(0.1 < share < 0.9 for share in shares) >= 5
+    assert read_capacity(CompiledLink(GUARDED_CORE)) == GUARDED_CORE
 
 
 @pytest.mark.soak
@@ -59,14 +62,15 @@ def test_random_jobs_on_a_random_core(seed):
 
 @pytest.mark.soak
 @pytest.mark.parametrize(("features", "layout"), [(2, "row"), (2, "scattered"), (16, "diagonal"), (16, "scattered")])
-@pytest.mark.parametrize("each", [50, 1000])
+@pytest.mark.parametrize("each", [50, 100, 1000])
 def test_a_core_tells_a_new_blob_from_known_ones(features, layout, each):
     rng = np.random.default_rng(each)
     centres, core = centres_of(layout, features, rng), HiDUALMCapacity(features=16, rules=False, guard=True)
     model, X = HiDUALM(4, max_distance="auto", capacity=core), blobs(centres, each, rng)
-    known, strangers = blobs(centres, 1000, rng), blobs(new_centres(centres), 100, rng)
+    known, strangers = blobs(centres, 1000, rng), blobs(new_centres(centres), 500, rng)
     run = agreeing_run(model, X, [known, strangers])
     assert run.status == Status.OK
     assert (run.labels == -1).mean() <= 0.005
     assert (run.predictions[0] == -1).mean() <= 0.005
-    assert (run.predictions[1] == -1).mean() >= 0.99
+    rejected = (run.predictions[1] == -1).reshape(500, -1).mean(axis=0)  # of each new blob
+    assert (rejected.min() if each >= 100 else rejected.mean()) >= 0.99
