@@ -14,7 +14,7 @@ from ..reference.sca.settings import MAX_FEATURES
 from ..sim.agreement import adjusted_rand
 from .bench_cores import time_cores
 from .bench_data import SUITES
-from .bench_sparse import LIDAR_SUITE, FrameOptions, time_against_dbscan
+from .bench_sparse import LIDAR_SUITE, TimedFrame, time_against_dbscan
 from .bench_timing import best_time, installed, peak_memory
 from .console import print_table, progress
 
@@ -57,7 +57,7 @@ _CLUSTERERS: dict[str, tuple[str, float, Callable[[Any, int], Any]]] = {
 }
 
 
-def bench_job(suite: str | None, rows: int | None, frames: FrameOptions, builds: list[Path]) -> None:
+def bench_job(suite: str | None, rows: int | None, frames: TimedFrame, builds: list[Path]) -> None:
     if suite and frames.source:
         raise InputError("give DATA or --suite, not both")
     suite = one_of("--suite", suite or (LIDAR_SUITE if frames.given else "peers"), [*SUITES, LIDAR_SUITE])

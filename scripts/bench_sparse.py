@@ -28,7 +28,7 @@ _OWN = "sparse cells"
 
 
 @dataclass(frozen=True)
-class FrameOptions:
+class TimedFrame:
     """With no `source`, the frame is a made-up one."""
 
     source: str | None

@@ -257,10 +257,10 @@ def bench(
 ) -> int:
     """Time the models beside other clusterers, with their ARI."""
     from .bench import bench_job
-    from .bench_sparse import FrameOptions
+    from .bench_sparse import TimedFrame
 
     model = ModelOptions(cell_size=cell_size, min_points=min_points)
-    bench_job(suite, rows, FrameOptions(data, reading, model, radius), builds or [])
+    bench_job(suite, rows, TimedFrame(data, reading, model, radius), builds or [])
     return DONE
 
 

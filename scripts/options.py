@@ -50,6 +50,19 @@ class DataOptions:
 
 
 @dataclass(frozen=True)
+class FrameOptions:
+    """How to cut a stream into frames."""
+
+    rows: Annotated[int | None, Option("--frame-rows", metavar="N", min=1, help="A frame is N rows.")] = None
+    by: Annotated[
+        str | None, Option("--frame-by", metavar="COLUMN", help="A frame ends where this column's value changes.")
+    ] = None
+    user: Annotated[
+        str | None, Option("--user", metavar="COLUMN", help="TUSER, such as a time; the row's number by default.")
+    ] = None
+
+
+@dataclass(frozen=True)
 class ModelOptions:
     """The algorithm and its parameters, on top of any configuration."""
 

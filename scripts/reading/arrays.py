@@ -1,8 +1,11 @@
 """Files of arrays: NumPy's, MATLAB's and raw binary. A row of an array is a point."""
 
+import io
+import math
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +15,46 @@ from numpy.typing import NDArray
 
 from ...reference.errors import InputError
 from ..options import DataOptions, names_in
-from .sheet import Sheet, listed, numbered
+from .sheet import Sheet, in_turn, listed, numbered, read_whole
 from .source import Source, reading_as
 
 _NUMBERS = "biufc"  # NumPy's kinds
+_NPY_HEADERS = {(1, 0): np.lib.format.read_array_header_1_0, (2, 0): np.lib.format.read_array_header_2_0}
 
 
-def read_npy(source: Source, options: DataOptions) -> Sheet:
+def read_npy(source: Source, options: DataOptions) -> Iterator[Sheet]:
     with reading_as("numbers-only .npy"):
-        array = np.lib.format.read_array(source.file(), allow_pickle=False)
-    return array_sheet(array)
+        header = io.BytesIO(source.opening)
+        read_header = _NPY_HEADERS.get(np.lib.format.read_magic(header))
+        shape, by_column, dtype = read_header(header) if read_header else ((), False, np.dtype(object))
+        if not shape or not all(shape) or by_column or dtype.hasobject:
+            yield read_whole(array_sheet(np.lib.format.read_array(source.file(), allow_pickle=False)), source)
+            return
+    pieces, rows = source.pieces(), 0
+    data = chain([memoryview(next(pieces))[header.tell() :]], pieces)
+    for sheet in in_turn(map(array_sheet, _rows_in(data, dtype, shape[1:], most=shape[0]))):
+        rows += len(sheet.cells)
+        yield sheet
+    if rows < shape[0]:
+        raise InputError(f"not a whole .npy file: its header promises {shape[0]:,} rows, but it holds {rows:,}")
+
+
+def _rows_in(
+    pieces: Iterable[Any], dtype: np.dtype[Any], shape: tuple[int, ...], most: int | None = None
+) -> Iterator[NDArray[Any]]:
+    """Arrays of the whole rows, of this `shape`, in pieces of bytes that may end anywhere."""
+    held, size, rows = b"", dtype.itemsize * math.prod(shape), 0
+    for piece in pieces:
+        piece = held + piece if held else piece
+        count = len(piece) // size if most is None else min(len(piece) // size, most - rows)
+        if count:
+            yield np.frombuffer(piece, dtype, count * math.prod(shape)).reshape(count, *shape)
+        held, rows = bytes(piece[count * size :]), rows + count
+        if rows == most:
+            return
+    if held and most is None:
+        total = rows * size + len(held)
+        raise InputError(f"its {total:,} bytes are not whole rows of {math.prod(shape)} × {dtype.name}")
 
 
 def read_npz(source: Source, options: DataOptions) -> Sheet:
@@ -42,7 +75,7 @@ def read_matlab(source: Source, options: DataOptions) -> Sheet:
     return _chosen(dict(_flattened(variables)), options)
 
 
-def read_raw(source: Source, options: DataOptions) -> Sheet:
+def read_raw(source: Source, options: DataOptions) -> Iterator[Sheet]:
     try:
         dtype = np.dtype(options.dtype)
     except TypeError, ValueError, SyntaxError:
@@ -51,10 +84,7 @@ def read_raw(source: Source, options: DataOptions) -> Sheet:
         raise InputError(f"--dtype takes a type such as int16, float32, complex64 or '>u2', not {options.dtype!r}")
     if options.width is None and dtype.kind != "c":
         raise InputError("raw binary needs --width, the number of values in a row")
-    width = options.width or 1
-    if len(source.content) % (width * dtype.itemsize):
-        raise InputError(f"its {len(source.content):,} bytes are not whole rows of {width} × {dtype.name}")
-    return array_sheet(np.frombuffer(source.content, dtype).reshape(-1, width))
+    return in_turn(map(array_sheet, _rows_in(source.pieces(), dtype, (options.width or 1,))))
 
 
 def array_sheet(array: NDArray[Any]) -> Sheet:

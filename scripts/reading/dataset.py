@@ -1,6 +1,7 @@
 """From a DATA argument to the points to cluster."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,11 +12,11 @@ from numpy.typing import NDArray
 from ...reference.errors import InputError, one_of
 from ..options import DataOptions
 from .columns import Expected, choose_columns, likely_role
-from .formats import read_sheet
+from .formats import read_sheets
 from .radix import chosen_radixes
-from .sheet import Sheet
+from .sheet import Sheet, Tally
 from .source import STANDARD_INPUT
-from .values import NO_CLASS, classes, numbers
+from .values import NO_CLASS, Classes, numbers
 
 _EXAMPLES = {"iris": "load_iris", "wine": "load_wine", "wdbc": "load_breast_cancer", "digits": "load_digits"}
 
@@ -53,19 +54,41 @@ def load_dataset(
     note: Callable[[str], None] = lambda text: None,
 ) -> Dataset:
     """Read a file, `-` or `example:NAME`. `note` hears of every line or column that is left out."""
-    options, name = options or DataOptions(), "standard input" if source == STANDARD_INPUT else source
+    with naming(source) as name:
+        sheets, options = sheets_of(source, options or DataOptions(), whole=True)
+        filled = [sheet for sheet in sheets if len(sheet.cells)]
+        if not filled:
+            raise InputError("the file has no rows")
+        (sheet,) = filled
+        reader = Interpreter(name, sheet, options, expected)
+        dataset = reader.dataset(sheet)
+        if not len(dataset.points):
+            raise InputError("every row has a missing value; see --ignore")
+        if reader.classes and options.noise is not None and not reader.classes.met_noise:
+            column = sheet.describe(reader.classes.column)
+            raise InputError(f"--noise is {options.noise!r}, but {column} has no such class")
+        if dataset.truth is not None and (dataset.truth == NO_CLASS).all():
+            raise InputError(f"no row has a class in {options.truth!r}, as −1 is none")
+    for text in (*reader.notes, *reader.tallies.values()):
+        note(str(text))
+    return dataset
+
+
+@contextmanager
+def naming(source: str) -> Iterator[str]:
+    """Yields the source's short name, and puts its full one before any refusal."""
+    name = "standard input" if source == STANDARD_INPUT else source
     try:
-        if source.startswith("example:"):
-            sheet, options = _example(source.removeprefix("example:")), replace(options, truth=options.truth or "label")
-        else:
-            sheet = read_sheet(source, options)
-        notes = list(sheet.notes)
-        dataset = _interpret(Path(name).name, sheet, options, expected, notes)
+        yield Path(name).name
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    for text in notes:
-        note(text)
-    return dataset
+
+
+def sheets_of(source: str, options: DataOptions, *, whole: bool) -> tuple[Iterator[Sheet], DataOptions]:
+    """With the options to read them by: an example has a truth column."""
+    if source.startswith("example:"):
+        return iter([_example(source.removeprefix("example:"))]), replace(options, truth=options.truth or "label")
+    return read_sheets(source, options, whole=whole), options
 
 
 def _example(name: str) -> Sheet:
@@ -75,40 +98,50 @@ def _example(name: str) -> Sheet:
     return Sheet.of(pd.DataFrame(bunch.data, columns=bunch.feature_names).assign(label=bunch.target))
 
 
-def _interpret(name: str, sheet: Sheet, options: DataOptions, expected: Expected | None, notes: list[str]) -> Dataset:
-    if not len(sheet.cells):
-        raise InputError("the file has no rows")
-    if options.noise is not None and options.truth is None:
-        raise InputError("--noise names a class, so it needs --truth")
-    truth_column = None if options.truth is None else sheet.find(options.truth)
-    features = choose_columns(sheet, truth_column, options, expected, notes)
-    radixes = chosen_radixes(sheet, options.radix or [])
-    points = np.column_stack([numbers(sheet, column, radixes.get(column), options) for column in features])
+class Interpreter:
+    """Makes points of a file's sheets, in the columns that the `first` one shows to be readings."""
 
-    complete = np.ones(len(points), bool)
-    if options.allow_missing:
-        complete[np.isnan(points).any(axis=1)] = False
-    if not complete.any():
-        raise InputError("every row has a missing value; see --ignore")
-    if not complete.all():
-        points, first = points[complete], f"{sheet.place} {sheet.cells.index[complete.argmin()]}"
-        notes.append(f"{(~complete).sum():,} row(s) with a missing value get the label −1, the first at {first}")
+    def __init__(self, name: str, first: Sheet, options: DataOptions, expected: Expected | None) -> None:
+        if options.noise is not None and options.truth is None:
+            raise InputError("--noise names a class, so it needs --truth")
+        self._name, self._first, self._options = name, first, options
+        self.notes = list(first.notes)
+        self.tallies: dict[str, Tally] = {}
+        truth = None if options.truth is None else first.find(options.truth)
+        self.classes = None if truth is None else Classes(truth, options)
+        self._features = choose_columns(first, truth, options, expected, self.notes)
+        self.radixes = chosen_radixes(first, options.radix or [])
+        self._may_advise = not options.columns and not expected and len(self._features) > 1
 
-    if not options.columns and not expected and len(features) > 1:
-        for column, values in zip(features, points.T, strict=True):
-            if role := likely_role(values, outermost=column in (features[0], features[-1])):
-                notes.append(
-                    f"{sheet.describe(column)} looks like {role}, and is clustered too; see --ignore and --truth"
-                )
+    def numbers(self, sheet: Sheet, column: int) -> NDArray[np.float64]:
+        return numbers(sheet, column, self.radixes.get(column), self._options, self._first)
 
-    truth = None if truth_column is None else classes(sheet, truth_column, options)[complete]
-    if truth is not None and (unscored := int((truth == NO_CLASS).sum())):
-        if unscored == len(truth):
-            raise InputError(f"no row has a class in {options.truth!r}, as −1 is none")
-        notes.append(
-            f"{unscored:,} row(s) have {options.noise or '−1'} or nothing for a class, and are labelled but not scored"
-        )
+    def dataset(self, sheet: Sheet) -> Dataset:
+        points = np.column_stack([self.numbers(sheet, column) for column in self._features])
+        complete = ~np.isnan(points).any(axis=1) if self._options.allow_missing else np.ones(len(points), bool)
+        truth = self.classes.of(sheet)[complete] if self.classes else None
+        tallies = list(sheet.tallies)
+        if missing := int((~complete).sum()):
+            words = f"COUNT row(s) with a missing value get the label −1, the first at {sheet.place} FIRST"
+            tallies.append(Tally(words, missing, sheet.cells.index[complete.argmin()]))
+            points = points[complete]
+        if truth is not None and (unscored := int((truth == NO_CLASS).sum())):
+            noise = self._options.noise or "−1"
+            words = f"COUNT row(s) have {noise} or nothing for a class, and are labelled but not scored"
+            tallies.append(Tally(words, unscored))
+        for tally in tallies:
+            earlier = self.tallies.get(tally.words, tally._replace(number=0))
+            self.tallies[tally.words] = earlier._replace(number=earlier.number + tally.number)
+        if self._may_advise:
+            self._advise(points)
 
-    columns = [sheet.names[column] for column in features]
-    telling = sheet.named or columns != sheet.names  # x0 and x2 of three columns say which two
-    return Dataset(name, points, columns, columns if telling else None, truth, complete)
+        columns = [sheet.names[column] for column in self._features]
+        telling = sheet.named or columns != sheet.names  # x0 and x2 of three columns say which two
+        return Dataset(self._name, points, columns, columns if telling else None, truth, complete)
+
+    def _advise(self, points: NDArray[np.float64]) -> None:
+        self._may_advise, outermost = False, (self._features[0], self._features[-1])
+        for column, values in zip(self._features, points.T, strict=True):
+            if role := likely_role(values, outermost=column in outermost):
+                described = self._first.describe(column)
+                self.notes.append(f"{described} looks like {role}, and is clustered too; see --ignore and --truth")

@@ -1,7 +1,8 @@
 """Chooses the reader for a file, or names a format that has none."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
 
@@ -9,9 +10,10 @@ from ...reference.errors import InputError
 from ..options import DataOptions
 from .arrays import read_matlab, read_npy, read_npz, read_raw
 from .records import read_arff, read_parquet, read_pcd, read_workbook
-from .sheet import Sheet
-from .source import Source, read_source, unzipped
+from .sheet import Sheet, read_whole
+from .source import Source, open_source, unzipped
 from .text import read_text
+from .text_pieces import read_text_pieces
 
 _OPENING = 8192  # bytes or letters in which a format shows itself
 _READ = "text, Excel, ARFF, Parquet, .npy, .npz, .mat, .pcd, and raw binary with --dtype"
@@ -34,7 +36,7 @@ _UNREAD = {
 
 @dataclass(frozen=True)
 class Format:
-    read: Callable[[Source, DataOptions], Sheet]
+    read: Callable[[Source, DataOptions], Sheet | Iterator[Sheet]]  # the latter if it can go piece by piece
     suffixes: tuple[str, ...]
     opening: bytes  # a pattern, for a pipe or a file with another suffix
     has_parts: bool = False  # whether `--variable` has anything to choose
@@ -56,14 +58,20 @@ _FORMATS = [
 ]
 
 
-def read_sheet(name: str, options: DataOptions) -> Sheet:
+def read_sheets(name: str, options: DataOptions, *, whole: bool) -> Iterator[Sheet]:
+    """One for each piece of the file, or if it is read `whole` only one."""
     if options.width and not options.dtype:
         raise InputError("--width is for raw binary, so it needs --dtype")
-    source = read_source(name, raw=options.dtype is not None)
-    if not source.content:
-        raise InputError("the file has no rows")
-    if source.suffix == ".zip" or (source.content.startswith(b"PK\3\4") and not _format_of(source)):
-        source = unzipped(source)
+    with ExitStack() as closing:
+        source = open_source(name, closing, raw=options.dtype is not None, whole=whole)
+        if not source.opening:
+            raise InputError("the file has no rows")
+        if source.suffix == ".zip" or (source.opening.startswith(b"PK\3\4") and not _format_of(source)):
+            source = unzipped(source, closing)
+        yield from _sheets(source, options)
+
+
+def _sheets(source: Source, options: DataOptions) -> Iterator[Sheet]:
     known = _format_of(source)
     if options.variable and not (known and known.has_parts):
         raise InputError("--variable and --sheet are for .npz, .mat and Excel files")
@@ -72,15 +80,17 @@ def read_sheet(name: str, options: DataOptions) -> Sheet:
     if options.dtype:
         return read_raw(source, options)
     if known:
-        return known.read(source, options)
-    text = source.text(options.encoding)
-    _refuse_other_formats(source, text)
-    return read_text(text, options)
+        read = known.read(source, options)
+        return iter([read_whole(read, source)]) if isinstance(read, Sheet) else read
+    texts = source.texts(options.encoding)
+    _refuse_other_formats(source, first := next(texts))
+    texts = chain([first], texts)
+    return iter([read_text("".join(texts), options)]) if source.is_whole else read_text_pieces(texts, options)
 
 
 def _format_of(source: Source) -> Format | None:
     by_suffix = (each for each in _FORMATS if source.suffix in each.suffixes)
-    by_content = (each for each in _FORMATS if re.match(each.opening, source.content[:_OPENING], re.S))
+    by_content = (each for each in _FORMATS if re.match(each.opening, source.opening[:_OPENING], re.S))
     return next(chain(by_suffix, by_content), None)
 
 
@@ -88,9 +98,6 @@ def _refuse_other_formats(source: Source, text: str) -> None:
     opening = text[:_OPENING]
     kind = next((kind for kind, pattern in _UNREAD.items() if re.match(pattern, opening, re.I)), None)
     if kind is None and not _CONTROL_CODE.search(opening) and "\0" not in opening.partition("\n")[0]:
-        if "\0" in text:  # as a logger leaves when its power fails; pandas would end the cell there
-            line = text.count("\n", 0, text.index("\0")) + 1
-            raise InputError(f"line {line} holds a NUL byte, so it is damaged, or is raw binary that needs --dtype")
         return
     if kind is None and source.suffix not in _RAW_SUFFIXES:
         kind = _binary_format(source)
@@ -106,7 +113,7 @@ def _binary_format(source: Source) -> str | None:
     import puremagic
 
     try:
-        best = puremagic.magic_string(source.content, f"data{source.suffix}")[0]
+        best = puremagic.magic_string(source.opening, f"data{source.suffix}")[0]
     except puremagic.PureError, IndexError:
         return None
     # Raw samples match a signature of one or two bytes too often for it to mean anything.

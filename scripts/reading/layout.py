@@ -18,7 +18,7 @@ from .spelling import SPREADSHEET_ERROR, is_number
 SPACES = " "  # as a separator: any run of spaces and tabs
 NO_SEPARATOR = "\x1f"  # of a file with one column; no text holds it
 
-_LINES = 200  # that are looked at
+LAYOUT_LINES = 200  # that are looked at
 _COMMA_NUMBER = r"[-+]?[\d.]+(,\d+)?([eE][-+]?\d+)?"
 
 
@@ -49,8 +49,9 @@ def is_comment(line: str, separator: str) -> bool:
 
 
 def find_layout(opening: str, options: DataOptions, separator: str | None = None) -> Layout:
-    numbered = islice(enumerate((line.rstrip("\n") for line in io.StringIO(opening)), 1), options.skip, None)
-    texts = dict(islice(((number, text) for number, text in numbered if text.strip(" ")), _LINES))
+    """`opening` begins after the lines that the options skip."""
+    numbered = enumerate((line.rstrip("\n") for line in io.StringIO(opening)), options.skip + 1)
+    texts = dict(islice(((number, text) for number, text in numbered if text.strip(" ")), LAYOUT_LINES))
     separator = separator or _separator(list(texts.values()), opening, options)
     lines = [Line(number, text, split(text, separator)) for number, text in texts.items()]
     comments = [line for line in lines if is_comment(line.text, separator)]

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -11,16 +12,21 @@ import pandas as pd
 from ...reference.errors import InputError
 from ..options import DataOptions
 from .arrays import array_sheet
-from .sheet import Sheet, listed
-from .source import Source, reading_as
+from .sheet import Sheet, in_turn, listed
+from .source import PIECE_BYTES, Source, reading_as
 from .text import read_text
 
 _ATTRIBUTE = re.compile(r"""^[ \t]*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)[ \t]*(.*)""", re.I | re.M)
 
 
-def read_parquet(source: Source, options: DataOptions) -> Sheet:
+def read_parquet(source: Source, options: DataOptions) -> Iterator[Sheet]:
+    from pyarrow.parquet import ParquetFile
+
     with reading_as("Parquet"):
-        return Sheet.of(pd.read_parquet(source.file()))
+        file = ParquetFile(source.file(), pre_buffer=False, buffer_size=PIECE_BYTES)
+        rows = max(1, PIECE_BYTES // (8 * len(file.schema)))
+        tables = [file.read()] if source.is_whole else file.iter_batches(rows, use_threads=False)
+        yield from in_turn(Sheet.of(table.to_pandas()) for table in tables)
 
 
 def read_arff(source: Source, options: DataOptions) -> Sheet:
@@ -31,7 +37,8 @@ def read_arff(source: Source, options: DataOptions) -> Sheet:
         kind = re.sub(r"(?i)^date\b.*", "string", re.sub(r"(?i)^(integer|real|numeric)\b.*", "real", attribute[2]))
         return f"@attribute {attribute[1]} {kind}"
 
-    text = re.sub(r"(?im)^[ \t]*@relation\b.*", "@relation data", _ATTRIBUTE.sub(plain, source.text(options.encoding)))
+    text = _ATTRIBUTE.sub(plain, "".join(source.texts(options.encoding)))
+    text = re.sub(r"(?im)^[ \t]*@relation\b.*", "@relation data", text)
     with reading_as("valid ARFF"):
         relation = arff.loads(text)
     return Sheet.of(pd.DataFrame(relation["data"], columns=[name for name, _ in relation["attributes"]]))
@@ -41,7 +48,7 @@ def read_pcd(source: Source, options: DataOptions) -> Sheet:
     with reading_as("PCD", extra="pcd"):
         from pypcd4 import PointCloud  # pyright: ignore[reportPrivateImportUsage]
 
-        cloud = PointCloud.from_fileobj(io.BufferedReader(source.file()))
+        cloud = PointCloud.from_fileobj(io.BufferedReader(io.BytesIO(source.content)))
     points = np.atleast_1d(cloud.pc_data)
     if len(points) != cloud.points:
         raise InputError(f"its header promises {cloud.points:,} points, but it holds {len(points):,}")

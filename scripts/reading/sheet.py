@@ -1,11 +1,32 @@
 """What every reader gives: rows and columns of cells, whose meaning is still open."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from ...reference.errors import InputError
+from .source import Source
+
+
+class RowError(InputError):
+    """A fault at one `place` in a file. A stream can still use the rows before it."""
+
+    def __init__(self, place: Any, message: str) -> None:
+        super().__init__(message)
+        self.place = int(place)
+
+
+class Tally(NamedTuple):
+    """A note whose count adds up over the pieces of a file."""
+
+    words: str  # with COUNT in them, and perhaps FIRST
+    number: int
+    first: object = None  # the place of the first
+
+    def __str__(self) -> str:
+        return self.words.replace("COUNT", f"{self.number:,}", 1).replace("FIRST", str(self.first), 1)
 
 
 @dataclass(frozen=True)
@@ -17,6 +38,7 @@ class Sheet:
     named: bool = True  # whether the file gave the names
     place: str = "row"  # or "line"
     notes: list[str] = field(default_factory=list)
+    tallies: list[Tally] = field(default_factory=list)
     bookkeeping: dict[int, str] = field(default_factory=dict)  # the format's columns that are no readings, and why
     # The rest is for files in which numbers are spelt out.
     spelling: Callable[[int], pd.Series] | None = None  # a column's cells, letter for letter
@@ -39,8 +61,27 @@ class Sheet:
     def describe(self, column: int) -> str:
         return f"column {column + 1}" + (f" ({self.names[column]})" if self.named and self.names[column] else "")
 
-    def refusal(self, place: object, column: int, cause: str) -> InputError:
-        return InputError(f"{self.place} {place}, {self.describe(column)}: {cause}")
+    def refusal(self, place: object, column: int, cause: str) -> RowError:
+        return RowError(place, f"{self.place} {place}, {self.describe(column)}: {cause}")
+
+    def before(self, place: int) -> Sheet:
+        spelling = self.spelling
+        shorter = spelling and (lambda column: spelling(column).loc[: place - 1])
+        return replace(self, cells=self.cells.loc[: place - 1], spelling=shorter)
+
+
+def in_turn(sheets: Iterable[Sheet]) -> Iterator[Sheet]:
+    """The pieces of one file, with their rows numbered through."""
+    rows = 0
+    for sheet in sheets:
+        yield replace(sheet, cells=sheet.cells.set_axis(sheet.cells.index + rows))
+        rows += len(sheet.cells)
+
+
+def read_whole(sheet: Sheet, source: Source) -> Sheet:
+    """Says so, if pieces were asked for."""
+    note = "this file cannot be read in pieces, as text, Parquet, raw binary and a .npy in C order can"
+    return sheet if source.is_whole else replace(sheet, notes=[*sheet.notes, f"{note}: all of it is in memory"])
 
 
 def numbered(count: int) -> list[str]:

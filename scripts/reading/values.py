@@ -18,8 +18,11 @@ _FLOAT = r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity)"
 _SEE_OPTION = "--allow-missing labels such a row −1"
 
 
-def numbers(sheet: Sheet, column: int, radix: str | None, options: DataOptions) -> NDArray[np.float64]:
-    """Finite numbers, and with `allow_missing` NaN for those that are missing. Any other cell is refused."""
+def numbers(sheet: Sheet, column: int, radix: str | None, options: DataOptions, first: Sheet) -> NDArray[np.float64]:
+    """Finite numbers, and with `allow_missing` NaN for those that are missing. Any other cell is refused.
+
+    Instants count from the earliest in the file's `first` piece.
+    """
     cells = sheet.cells[column]
     if radix is None and column in sheet.doubts:
         raise InputError(f"{sheet.describe(column)}: {sheet.doubts[column]}")
@@ -29,7 +32,8 @@ def numbers(sheet: Sheet, column: int, radix: str | None, options: DataOptions) 
         words = {cell: parse_word(cell, radix, sheet.names[column]) for cell in cells.dropna().unique()}
         values = cells.map(words).to_numpy(np.float64, na_value=np.nan)
     elif cells.dtype.kind in "Mm":  # instants and durations, in seconds
-        values = (cells - cells.min() if cells.dtype.kind == "M" else cells).dt.total_seconds().to_numpy(np.float64)
+        durations = cells - first.cells[column].min() if cells.dtype.kind == "M" else cells
+        values = durations.dt.total_seconds().to_numpy(np.float64)
     elif cells.dtype.kind in "iuf" or (cells.dtype.kind == "b" and not sheet.spelling):
         values = cells.to_numpy(np.float64, na_value=np.nan)
     else:
@@ -44,20 +48,41 @@ def numbers(sheet: Sheet, column: int, radix: str | None, options: DataOptions) 
     return values
 
 
-def classes(sheet: Sheet, column: int, options: DataOptions) -> NDArray[np.int64]:
-    """Classes from 0, and NO_CLASS for −1, for the class of `noise` and, with `allow_missing`, for an empty cell."""
+class Classes:
+    """Numbers a column's classes from 0, alike in every piece of a file."""
+
+    def __init__(self, column: int, options: DataOptions) -> None:
+        self.column, self._allow_missing = column, options.allow_missing
+        self._noise = options.noise and _class_name(options.noise)
+        self._numbers: dict[str, int] = {}
+        self.met_noise = False
+
+    def of(self, sheet: Sheet) -> NDArray[np.int64]:
+        """NO_CLASS for −1, for the class of `noise` and, with `allow_missing`, for an empty cell."""
+        advice = None if self._allow_missing else "--allow-missing leaves it unscored"
+        codes, names = named_values(sheet, self.column, if_empty=advice)
+        self.met_noise |= self._noise in names
+        return np.array([*map(self._number, names), NO_CLASS])[codes]
+
+    def _number(self, name: str) -> int:
+        if name == self._noise or re.fullmatch(rf"[-{MINUS}]1([.,]0*)?", name):
+            return NO_CLASS
+        return self._numbers.setdefault(name, len(self._numbers))
+
+
+def named_values(sheet: Sheet, column: int, if_empty: str | None) -> tuple[NDArray[np.int64], list[str]]:
+    """Each row's place among the column's values, and their names. An empty cell is refused with advice, or has −1."""
     cells = sheet.cells[column]
     _refuse_nested(sheet, column)
-    if cells.isna().any() and not options.allow_missing:
-        raise sheet.refusal(cells.isna().idxmax(), column, "the cell is empty; --allow-missing leaves it unscored")
-    codes, names = pd.factorize(cells)  # an empty cell has the code −1
-    noise = np.array([bool(re.fullmatch(rf"[-{MINUS}]1([.,]0*)?", str(name).strip())) for name in names] + [True])
-    if options.noise is not None:
-        named = [str(name).strip().removesuffix(".0") == options.noise.removesuffix(".0") for name in names]
-        if not any(named):
-            raise InputError(f"--noise is {options.noise!r}, but {sheet.describe(column)} has no such class")
-        noise[:-1] |= named
-    return np.where(noise, NO_CLASS, np.cumsum(~noise) - 1)[codes]
+    if if_empty and cells.isna().any():
+        raise sheet.refusal(cells.isna().idxmax(), column, f"the cell is empty; {if_empty}")
+    codes, names = pd.factorize(cells)
+    return codes, [_class_name(name) for name in names]
+
+
+def _class_name(value: object) -> str:
+    """One empty cell makes floats of a piece's whole numbers."""
+    return str(value).strip().removesuffix(".0")
 
 
 def _refuse_nested(sheet: Sheet, column: int) -> None:

@@ -8,6 +8,7 @@ import os
 import re
 import sys
 import zipfile
+from compression import zstd
 from pathlib import Path
 
 import h5py
@@ -20,7 +21,6 @@ from inkcell.reference import InputError
 from inkcell.scripts.options import DataOptions
 from inkcell.scripts.reading.dataset import load_dataset
 from PIL import Image
-from xopen import xopen
 
 POINTS = [[1.5, -2.0], [0.125, 4.25], [7.0, 1024.0]]
 ARRAY = np.array(POINTS)
@@ -109,7 +109,7 @@ def test_a_file_that_is_cut_short_is_refused(name):
 
 
 def test_zstandard():
-    with xopen("data.csv.zst", "wb", threads=0) as file:
+    with zstd.open("data.csv.zst", "wb") as file:
         file.write(TEXT)
     assert load_dataset("data.csv.zst").points.tolist() == POINTS
 
