@@ -19,6 +19,16 @@ from .settings import (
 
 MAX_CLUSTERS = 2**15 - 1  # a label is a signed 16-bit word
 
+# By the number of features. With more, noise starts fewer basins, and each lane needs more line buffers.
+_USUAL_BASINS = {1: 8192, 2: 8192, 3: 6144, 4: 4608, 5: 4096, 6: 3584}
+_USUAL_LANES = {1: 16, 2: 16, 3: 8, 4: 8, 5: 4, 6: 2}
+_LEAST_USUAL_STRIDE = 4000
+
+
+def side_of(cells: int, axes: int) -> int:
+    """The longest side of a lattice with equal axes and at most so many cells."""
+    return math.floor(cells ** (1 / axes) + 1e-9)
+
 
 def widest_stride(shape: tuple[int, ...]) -> int:
     """The most cells between two neighbours."""
@@ -38,12 +48,13 @@ class SCACapacity(Capacity):
     count_bits
         Bits of a cell's counter.
     basins
-        Rows of the union-find. A lattice can need one for every other cell, but seldom does.
+        Rows of the union-find. A lattice can need one for every other cell, but seldom does. 0 chooses
+        enough for noise in 40,000 cells: 8,192 on two axes, down to 3,584 on six.
     stride
-        The most cells between two neighbours, which sizes the line buffers. 0 chooses 4,000 for
-        two axes, and enough for any shape for more.
+        The most cells between two neighbours, which sizes the line buffers. 0 chooses 4,000, or
+        what a lattice with equal axes needs if that is more.
     lanes
-        Cells heated per clock, a power of two up to 32.
+        Cells heated per clock, a power of two up to 32. 0 chooses 16 for two axes, down to 2 for six.
     bus_words
         16-bit words per beat of the input stream, a power of two. 0 chooses a point's worth.
     fades
@@ -60,10 +71,10 @@ class SCACapacity(Capacity):
     input_bits: int = 16
     temperature_bits: int = 12
     count_bits: int = MAX_COUNT_BITS
-    basins: int = 8192
+    basins: int = 0
     clusters: int = 255
     stride: int = 0
-    lanes: int = 16
+    lanes: int = 0
     bus_words: int = 0
     fades: bool = False
 
@@ -74,11 +85,13 @@ class SCACapacity(Capacity):
         self._settle("input_bits", MIN_INPUT_BITS, MAX_INPUT_BITS)
         self._settle("temperature_bits", MIN_TEMPERATURE_BITS, MAX_TEMPERATURE_BITS)
         self._settle("count_bits", 4, MAX_COUNT_BITS)
-        self._settle("basins", 2, MAX_CELLS)
+        self._settle("basins", 2, MAX_CELLS, _USUAL_BASINS[self.features])
         self._settle("clusters", RANKED_MERGES, MAX_CLUSTERS)
-        self._settle("stride", 1, MAX_CELLS, min(self.cells // 2, 4000 if self.features <= 2 else MAX_CELLS))
+        even_stride = (side_of(self.cells, self.features) + 1) ** (self.features - 1)
+        self._settle("stride", 1, MAX_CELLS, min(self.cells // 2, max(even_stride, _LEAST_USUAL_STRIDE)))
         self._settle_bus(self.features, next_power_of_two(self.features))
-        self._settle("lanes", self.point_lanes, 32, power_of_two=True)
+        usual_lanes = max(self.point_lanes, _USUAL_LANES[self.features])
+        self._settle("lanes", self.point_lanes, 32, usual_lanes, power_of_two=True)
         self._settle_flag("fades")
         if self.fades:
             self._require_pipelined("fades")

@@ -1,6 +1,5 @@
 """SCA on a dense lattice, as the paper has it. These are the functions of the estimator's `Lattice`."""
 
-import math
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +16,7 @@ from ..records import Records
 from ..scaling import Scaling, choose_scaling
 from ..status import Status
 from ..tables import UNLABELLED, CellMap
-from .capacity import SCACapacity
+from .capacity import SCACapacity, side_of
 from .lattice import (
     DEFAULT_CELLS,
     LINE_CELLS,
@@ -160,7 +159,7 @@ def pin(model: SCA) -> None:
     """With no fit and no shape, the lattice is the largest that data could grow."""
     if model.shape is None:
         features, core = model.planned_features(), model.capacity
-        side = math.floor(core.stride ** (1 / (features - 1)) + 1e-9) if features > 1 else LINE_CELLS
+        side = side_of(core.stride, features - 1) if features > 1 else LINE_CELLS
         model.shape = grow([side] * features, DEFAULT_CELLS, core)
 
 
@@ -174,8 +173,5 @@ def core_for(settings: Settings, features: int) -> SCACapacity:
 def fitted_core(model: SCA) -> SCACapacity:
     capacity = model.capacity or SCACapacity.to_hold(model.settings_, model.counts_.shape)
     capacity.admit(model.settings_, model.counts_.shape)
-    basins, clusters = (
-        max(capacity.basins, next_power_of_two(model.n_basins_)),
-        max(capacity.clusters, model.n_clusters_),
-    )
-    return model.capacity or replace(capacity, basins=basins, clusters=clusters)
+    basins = capacity.basins if model.n_basins_ <= capacity.basins else next_power_of_two(model.n_basins_)
+    return model.capacity or replace(capacity, basins=basins, clusters=max(capacity.clusters, model.n_clusters_))

@@ -14,7 +14,7 @@ from ..quantiser import Quantiser
 from ..records import Records, records_of
 from ..tables.cell_map import MAX_CELLS, CellMap, locate
 from ..tables.table import UNLABELLED, reject_marked
-from .capacity import SCACapacity
+from .capacity import SCACapacity, side_of
 from .settings import Settings
 
 DEFAULT_CELLS = 40_000
@@ -33,7 +33,7 @@ def given_shape(settings: Settings, features: int) -> tuple[int, ...] | None:
     if shape is None:
         return None
     if isinstance(shape, str):
-        shape = math.floor(DEFAULT_CELLS ** (1 / features) + 1e-9)
+        shape = side_of(DEFAULT_CELLS, features)
     shape = (shape,) * features if isinstance(shape, int) else shape
     if len(shape) != features:
         raise InputError(f"shape has {len(shape)} axes, but the data has {features} features")

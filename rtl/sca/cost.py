@@ -80,6 +80,6 @@ def cycles(model: SCA, data: Any, capacity: SCACapacity) -> int:
     steps = settings.max_steps if covering else model.n_steps_  # at most: this core heats first, and stops later
     if capacity.serial:
         return cells * (steps * (120 + 110 * axes) + 900 * axes) + len(data) * (130 + 150 * axes)
-    heating = steps * ((cells + widest_stride(model.counts_.shape)) // capacity.lanes + 42 + 8 * capacity.features)
+    heating = steps * ((cells + widest_stride(model.counts_.shape)) // capacity.lanes + 39 + 11 * capacity.features)
     flooding = cells * (8 + 2 * capacity.features) * (1 + covering) + 100 * model.n_basins_
     return heating + flooding + 2 * len(data) * -(-axes // capacity.bus_words) // points_per_clock(capacity, axes)

@@ -18,9 +18,9 @@ from ..ram import RAM, MemoryPort
 from .shapes import FLAG_LATENCY, STEP_BITS, Shapes, count_in, step_in, warming_cell
 
 
-def _line_depth(capacity: SCACapacity, strides: int) -> int:
-    """The rows of a line buffer that delays by this many of the widest stride, and one row more."""
-    return 1 << (strides * (capacity.stride // capacity.lanes) + 1 + RAM.WRITE_LATENCY).bit_length()
+def _line_depth(capacity: SCACapacity, section: int) -> int:
+    """The rows of a section's line buffers: for its widest stride, and one row more. See `Heat._order_axes`."""
+    return 1 << ((capacity.stride >> section) // capacity.lanes + 1 + RAM.WRITE_LATENCY).bit_length()
 
 
 def longest_lag(capacity: SCACapacity) -> int:
@@ -77,7 +77,7 @@ class Heat(Block):
         m = Module()
         capacity = self._shapes.capacity
         lane_bits = capacity.lanes.bit_length() - 1
-        strides: list[Any] = [*list(self.geometry.strides)[:-1], 1]  # the last axis always has the stride 1
+        axes, strides = self._order_axes(m)
         m.submodules.scan = scan = Scan(capacity.rows + longest_lag(capacity) + 1)
         rows, lag, length = (register(scan.job.count.shape(), name) for name in ("rows", "lag", "length"))
         step = register(STEP_BITS, "step")  # the one that runs, from 1
@@ -89,8 +89,8 @@ class Heat(Block):
         p.step(row=(p.index - lag)[: len(lag) + 1], inside=p.index < rows)
         self._fire(p, step)
         self._read(m, p)
-        for axis, stride in enumerate(strides):
-            self._add_axis(m, p, axis, stride)
+        for section, (axis, stride) in enumerate(zip(axes, strides, strict=True)):
+            self._add_axis(m, p, section, axis, stride)
         p.keep(~p.row[-1])
         self.average(m, p)
         self._gain(p)
@@ -118,6 +118,26 @@ class Heat(Block):
                     m.next = "Start"
             finish(m, self.job)
         return m
+
+    def _order_axes(self, m: Module) -> tuple[list[Any], list[Any]]:
+        """The axis that each section serves, and its stride. The last axis always has the stride 1, and comes last.
+
+        Axes with wider strides come first, in their own order. Each has two cells or more, and so each stride is at
+        most half the one before: every section needs half the line buffers of the last.
+        """
+        last = self._shapes.capacity.features - 1
+        axes: list[Any] = list(range(last))
+        strides = list(self.geometry.strides)[:last]
+        if last > 1:
+            wide, given = register(last, "wide"), Array(strides)
+            m.d.sync += wide.eq(Cat(stride != 1 for stride in strides))
+            orders = [sorted(axes, key=lambda axis: ~pattern >> axis & 1) for pattern in range(2**last)]
+            for section in range(last):
+                axes[section] = register(range(last), f"axis{section}")
+                strides[section] = register(self._shapes.address, f"stride{section}")
+                m.d.sync += axes[section].eq(Array(order[section] for order in orders)[wide])
+                m.d.sync += strides[section].eq(given[axes[section]])
+        return [*axes, last], [*strides, 1]
 
     def _read(self, m: Module, p: Pipeline) -> None:
         """Continue `p` to each lane's `heat`, `first` and `state`, which is its mark and then its `source` bit."""
@@ -187,7 +207,7 @@ class Heat(Block):
         part = bits.word_select(p.row[:-1][:part_bits], lanes) if part_bits else bits
         p.step(fires=Mux(self.stochastic, part, 2**lanes - 1))
 
-    def _add_axis(self, m: Module, p: Pipeline, axis: int, stride: Value | int) -> None:
+    def _add_axis(self, m: Module, p: Pipeline, section: int, axis: Value | int, stride: Value | int) -> None:
         """Add one axis's two neighbours to `total`. The stride is some `whole` rows and a `part` of one.
 
         The centre is delayed by `whole` + 1 rows. Its upper neighbours, `above`, are then in the two newest rows, and
@@ -196,47 +216,47 @@ class Heat(Block):
         capacity = self._shapes.capacity
         lane_bits = capacity.lanes.bit_length() - 1
         whole, part = stride >> lane_bits, stride & (capacity.lanes - 1)
-        carried = ["heat", "first", "state", *(["total"] if axis else [])]
+        carried = ["heat", "first", "state", *(["total"] if section else [])]
         # An upper neighbour brings its `first` bit along: if that is set, it lies beyond the border.
-        p.let(above=[Cat(heat, first[axis]) for heat, first in zip(p.heat, p.first, strict=True)], below=p.heat)
-        self._delay(m, p, f"axis{axis}", whole, carried)
+        p.let(above=[Cat(heat, first.bit_select(axis, 1)) for heat, first in zip(p.heat, p.first, strict=True)])
+        self._delay(m, p, section, whole + 1, carried)
+        p.let(below=p.heat)
+        self._delay(m, p, section, whole, ["below"], direct=True)
         self._slide(m, p, part)
 
-        in_use = self.axes > axis
+        in_use = register(1, f"section{section}_in_use")
+        m.d.sync += in_use.eq(self.axes > axis)
         p.step(
             above=[Mux(in_use, Mux(a[-1], heat, a[:-1]), 0) for a, heat in zip(p.above, p.heat, strict=True)],
             below=[
-                Mux(in_use, Mux(first[axis], heat, below), 0)
+                Mux(in_use, Mux(first.bit_select(axis, 1), heat, below), 0)
                 for below, first, heat in zip(p.below, p.first, p.heat, strict=True)
             ],
         )
-        totals, bits = p.total if axis else p.heat, capacity.highest_total.bit_length()
+        totals, bits = p.total if section else p.heat, capacity.highest_total.bit_length()
         p.step(total=[(total + a + b)[:bits] for total, a, b in zip(totals, p.above, p.below, strict=True)])
 
-    def _delay(self, m: Module, p: Pipeline, name: str, whole: Value | int, carried: list[str]) -> None:
-        """Replace the `carried` values by those of `whole` + 1 rows ago, and `below` by that of 2 · `whole` + 1."""
-        capacity = self._shapes.capacity
-        # For each line buffer: the values in it, its delay in rows, and how many strides that spans.
-        lines = {"centre": (carried, whole + 1, 1), "below": (["below"], 2 * whole + 1, 2)}
-        packed = {line: Cat(getattr(p, field) for field in fields) for line, (fields, *_) in lines.items()}
-        if isinstance(whole, int):  # the last axis: a row or two, in registers
-            for line, (_, rows, _) in lines.items():
-                for row in range(rows):
-                    packed[line] = _previous(m, p, f"{name}_{line}{row}", packed[line])
+    def _delay(
+        self, m: Module, p: Pipeline, section: int, rows: Value | int, fields: list[str], direct: bool = False
+    ) -> None:
+        """Replace these `fields` of every lane by those of so many `rows` ago.
+
+        `direct` says that they come straight from registers. They are then stored a clock sooner, so `rows` can be 0.
+        """
+        capacity, name = self._shapes.capacity, f"section{section}_{fields[0]}"
+        bits: Value = Cat(getattr(p, field) for field in fields)
+        if isinstance(rows, int):  # the last axis: a row or two, in registers
+            for row in range(rows):
+                bits = _previous(m, p, f"{name}{row}", bits)
         else:
-            ports = {
-                line: _line_buffer(m, p, f"{name}_{line}", packed[line], rows, _line_depth(capacity, strides))
-                for line, (_, rows, strides) in lines.items()
-            }
+            line = _line_buffer(m, p, name, bits, rows, _line_depth(capacity, section), direct)
             p.step()  # so that a row written just now can be read
-            p.fetch(**ports)
-            packed = {line: getattr(p, line) for line in lines}
-        widths = {field: len(getattr(p, field)[0]) for field in carried} | {"below": capacity.temperature_bits}
-        for line, (fields, *_) in lines.items():
-            bits = packed[line]
-            for field in fields:
-                p.let(**{field: [bits.word_select(lane, widths[field]) for lane in range(capacity.lanes)]})
-                bits = bits[widths[field] * capacity.lanes :]
+            p.fetch(delayed=line)
+            bits = p.delayed
+        for field in fields:
+            width = len(getattr(p, field)[0])
+            p.let(**{field: [bits.word_select(lane, width) for lane in range(capacity.lanes)]})
+            bits = bits[width * capacity.lanes :]
 
     def _slide(self, m: Module, p: Pipeline, part: Value | int) -> None:
         """Line `above` and `below` up with the lanes, out of this row and the last: `part` cells up and down."""
@@ -260,14 +280,16 @@ class Heat(Block):
         p.let(above=p.above[:lanes], below=p.below[:lanes])
 
 
-def _line_buffer(m: Module, p: Pipeline, name: str, value: Value, rows: Value, depth: int) -> tuple[MemoryPort, Signal]:
+def _line_buffer(
+    m: Module, p: Pipeline, name: str, value: Value, rows: Value, depth: int, direct: bool
+) -> tuple[MemoryPort, Signal]:
     """Keep each row's `value` in a ring. Returns a port, and a stage later the address of the one `rows` before."""
     ring = RAM(m, name, len(value), depth)
     head, tail = Signal(range(depth), name=f"{name}_head"), register(range(depth), f"{name}_tail")
     delay = register(range(depth), f"{name}_delay")
     m.d.sync += delay.eq(rows)
+    (ring.write_directly if direct else ring.write)(head, value, when=p.valid)
     with m.If(p.valid):
-        ring.write(head, value)
         m.d.sync += [head.eq(head + 1), tail.eq(head - delay)]
     return ring.port(), tail
 

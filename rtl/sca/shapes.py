@@ -23,10 +23,10 @@ from amaranth import Cat, Const, Module, Mux, Value
 from amaranth.hdl import ValueLike
 from amaranth.lib import data, stream
 
-from ...reference.sca.basins import COLD_KEY
+from ...reference.sca.basins import COLD_KEY, SOURCE_KEY
 from ...reference.sca.capacity import SCACapacity
 from ...reference.sca.reach import DISTANCE_BITS
-from ...reference.sca.settings import COVERAGE_STEPS, PERSISTENCE_STEPS
+from ...reference.sca.settings import COVERAGE_STEPS, MAX_CELLS, PERSISTENCE_STEPS
 from ...reference.sca.sources import MOST_FULL_COUNT
 from ..block import after, job, notice
 from ..deep_ram import DeepRAM, choice_latency
@@ -109,7 +109,8 @@ class Shapes:
         # A root's record holds Σ count and Σ count · key over its cells. Once it loses a merge, the record
         # holds that merge's edge instead: the two basins that touched.
         self.score_bits = POINTS_BITS + COLD_KEY.bit_length()
-        sums = data.StructLayout({"points": POINTS_BITS, "moment": self.score_bits})
+        most_moment = 2**POINTS_BITS * SOURCE_KEY + MAX_CELLS * MOST_FULL_COUNT * COLD_KEY  # sources, and the rest
+        sums = data.StructLayout({"points": POINTS_BITS, "moment": most_moment.bit_length()})
         self.record = data.UnionLayout({"sums": sums, "edge": data.ArrayLayout(self.basin, 2)})
         self.record_reads = reads(capacity.basins, self.record)
         self.record_writes = writes(capacity.basins, self.record)

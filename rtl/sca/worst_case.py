@@ -10,7 +10,7 @@ from .shapes import STEP_BITS, Shapes
 
 _STATES = 20  # more than the clocks that any state machine spends on one item, beside its reads and its calls
 _DRAIN = 60  # more than any pass takes beyond a clock per item
-_DRAIN_PER_AXIS = 10  # what each section of the stencil adds to that
+_DRAIN_PER_AXIS = 13  # what each section of the stencil adds to that
 _JUDGING = 32  # more than the judge takes over a merge
 
 

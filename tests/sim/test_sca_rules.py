@@ -1,9 +1,12 @@
 """The compiled SCA cores against the model, on jobs that are aimed at single rules."""
 
+import math
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
+from inkcell.reference import SCA, SCACapacity
 from inkcell.reference.sca import dense
 from inkcell.rtl.driver import Driver
 from inkcell.rtl.sca.job import plan_job
@@ -74,3 +77,13 @@ def test_counts_fade_from_fit_to_fit(capacity):
             dense.fade(model, **fading)
             carried.append(model.partial_fit(frame).n_carried_)
     assert min(carried) == 0 and max(carried) > 512
+
+
+@pytest.mark.soak
+def test_every_order_of_wide_and_single_axes_fits_the_line_buffers():
+    """Each lattice has as wide a stride as its axes of two cells allow, wherever those lie."""
+    capacity = SCACapacity(features=5, cells=240, input_bits=7, temperature_bits=6, basins=120, clusters=64, lanes=2)
+    for wide in product((1, 2), repeat=4):
+        shape = (*wide, 2 * capacity.stride // max(2, math.prod(wide)))
+        X = np.random.default_rng(shape).uniform(size=(12, 5))
+        agreeing_run(SCA(3, input_bits=7, temperature_bits=6, shape=shape, capacity=capacity), X)
