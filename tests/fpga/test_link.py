@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from inkcell.rtl.driver import BusDriver, CoreError
 from inkcell.scripts.cli import main
 from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, WIDE_LATTICE, any_job
 from sklearn.datasets import make_blobs
+from sparse_jobs import ODD_SPARSE
 
 X = make_blobs(700, 2, centers=3, center_box=(-30, 30), random_state=3)[0]
 MODEL = HiDUALM(3, resolution=40, max_points=12)
@@ -79,6 +81,23 @@ def test_random_jobs_on_a_pipelined_core(capacity):
             run = board.run(model, points, predict=[many])
             assert run.matches(model.fit_quietly(points))
             assert (run.predictions[0] == model.predict(many)).all()
+
+
+@pytest.mark.soak
+def test_records_of_several_replies_cross_a_faulty_line(monkeypatch):
+    monkeypatch.setattr(link, "_FIRST_WAIT", 0.03)
+    monkeypatch.setattr(link, "_ATTEMPTS", 16)
+    points = np.indices((4, 4, 4)).reshape(3, -1).T * 3.0
+    model = SCA(cell_size=1, min_points=1, input_bits=9)
+    with VirtualBoard(replace(ODD_SPARSE, clusters=64, ways=8)) as virtual:
+        with faulty(virtual.port, "back", "flipped bit", 97) as board:
+            run = board.run(model, points)
+            assert run.records == board.fitted(model, points).records_
+            assert len(run.records.packet(run.status)) > 2 * MOST_WORDS and board.link.repeats > 0
+        with Board(virtual.port) as board:
+            assert len(board.run(model.with_parameters(min_points=2), points).records) == 0
+            with pytest.raises(InputError, match="runs sparse, not sca"):
+                board.run(SCA(3), points)
 
 
 @pytest.mark.parametrize("fault", ["flipped bit", "lost byte"])

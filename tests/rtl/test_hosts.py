@@ -1,30 +1,25 @@
 """The Python and C drivers on the compiled simulator: a fit, reading it back, and loading one while points flow."""
 
-import ctypes
-from collections import deque
-from ctypes import CFUNCTYPE, POINTER, byref, c_int, c_int16, c_size_t, c_uint16, c_uint32, c_void_p
+from ctypes import byref, c_size_t, c_uint32
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from c_host import BAD_ARGUMENT, LIMIT, REFUSED, WRONG_CORE, PostedBus, c_driver, pointer
 from inkcell.reference import SCA, Fit, HiDUALM, InputError, Status
 from inkcell.reference.config import load_config
 from inkcell.reference.quantiser import Quantiser
 from inkcell.rtl import fit_writes, image_file, learned_fit
 from inkcell.rtl.cores import kind_of, read_capacity
 from inkcell.rtl.driver import CoreError, Driver, LabellerDriver, pack_frame, unpack_labels
-from inkcell.rtl.ip.folder import ip_files
 from inkcell.rtl.labellers.images import table_of
 from inkcell.rtl.registers import by_name
 from inkcell.sim import simulate
 from inkcell.sim.beats import Beats
 from inkcell.sim.compiled import CompiledLink
-from ip import C_FLAGS, succeed
 from jobs import ODD_LATTICE, SERIAL_LATTICE
 from sklearn.datasets import make_blobs
 
-LIMIT = 10**7
-WRONG_CORE, BAD_ARGUMENT, REFUSED = -2, -4, -5
 X = make_blobs(80, 3, centers=3, center_box=(0, 5), random_state=1)[0]
 X[:, 0], X[:6, 2] = X[:, 0] - 4, [63, 1e300, -5, 126, 0, 7]  # a tie, and both ends
 LEARNER = SCA(
@@ -53,49 +48,6 @@ def fits():
     return first, second
 
 
-class PostedBus(ctypes.Structure):
-    """The C driver's bus, as a host has it: a write lands only once two reads have passed it. Frames pass it too."""
-
-    _fields_ = [
-        ("context", c_void_p),
-        ("write", CFUNCTYPE(c_int, c_void_p, c_uint32, c_uint32)),
-        ("read", CFUNCTYPE(c_uint32, c_void_p, c_uint32)),
-        ("send", CFUNCTYPE(c_int, c_void_p, POINTER(c_uint16), c_size_t, POINTER(c_int16), c_size_t)),
-    ]
-
-    def __init__(self, link, spoil=lambda address, value: value):
-        self.link, self.spoil, self.posted, self.reads = link, spoil, deque(), 0
-        super().__init__(None, *(kind(getattr(self, f"on_{name}")) for name, kind in self._fields_[1:]))
-
-    def on_write(self, context, address, value):
-        self.posted.append((address, self.spoil(address, value)))
-        self.reads = 0
-        return 0
-
-    def on_read(self, context, address):
-        self.reads += 1
-        if self.posted and self.reads > 2:
-            self.link.write(*self.posted.popleft())
-        return self.link.read(address)
-
-    def on_send(self, context, words, word_count, labels, label_count):
-        reply = self.link.send(ctypes.string_at(words, 2 * word_count), 2 * label_count, LIMIT)
-        ctypes.memmove(labels, reply, len(reply))
-        return 0
-
-
-def c_driver(folder, source):
-    files = ip_files(source, "first", verilog_of=lambda core, name: "")
-    for name in ("first.h", "first.c"):
-        (folder / name).write_text(files[name])
-    succeed(folder, "cc", *C_FLAGS, "-O2", "-shared", "-fPIC", "first.c", "-o", "first.so")
-    return ctypes.CDLL(str(folder / "first.so"))
-
-
-def pointer(array):
-    return array.ctypes.data_as(c_void_p)
-
-
 @pytest.fixture(scope="module")
 def c_learner(tmp_path_factory):
     return c_driver(tmp_path_factory.mktemp("learner"), LEARNER)
@@ -122,6 +74,20 @@ def test_c_scales_fits_labels_and_reads_the_table_back_through_posted_writes(c_l
     assert learned_fit(LEARNER, table_of(table[: count.value])) == model.freeze()
     assert c_learner.first_usable(c_learner.first_predict(byref(bus), pointer(words), points, pointer(labels)))
     assert labels.tolist() == model.labels_.tolist()
+
+
+def test_c_sends_short_packets_if_it_is_compiled_to(tmp_path):
+    class Counted(PostedBus):
+        def on_send(self, context, words, word_count, *labels):
+            sent.append(word_count // 3)
+            return super().on_send(context, words, word_count, *labels)
+
+    model, driver = LEARNER.with_parameters().fit_quietly(X), c_driver(tmp_path, LEARNER, "-DFIRST_SEND_POINTS=33")
+    words, labels, sent = np.ascontiguousarray(model.input_words(X)), np.zeros(len(X), np.int16), []
+    bus = Counted(CompiledLink(ODD_LATTICE))
+    assert driver.first_fit(byref(bus), pointer(words), len(X)) == model.status_
+    assert driver.first_predict(byref(bus), pointer(words), c_size_t(len(X)), pointer(labels)) == model.status_
+    assert (sent, labels.tolist()) == ([33, 33, 14] * 2, model.labels_.tolist())
 
 
 def test_c_starts_the_fit_before_it_sends_the_frame(c_learner):

@@ -17,6 +17,7 @@ from inkcell.rtl.ip.output import write_folder
 from ip import C_FLAGS, check_bench, succeed
 from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, SERIAL_LATTICE, WIDE_LATTICE
 from sklearn.datasets import make_blobs
+from sparse_jobs import ODD_SPARSE
 
 LATTICE = {"input_bits": 7, "temperature_bits": 6}
 POINTS = make_blobs(200, 3, centers=3, random_state=2)[0]
@@ -26,6 +27,7 @@ MODELS = {
     "serial hidualm": HiDUALM(2, resolution=20, max_points=6, capacity=SERIAL_CORE),
     "serial sca": SCA(2, **LATTICE, samples="unsigned", shape=(4, 3), capacity=SERIAL_LATTICE),
     "wide sca": SCA(3, **LATTICE, shape=(6, 5), capacity=WIDE_LATTICE),
+    "sparse": SCA(cell_size=[2, 0.5, 30], period=[0, 0, 360], input_bits=9, capacity=ODD_SPARSE),
     "cell map": SCA(
         3, samples="signed", shape=(7, 6), input_bits=8, input_range=(-1200, 300), input_gaps=[(0, -900, -800)]
     )
@@ -75,7 +77,10 @@ def test_the_testbench_under_icarus(tmp_path, model, block):
 @pytest.mark.tools
 @pytest.mark.parametrize(
     ("model", "block"),
-    [*QUICK, *((model, None) for model in ("serial hidualm", "serial sca", "wide sca", "prototypes", "rules"))],
+    [
+        *QUICK,
+        *((model, None) for model in ("serial hidualm", "serial sca", "wide sca", "sparse", "prototypes", "rules")),
+    ],
 )
 def test_verilator_s_lint(tmp_path, model, block):
     command = ["verilator", "--lint-only", "-Wall", "first.vlt", "first.v"]
