@@ -12,6 +12,7 @@
 | 0x1c00 … 0x1cfc | further sizes |
 | 0x1d00 … 0x1dfc | banks and channels |
 | 0x1e00 … 0x1e1c | the dither's steps |
+| 0x1e20 | a fit frame's packets |
 | 0x1e3c … 0x1e7c | the guard |
 | 0x1f00 … 0x1f3c | records |
 """
@@ -22,6 +23,7 @@ from typing import Any
 
 import numpy as np
 
+from ..reference.capacity import MAX_FRAME_PACKETS
 from ..reference.clusterer import Clusterer
 from ..reference.front_end import GAIN_BITS, FrontEnd, unit_gain
 from ..reference.quantiser import Quantiser
@@ -125,7 +127,8 @@ def with_common_registers(
             for n, phase in enumerate(phases)
         ),
         constant(0x64, "serial", "1: the serial architecture; 0: the pipelined one", int(capacity.serial)),
-        setting(0x80, "frame_points", "points in the fit frame", 1, WORD_MASK),
+        setting(0x80, "frame_points", "points in the fit frame; 0 for any number", 0, WORD_MASK),
+        setting(0x1E20, "frame_packets", "its packets, each of which ends with TLAST", 1, MAX_FRAME_PACKETS),
         setting(0x84, "features", "words per point", 1, capacity.features),
         setting(0xD0, "cluster", "selects a cluster", 0, clusters - 1, anytime=True),
         reading(0xD4, "cluster_size", "its points; 0 if there is no such cluster", WORD_MASK),

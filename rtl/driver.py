@@ -21,7 +21,7 @@ from .labellers import registers as labeller_registers
 from .labellers.banks import TableState
 from .labellers.images import table_of
 from .record_registers import record_values
-from .registers import REASON_SHIFT, Refusal, Register, by_name
+from .registers import REASON_SHIFT, WORD_MASK, Refusal, Register, by_name
 
 _STALLS = 64  # clocks per word that a link may keep the core waiting
 _LONGEST_PAUSE = 2**16  # clocks between two looks at a register
@@ -140,9 +140,9 @@ class Driver(BusDriver):
         super().__init__(link, registers)
         self._on_wait = on_wait
 
-    def start(self, job: Plan, records: bool = False) -> None:
-        """Configure the core, so that the next frame is fitted. With `records`, call `read_records` after that."""
-        values = {**job.values, **record_values(self._registers, records)}
+    def start(self, job: Plan, records: bool = False, packets: int = 1) -> None:
+        """Configure the core to fit the next `packets` as one frame. With `records`, call `read_records` after that."""
+        values = {**job.values, "frame_packets": packets, **record_values(self._registers, records)}
         with self._checked():
             for name, value in values.items():
                 self._put(name, value)
@@ -151,9 +151,15 @@ class Driver(BusDriver):
     def wait_until_idle(self, clock_limit: int) -> None:
         self._poll("phase", 0, clock_limit, self._on_wait)
 
-    def fit(self, job: Plan, words: NDArray[np.uint16], records: bool = False) -> Status:
-        self.start(job, records)
-        self._link.send(self.frame(words), 0, job.fit_limit)
+    def fit(
+        self, job: Plan, words: NDArray[np.uint16], records: bool = False, packet_points: int | None = None
+    ) -> Status:
+        """With `packet_points`, the frame goes in packets of so many points, for a link that needs short ones."""
+        size = len(words) if packet_points is None else whole_number("packet_points", packet_points, 1, WORD_MASK)
+        packets = np.split(words, range(size, len(words), size or 1))
+        self.start(job, records, len(packets))
+        for packet in packets:
+            self._link.send(self.frame(packet), 0, job.fit_limit)
         self.wait_until_idle(job.fit_limit)
         return self.status
 

@@ -21,6 +21,7 @@ from .dither import Dither
 from .front_end import FrontEnd
 from .labellers.output_queue import FrameJob
 from .labellers.ports import Labeller
+from .packets import PacketJoiner
 from .record_registers import RECORDS, phases_of
 from .register_file import RegisterFile
 from .registers import Access, signature_of
@@ -124,11 +125,15 @@ class Shell:
         if capacity.point_lanes > 1:
             m.d.sync += self.bundled.eq(self.settings.features == BUNDLE_FEATURES)
 
-        self.rows, self._holding = unpacker.o, unpacker.holding  # the latter: a frame has begun to come in
+        m.submodules.joiner = joiner = PacketJoiner(unpacker.o.payload.shape())
+        wiring.connect(m, unpacker.o, joiner.i)
+        m.d.comb += assign(joiner, start=self.start, packets=self.settings.frame_packets, bundled=self.bundled)
+
+        self.rows, self._holding = joiner.o, unpacker.holding  # the latter: a frame has begun to come in
         if capacity.front_end:
             m.submodules.front_end = front = FrontEnd(capacity, lanes, signature_of(core.registers, Access.SETTING))
             wiring.connect(m, self.settings, front.settings)
-            wiring.connect(m, unpacker.o, front.i)
+            wiring.connect(m, self.rows, front.i)
             m.d.comb += registers.readings.saturated.eq(front.saturated)
             self.rows, self._holding = front.o, unpacker.holding | front.holding
         m.submodules.dither = dither = Dither(capacity, self.rows.payload.shape())
@@ -192,7 +197,7 @@ class Shell:
         return statistics
 
     def load_stage(self, job: Job, clash: ValueLike = 0) -> Stage:
-        """The stage that reads a fit frame up to TLAST. `job` must be done three or more clocks after that.
+        """The stage that reads a fit frame to its end. `job` must be done three or more clocks after that.
 
         `clash` says that settings are in range one by one, but not together.
         """
@@ -205,13 +210,16 @@ class Shell:
         with m.If(taken):
             m.d.sync += torn.eq(row.torn)
 
-        due = register(len(self.settings.frame_points) + 1, "due")  # points still to come; once below zero, it stays
+        # A frame of no stated length may have as many points as the register could state, and no more.
+        stated, is_stated = self.settings.frame_points, register(1, "is_stated")
+        due = register(len(stated) + 1, "due")  # points still to come; once below zero, it stays
         over = due[-1]
         with m.If(self.start):
-            m.d.sync += due.eq(self.settings.frame_points)
+            m.d.sync += [due.eq(Mux(stated, stated, 2 ** len(stated) - 1)), is_stated.eq(stated != 0)]
         with m.Elif(arrived & ~over):
             m.d.sync += due.eq(due - points)
-        m.d.sync += [bad_setting.eq(self._registers.stale | clash), bad_frame.eq(due.any() | torn)]
+        m.d.sync += bad_setting.eq(self._registers.stale | clash)
+        m.d.sync += bad_frame.eq(over | (is_stated & due.any()) | torn)
         frame_status = Mux(over, Status.FRAME_LONG, Mux(torn, Status.FRAME_TORN, Status.FRAME_SHORT))
         return Stage(job, bad_setting | bad_frame, Mux(bad_setting, Status.BAD_SETTING, frame_status))
 

@@ -58,6 +58,7 @@ class SCAProgram(Program):
     basins = Port()
     steps = Port()
 
+    frame_points = Variable()
     cells = Variable()
     sides = Variable()
     merges = Variable()
@@ -123,7 +124,7 @@ class SCAProgram(Program):
         }
 
     def prepare(self) -> None:
-        self.cells, self.sides, self.on_rim = 1, self.features * 2, 0
+        self.cells, self.sides, self.frame_points, self.on_rim = 1, self.features * 2, 0, 0
         for side in range(self.sides - 2, -2, -2):
             self.strides[side], self.strides[side + 1] = self.cells, self.cells
             self.cells *= self.shape[side >> 1]
@@ -143,6 +144,7 @@ class SCAProgram(Program):
                 on_rim = 1
         if self.failure:
             return
+        self.frame_points += 1
         self.on_rim += on_rim
         if self.counts[cell] == self.fullest:
             self.outcome = Status.COUNTER_FULL

@@ -44,7 +44,6 @@ class Program(Routines, ABC):
     table_address = Port()  # of the word that the host asks for
     table_word = Port()  # takes that word, and so ends the task
 
-    frame_points = Port()
     features = Port()
     seed = Port()
     wanted_clusters = Port()

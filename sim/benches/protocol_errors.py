@@ -69,7 +69,7 @@ def _wrong_length(extra: int, status: Status, link: AxiLink, driver: Driver, job
 
 def _illegal_values(link: AxiLink, driver: Driver, job: Plan, words: Words) -> None:
     driver.fit(job, words)
-    for name, value in (("frame_points", 0), ("features", 2**31), ("start", 2)):
+    for name, value in (("frame_packets", 0), ("features", 2**31), ("start", 2)):
         _expect_refusal(driver, name, value, Refusal.OUT_OF_RANGE)
     _expect_refusal(driver, "identity", 1, Refusal.NO_REGISTER)
     assert link.read(_GAP) == 0, "a gap between the registers is not 0, as in the model"

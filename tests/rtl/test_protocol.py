@@ -105,6 +105,41 @@ def test_a_fit_frame_of_the_wrong_length_is_reported(host, points, bytes_, statu
     assert (host.labels() == -1).all()
 
 
+def unstated(job):
+    return replace(job, values=job.values | {"frame_points": 0})
+
+
+def test_with_no_frame_points_tlast_alone_ends_a_fit_frame(host):
+    assert host.driver.read("frame_points") == 0
+    for points in (1, 2):  # too few for the model, but the core must come back
+        host.driver.fit(unstated(host.job), host.words[:points])
+    shorter = X[:47, : host.words.shape[1]]
+    model = host.model.with_parameters(**host.model.repeating_parameters()).fit_quietly(shorter)
+    assert host.driver.fit(unstated(host.kind.plan_job(model, model.capacity)), host.words[:47]) == model.status_
+    assert host.labels(host.words[:47]).tolist() == model.labels_.tolist()
+    host.driver.start(unstated(host.job))
+    assert host.finish_fit(pack_frame(host.words)[:-2]) == Status.FRAME_TORN
+
+
+@pytest.mark.parametrize(("packet_points", "stated"), [(1, False), (7, True), (59, False)])
+def test_a_fit_frame_can_span_packets_and_later_packets_are_frames(host, packet_points, stated):
+    packet_points = -(-packet_points // (lanes := host.model.capacity.point_lanes)) * lanes
+    job = host.job if stated else unstated(host.job)
+    assert host.driver.fit(job, host.words, packet_points=packet_points) == Status.OK
+    assert host.driver.cluster_sizes() == host.model.cluster_sizes_.tolist()
+    assert [host.labels().tolist() for _ in range(2)] == [host.model.labels_.tolist()] * 2
+
+
+@pytest.mark.parametrize("missing", ["byte", "point"])
+def test_an_early_packet_that_ends_inside_a_point_or_a_bundle_tears_the_fit_frame(host, missing):
+    whole = pack_frame(host.words[:16])
+    host.driver.start(unstated(host.job), packets=3)
+    for packet in (whole[: -1 if missing == "byte" else -host.point_bytes], whole):
+        host.link.send(packet, 0, LIMIT)
+    is_torn = missing == "byte" or host.model.capacity.point_lanes > 1
+    assert (host.finish_fit(whole) == Status.FRAME_TORN) == is_torn
+
+
 @pytest.mark.parametrize("missing_bytes", [1, 2, 3])
 def test_a_torn_point_is_an_outlier_and_the_fit_stands(host, missing_bytes):
     host.driver.fit(host.job, host.words)
@@ -118,13 +153,13 @@ def test_a_torn_point_is_an_outlier_and_the_fit_stands(host, missing_bytes):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("features", 0), ("features", 8), ("frame_points", 0), ("wanted_clusters", 2**31)],
+    [("features", 0), ("features", 8), ("frame_packets", 0), ("wanted_clusters", 2**31)],
 )
 def test_a_value_out_of_range_fails_the_fit_until_it_is_rewritten(host, name, value):
     host.driver.fit(host.job, host.words)
     with pytest.raises(CoreError, match=name):
         host.driver.write(name, value)
-    assert host.driver.read(name) == host.job.values[name]
+    assert host.driver.read(name) == {**host.job.values, "frame_packets": 1}[name]
     host.driver.write("start", 1)
     assert host.finish_fit(pack_frame(host.words)) == Status.BAD_SETTING
 
