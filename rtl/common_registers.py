@@ -77,7 +77,7 @@ def size_registers(capacity: Any) -> list[Register]:
         size_of(capacity, "user_bits", 0x6C),
         size_of(capacity, "point_lanes", 0x78),
         size_of(capacity, "gaps", 0x7C, "max_gaps"),
-        *([size_of(capacity, "guard", 0x1E40)] if capacity.guard else []),
+        size_of(capacity, "guard", 0x1E40),
     ]
 
 
