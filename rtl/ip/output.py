@@ -2,14 +2,16 @@
 
 A file's looks cannot tell who made it: a capture of whole numbers looks like labels. So each folder that is written
 to has a manifest, with a line for each file: its name, then the digests of what it may hold, between tabs. A name's
-last line counts.
+last line counts. One with no digest is of a file that is still growing.
 """
 
 import hashlib
 import os
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 from urllib.parse import quote
 
 from ...reference.errors import InputError
@@ -43,13 +45,32 @@ def write_folder(folder: Path, files: Mapping[str, str | bytes], config: Path | 
             staged = {path: Path(scratch, str(number)) for number, path in enumerate(contents)}
             for path, content in contents.items():
                 staged[path].write_bytes(content)
-            for path, content in contents.items():
+            for path in contents:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                _record(path, content)
+                # The old digest stays, or an interruption before the move would disown the old file.
+                digests = [_digest(each) for each in (staged[path], path) if each.exists()]
+                if not set(digests) <= set(_recorded(path) or ()):
+                    _record(path, digests)
             for path in contents:
                 staged[path].replace(path)
     except OSError as error:
         raise InputError(f"cannot write in {folder.absolute()}: {error.strerror}") from None
+
+
+@contextmanager
+def growing_file(path: Path) -> Iterator[IO[bytes]]:
+    """A new file for a result that is written as it comes, and that stays however the work ends."""
+    check_folder(path.parent, [path.name])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    with path.open("xb") as file:
+        _record(path, [])
+        try:
+            yield file
+        finally:
+            file.flush()
+            if path.is_file():  # it may have been moved aside
+                _record(path, [_digest(path)])
 
 
 def _objection(path: Path, config: Path | None) -> str | None:
@@ -59,18 +80,15 @@ def _objection(path: Path, config: Path | None) -> str | None:
     digests = _recorded(path)
     if digests is None or not path.is_file():
         return "exists and was not written by inkcell"
-    if digests and _digest(path.read_bytes()) not in digests and not (config and config.resolve() == path.resolve()):
+    if digests and _digest(path) not in digests and not (config and config.resolve() == path.resolve()):
         return "was changed after inkcell wrote it"
     return None if os.access(path, os.W_OK) else "is read-only"
 
 
-def _record(path: Path, content: bytes) -> None:
-    # The old digest stays, or an interruption before the move would disown the old file.
-    digests = [_digest(content), *([_digest(path.read_bytes())] if path.exists() else [])]
-    if not set(digests) <= set(_recorded(path) or ()):
-        # Appending lets several commands write in one folder at once.
-        with (path.parent / MANIFEST).open("a", encoding="ascii") as manifest:
-            manifest.write("\t".join([_key(path), *digests]) + "\n")
+def _record(path: Path, digests: list[str]) -> None:
+    # Appending lets several commands write in one folder at once.
+    with (path.parent / MANIFEST).open("a", encoding="ascii") as manifest:
+        manifest.write("\t".join([_key(path), *digests]) + "\n")
 
 
 def _recorded(path: Path) -> list[str] | None:
@@ -83,5 +101,6 @@ def _key(path: Path) -> str:
     return quote(os.fsencode(path.name), safe="$")
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
