@@ -57,7 +57,7 @@ def hold_to_the_datasheet(host):
     waits = (frame_of + 1) * bounds.label_wait
     assert (ends - host.sent.clocks[0] <= waits + bounds.label * np.arange(1, len(ends) + 1)).all()
     assert timed(host, frames[3:4])[2].max() <= bounds.latency
-    if bounds.label == 1:
+    if not bounds.label_wait:
         assert set(latencies) == {bounds.latency}
 
 
