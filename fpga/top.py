@@ -1,6 +1,6 @@
 """A core behind the UART bridge: all of a board's design but its clock and its pins."""
 
-from amaranth import Cat, Module, ResetInserter, Signal
+from amaranth import Cat, ClockDomain, ClockSignal, DomainRenamer, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -25,12 +25,17 @@ class BoardTop(Block):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        core, core_reset = self._core, Signal(reset_less=True)
+        core = self._core
         capacity = core.capacity
         bridge = Bridge(capacity.bus_words, capacity.point_lanes, self._clocks_per_bit, capacity.records)
         m.submodules.bridge = bridge
-        m.submodules.core = ResetInserter(core_reset)(core)
+        # The core's reset reaches across the chip, so it comes straight from one register, with no gate on the way.
+        # `bridge.core_reset` is high during the board's own reset too.
+        m.domains.core = domain = ClockDomain(local=True)
+        core_reset = Signal(init=1, reset_less=True)
         m.d.sync += core_reset.eq(bridge.core_reset)
+        m.d.comb += [domain.clk.eq(ClockSignal()), domain.rst.eq(core_reset)]
+        m.submodules.core = DomainRenamer("core")(core)
         m.d.comb += [bridge.rx.eq(self.rx), self.tx.eq(bridge.tx)]
         wiring.connect(m, bridge.bus, core.s_axi)
         if capacity.records:
