@@ -5,9 +5,10 @@
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, Protocol
 
-from ..reference import Fit, HiDUALMCapacity, InputError, SCACapacity, SparseCapacity, Status
+from ..reference import Fit, HiDUALMCapacity, InputError, SCACapacity, SparseCapacity, Status, Tracker
 from ..reference.capacity import ARCHITECTURES, Capacity
 from ..reference.clusterer import Clusterer
 from ..reference.errors import whole_number
@@ -20,6 +21,7 @@ from .hidualm import cost as hidualm_cost
 from .hidualm import job as hidualm_job
 from .hidualm import registers as hidualm_registers
 from .hidualm.core import HiDUALMCore
+from .hidualm.layouts import map_capacity, prototype_capacity
 from .ip import blocks, example
 from .labellers import cost as labeller_cost
 from .labellers import registers as labeller_registers
@@ -36,9 +38,15 @@ from .sparse import cost as sparse_cost
 from .sparse import job as sparse_job
 from .sparse import registers as sparse_registers
 from .sparse.core import SparseCore
+from .sparse.shapes import Shapes as SparseShapes
+from .stream import registers as stream_registers
+from .stream.core import StreamCore
+from .stream.cost import StreamCost
+from .stream.shapes import Shapes as StreamShapes
 
 Resource = Literal["memory", "logic", "dsps"]
-Design = Clusterer | Fit | Capacity  # whatever decides a core; a fit also gives it its table at power-up
+# Whatever decides a core. A fit also gives it its table at power-up, and a tracker its settings.
+Design = Clusterer | Fit | Tracker | Capacity
 
 
 class Cost(Protocol):
@@ -55,11 +63,11 @@ class LearnerCost(Cost, Protocol):
     def cycles(self, model: Any, data: Any, capacity: Any) -> int: ...
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class CoreKind:
     """What any core has."""
 
-    algorithm: str  # a model's `learner`, or "labeller"
+    algorithm: str  # a model's `learner`, "labeller" or "stream"
     capacity_type: Any
     component: Callable[[Any], Core]  # from a capacity
     register_table: Callable[[Any], list[Register]]
@@ -75,13 +83,14 @@ class CoreKind:
         return f"lower {self.to_lower[capacity.architecture][resource]}{front_end} under [core]{serial}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class LearnerKind(CoreKind):
     """What a core with a learner has besides."""
 
     cost: LearnerCost
     phases: tuple[str, ...]  # as the register `phase` numbers them, from 1
     plan_job: Callable[..., Plan]  # from a fitted model and a capacity; `frame_points` may replace the model's
+    table: Callable[[Any], LabellerCapacity]  # the one that a core of this capacity learns in a stream
     blocks: Mapping[str, blocks.BlockKind]  # those that can be generated alone
     for_example: Callable[[Any], dict[str, Any]] = lambda model: {}  # parameters without which no job can run
     shrink: Callable[[Any, int, int], dict[str, Any]] = lambda model, cells, steps: {}  # parameters, for `shrunk`
@@ -109,6 +118,7 @@ HIDUALM = LearnerKind(
     },
     phases=hidualm_registers.PHASES,
     plan_job=hidualm_job.plan_job,
+    table=lambda capacity: (map_capacity if capacity.cell_map else prototype_capacity)(capacity),
     blocks={"ids": blocks.IDS, "primes": blocks.PRIMES},
     shrink=example.small_grid,
 )
@@ -134,6 +144,7 @@ SCA = LearnerKind(
     },
     phases=sca_registers.PHASES,
     plan_job=sca_job.plan_job,
+    table=sca_registers.table_capacity,
     blocks={"lattice": blocks.LATTICE},
     for_example=lambda model: {"n_clusters": model.n_clusters or example.BLOBS} if model.stop == "coverage" else {},
     shrink=example.small_lattice,
@@ -150,6 +161,7 @@ SPARSE = LearnerKind(
     to_lower={"pipelined": {"memory": "cells, ways or clusters", "logic": "ways or place_bits", "dsps": "features"}},
     phases=sparse_registers.PHASES,
     plan_job=sparse_job.plan_job,
+    table=lambda capacity: SparseShapes(capacity).table,
     blocks={},
     shrink=example.few_points,
 )
@@ -170,9 +182,35 @@ LEARNERS = (HIDUALM, SCA, SPARSE)
 _KINDS = {kind.capacity_type: kind for kind in (*LEARNERS, LABELLER)}
 
 
+def _in_a_stream(learner: LearnerKind) -> CoreKind:
+    shapes = partial(StreamShapes, learner=learner)
+    return CoreKind(
+        algorithm="stream",
+        capacity_type=learner.capacity_type,
+        component=lambda capacity: StreamCore(shapes(capacity)),
+        register_table=lambda capacity: stream_registers.register_table(shapes(capacity)),
+        coded_sizes=learner.coded_sizes,
+        statuses=learner.statuses,
+        cost=StreamCost(learner),
+        to_lower={"pipelined": {name: f"tracks, {sizes}" for name, sizes in learner.to_lower["pipelined"].items()}},
+    )
+
+
+_STREAMS = {kind.capacity_type: _in_a_stream(kind) for kind in LEARNERS}
+
+
 def kind_of(capacity: Any) -> Any:
-    """The `CoreKind` of a capacity, which is a `LearnerKind` unless that is a labeller's."""
-    return _KINDS[type(capacity)]
+    """The `CoreKind` of a capacity, which is a `LearnerKind` unless that is a labeller's or a stream's."""
+    return (_STREAMS if capacity.tracks else _KINDS)[type(capacity)]
+
+
+def stream_shapes(tracker: Tracker) -> StreamShapes:
+    return StreamShapes(tracker.core_capacity(), learner_of(tracker.model))
+
+
+def stream_values(tracker: Tracker) -> stream_registers.Values:
+    """The settings, in order, by which the tracker's core follows it. The last is `run`."""
+    return stream_registers.stream_values(tracker, stream_shapes(tracker))
 
 
 def learner_of(model: Clusterer) -> LearnerKind:
@@ -186,6 +224,8 @@ def capacity_of(design: Design) -> Any:
 def core_of(design: Design) -> Core:
     if isinstance(design, Fit):
         return LabellerCore(design)
+    if isinstance(design, Tracker):
+        return StreamCore(stream_shapes(design), stream_values(design))
     capacity = capacity_of(design)
     return kind_of(capacity).component(capacity)
 
@@ -193,6 +233,8 @@ def core_of(design: Design) -> Core:
 def design_key(design: Design) -> str:
     """Text that is the same for two designs only if their cores are."""
     capacity = capacity_of(design)
+    if isinstance(design, Tracker):
+        return f"{capacity!r} {stream_values(design)}"
     if not isinstance(design, Fit):
         return repr(capacity)
     words = labeller_registers.fit_image(design, capacity)
@@ -263,5 +305,6 @@ def read_capacity(link: Link) -> Any:
             sizes = {entry.size: driver.read(entry.name) for entry in registers if entry.size}
             flags = {name: bool(value) for name, value in sizes.items() if isinstance(getattr(default, name), bool)}
             words = {name: codes[driver.read(register)] for name, (register, codes) in kind.coded_sizes.items()}
-            return kind.capacity_type(**sizes | flags | words)
+            of_a_stream = {name: link.read(address) for name, address in stream_registers.SIZES.items()}
+            return kind.capacity_type(**sizes | flags | words | of_a_stream)
     raise CoreError("the device holds no core that this inkcell knows")

@@ -1,0 +1,239 @@
+"""A core that labels every frame at once, and learns from those that find its learner free."""
+
+from dataclasses import replace
+from typing import Any
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import data, stream, wiring
+
+from ...reference.stream.identities import IDENTITY_BITS
+from ..axi import WORD_BITS
+from ..block import Fields, assign, net, register, select
+from ..common_registers import Event
+from ..core import Core, hosted, keep_events
+from ..front_end import FrontEnd
+from ..labellers.kinds import KINDS
+from ..labellers.output_queue import OutputQueue
+from ..labellers.ports import Labeller
+from ..ram import RAM, queue
+from ..register_file import RegisterFile
+from ..registers import Access, signature_of
+from ..reporter import ROSTER_ENTRY, Reporter
+from ..unpacker import Unpacker
+from .conductor import Conductor
+from .copier import Copier
+from .identifier import Identifier
+from .registers import Values, register_table
+from .scheduler import Scheduler
+from .shapes import TID, Shapes
+from .tracks import Tracks
+
+LEARNER_QUEUE = 512  # points; more than any learner's `load_wait` lets pile up
+_UNSEEN_POINTS = 8  # that can be on their way into that queue before `room` shows them
+
+
+class StreamCore(Core):
+    """The model is `reference.Tracker`. With `settings`, those are the registers' values after a reset.
+
+    s_axis ─► unpacker ─► front end ─► scheduler ─► labeller ─► identifier ─► output queue ─► m_axis
+                                           │           ▲          ▲     │ └─► reporter ─► m_axis_records
+                                           ▼           │          │     ▼
+                           conductor ─► job core ─► copier        tracks
+    """
+
+    def __init__(self, shapes: Shapes, settings: Values | None = None) -> None:
+        self._shapes, built_in = shapes, settings or {}
+        registers = [replace(entry, reset=built_in.get(entry.name, entry.reset)) for entry in register_table(shapes)]
+        super().__init__(shapes.capacity, registers, schedule_bits=TID.size)
+
+    def elaborate(self, platform: Any) -> Module:
+        self._m = m = Module()
+        shapes = self._shapes
+        m.submodules.registers = self._registers = registers = RegisterFile(self.registers)
+        m.submodules.scheduler = self._scheduler = scheduler = Scheduler(shapes.row(1), shapes.row(TID.size))
+        m.submodules.conductor = self._conductor = Conductor(shapes)
+        m.submodules.tracks = self._tracks = Tracks(shapes)
+        m.submodules.reporter = self._reporter = Reporter(shapes.reporter)
+        m.submodules.copier = self._copier = Copier(shapes.table)
+        wiring.connect(m, wiring.flipped(self.s_axi), registers.bus)
+        m.d.comb += assign(registers.table, done=registers.table.go, refused=1)
+
+        wiring.connect(m, self._take_rows(), scheduler.i)
+        points = self._label()
+        self._host_job_core()
+        self._follow(points)
+        self._report(points)
+        self._conduct(points)
+        return m
+
+    def _take_rows(self) -> stream.Interface:
+        """Rows of words. Each one's channel is `run`, as it was when the row entered, and so before it was scaled."""
+        m, capacity, beats, settings = self._m, self.capacity, self.s_axis, self._registers.settings
+        m.submodules.unpacker = unpacker = Unpacker(
+            bus_words=capacity.bus_words,
+            lanes=capacity.features,
+            bits=WORD_BITS if capacity.front_end else capacity.input_bits,
+            features=capacity.features,
+            user_bits=1 + capacity.user_bits,
+            point_lanes=1,
+            dense=False,
+        )
+        m.d.comb += assign(unpacker, features=capacity.features, open=1)
+        m.d.comb += assign(unpacker.i, **{name: getattr(beats, name) for name in ("tdata", "tkeep", "tlast", "tvalid")})
+        m.d.comb += unpacker.i.tuser.eq(Cat(settings.run, getattr(beats, "tuser", Const(0, 0))))
+        m.d.comb += beats.tready.eq(unpacker.i.tready)
+
+        if capacity.front_end:
+            front = FrontEnd(capacity, capacity.features, signature_of(self.registers, Access.SETTING), channel_bits=1)
+            m.submodules.front_end = front
+            wiring.connect(m, settings, front.settings)
+            m.d.comb += self._registers.readings.saturated.eq(front.saturated)
+            unscaled, rows = front.i, front.o
+        else:
+            unscaled = rows = stream.Signature(self._shapes.row(1)).create(path=("rows",))
+        row = unpacker.o.payload
+        m.d.comb += assign(unscaled.payload, words=row.words, end=row.end, last=row.last, torn=row.torn)
+        m.d.comb += assign(unscaled.payload, channel=row.user[0], user=row.user[1:])
+        m.d.comb += [unscaled.valid.eq(unpacker.o.valid), unpacker.o.ready.eq(unscaled.ready)]
+        return rows
+
+    def _label(self) -> Fields:
+        """From the scheduler to `m_axis`. Returns each point with its identity."""
+        m, shapes, scheduled = self._m, self._shapes, self._scheduler.o
+        labeller, memory = KINDS[shapes.table.kind].build(m, shapes.table, [])
+        wiring.connect(m, self._copier.target, memory.port)
+        m.d.sync += memory.port_table.eq(~self._scheduler.live)
+
+        m.submodules.output = output = _output_queue(shapes, labeller)
+        m.submodules.identifier = self._identifier = identifier = Identifier(shapes, output.depth)
+        wiring.connect(m, output.beats, wiring.flipped(self.m_axis))
+        wiring.connect(m, labeller.labels, identifier.labels)
+        row, turn, points = scheduled.payload.row, scheduled.payload.turn, identifier.points
+        m.d.comb += [*assign(output.i, valid=scheduled.valid, payload=row), scheduled.ready.eq(output.i.ready)]
+        m.d.comb += [labeller.rows.valid.eq(output.o.valid), output.o.ready.eq(labeller.rows.ready)]
+        m.d.comb += [Value.cast(labeller.rows.payload.words).eq(row.words), labeller.rows.payload.end.eq(1)]
+        m.d.comb += [labeller.table.eq(turn.bank), output.usable.eq(1)]
+
+        entering = identifier.entering
+        m.d.sync += assign(entering, valid=scheduled.valid & scheduled.ready, turn=turn)
+        m.d.sync += assign(entering, words=row.words, user=row.user, torn=row.torn)
+        m.d.comb += assign(output.labels, valid=points.valid, labels=points.identity, outliers=~points.tracked)
+        return points
+
+    def _host_job_core(self) -> None:
+        """Its settings are this core's, its frames are those to be learnt from and the witnesses."""
+        m, shapes, conductor, tracks = self._m, self._shapes, self._conductor, self._tracks
+        m.submodules.job_core = core = shapes.learner.component(shapes.job_core)
+        controls, settings = hosted(core), self._registers.settings
+        own = {"aligned": 1, "send_records": 1, "frame_packets": 1, "turn": conductor.turn}
+        if hasattr(settings, "memory"):
+            own["memory"] = Mux(conductor.remembers, settings.memory, 0)
+        for entry in core.registers:
+            if entry.access == Access.SETTING and entry.name in own:
+                m.d.sync += getattr(controls.settings, entry.name).eq(own[entry.name])
+            elif entry.ends_fit:
+                m.d.comb += getattr(controls.settings, entry.name).eq(getattr(settings, entry.name))
+        m.d.comb += [controls.commands.start.eq(conductor.start), controls.stale.eq(self._registers.stale)]
+        m.d.comb += [conductor.busy.eq(controls.locked), conductor.loading.eq(core.s_axis.tready)]
+        source = self._copier.source
+        m.d.comb += assign(controls.table, go=source.go, address=source.address)
+        m.d.comb += assign(source, done=controls.table.done, word=controls.table.word)
+
+        points, witnesses, beats = self._queue_for_learner(), tracks.frame, core.s_axis
+        point = points.payload
+        words = Mux(points.valid, point.words, witnesses.payload.words)
+        spread = [Cat(word, Const(0, WORD_BITS))[:WORD_BITS] for word in shapes.words(words)]
+        m.d.comb += assign(beats, tvalid=points.valid | witnesses.valid | conductor.aborting, tdata=Cat(spread))
+        m.d.comb += beats.tlast.eq(Mux(points.valid, point.last, witnesses.payload.last | conductor.aborting))
+        m.d.comb += beats.tkeep.eq(Mux(points.valid & point.torn | conductor.aborting, 0, -1))
+        m.d.comb += [points.ready.eq(beats.tready), witnesses.ready.eq(beats.tready)]
+
+        labels, records = core.m_axis, core.m_axis_records
+        m.d.sync += assign(tracks.label, valid=labels.tvalid, word=labels.tdata, last=labels.tlast)
+        m.d.comb += assign(conductor.packet, tvalid=records.tvalid, tdata=records.tdata, tlast=records.tlast)
+        m.d.comb += assign(tracks.record, valid=records.tvalid, payload=records.tdata)
+        m.d.comb += [labels.tready.eq(1), records.tready.eq(conductor.packet.tready | tracks.record.ready)]
+
+    def _queue_for_learner(self) -> stream.Interface:
+        m, entering = self._m, self._identifier.entering
+        layout = data.StructLayout({"words": self._shapes.words, "last": 1, "torn": 1})
+        points, learnt = stream.Signature(layout).create(path=("to_learn",)), entering.valid & entering.turn.learnt
+        queue(m, learnt, Cat(entering.words, entering.turn.last, entering.torn), LEARNER_QUEUE, points)
+        waiting = Signal(range(LEARNER_QUEUE + 1), name="waiting_to_be_learnt")
+        m.d.sync += waiting.eq(waiting + learnt - (points.valid & points.ready))
+        m.d.sync += self._scheduler.room.eq(waiting < LEARNER_QUEUE - _UNSEEN_POINTS)
+        return points
+
+    def _follow(self, points: Fields) -> None:
+        m, tracks, conductor, identifier = self._m, self._tracks, self._conductor, self._identifier
+        settings, learnt = self._registers.settings, points.valid & points.turn.learnt
+        m.d.sync += assign(tracks.point, valid=learnt & points.tracked, slot=points.identity, words=points.words)
+        m.d.sync += assign(conductor.heard, valid=learnt & points.turn.last, alone=points.turn.first)
+        wiring.connect(m, conductor.wipe, tracks.wipe)
+        follow = conductor.follow
+        m.d.comb += assign(tracks.follow, go=follow.go, usable=follow.usable, clusters=follow.clusters)
+        m.d.comb += [follow.done.eq(tracks.follow.done), tracks.patience.eq(settings.patience)]
+        m.d.sync += tracks.follow.bank.eq(~self._scheduler.live)
+        if self._shapes.wraps:
+            m.d.sync += tracks.periods.eq(settings.periods)
+            m.d.sync += [own.eq(period) for own, period in zip(self._reporter.periods, settings.periods, strict=True)]
+        wiring.connect(m, tracks.names, identifier.names)
+        wiring.connect(m, tracks.box, identifier.box)
+        m.d.comb += identifier.forget_boxes.eq(tracks.forget_boxes)
+
+    def _report(self, points: Fields) -> None:
+        """Frames are numbered here, as their first points pass."""
+        m, reporter, readings, turn = self._m, self._reporter, self._registers.readings, points.turn
+        wiring.connect(m, reporter.packet, wiring.flipped(self.m_axis_records))
+        roster = RAM(m, "roster", ROSTER_ENTRY, 2 * self.capacity.tracks)
+        roster.written_by(self._tracks.roster)
+        m.d.comb += reporter.roster.data.eq(roster.watch(reporter.roster.addr))
+        m.d.comb += assign(reporter, restart=self._conductor.restart, send=self._registers.settings.send_records)
+
+        told, learnt_frame = reporter.points, register(len(readings.frames), "learnt_frame")
+        m.d.sync += assign(told, valid=points.valid & turn.counted, tracked=points.tracked, slot=points.identity)
+        m.d.sync += assign(told, words=points.words, user=points.user, ends_frame=turn.last)
+        m.d.sync += assign(told, bank=turn.bank, learnt=turn.learnt, has_fit=turn.has_fit)
+        with m.If(points.valid & turn.counted & turn.first):
+            m.d.sync += [told.frame.eq(readings.frames), readings.frames.eq(readings.frames + 1)]
+            with m.If(turn.swapped):
+                m.d.sync += assign(told, fit=told.fit + 1, fit_frame=learnt_frame)
+            with m.If(turn.learnt):
+                m.d.sync += learnt_frame.eq(readings.frames)
+            with m.Else():
+                m.d.sync += told.unlearnt.eq(told.unlearnt + 1)
+        with m.If(self._conductor.failed):
+            m.d.sync += readings.failed_fits.eq(readings.failed_fits + 1)
+        with m.If(self._conductor.restart):
+            m.d.sync += [*assign(told, fit=0, fit_frame=0, unlearnt=0), *assign(readings, frames=0, failed_fits=0)]
+        m.d.comb += assign(readings, fits=told.fit, fit_frame=told.fit_frame, unlearnt_frames=told.unlearnt)
+        m.d.comb += assign(readings, skipped_sets=reporter.skipped, untracked=self._tracks.untracked)
+
+    def _conduct(self, points: Fields) -> None:
+        m, conductor, scheduler, reporter = self._m, self._conductor, self._scheduler, self._reporter
+        registers, settings = self._registers, self._registers.settings
+        wiring.connect(m, conductor.copy, self._copier.job)
+        m.d.comb += assign(scheduler, **{name: getattr(conductor, name) for name in ("running", "restart", "offer")})
+        m.d.comb += assign(scheduler, finished=conductor.finished, frame_packets=settings.frame_packets)
+        m.d.sync += assign(scheduler, patient=settings.lockstep & settings.run, quiet=reporter.idle)
+        m.d.comb += assign(conductor, run=settings.run, free=scheduler.free)
+        m.d.sync += conductor.spare_in_use.eq(reporter.reads_bank.bit_select(~scheduler.live, 1))
+        m.d.sync += conductor.in_use.eq(self._frames_under_way() | reporter.reads_bank.any())
+        m.d.comb += [registers.locked.eq(~conductor.stopped), registers.readings.phase.eq(~conductor.stopped)]
+        m.d.comb += registers.readings.status.eq(conductor.status)
+
+        labelled = self.m_axis.tvalid & self.m_axis.tready & self.m_axis.tlast
+        events = {Event.FITTED: conductor.finished, Event.LABELLED: labelled, Event.FAILED: conductor.failed}
+        m.d.sync += keep_events(m, registers, self.irq).eq(select(list(events.values()), list(events)))
+
+    def _frames_under_way(self) -> Value:
+        """Whether a counted frame has passed the scheduler, and has not yet reached the reporter whole."""
+        m, scheduled, entering, told = self._m, self._scheduler.o, self._identifier.entering, self._reporter.points
+        begins = net(m, "frame_begins", entering.valid & entering.turn.counted & entering.turn.first)
+        frames = Signal(range(self._identifier.under_way + 3), name="frames_under_way")
+        m.d.sync += frames.eq(frames + begins - (told.valid & told.ends_frame))
+        return scheduled.valid & scheduled.payload.turn.counted | begins | frames.any()
+
+
+def _output_queue(shapes: Shapes, labeller: Labeller) -> OutputQueue:
+    return OutputQueue(shapes.row(TID.size), IDENTITY_BITS, labeller.under_way + Identifier.latency_of(shapes))

@@ -1,0 +1,116 @@
+"""The parts of a stream core, and the widths that follow from its capacity."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Protocol
+
+from amaranth.lib import data, wiring
+
+from ...reference.capacity import next_power_of_two
+from ...reference.labeller_capacity import LabellerCapacity
+from ...reference.stream.identities import IDENTITY_BITS
+from ..block import notice
+from ..core import Core
+from ..ram import writes
+from ..registers import Register
+from ..reporter import ReporterSizes
+from ..unpacker import row_layout
+
+TID = data.StructLayout({"learnt": 1, "fit": 7})  # of each label: the schedule of its frame
+
+# What the scheduler has decided for a point's frame. One that is not `counted` came while the stream was stopped.
+TURN = data.StructLayout(dict.fromkeys(("counted", "learnt", "swapped", "has_fit", "bank", "first", "last"), 1))
+
+# A cluster's or a box's identity, if it has one.
+NAME = data.StructLayout({"identity": IDENTITY_BITS, "tracked": 1})
+
+
+class Learner(Protocol):
+    """What a stream core needs of the `LearnerKind` that it hosts."""
+
+    @property
+    def component(self) -> Callable[[Any], Core]: ...
+
+    @property
+    def register_table(self) -> Callable[[Any], list[Register]]: ...
+
+    @property
+    def table(self) -> Callable[[Any], LabellerCapacity]: ...
+
+    @property
+    def cost(self) -> Any: ...
+
+    @property
+    def plan_job(self) -> Callable[..., Any]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    capacity: Any  # a learner's, with `tracks`
+    learner: Learner
+
+    @cached_property
+    def for_jobs(self) -> Any:
+        """The capacity of a job core with the same ports."""
+        return replace(self.capacity, tracks=0, silent_tracks=0)
+
+    @cached_property
+    def job_core(self) -> Any:
+        """The capacity of the core inside. It takes scaled points, and labels only witnesses, so it can be slow."""
+        slow = {"prototype_lanes": 1} if hasattr(self.capacity, "prototype_lanes") else {}
+        return replace(self.for_jobs, front_end=False, user_bits=0, bus_words=next_power_of_two(self.features), **slow)
+
+    @cached_property
+    def table(self) -> LabellerCapacity:
+        """The capacity of the labeller."""
+        return replace(self.learner.table(self.for_jobs), banks=2)
+
+    @property
+    def labeller_alone(self) -> LabellerCapacity:
+        """A core that labels at the same rate."""
+        return replace(self.table, bus_words=self.capacity.bus_words)
+
+    @property
+    def features(self) -> int:
+        return self.capacity.features
+
+    @property
+    def wraps(self) -> bool:
+        return getattr(self.capacity, "wraps", False)
+
+    @property
+    def words(self) -> data.ArrayLayout:
+        return data.ArrayLayout(self.capacity.input_bits, self.features)
+
+    @property
+    def slot_bits(self) -> int:
+        return (self.capacity.tracks - 1).bit_length()
+
+    @property
+    def span(self) -> data.StructLayout:
+        """One axis of a box."""
+        return data.StructLayout({"low": self.capacity.input_bits, "high": self.capacity.input_bits, "crosses": 1})
+
+    @property
+    def box(self) -> wiring.Signature:
+        numbers = range(self.capacity.silent_tracks)
+        return notice(number=numbers, axis=range(self.features), span=self.span, name=NAME)
+
+    @property
+    def names(self) -> wiring.Signature:
+        return writes(2 ** (self.table.label_bits + 1), NAME)
+
+    def row(self, channel_bits: int) -> data.StructLayout:
+        return row_layout(self.features, self.capacity.input_bits, self.capacity.user_bits, channel_bits=channel_bits)
+
+    @property
+    def reporter(self) -> ReporterSizes:
+        capacity = self.capacity
+        return ReporterSizes(
+            tracks=capacity.tracks,
+            features=self.features,
+            input_bits=capacity.input_bits,
+            user_bits=capacity.user_bits,
+            wraps=self.wraps,
+        )

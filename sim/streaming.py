@@ -1,0 +1,193 @@
+"""Runs a tracker's stream on the RTL."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.exceptions import ConvergenceWarning
+
+from ..reference import FrameResult, InputError, Tracker
+from ..reference.frame_records import parse_set
+from ..rtl.cores import kind_of, stream_values
+from ..rtl.driver import CoreError, pack_frame
+from ..rtl.stream.driver import StreamDriver
+from ..rtl.stream.shapes import TID
+from .beats import Beats
+from .compiled import CompiledLink
+
+_WORD_BYTES = 2
+_STALLED_CLOCKS = 64  # that stalls may add, on average, to each clock of work
+_LOOK_CLOCKS = 2**12  # between two looks at the count of skipped records
+
+
+class Pauses(NamedTuple):
+    """The chance, in each clock, that each stream's other end holds back."""
+
+    points: float = 0
+    labels: float = 0
+    records: float = 0
+
+
+_NO_PAUSES = Pauses()
+
+
+class Frame(NamedTuple):
+    points: Any
+    users: Any = None
+    torn: bool = False  # its last point lacks a byte
+
+
+class StreamSimulation:
+    """A tracker's core, from reset. The tracker itself is left as it is.
+
+    The core is `tracker.core_capacity()`, so give a tracker that is `pinned` if it is to predict the core's limits.
+    Its first use compiles it.
+    """
+
+    def __init__(self, tracker: Tracker, lockstep: bool = True) -> None:
+        self.capacity, self._tracker = tracker.core_capacity(), tracker
+        kind, self._link = kind_of(self.capacity), CompiledLink(self.capacity)
+        self.bounds = kind.cost.bounds(tracker.example.settings_, self.capacity)
+        self.driver = StreamDriver(self._link, kind.register_table(self.capacity))
+        self._values = {**stream_values(tracker), "lockstep": int(lockstep)}
+        self.clocks = 0  # of the latest frames, from the first beat in to the last label out
+        self.input_clocks = 0  # likewise to the last beat in: as many as the beats, unless one had to wait
+        self.restart()
+
+    def restart(self) -> None:
+        """End the stream, and begin another."""
+        self.driver.start(self._values, self.bounds.fit)
+        self._frames = self._fits = self._sets = 0
+        self._fit_frame: int | None = None
+        self._learnt_frame: int | None = None
+
+    def update(self, frame: ArrayLike, users: ArrayLike | None = None) -> FrameResult:
+        """One frame. In lockstep, this is what `Tracker.update` gives."""
+        return self.send([Frame(frame, users)])[0]
+
+    def send(self, frames: Sequence[Frame], pauses: Pauses = _NO_PAUSES, seed: int = 0) -> list[FrameResult]:
+        """Frames back to back."""
+        if not frames:
+            return []
+        parts = [self._beats_of(frame) for frame in frames]
+        beats = Beats._make(np.concatenate(arrays) for arrays in zip(*(beats for beats, _ in parts), strict=True))
+        counts = [max(1, points) for _, points in parts]  # a frame with no point is a beat with no word, and gets −1
+        self._link.pause_records(pauses.records)
+        self._link.post(beats, Beats.empty(sum(counts), _WORD_BYTES).with_sidebands(), pauses[:2], seed)
+        work = sum(counts) * self.bounds.label * _STALLED_CLOCKS + len(frames) * self.bounds.fit
+        reply = self._link.collect(work)
+        assert beats.clocks is not None and reply.clocks is not None and reply.channels is not None
+        if len(reply.data) != sum(counts):
+            raise CoreError(f"the core gave {len(reply.data)} labels for {sum(counts)} points")
+        self.clocks, self.input_clocks = (int(each[-1] - beats.clocks[0]) + 1 for each in (reply.clocks, beats.clocks))
+
+        self._link.pause_records(0)
+        sets, ends = self._receive_sets(self._frames + len(frames)), np.cumsum(counts)[:-1]
+        labels = np.split(reply.data.view("<i2").ravel().astype(np.int64), ends)
+        answers = zip(labels, np.split(reply.channels, ends), parts, strict=True)
+        return [self._result(own[:points], tids, sets) for own, tids, (_, points) in answers]
+
+    def _beats_of(self, frame: Frame) -> tuple[Beats, int]:
+        """And the frame's number of points. Its packets are as equal as they can be."""
+        tracker, bus_words = self._tracker, self.capacity.bus_words
+        data, packets = tracker.checked_rows(frame.points), tracker.settings.frame_packets
+        if packets > max(1, len(data)):
+            raise InputError(f"a frame of {len(data)} points cannot be sent as {packets} packets")
+        words = tracker.example.quantiser_.frame(data) if len(data) else np.empty((0, 1), np.uint16)
+        pieces = [pack_frame(piece, bus_words) for piece in np.array_split(words, packets)]
+        beats = Beats.of_frames(pieces, _WORD_BYTES * bus_words).with_sidebands()
+        assert beats.users is not None
+        if len(data):
+            beats.users[:] = tracker.checked_users(frame.users, len(data)).repeat(len(beats.data) // len(data))
+        if frame.torn:
+            beats.sizes[-1] = min(beats.sizes[-1], 1)
+        return beats, len(data)
+
+    def _receive_sets(self, frames: int) -> dict[int, Any]:
+        """By frame, the records that have come, once those of every frame so far have been sent or counted."""
+        sets, waited, quantiser = {}, 0, self._tracker.example.quantiser_
+        while self._sets + self.driver.read("skipped_sets") < frames:
+            try:
+                header, clusters = parse_set(self._link.receive_records(0, _LOOK_CLOCKS), quantiser)
+            except CoreError:
+                if (waited := waited + _LOOK_CLOCKS) > self.bounds.fit:
+                    raise
+                continue
+            sets[header.frame], self._sets, waited = (header, clusters), self._sets + 1, 0
+        return sets
+
+    def _result(self, labels: NDArray[np.int64], tids: NDArray[np.uint64], sets: dict[int, Any]) -> FrameResult:
+        """A frame's schedule is in its labels' TID, and again in the header of any records."""
+        frame, tid = self._frames, TID.from_bits(int(tids[0]))
+        if (tids != tids[0]).any():
+            raise CoreError(f"the labels of frame {frame} have more than one TID")
+        if tid.fit != self._fits % 2 ** TID["fit"].width:
+            self._fits, self._fit_frame = self._fits + 1, self._learnt_frame
+        self._frames, self._learnt_frame = frame + 1, frame if tid.learnt else self._learnt_frame
+        header, clusters = sets.get(frame, (None, None))
+        told = (self._fits % 2**16, self._fit_frame, tid.learnt)
+        if header and (header.fit, header.fit_frame, header.learnt) != told:
+            raise CoreError(f"frame {frame}'s TID gives the schedule {told}, but its records have {header}")
+        return FrameResult(labels, clusters, frame, self._fits, self._fit_frame, bool(tid.learnt))
+
+
+@dataclass(frozen=True)
+class StreamRun(Sequence[FrameResult]):
+    """What the RTL gave for each frame."""
+
+    results: list[FrameResult]
+    counters: dict[str, int]  # the core's registers, once it had been stopped
+    clocks: int  # from the first beat in to the last label out
+    input_clocks: int  # to the last beat in: as many as the beats, unless one had to wait
+    tracker: Tracker  # as it was given, but from its start and with the core as its capacity
+    frames: list[Frame]
+
+    def __len__(self) -> int:
+        return len(self.results)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.results[index]
+
+    def predicted(self) -> Iterator[tuple[FrameResult, Tracker]]:
+        """What the model gives for each frame, by the schedule that the core reported; and the model after it."""
+        tracker = self.tracker.pinned()
+        for frame, result in zip(self.frames, self.results, strict=True):
+            schedule = {"swaps": result.fit > tracker.fits, "learns": result.learnt, "torn": frame.torn}
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                predicted = tracker.follow(frame.points, frame.users, reports=result.clusters is not None, **schedule)
+            yield predicted, tracker
+
+    def matches(self) -> bool:
+        """Whether every label, every record and every counter is the model's."""
+        tracker = self.tracker
+        for result, (predicted, tracker) in zip(self.results, self.predicted(), strict=True):  # noqa: B007
+            if result != predicted:
+                return False
+        counts = {name: getattr(tracker, name) for name in ("frames", "unlearnt_frames", "failed_fits", "untracked")}
+        counts["skipped_sets"] = sum(result.clusters is None for result in self.results)
+        return counts.items() <= self.counters.items()
+
+
+def simulate_stream(
+    tracker: Tracker,
+    frames: Iterable[ArrayLike | Frame],
+    *,
+    lockstep: bool = True,
+    pauses: tuple[float, float, float] = (0, 0, 0),
+    seed: int = 0,
+) -> StreamRun:
+    """Send frames back to back to a tracker's core, from reset. The tracker itself is left as it is.
+
+    In `lockstep`, the results are those of `Tracker.update`. Without, the core runs free, and `matches` holds them
+    to the model by the schedule that it reports. A `Frame` also gives each point's TUSER. `pauses` are the chances
+    that the source of points, the sink of labels and the sink of records hold back in a clock, by this `seed`.
+    """
+    given = [frame if isinstance(frame, Frame) else Frame(frame) for frame in frames]
+    tracker = tracker.pinned(frame.points for frame in given)
+    core = StreamSimulation(tracker, lockstep)
+    results = core.send(given, Pauses(*pauses), seed)
+    core.driver.stop(core.bounds.fit)
+    return StreamRun(results, core.driver.counters(), core.clocks, core.input_clocks, tracker, given)
