@@ -79,14 +79,15 @@ def spelt(parameters: Mapping[str, Any]) -> dict[str, Any]:
     return {name: words[name] if value is None else value for name, value in parameters.items()}
 
 
-def dump_config(model: Clusterer | Tracker, columns: list[str] | None = None) -> str:
+def dump_config(
+    model: Clusterer | Tracker, columns: list[str] | None = None, stream: StreamSettings | None = None
+) -> str:
     """The text of a file that gives this model again. Of a fitted one, it rebuilds the core and repeats the fit.
 
-    Of a tracker, it rebuilds the core and repeats the stream.
+    Of a tracker, it rebuilds the core and repeats the stream. A model with `stream` repeats one that had no core.
     """
     if isinstance(model, Tracker):
-        stream = {name: value for name, value in asdict(model.settings).items() if value is not None}
-        return dump_config(model.pinned().model, columns) + "\n" + tomli_w.dumps({"stream": stream})
+        return dump_config(model.pinned().model, columns, model.settings)
     repeated = model.with_parameters(**model.repeating_parameters())
     parameters = _checked(repeated).values | {"n_clusters": repeated.n_clusters and int(repeated.n_clusters)}
     tables = {"format": FORMAT, "algorithm": model.algorithm, model.algorithm: spelt(parameters)}
@@ -99,7 +100,11 @@ def dump_config(model: Clusterer | Tracker, columns: list[str] | None = None) ->
         inputs["gaps"] = [[int(column), float(start), float(end)] for column, start, end in repeated.input_gaps]
     if repeated.input_step is not None:
         inputs["step"] = np.asarray(repeated.input_step, float).tolist()
-    return tomli_w.dumps(tables | ({"input": inputs} if inputs else {}))
+    if inputs:
+        tables["input"] = inputs
+    if stream:
+        tables["stream"] = {name: value for name, value in asdict(stream).items() if value is not None}
+    return tomli_w.dumps(tables)
 
 
 def _checked(model: Clusterer) -> CommonSettings:
