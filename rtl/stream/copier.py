@@ -11,7 +11,7 @@ from ..arithmetic import times
 from ..block import Block, Job, assign, call, finish, job, register
 from ..labellers.images import PrototypeHeader, most_words
 from ..labellers.sparse.image import SparseHeader, entry_words
-from ..table_port import IMAGE_ADDRESS_BITS, IMAGE_WORD_BITS, TablePort, table_port
+from ..table_port import IMAGE_WORD_BITS, TablePort, table_port
 
 
 class _Length(NamedTuple):
@@ -41,8 +41,8 @@ class Copier(Block):
         super().__init__({"job": In(job()), "source": Out(table_port()), "target": Out(table_port())})
 
     def elaborate(self, platform: Any) -> Module:
-        m, length = Module(), _length_of(self._table)
-        address, end = register(IMAGE_ADDRESS_BITS, "address"), register(range(most_words(self._table) + 1), "end")
+        m, length, words = Module(), _length_of(self._table), range(most_words(self._table) + 1)
+        address, end = register(words, "address"), register(words, "end")
         word = register(IMAGE_WORD_BITS, "word")
         m.d.comb += [self.source.address.eq(address), *assign(self.target, writing=1, address=address, value=word)]
         with m.FSM():

@@ -45,7 +45,7 @@ class StreamCost:
         return Estimate(job_core.luts + rest.luts, job_core.brams + rest.brams, job_core.dsps + rest.dsps)
 
     def bounds(self, settings: Any, capacity: Any) -> Bounds:
-        """`label` and `latency` hold for a core that runs free. `fit` is from a frame's end until the learner is free."""
+        """`label` and `latency` are for a core that runs free. `fit` is from a frame's end to a free learner."""
         shapes = Shapes(capacity, self.learner)
         job, labelling = self.learner.cost.bounds(settings, shapes.job_core), _labelling(capacity, self.learner)
         ballot = WITNESSES * (job.label + _STEP_CLOCKS) + job.label_wait + job.latency
