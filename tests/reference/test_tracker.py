@@ -32,7 +32,8 @@ def named(tracker, *places):
 def test_an_emitter_keeps_its_identity_through_a_turn_the_wrap_and_a_silence():
     tracker, found = Tracker(RADAR), {}
     for number in range(30):
-        heard = [n for n in range(len(EMITTERS)) if not ((n == 3 and number < 8) or (n == 4 and number in (15, 16, 17)))]
+        silent = {3: range(8), 4: range(15, 18)}
+        heard = [emitter for emitter in range(len(EMITTERS)) if number not in silent.get(emitter, ())]
         X, truth = pulses(number, heard, turn=number - 10)
         result = tracker.update(X)
         assert (result.labels[truth < 0] == -1).mean() > 0.97
