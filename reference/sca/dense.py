@@ -160,7 +160,7 @@ def pin(model: SCA) -> None:
     if model.shape is None:
         features, core = model.planned_features(), model.capacity
         side = side_of(core.stride, features - 1) if features > 1 else LINE_CELLS
-        model.shape = grow([side] * features, DEFAULT_CELLS, core)
+        model.shape = grow((side,) * features, DEFAULT_CELLS, core)
 
 
 def core_for(settings: Settings, features: int) -> SCACapacity:

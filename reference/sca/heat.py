@@ -39,14 +39,14 @@ class Heating:
         self._strides = tuple(around[0, 1::2].tolist())
         self._margin = max(self._strides)  # so that the stencil can read past either end
         self._borders = _borders(around)
-        # Sums of words are exact in a float32, of which twice as many fit a vector register.
-        self._layers = np.zeros((2, cells + 2 * self._margin), np.float32 if settings.fixed else np.float64)
-        self.heat[occupied] = settings.source_temperature
-        terms = (1 / (around.shape[1] + 1), 0.25, settings.heat_bias, sources.hot_above)
-        self.terms = np.array(terms, self._layers.dtype)
-        self._gains = sources.gains.astype(self._layers.dtype)
-        self._hottest = self._layers.dtype.type(settings.source_temperature)
-        self.hot_step = np.where(occupied, 0, NEVER).astype(np.int32)
+        hottest, axes = settings.source_temperature, len(self._strides)
+        # The narrowest type that holds a cell's sum, since a vector register then takes the most cells.
+        kind = np.min_scalar_type(max(2**8, (2 * axes + 1) * hottest + axes)) if settings.fixed else np.float64
+        self._layers = np.zeros((2, cells + 2 * self._margin), kind)
+        self.heat[occupied] = hottest
+        self._terms = np.array([axes * (settings.fixed and not settings.truncates), hottest, sources.hot_above], kind)
+        self._gains = np.minimum(sources.gains, hottest).astype(kind)
+        self.hot_step = np.where(occupied, 0, NEVER).astype(np.int16)
         self._random = np.random.default_rng(settings.random_state)
 
     @property
@@ -61,12 +61,12 @@ class Heating:
         """Run a step or more, up to one that leaves no cell cold. The heat stalls where a step could raise nothing."""
         settings, flags, before = self._settings, self._borders, self.steps
         if settings.schedule == "stochastic":
-            flags = flags | ~firing(len(flags), self.steps + 1, settings.random_state) * np.int32(_RESTING)
+            flags = flags | ~firing(len(flags), self.steps + 1, settings.random_state) * np.int16(_RESTING)
         elif settings.schedule == "sequential":
             flags = flags | _RESTING  # the stencil only looks for a stall
         last = self.steps + (most_steps if settings.schedule == "synchronous" else 1)
         self.steps, self.stalled = _run(
-            self._layers, flags, self._strides, self.terms, self._gains, self._hottest, self.hot_step, self.steps, last
+            self._layers, flags, self._strides, self._terms, self._gains, self.hot_step, self.steps, last
         )
         if settings.schedule == "sequential" and self.steps > before:
             heat = self.heat.astype(np.float64)
@@ -104,9 +104,9 @@ def spread_heat(sources: Sources | NDArray[np.bool_], around: NDArray[np.int32],
 
 
 @compiled()
-def _borders(around: NDArray[np.int32]) -> NDArray[np.int32]:
+def _borders(around: NDArray[np.int32]) -> NDArray[np.int16]:
     """A bit for each side on which a cell has no neighbour."""
-    borders = np.zeros(len(around), np.int32)
+    borders = np.zeros(len(around), np.int16)
     for cell in range(len(around)):
         for side in range(around.shape[1]):
             borders[cell] |= (around[cell, side] == cell) << side
@@ -116,39 +116,39 @@ def _borders(around: NDArray[np.int32]) -> NDArray[np.int32]:
 @kernel()
 def _run(
     layers: NDArray[Any],
-    flags: NDArray[np.int32],
+    flags: NDArray[np.int16],
     strides: tuple[int, ...],
     terms: NDArray[Any],
     gains: NDArray[Any],
-    hottest: Any,
-    hot_step: NDArray[np.int32],
+    hot_step: NDArray[np.int16],
     step: int,
     last: int,
 ) -> tuple[int, bool]:
     """In each step, each cell that is not resting rises to the mean of itself and its neighbours, and its gain.
 
     Temperatures never fall, so a full cell needs no case of its own. Returns the step reached, and whether it stalled.
+    Numba widens every result, so each is cast back: that keeps the loop in narrow vectors.
     """
-    share, nudge, bias, hot_above = terms[0], terms[1], terms[2], terms[3]
-    margin = (layers.shape[1] - len(flags)) // 2
+    bias, hottest, hot_above = terms[0], terms[1], terms[2]
+    margin, kind, divisor = (layers.shape[1] - len(flags)) // 2, layers.dtype.type, 2 * len(strides) + 1
+    fractional = kind(0.5) > 0  # in float; the compiler drops the other kind of mean
     while step < last:
         heat, following = layers[step & 1], layers[~step & 1, margin:]
-        moving, latest, stamp = np.int32(0), np.int32(0), np.int32(step + 1)
+        moving, latest, stamp = np.int16(0), np.int16(0), np.int16(step + 1)
         for cell in range(len(flags)):
             flag, own = flags[cell], heat[np.uint64(cell + margin)]
-            total = own
+            total = kind(own + bias)
             for axis in range(len(strides)):
                 below = heat[np.uint64(cell + margin - strides[axis])]
                 above = heat[np.uint64(cell + margin + strides[axis])]
-                total += own if np.int32(flag & np.int32(1 << 2 * axis)) else below
-                total += own if np.int32(flag & np.int32(2 << 2 * axis)) else above
-            # The nudge keeps a product with the rounded reciprocal on the right side.
-            mean = total * share if np.isnan(bias) else np.floor((total + nudge) * share + bias)
-            mean = min(mean + gains[cell], hottest)
-            moving = np.int32(moving | np.int32(mean > own))
-            new = mean if (mean > own) & (flag < np.int32(_RESTING)) else own
+                total = kind(total + (own if np.int16(flag & np.int16(1 << 2 * axis)) else below))
+                total = kind(total + (own if np.int16(flag & np.int16(2 << 2 * axis)) else above))
+            mean = kind(total * (1 / divisor)) if fractional else kind(total // kind(divisor))
+            mean = min(kind(mean + gains[cell]), hottest)
+            moving = np.int16(moving | np.int16(mean > own))
+            new = mean if (mean > own) & (flag < np.int16(_RESTING)) else own
             following[cell] = new
-            hot_step[cell] = turned = min(hot_step[cell], stamp if new > hot_above else np.int32(NEVER))
+            hot_step[cell] = turned = min(hot_step[cell], stamp if new > hot_above else np.int16(NEVER))
             latest = max(latest, turned)
         if not moving:
             return step, True

@@ -1,6 +1,7 @@
 """The lattice: its shape, the cell of each point, and each cell's neighbours."""
 
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,10 +49,11 @@ def _grown_shape(points: int, quantiser: Quantiser, core: SCACapacity | None) ->
     limits, budget = [words if width else 1 for width in quantiser.widths], CELLS_PER_POINT * points
     if np.count_nonzero(quantiser.widths) == 1:  # a line is no finer than a square, or its points would not touch
         budget = min(math.isqrt(budget), LINE_CELLS)
-    return grow(limits, min(DEFAULT_CELLS, budget), core)
+    return grow(tuple(limits), min(DEFAULT_CELLS, budget), core)
 
 
-def grow(limits: list[int], budget: int, core: SCACapacity | None) -> tuple[int, ...]:
+@lru_cache
+def grow(limits: tuple[int, ...], budget: int, core: SCACapacity | None) -> tuple[int, ...]:
     budget, stride = (min(budget, core.cells), core.stride) if core else (budget, budget)
     shape = [min(2, limit) for limit in limits]
     cells, growing = math.prod(shape), True

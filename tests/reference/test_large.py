@@ -8,8 +8,6 @@ import pandas as pd
 import pytest
 from inkcell.reference import SCA, HiDUALM, InputError
 from inkcell.reference.hidualm import estimator
-from inkcell.reference.sca.heat import Heating
-from inkcell.reference.sca.lattice import neighbours
 from inkcell.reference.tables import Prototypes
 from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
@@ -96,14 +94,3 @@ def test_too_many_leaves_are_refused(monkeypatch):
     monkeypatch.setattr(estimator, "MAX_LEAVES", 100)
     with pytest.raises(InputError, match="lower max_points"):
         HiDUALM().fit(np.random.default_rng(0).uniform(size=(101, 9)))
-
-
-@pytest.mark.parametrize("axes", range(1, 7))
-@pytest.mark.parametrize("rounding", ["nearest", "truncate"])
-def test_the_stencil_s_float32_division_is_exact_for_every_sum(axes, rounding):
-    sides = 2 * axes
-    settings = SCA(temperature_bits=16, rounding=rounding).checked_settings()
-    share, nudge, bias, _ = Heating(np.ones(1, bool), neighbours((1,) * axes), settings).terms
-    totals = np.arange((sides + 1) * 65535 + 1)
-    wanted = (totals + axes * (rounding == "nearest")) // (sides + 1)
-    assert (np.floor((totals.astype(np.float32) + nudge) * share + bias) == wanted).all()
