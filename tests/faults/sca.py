@@ -17,6 +17,11 @@ CHAIN = named_test("sim/test_sca_core.py::test_a_long_chain_of_basins_is_not_wal
 BOUNDS = named_test("sim/test_bounds.py::test_small_cores[wide sca]")
 BLOBS_IN_NOISE = named_test("sim/test_sca_core.py::test_noise_is_one_cluster_and_blobs_in_it_are_more[2-3000]")
 SCA_CORE = bench("sca", "core")
+GUARD = named_test("sim/test_sca_options.py::test_the_guard_s_bench")
+COUNTS = named_test("sim/test_sca_options.py::test_the_kept_counts_bench")
+FAR_CELLS = named_test("sim/test_sca_rules.py::test_far_cells_and_records[odd]")
+FADING = named_test("sim/test_sca_rules.py::test_counts_fade_from_fit_to_fit[odd]")
+AXIS_ORDER = named_test("sim/test_sca_rules.py::test_every_order_of_wide_and_single_axes_fits_the_line_buffers")
 
 FAULTS = {
     "comparison: heap child": Fault("heap.py", '"right_wins", word, rival', '"right_wins", rival, word', CUT),
@@ -56,4 +61,20 @@ FAULTS = {
     "rule: steep drop": Fault("sca/stops/chooser.py", "steepest < STEEP_DROP", "steepest >= 0", CHOOSER),
     "control: a ring's end": Fault("sca/basins/flooder.py", "ring_end.eq(tail)", "ring_end.eq(tail + 1)", ISLANDS),
     "control: cluster size": Fault("sca/basins/tally.py", "Mux(p.fresh, 0, size)", "0", SCA_CORE),
+    "rule: a lower full count": Fault("sca/counter.py", "lowered.eq(least != self.full_count)", "lowered.eq(0)", SCA),
+    "heat: wide axes come first": Fault("sca/heat.py", "~pattern >> axis & 1", "0", AXIS_ORDER),
+    "heat: a delay of no rows": Fault("sca/heat.py", "direct=True", "direct=False", LATTICE),
+    "guard: a border's neighbour": Fault("sca/reach.py", "Mux(p.first, FAR, previous)", "previous", GUARD),
+    "guard: the costs add up to squares": Fault("sca/reach.py", "p.own.shift_left(1)", "p.own", GUARD),
+    "guard: the margin": Fault("sca/reach.py", "known + known[MARGIN_SHIFT:]", "known", GUARD),
+    "guard: the held-out points": Fault("sca/reach.py", "p.address[0] &", "~p.address[0] &", GUARD),
+    "guard: a marked point is counted": Fault(
+        "sca/counter.py", "located.valid & located.present", "located.valid", FAR_CELLS
+    ),
+    "records: a wider cell": Fault("sca/cell_items.py", "quotient + wider", "quotient", COUNTS),
+    "records: the slower axes wait": Fault("sca/cell_items.py", "[axis + 1 :].all()", "[axis:].all()", COUNTS),
+    "fading: a warming cell's points": Fault("sca/kept_counts.py", "), self.persisting)", "), 0)", COUNTS),
+    "fading: each cell's turn": Fault("sca/counter.py", "p.index + self.turn", "self.turn", COUNTS),
+    "fading: the total": Fault("sca/counter.py", "Mux(swept.valid, swept.points, 0)", "0", FADING),
+    "fading: the rim": Fault("sca/rim.py", "count.eq(left.faded)", "count.eq(0)", FADING),
 }

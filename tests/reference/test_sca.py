@@ -4,7 +4,9 @@ import pytest
 from datasets import load, needs_datasets, score
 from dither_oracle import learner_words
 from inkcell.reference import SCA, InputError, SCACapacity, Status
-from inkcell.reference.sca.heat import firing
+from inkcell.reference.sca.heat import firing, temperatures
+from inkcell.reference.sca.lattice import neighbours
+from inkcell.rtl import estimate
 from inkcell.scripts.sca_tables import TABLE_1, gaussians, success_rate
 from jobs import blobs_in_noise, pick, random_lattice_job
 from sca_jobs import islands_job
@@ -43,6 +45,20 @@ def test_cells_fire_independently_half_the_time():
     for pairs in (fires, fires[1:] == fires[:-1], fires[:, 1:] == fires[:, :-1], fires[:, 32:] == fires[:, :-32]):
         assert abs(pairs.mean() - 0.5) < 0.005
     assert np.abs(fires.mean(axis=0) - 0.5).max() < 0.17
+
+
+@pytest.mark.parametrize("bits", [4, 12, 13, 14, 16])
+@pytest.mark.parametrize("axes", range(1, 7))
+@pytest.mark.parametrize("rounding", ["nearest", "truncate"])
+def test_no_sum_of_temperatures_overflows_the_stencil_s_words(bits, axes, rounding):
+    around, settings = neighbours((3,) * axes), SCA(temperature_bits=bits, rounding=rounding).checked_settings()
+    occupied = np.arange(len(around)) != len(around) // 2
+    heat = occupied * settings.source_temperature
+    for following in temperatures(occupied, around, settings):
+        means = (heat + heat[around].sum(axis=1) + axes * (rounding == "nearest")) // (2 * axes + 1)
+        heat = np.maximum(heat, means)
+        assert (following == heat).all()
+    assert heat.min() >= settings.source_temperature - 1
 
 
 def test_chunks_give_what_the_whole_gives():
@@ -122,6 +138,19 @@ def test_each_limit_has_its_status_and_a_warning(parameters, status):
 def test_a_bad_parameter_is_named(parameters, cause):
     with pytest.raises(InputError, match=cause):
         SCA(**parameters).fit(BLOBS)
+
+
+@pytest.mark.parametrize("option", ["guard", "records", "fades"])
+def test_a_serial_core_refuses_the_options(option):
+    with pytest.raises(InputError, match="needs the pipelined architecture"):
+        SCACapacity(architecture="serial", **{option: True})
+
+
+@pytest.mark.parametrize("features", [*(pytest.param(n, marks=pytest.mark.soak) for n in (3, 4, 5)), 6])
+def test_the_default_core_holds_noise_and_fits_an_ecp5_85f(features):
+    core = SCA().fit(np.random.default_rng(0).uniform(size=(400_000, features))).core_capacity()
+    assert core == SCACapacity(features=features)
+    assert estimate(core).brams <= 208
 
 
 def test_seven_features_are_sent_to_hidualm():
@@ -244,3 +273,25 @@ def test_far_glitches_that_pile_up_in_the_corners_are_no_clusters_but_a_stuck_va
     model = SCA(input_range=(-10, 22), shape=200, arithmetic=arithmetic)
     assert [model.fit(np.vstack([X, more])).n_clusters_ for more in (glitches, np.full((100, 2), 22))] == [2, 3]
     assert model.fit(glitches).partial_fit(X).n_clusters_ == 2
+
+
+@pytest.mark.parametrize("points", [300, 3000, 100_000])
+@pytest.mark.parametrize("chunks", [1, 3])
+def test_auto_distance_keeps_fresh_points_and_rejects_a_blob_ten_deviations_away(points, chunks):
+    random, centres = np.random.default_rng(points), np.array([(0, 0), (20, 0), (10, 18)])
+    X, fresh = (centres[random.integers(3, size=n)] + random.normal(size=(n, 2)) for n in (points, 10_000))
+    model = SCA(3, max_distance="auto", input_range=(-15, 30) if chunks > 1 else None)
+    for chunk in np.array_split(X, chunks):
+        model.partial_fit(chunk)
+    assert (model.predict(fresh) < 0).mean() <= 0.005
+    for stranger in ((10, 0), (-10, 0), (0, -40)):
+        assert (model.predict(random.normal(stranger, 1, (2000, 2))) < 0).mean() >= 0.99
+
+
+def test_a_stated_distance_keeps_all_within_it_and_nothing_two_cells_further():
+    random = np.random.default_rng(0)
+    X, others = random.uniform(2, 8, (12, 2)), random.uniform(0, 10, (5000, 2))
+    model = SCA(1, max_distance=1, shape=100, input_range=(0, 10)).fit(X)
+    distances, known = np.linalg.norm(others[:, None] - X, axis=2).min(axis=1), model.predict(others) >= 0
+    assert known[distances <= 1].all()
+    assert not known[distances > 1 + 2 * np.hypot(0.1, 0.1)].any()

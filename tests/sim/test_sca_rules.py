@@ -7,7 +7,6 @@ from itertools import product
 import numpy as np
 import pytest
 from inkcell.reference import SCA, SCACapacity
-from inkcell.reference.sca import dense
 from inkcell.rtl.driver import Driver
 from inkcell.rtl.sca.job import plan_job
 from inkcell.rtl.sca.registers import register_table
@@ -58,7 +57,7 @@ def test_counts_fade_from_fit_to_fit(capacity):
     for seed in range(60):
         random = np.random.default_rng(seed)
         model, X = [guarded_job, islands_job][seed % 2](random, capacity)
-        model.set_params(**model.fit(X).repeating_parameters()).fit(X)
+        model.fit(X)
         frame, fading = X, {"memory": 0}
         for _ in range(4):
             job = plan_job(model, capacity)
@@ -74,8 +73,7 @@ def test_counts_fade_from_fit_to_fit(capacity):
 
             frame = X[random.integers(len(X), size=random.choice([1, len(X) // 2 + 1, len(X)]))]
             fading = {"memory": int(random.choice([0, 1, 128, 200, 255])), "turn": int(random.integers(256))}
-            dense.fade(model, **fading)
-            carried.append(model.partial_fit(frame).n_carried_)
+            carried.append(model.fit_fading(frame, **fading).n_carried_)
     assert min(carried) == 0 and max(carried) > 512
 
 
