@@ -98,7 +98,7 @@ def count_cells(
         return counts, on_rim
 
     counts, on_rim = zip(*in_threads(data, count), strict=True)
-    return Counted(addresses, np.sum(counts, axis=0), sum(on_rim))
+    return Counted(addresses, np.sum(counts, axis=0, dtype=np.int64), sum(on_rim))
 
 
 def cells_of(data: NDArray[Any], quantiser: Quantiser, shape: tuple[int, ...]) -> NDArray[np.int64]:

@@ -13,7 +13,7 @@ _NO_STATE = -1  # the paper's state 0
 @compiled()
 def covered(points: NDArray[np.int64], wanted: int) -> bool:
     """Whether the `wanted` states with the most points hold 80% of them."""
-    return 5 * np.sort(points[points > 0])[-wanted:].sum() >= 4 * points.sum()
+    return bool(5 * np.sort(points[points > 0])[-wanted:].sum() >= 4 * points.sum())
 
 
 def largest_states(points: NDArray[np.int64], wanted: int) -> NDArray[np.int64]:
