@@ -117,6 +117,8 @@ class RAM:
         for (valid, place), (was_valid, was_place) in zip(ahead, [(p.valid, getattr(p, target)), *ahead], strict=False):
             m.d.sync += [valid.eq(was_valid), place.eq(was_place)]
         same = [valid & (place == p.address) for valid, place in ahead]
+        same[2] = register(1, "same2")  # it steers a whole word in this stage, so it is found in the one before
+        m.d.sync += same[2].eq(ahead[1][0] & (ahead[1][1] == address))
         landed = register(self._shape, f"{self._name}_landed")
         with m.If(self._writing):
             m.d.sync += landed.eq(self._word)

@@ -26,7 +26,7 @@ _MOST_SATURATED = 0.01  # of the rows of a later chunk, where the first chunk se
 class Lattice(Protocol):
     """A module that learns on one kind of lattice, and keeps what it has learnt in the model's attributes."""
 
-    LEARNER: str
+    LEARNER: Any  # the model's `learner`
     CAPACITY: Any
 
     def check_features(self, features: int) -> None: ...
@@ -129,7 +129,7 @@ class SCA(Clusterer, Parameters):
     @property
     def _lattice(self) -> Lattice:
         """That of the fit, if there is one."""
-        return _lattice_of(getattr(self, "settings_", self))
+        return _lattice_of(self.settings_ if hasattr(self, "settings_") else self)
 
     @property
     def learner(self) -> str:
@@ -144,7 +144,7 @@ class SCA(Clusterer, Parameters):
 
     def _scaling(self, data: NDArray[Any], settings: Settings) -> Scaling:
         for name in _OF_ONE_LATTICE:
-            vars(self).pop(name, None)  # the last fit may have had the other
+            self.__dict__.pop(name, None)  # the last fit may have had the other
         return self._lattice.scaling(self, data)
 
     def _learn(self, data: NDArray[Any]) -> None:

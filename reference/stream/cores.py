@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..hidualm.capacity import HiDUALMCapacity
 from ..sca.lattice import choose_shape
 from ..sparse.capacity import MAX_CELLS, SparseCapacity
+from ..tables.hashing import MIN_PLACE_BITS
 
 MAX_FEATURES = 16  # a stream's core takes a whole point in a clock
 USUAL_USER_BITS = 32
@@ -51,7 +52,8 @@ def _lattice(model: Any) -> dict[str, Any]:
 def _sparse_core(model: Any) -> SparseCapacity:
     core = model.core_capacity()
     cells = min(max(core.cells, next_power_of_two(2 * len(model.cells_))), MAX_CELLS)
-    return replace(core, cells=cells, blocks=0, ways=0, way_rows=0)
+    place_bits = max(MIN_PLACE_BITS, model.axes_.place_bits)  # a stream's range never changes
+    return replace(core, cells=cells, place_bits=place_bits, blocks=0, ways=0, way_rows=0)
 
 
 LEARNERS = {

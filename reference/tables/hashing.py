@@ -106,15 +106,14 @@ class Hashing:
         places = self._bits(cells)
         keys = np.hstack([bits[:, axis < self.inner :] for axis, bits in enumerate(places)])
         twists = [_parity(keys, self.cell_colour_taps(axis)) for axis in range(self.inner)]
-        return Homes(sum((places[axis][:, 0] ^ twist) << axis for axis, twist in enumerate(twists)), keys)
+        return Homes(_colours(places, twists), keys)
 
     def homes_of_blocks(self, blocks: Cells) -> Homes:
         """Each block is given by any of its cells."""
         places = self._bits(blocks)
         inner, outer = [bits[:, 1:] for bits in places[: self.inner]], places[self.inner :]
         twists = [_parity(np.hstack([*outer, *inner]), self.block_colour_taps(axis)) for axis in range(self.inner)]
-        colours = sum((inner[axis][:, 0] ^ twist) << axis for axis, twist in enumerate(twists))
-        return Homes(colours, np.hstack([*(bits[:, 1:] for bits in inner), *outer]))
+        return Homes(_colours(inner, twists), np.hstack([*(bits[:, 1:] for bits in inner), *outer]))
 
     def rows(self, keys: NDArray[np.uint8]) -> NDArray[np.int64]:
         """[item, way]"""
@@ -161,6 +160,11 @@ def _row_matrix(hashing: Hashing) -> NDArray[np.float32]:
     for way, bit in np.ndindex(hashing.ways, bits):
         matrix[[bit, *(bits + tap for tap in hashing.row_taps(way, bit))], way, bit] = 1
     return matrix.reshape(len(matrix), -1)
+
+
+def _colours(places: list[NDArray[np.uint8]], twists: list[NDArray[np.int64]]) -> NDArray[np.int64]:
+    """A bit for each inner axis: the lowest of its place, plus its twist."""
+    return np.sum([(places[axis][:, 0] ^ twist) << axis for axis, twist in enumerate(twists)], axis=0)
 
 
 def _parity(bits: NDArray[np.uint8], tapped: tuple[int, ...]) -> NDArray[np.int64]:

@@ -1,11 +1,12 @@
 """The learner of sparse cells: the course of a fit, and the passes over the list of occupied cells."""
 
+from enum import IntEnum
 from functools import reduce
 from operator import xor
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import data, enum, stream, wiring
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...reference.status import Status
@@ -29,7 +30,7 @@ from .union_find import UnionFind
 from .updater import Change, Updater
 
 
-class Pass(enum.Enum, shape=3):
+class Pass(IntEnum):
     """What is being done, in the order of a fit."""
 
     LOAD = 0  # count each point in its cell, and list the cell if it is new. What is left of faded cells comes first
@@ -94,9 +95,9 @@ class Learner(Block):
         m.submodules.updater = self._updater = updater = Updater(shapes)
         wiring.connect(m, updater.write, table.write)
         self._axes = self._settle_axes(m)
-        self._pass, doing = Signal(Pass, name="current_pass"), Signal(len(Pass), name="doing")
-        m.d.sync += doing.eq(1 << Value.cast(self._pass))
-        self._doing = {each: doing[each.value] for each in Pass}
+        self._pass, doing = Signal(range(len(Pass)), name="current_pass"), Signal(len(Pass), name="doing")
+        m.d.sync += doing.eq(1 << self._pass)
+        self._doing = {each: doing[each] for each in Pass}
         self._set_up_pass(m)
 
         visits = self._list.visits

@@ -1,10 +1,11 @@
 """Changes a key's payload in the hash table, or finds the key a slot, in every clock and whatever the keys."""
 
+from enum import IntEnum
 from itertools import pairwise
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import data, enum
+from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
 from ..block import Block, Notice, assign, lowest, net, notice, register, select
@@ -15,7 +16,7 @@ from ..pipeline import Pipeline
 from .shapes import Shapes
 
 
-class Change(enum.Enum, shape=2):
+class Change(IntEnum):
     COUNT = 0  # add a point to the cell. In a core that fades, a new cell first gets the entry's count
     MARK = 1  # the cell is hot: set its bit in its block, which takes the next number if it is new
     RELABEL = 2  # replace the number of the cell's block by a label
@@ -46,7 +47,7 @@ class Updater(Block):
         found = {"fresh": 1, "number": range(cells), "way": layout.hashing.ways, "payload": layout.payload_bits}
         super().__init__(
             {
-                "change": In(Change),
+                "change": In(range(len(Change))),
                 "restart": In(1),
                 "request": In(notice(**passed, label=layout.number_bits)),
                 "result": Out(notice(**passed, **found)),
@@ -63,8 +64,8 @@ class Updater(Block):
         m, layout, request = Module(), self._shapes.layout, self.request
         hashing = layout.hashing
         changes = register(len(Change), "changes")  # a bit for each
-        m.d.sync += changes.eq(1 << Value.cast(self.change))
-        doing = {change: changes[change.value] for change in Change}
+        m.d.sync += changes.eq(1 << self.change)
+        doing = {change: changes[change] for change in Change}
 
         p = Pipeline(m, "update", request.valid)
         p.ungate()

@@ -1,9 +1,8 @@
 """The parts of a stream core, and the widths that follow from its capacity."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 from amaranth.lib import data, wiring
 
@@ -11,9 +10,7 @@ from ...reference.capacity import next_power_of_two
 from ...reference.labeller_capacity import LabellerCapacity
 from ...reference.stream.identities import IDENTITY_BITS
 from ..block import notice
-from ..core import Core
 from ..ram import writes
-from ..registers import Register
 from ..reporter import ReporterSizes
 from ..unpacker import row_layout
 
@@ -26,23 +23,7 @@ TURN = data.StructLayout(dict.fromkeys(("counted", "learnt", "swapped", "has_fit
 NAME = data.StructLayout({"identity": IDENTITY_BITS, "tracked": 1})
 
 
-class Learner(Protocol):
-    """What a stream core needs of the `LearnerKind` that it hosts."""
-
-    @property
-    def component(self) -> Callable[[Any], Core]: ...
-
-    @property
-    def register_table(self) -> Callable[[Any], list[Register]]: ...
-
-    @property
-    def table(self) -> Callable[[Any], LabellerCapacity]: ...
-
-    @property
-    def cost(self) -> Any: ...
-
-    @property
-    def plan_job(self) -> Callable[..., Any]: ...
+Learner = Any  # the `cores.LearnerKind` that a stream core hosts; that module imports this one
 
 
 @dataclass(frozen=True, eq=False)

@@ -95,7 +95,7 @@ class HashTable(Block):
         for colour in range(hashing.colours):
             ways = []
             for way in range(hashing.ways):
-                initial = self._contents and self._contents[colour, way]
+                initial = self._contents[colour, way] if self._contents else None
                 ram = RAM(m, f"colour{colour}_way{way}", layout.slot.size, hashing.way_rows * layout.tables, initial)
                 with m.If(write.colours[colour]):
                     ram.write(Cat(write.rows[way], write.table), write.slot, when=write.ways[way])

@@ -75,7 +75,7 @@ def encode_sparse(table: SparseCells, capacity: LabellerCapacity) -> list[int]:
     entries = sum(values.astype(object) << layout[name].offset for name, values in fields.items())
     axes = [*axis_words(table.axes), *[0] * MAX_AXES][:MAX_AXES]
     header = [*fixed_words(hashing, capacity.input_bits).values(), len(blocks.labels), *axes]
-    return header + recut(list(np.ravel(entries)), entry_words(hashing) * IMAGE_WORD_BITS, IMAGE_WORD_BITS)
+    return header + recut(np.ravel(entries).tolist(), entry_words(hashing) * IMAGE_WORD_BITS, IMAGE_WORD_BITS)
 
 
 def decode_sparse(features: int, words: Iterator[int]) -> SparseCells:
