@@ -10,8 +10,10 @@ from ..rtl.netlist import run_yosys, to_rtlil, yosys
 from .schedule import UnknownForm, reschedule
 
 _CELL_OUTPUT = re.compile(r"(  cell .*\n(?:    .*\n)*?    connect \\[YQ] )(.*)\n")
+# `opt_dff` leaves a flip-flop's initial value on the constant that replaces it, where `opt_clean` can trip over it.
+_FORGET_INITIAL_CONSTANTS = "attrmap -remove init w:* t:$*dff* %co1:+[Q] %d"
 # One round of `opt -fast`. That would go on for several more, which take seconds and gain next to nothing.
-_TIDY = ["opt_expr", "opt_merge", "opt_dff", "opt_clean -purge"]
+_TIDY = ["opt_expr", "opt_merge", "opt_dff", _FORGET_INITIAL_CONSTANTS, "opt_clean -purge"]
 _MODULE_START, _MODULE_END = "module \\top\n", "end\n"
 
 
