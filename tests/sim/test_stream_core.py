@@ -24,7 +24,7 @@ def blobs(random, points, features):
 
 @every_core
 def test_random_streams_agree(name):
-    runs = random_streams(name, 0, 16 if name == "sparse" else 4)
+    runs = random_streams(name, 0, {"sparse": 16, "cells": 10}.get(name, 4))
     records = [record for run in runs for result in run for record in result.clusters or ()]
     assert any(record.new for record in records) and any(record.gone for record in records)
     assert any(record.count for record in records)
