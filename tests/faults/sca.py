@@ -21,6 +21,7 @@ GUARD = named_test("sim/test_sca_options.py::test_the_guard_s_bench")
 COUNTS = named_test("sim/test_sca_options.py::test_the_kept_counts_bench")
 FAR_CELLS = named_test("sim/test_sca_rules.py::test_far_cells_and_records[odd]")
 FADING = named_test("sim/test_sca_rules.py::test_counts_fade_from_fit_to_fit[odd]")
+FADING_RIM = named_test("sim/test_sca_rules.py::test_piles_on_the_rim_stay_noise_as_their_counts_fade")
 AXIS_ORDER = named_test("sim/test_sca_rules.py::test_every_order_of_wide_and_single_axes_fits_the_line_buffers")
 
 FAULTS = {
@@ -76,5 +77,5 @@ FAULTS = {
     "fading: a warming cell's points": Fault("sca/kept_counts.py", "), self.persisting)", "), 0)", COUNTS),
     "fading: each cell's turn": Fault("sca/counter.py", "p.index + self.turn", "self.turn", COUNTS),
     "fading: the total": Fault("sca/counter.py", "Mux(swept.valid, swept.points, 0)", "0", FADING),
-    "fading: the rim": Fault("sca/rim.py", "count.eq(left.faded)", "count.eq(0)", FADING),
+    "fading: the rim": Fault("sca/rim.py", "count.eq(left.faded)", "count.eq(0)", FADING_RIM),
 }

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from inkcell.reference import SCA, SCACapacity
+from inkcell.reference import SCA, SCACapacity, Status
 from inkcell.rtl.driver import Driver
 from inkcell.rtl.sca.job import plan_job
 from inkcell.rtl.sca.registers import register_table
@@ -75,6 +75,19 @@ def test_counts_fade_from_fit_to_fit(capacity):
             fading = {"memory": int(random.choice([0, 1, 128, 200, 255])), "turn": int(random.integers(256))}
             carried.append(model.fit_fading(frame, **fading).n_carried_)
     assert min(carried) == 0 and max(carried) > 512
+
+
+def test_piles_on_the_rim_stay_noise_as_their_counts_fade():
+    blob, piles = np.repeat([[x, 64] for x in range(40, 90)], 14, axis=0), np.repeat([[0, 0], [127, 0]], 5, axis=0)
+    model = SCA(input_bits=7, temperature_bits=6, input_range=(0, 127), input_step=0, shape=(70, 3), max_steps=0)
+    driver = Driver(CompiledLink(FULL_LATTICE), register_table(FULL_LATTICE))
+    first = np.vstack([blob, piles])
+    driver.fit(plan_job(model.set_params(capacity=FULL_LATTICE).fit(first), FULL_LATTICE), model.input_words(first))
+
+    fading = {"memory": 255, "turn": 1}
+    job = plan_job(model.fit_fading(blob[:1], **fading), FULL_LATTICE)
+    assert driver.fit(replace(job, values=job.values | fading), model.input_words(blob[:1])) == Status.OK
+    assert driver.read("clusters") == model.n_clusters_ == 1
 
 
 @pytest.mark.soak
