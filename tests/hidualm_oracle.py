@@ -218,8 +218,14 @@ class Oracle:
         spacings = {tuple(point): spacing(point, points) for point in points}
         chain, gaps, waiting = self.clusters[:1], [0], self.clusters[1:]
         keys = [math.inf] * len(waiting)
+
+        def lifted(a, b):
+            few = max(len(a), len(b)) < 32
+            name = "single" if few and s.linkage == "k2nn" and s.n_neighbors in (1, 2, 3, 4) else None
+            return self._distance(a, b, name, lift=lambda point: spacings[tuple(point)] // 2)
+
         while waiting:
-            fresh = [self._distance(chain[-1], other, lift=lambda a: spacings[tuple(a)] // 2) for other in waiting]
+            fresh = [lifted(chain[-1], other) for other in waiting]
             keys = list(map(min, keys, fresh, strict=True))
             best = keys.index(min(keys))
             chain.append(waiting.pop(best))
@@ -230,26 +236,34 @@ class Oracle:
             logs = [log(max(spacings[tuple(self.words[point])], half_bin**2)) for part in clusters for point in part]
             return sum(logs) // len(logs)
 
-        d, strays = min(len(points[0]), 8), sorted((2, len(points) // 256, 8))[1]
-        sides, scores, contrasts, clear = {}, {}, {}, set()
+        d, strays, typical = min(len(points[0]), 8), sorted((2, len(points) // 256, 8))[1], looseness(chain)
+        sides, scores, traits, clear = {}, {}, {}, set()
         ranges = [(0, len(chain))]
         for first, stop in ranges:  # the dendrogram, from the top
             if stop - first > 1:
                 link = max(range(first + 1, stop), key=lambda link: (gaps[link], link))
                 both, gap = (chain[first:link], chain[link:stop]), log(max(gaps[link], 1))
                 smaller = min(sum(map(len, side)) for side in both)
-                contrasts[link] = own = [gap - looseness(side) for side in both]
-                if smaller >= 4 and min(own) >= 384 + 1024 // d and sum(own) >= min(3840, 11264 // d):
+                contrasts = [gap - looseness(side) for side in both]
+                if smaller >= 4 and min(contrasts) >= 512 + 768 // d and sum(contrasts) >= min(3840, 12288 // d):
                     clear.add(link)
-                size = max(smaller - strays, Fraction(smaller, 4 if link in clear else 16))
-                scores[link] = 8 * log(int(16 * size)) + 7 * gap + 8 * log(max(min(own), 32))
+                far = gap - typical >= (0 if d <= 2 else 1408 + 4096 // d)
+                minor = s.n_clusters and not far and all(8 * sum(map(len, side)) < len(points) for side in both)
+                with_k, without_k = 2048 if far else 256, 1280 if d <= 2 else 128
+                allowance = with_k if s.n_clusters else without_k
+                size, lesser = max(smaller - strays, Fraction(smaller, 16)), max(min(contrasts), 32)
+                size_log = log(int(16 * size)) - log(32 if minor else 16)
+                scores[link] = (
+                    size_log + Fraction(5, 4) * min(gap - typical, lesser + allowance) + log(lesser) - log(256)
+                )
+                traits[link] = Fraction(sum(contrasts), 2 * 256), Fraction(size_log, 256)
                 sides[link] = (first, stop)
                 ranges += [(first, link), (link, stop)]
         ranked = sorted(scores, key=lambda link: (-scores[link], link))
         if s.n_clusters or not ranked:
             cuts = ranked[: (s.n_clusters or 1) - 1]
         else:
-            count = self._outstanding([scores[link] for link in ranked], contrasts[ranked[0]], looseness(chain), d)
+            count = self._outstanding([scores[link] for link in ranked], *traits[ranked[0]], d)
             cuts = clear.union(ranked[:count])
 
         bounds, kernels = [0, *sorted(cuts), len(chain)], []
@@ -258,18 +272,21 @@ class Oracle:
                 members = chain[left : sides[left][1]]
             else:
                 members = chain[sides[right][0] if right in sides else 0 : right]
-            kernels.append(sorted(point for cluster in members for point in cluster))
+            loosest = looseness(members) // 32 + (16 if d <= 2 else 8)
+            dense = [cluster for cluster in members if looseness([cluster]) // 32 <= loosest]
+            kernels.append(sorted(point for cluster in dense for point in cluster))
         fused = {point for kernel in kernels for point in kernel}
         self._become(kernels + [cluster for cluster in chain if cluster[0] not in fused])
         self._attach(sorted(kernels), lambda a, b: min(self._distance(a, b, "average"), 8 * self._distance(a, b)))
 
-    def _outstanding(self, scores, best_contrasts, typical, d):
-        floor = 8 * log(16 * 48) + 7 * typical + 8 * log(256)
-        heights = [max(score - floor, 0) for score in scores] + [0]
-        drops = [(heights[rank - 1] - heights[rank]) * rank.bit_length() for rank in range(1, len(heights))]
-        contrast, drop = Fraction(sum(best_contrasts), 2 * 256), Fraction(max(drops), 8 * 256)  # in octaves
-        evidence = d * (contrast - Fraction(1, 2)) + Fraction(min(d, 4), 4) * drop
-        return drops.index(max(drops)) + 1 if drop and evidence >= 9 else 0
+    def _outstanding(self, scores, contrast, size_log, d):
+        """The best link's mean contrast and log size are in octaves, as the heights become."""
+        heights = [max(score - 1024 - Fraction(4096 // d, 4), 0) / Fraction(256) for score in scores] + [0]
+        drops = [(heights[j - 1] - heights[j]) * (j.bit_length() + 1) / 2 for j in range(1, len(heights))]
+        drop, count = max(drops), drops.index(max(drops)) + 1
+        evidence = d * (contrast - Fraction(3, 4)) + (drop + min(size_log, 7)) / 2
+        lone = d > 1 and count == 1 and drop >= 2.5 and size_log >= 6
+        return count if drop and (lone or evidence >= (11.75 if d == 1 else 9.75)) else 0
 
     def _narrowed(self, point):
         return [word >> max(self.settings.input_bits - 12, 0) for word in point]

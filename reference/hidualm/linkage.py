@@ -34,6 +34,7 @@ class Clusters(NamedTuple):
     squares: NDArray[np.int64]  # fixed point: Σ (‖point‖² + lift)
     variance: NDArray[np.float64]  # float: the mean of ‖point − centroid‖² + lift
     neighbors: int
+    few_points: int  # two clusters that both have fewer are as far apart as their nearest pair
     farthest: bool
     fixed: bool
 
@@ -45,6 +46,7 @@ def arrange(
     neighbors: int | None,
     fixed: bool,
     lifts: NDArray[np.float64] | None = None,
+    few_points: int = 0,
 ) -> Clusters:
     """Prepare labelled points for `linkage`. `neighbors` is K; None covers every cluster."""
     order, starts = group_by(labels)
@@ -80,6 +82,7 @@ def arrange(
         squares=np.add.reduceat(norms.astype(np.int64), starts[:-1]),
         variance=np.add.reduceat(off_centre + lifts, starts[:-1]) / sizes,
         neighbors=neighbors,
+        few_points=few_points,
         farthest=linkage == "complete",
         fixed=fixed,
     )
@@ -162,8 +165,9 @@ def squared_gap(low: float, high: float, other_low: float, other_high: float) ->
 def between(clusters: Clusters, a: int, b: int, scratch: NDArray[np.float64]) -> float:
     starts = clusters.starts
     size_a, size_b = starts[a + 1] - starts[a], starts[b + 1] - starts[b]
-    if clusters.farthest:
-        return _farthest(clusters, a, b)
+    if clusters.farthest or max(size_a, size_b) < clusters.few_points:
+        nearest, farthest = _extremes(clusters, a, b)
+        return farthest if clusters.farthest else nearest
     if max(size_a, size_b) <= clusters.neighbors:
         return _average(clusters, a, b, size_a, size_b)
     if min(size_a, size_b) == 1:  # both directions pick the same pairs
@@ -172,12 +176,13 @@ def between(clusters: Clusters, a: int, b: int, scratch: NDArray[np.float64]) ->
 
 
 @compiled(inline="always")
-def _farthest(clusters: Clusters, a: int, b: int) -> float:
-    starts, farthest = clusters.starts, 0.0
+def _extremes(clusters: Clusters, a: int, b: int) -> tuple[float, float]:
+    starts, nearest, farthest = clusters.starts, np.inf, 0.0
     for i in range(starts[a], starts[a + 1]):
         for j in range(starts[b], starts[b + 1]):
-            farthest = max(farthest, _pair_distance(clusters, i, j))
-    return farthest
+            distance = _pair_distance(clusters, i, j)
+            nearest, farthest = min(nearest, distance), max(farthest, distance)
+    return nearest, farthest
 
 
 @compiled(inline="always")

@@ -8,7 +8,7 @@ from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
 from ...reference.hidualm.capacity import MAX_NEIGHBORS
-from ...reference.hidualm.merge import ADJACENT_SHIFT
+from ...reference.hidualm.merge import ADJACENT_SHIFT, FEW_POINTS
 from ..arithmetic import add_up, divide
 from ..block import Block, Notice, assign, notice, register
 from ..labellers.rules.points import address_rows
@@ -18,7 +18,8 @@ from .shapes import Shapes
 from .spacings import lift_of
 
 # `neighbors` is K, with 0 for the mean over all pairs. `blend` takes that mean, unless the K²-nn
-# distance is far less. `lifted` adds both points' lifts to each pair's distance.
+# distance is far less. `lifted` adds both points' lifts to each pair's distance, and makes K 1
+# for two clusters of fewer than `FEW_POINTS`.
 METRIC = data.StructLayout({"neighbors": range(MAX_NEIGHBORS + 1), "blend": 1, "lifted": 1})
 
 
@@ -88,7 +89,7 @@ class Linkage(Block):
         # `outer` and `inner` are what is left of each span. Their flags are worked out a clock ahead.
         outer, inner, whole_inner = (register(shapes.span, name) for name in ("outer", "inner", "whole_inner"))
         column, tag = register(range(shapes.capacity.points // 2), "column"), register(request.tag.shape(), "tag")
-        row, active, alone = Signal(shapes.row_number), Signal(), Signal()
+        row, active, alone, few = Signal(shapes.row_number), Signal(), Signal(), Signal()
         first_outer, first_inner, last_outer, last_inner = (
             Signal(name=name) for name in ("first_outer", "first_inner", "last_outer", "last_inner")
         )
@@ -107,6 +108,7 @@ class Linkage(Block):
             with m.If(self.i.valid):
                 m.d.sync += [outer.eq(request.outer), first_outer.eq(1), last_outer.eq(request.outer.size == 1)]
                 m.d.sync += [whole_inner.eq(request.inner), alone.eq(request.inner.size == 1), tag.eq(request.tag)]
+                m.d.sync += few.eq(request.outer.size < FEW_POINTS)
                 start_inner(request.inner, request.inner.size == 1)
         with m.Elif(last_row & last_inner):
             move_on(outer, first_outer, last_outer)
@@ -117,7 +119,7 @@ class Linkage(Block):
 
         p = Pipeline(m, "pair", active, outer=outer.start, inner=inner.start, column=column, tag=tag)
         p.let(first_outer=first_outer, first_inner=first_inner, last_outer=last_outer, last_inner=last_inner)
-        p.let(row=row, last_row=last_row)
+        p.let(row=row, last_row=last_row, one_neighbor=few & self.metric.lifted)
         return p
 
     def _measure(self, m: Module, p: Pipeline) -> None:
@@ -172,6 +174,7 @@ class Linkage(Block):
         p.keep(p.last_outer & p.last_inner)
         # The K²-nn sum is the top left K × K corner of that sorted matrix, or as much of it as exists.
         within_k = Cat(self.metric.neighbors > rank for rank in ranks)
+        within_k &= Mux(p.one_neighbor, 1, 2 ** len(ranks) - 1)
         p.step(inner_ranks=row.filled & within_k, outer_ranks=p.updated.filled & within_k)
 
         def terms(corner: list[data.View], across: Value, down: Value) -> list[Value]:

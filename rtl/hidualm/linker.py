@@ -31,6 +31,7 @@ class Linker(Block):
     settings: Fields  # the core's registers
     clusters: Signal  # how many there are
     points: Signal  # how many they hold, after SPACINGS
+    looseness: Signal  # the sum of theirs, after SPACINGS
     spans: MemoryPort  # reads each cluster's run in the order
     kernels: MemoryPort  # reads whether a cluster is a kernel
     links: stream.Interface  # for a chain: the clusters in Prim's order, each with the gap that it crosses
@@ -45,6 +46,7 @@ class Linker(Block):
                 "settings": In(shapes.settings),
                 "clusters": In(shapes.count),
                 "points": Out(shapes.count),
+                "looseness": Out(shapes.looseness),
                 "spans": Out(shapes.span_reads),
                 "kernels": Out(reads(shapes.capacity.points, 1)),
                 "links": Out(shapes.links),
@@ -139,6 +141,11 @@ class Linker(Block):
             with call(m, "Drain", frontier.drain):
                 m.next = "Settle"
             with m.State("Settle"), m.If(~spacings.busy):
+                m.next = "Done"
+                with m.If(spacing):
+                    m.next = "Add up all"
+            with call(m, "Add up all", spacings.job, span=span):
+                m.d.sync += self.looseness.eq(spacings.looseness)
                 m.next = "Done"
             finish(m, self.job)
         return m

@@ -61,7 +61,7 @@ class Merge(Block):
         wiring.connect(m, linker.links, cut.links)
         wiring.connect(m, linker.kernels, assignment.kernels)
         m.d.comb += [assignment.leaves.eq(self.leaves), linker.clusters.eq(self.clusters)]
-        m.d.comb += cut.points.eq(linker.points)
+        m.d.comb += [cut.points.eq(linker.points), cut.looseness.eq(linker.looseness)]
 
         step, levels_left = Signal(_Step), register(settings.merge_levels.shape(), "levels_left")
         # The cut takes the chain's links as the linker finds them, so its job runs beside the states.

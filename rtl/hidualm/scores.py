@@ -1,9 +1,10 @@
 """Finds the two sides of every link of the chain, and scores the link."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
-from amaranth import Array, Const, Module, Mux, Signal, Value, signed
+from amaranth import Array, Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
@@ -25,6 +26,19 @@ def _greater(one: Value, other: Value | int) -> Value:
     return Mux(one < other, other, one)
 
 
+def _in_steps(looseness: Value) -> Value:
+    """In whole steps of a spacing's code."""
+    return looseness.shift_right(CODE_STEP.bit_length() - 1)
+
+
+def limit_of(m: Module, rule: Callable[[int], int], dimensions: Value) -> Value:
+    """A rule's value for the job's dimensions, from a table. It follows them by a clock."""
+    values = [rule(min(max(count, 1), rules.MOST_DIMENSIONS)) for count in range(2 ** len(dimensions))]
+    limit = register(range(max(values) + 1), rule.__name__)
+    m.d.sync += limit.eq(Array(values)[dimensions])
+    return limit
+
+
 class Scorer(Block):
     """Takes the chain's links, and gives each link's score once a wider gap has closed its right side.
 
@@ -36,32 +50,37 @@ class Scorer(Block):
 
     job: Job  # one chain
     dimensions: Signal  # the features, up to `MOST_DIMENSIONS`
-    total: Signal  # the points of the whole chain
+    automatic: Signal  # the number of clusters is not given
+    total_points: Signal  # of the whole chain
+    total_looseness: Signal  # the sum of theirs
     links: stream.Interface  # the chain
-    seen: Notice  # each link as it arrives: its position, its cluster and its offset
-    o: stream.Interface  # each link but the first as it closes: its position, sides, score and summed contrast
+    seen: Notice  # each link as it arrives: its position, its cluster, its offset and the cluster's mean looseness
+    o: stream.Interface  # each link but the first as it closes: position, sides, score, summed contrast and log size
     length: Signal  # the clusters so far
-    points: Signal  # their points
-    looseness: Signal  # the sum of those points' looseness
+    typical: Signal  # the mean looseness of all points, once a link is taken
 
     def __init__(self, shapes: Shapes) -> None:
-        self._shapes = shapes
-        self.sides = data.StructLayout({"first": shapes.count, "stop": shapes.count, "clear": 1})
+        self._shapes, mean = shapes, shapes.spacing_code
+        self.sides = data.StructLayout(
+            {"first": shapes.count, "stop": shapes.count, "left_mean": mean, "right_mean": mean, "clear": 1}
+        )
         self._log_bits = (shapes.distance * OCTAVE - 1).bit_length()  # of a gap's logarithm, and of a looseness
         size_bits = shapes.capacity.points.bit_length() + rules.SIZE_SHIFT
         octaves = rules.WEIGHT * (size_bits + self._log_bits) + rules.GAP_WEIGHT * shapes.distance
         scored = {"position": shapes.index, "sides": self.sides, "score": range(octaves * OCTAVE)}
+        scored |= {"contrast": signed(self._log_bits + 2), "size_log": range(size_bits * OCTAVE)}
         super().__init__(
             {
                 "job": In(job()),
                 "dimensions": In(shapes.dimensions),
-                "total": In(shapes.count),
+                "automatic": In(1),
+                "total_points": In(shapes.count),
+                "total_looseness": In(shapes.looseness),
                 "links": In(shapes.links),
-                "seen": Out(notice(position=shapes.index, cluster=shapes.index, offset=shapes.index)),
-                "o": Out(stream.Signature(data.StructLayout(scored | {"contrast": signed(self._log_bits + 2)}))),
+                "seen": Out(notice(position=shapes.index, cluster=shapes.index, offset=shapes.index, mean=mean)),
+                "o": Out(stream.Signature(data.StructLayout(scored))),
                 "length": Out(shapes.count),
-                "points": Out(shapes.count),
-                "looseness": Out(shapes.looseness),
+                "typical": Out(self._log_bits),
             }
         )
 
@@ -76,31 +95,43 @@ class Scorer(Block):
         height, top = register(shapes.index, "height"), register(open_link, "top")
         below = stack.watch(height)
         link, ended = register(shapes.link, "link"), Signal()
+        points, looseness = register(shapes.count, "points"), register(shapes.looseness, "looseness")  # so far
         checks = Pipeline(m, "checks", Const(1))
         checks.step(closes=(top.position != 0) & (ended | (top.gap <= link.gap)))
-        m.d.comb += assign(self.seen, position=self.length, cluster=link.cluster, offset=self.points)
+        m.d.comb += assign(self.seen, position=self.length, cluster=link.cluster, offset=points)
         m.d.comb += self.o.payload.position.eq(top.position)
-        m.d.comb += assign(self.o.payload.sides, first=below.offset, stop=self.points)
+        m.d.comb += assign(self.o.payload.sides, first=below.offset, stop=points)
 
         # The [left, right] sides of `top`. The divider takes them in turn, to the `means` of their looseness.
         sides = Pipeline(m, "sides", Const(1))
         sides.step(
-            sizes=[(top.offset - below.offset)[: len(self.points)], (self.points - top.offset)[: len(self.points)]],
-            sums=[top.looseness - below.looseness, self.looseness - top.looseness],
+            sizes=[(top.offset - below.offset)[: len(points)], (points - top.offset)[: len(points)]],
+            sums=[top.looseness - below.looseness, looseness - top.looseness],
         )
-        m.submodules.divider = divider = Divider(len(self.looseness) + CODE_STEP.bit_length() - 1, len(self.points))
+        m.submodules.divider = divider = Divider(len(looseness) + CODE_STEP.bit_length() - 1, len(points))
         means, scoring = [register(self._log_bits, f"{side}_mean") for side in ("left", "right")], Signal()
         self._score(m, Pipeline(m, "score", scoring), top.gap, sides.sizes, means)
+        m.d.comb += assign(self.o.payload.sides, left_mean=_in_steps(means[0]), right_mean=_in_steps(means[1]))
+
+        def averaging(state: str, total: Value, count: Value) -> AbstractContextManager[None]:
+            return call(m, state, divider.job, dividend=times(total, CODE_STEP), divisor=count)
 
         with m.FSM():
             with m.State("Idle"), m.If(self.job.go):
-                m.d.sync += [*assign(self, length=0, points=0, looseness=0), height.eq(0), top.eq(0), ended.eq(0)]
+                m.d.sync += [self.length.eq(0), points.eq(0), looseness.eq(0)]
+                m.d.sync += [height.eq(0), top.eq(0), ended.eq(0)]
+                m.next = "Typical"
+            with averaging("Typical", self.total_looseness, self.total_points):
+                m.d.sync += self.typical.eq(divider.quotient)
                 m.next = "Take"
             with m.State("Take"):
                 m.d.comb += self.links.ready.eq(1)
                 with m.If(self.links.valid):
                     m.d.sync += link.eq(self.links.payload)
-                    m.next = "Compare"
+                    m.next = "Own"
+            with averaging("Own", link.looseness, link.size):
+                m.d.sync += self.seen.mean.eq(_in_steps(divider.quotient))
+                m.next = "Compare"
             with after(m, "Compare", checks.latency):
                 with m.If(checks.closes):
                     m.d.sync += height.eq(height - 1)
@@ -112,9 +143,7 @@ class Scorer(Block):
             with after(m, "Fetch", RAM.READ_LATENCY + sides.latency):
                 m.next = "Left"
             for side, (state, following) in enumerate((("Left", "Right"), ("Right", "Score"))):
-                with call(
-                    m, state, divider.job, dividend=times(sides.sums[side], CODE_STEP), divisor=sides.sizes[side]
-                ):
+                with averaging(state, sides.sums[side], sides.sizes[side]):
                     m.d.sync += means[side].eq(divider.quotient)
                     m.next = following
             with m.State("Score"):
@@ -126,12 +155,10 @@ class Scorer(Block):
             with m.State("Open"):
                 m.d.comb += self.seen.valid.eq(1)
                 stack.write(height, top)
-                m.d.sync += assign(
-                    top, position=self.length, gap=link.gap, offset=self.points, looseness=self.looseness
-                )
+                m.d.sync += assign(top, position=self.length, gap=link.gap, offset=points, looseness=looseness)
                 m.d.sync += [height.eq(height + (self.length != 0)), ended.eq(link.last)]
-                m.d.sync += assign(self, length=self.length + 1, points=self.points + link.size)
-                m.d.sync += self.looseness.eq(self.looseness + link.looseness)
+                m.d.sync += [self.length.eq(self.length + 1), points.eq(points + link.size)]
+                m.d.sync += looseness.eq(looseness + link.looseness)
                 m.next = "Take"
                 with m.If(link.last):
                     m.next = "Compare"
@@ -140,37 +167,39 @@ class Scorer(Block):
 
     def _score(self, m: Module, p: Pipeline, gap: Value, sizes: list[Value], means: list[Value]) -> None:
         """Make `p` the scoring, which ends in `o`. It takes one link at a time, so its inputs hold still."""
-        result, share = self.o.payload, self.total.shift_right(rules.STRAY_SHIFT)
+        result, share = self.o.payload, self.total_points.shift_right(rules.STRAY_SHIFT)
         strays = register(range(rules.MOST_STRAYS + 1), "strays")
         m.d.sync += strays.eq(_lesser(_greater(share, rules.FEWEST_STRAYS), rules.MOST_STRAYS))
+        clear_side, clear_sum, far_gap, automatic_allowance = (
+            limit_of(m, rule, self.dimensions)
+            for rule in (rules.clear_side, rules.clear_sum, rules.far_gap, rules.automatic_allowance)
+        )
         logarithm(p, "gap_log", gap, LOG_FRACTION_BITS)
-        p.step(contrasts=[p.gap_log - mean for mean in means], smaller=_lesser(*sizes))
-        p.step(lesser=_lesser(*p.contrasts), contrast=sum(p.contrasts))
+        p.step(contrasts=[p.gap_log - mean for mean in means], above=p.gap_log - self.typical, smaller=_lesser(*sizes))
+        slight = [size.shift_left(rules.MINOR_SHIFT) < self.total_points for size in sizes]
+        p.step(lesser=_lesser(*p.contrasts), contrast=sum(p.contrasts), far=p.above >= far_gap, slight=slight)
         p.step(
-            clear=[
-                p.smaller >= rules.CLEAR_POINTS,
-                p.lesser >= self._limit(m, rules.clear_side),
-                p.contrast >= self._limit(m, rules.clear_sum),
-            ],
+            clear=[p.smaller >= rules.CLEAR_POINTS, p.lesser >= clear_side, p.contrast >= clear_sum],
+            minor=Cat(p.slight).all() & ~p.far & ~self.automatic,
             trimmed=(p.smaller - strays).shift_left(rules.SIZE_SHIFT),
             lesser=_greater(p.lesser, rules.LEAST_CONTRAST)[: self._log_bits],
+            allowance=Mux(self.automatic, automatic_allowance, Mux(p.far, rules.FAR_ALLOWANCE, rules.NEAR_ALLOWANCE)),
         )
-        clear = p.clear[0] & p.clear[1] & p.clear[2]
-        p.step(clear=clear, least=Mux(clear, p.smaller.shift_left(rules.CLEAR_SHIFT), p.smaller))
-        p.step(size=_greater(p.trimmed, p.least)[: len(p.smaller) + rules.SIZE_SHIFT])
+        p.step(
+            clear=Cat(p.clear).all(),
+            size=_greater(p.trimmed, p.smaller)[: len(p.smaller) + rules.SIZE_SHIFT],
+            widest=p.lesser + p.allowance,
+        )
+        p.step(widest=p.widest + self.typical)
+        p.step(gap_log=_lesser(p.gap_log, p.widest)[: len(p.gap_log)])
         logarithm(p, "size_log", p.size, LOG_FRACTION_BITS)
         logarithm(p, "contrast_log", p.lesser, LOG_FRACTION_BITS)
-        p.step(terms=p.size_log + p.contrast_log, gap_part=times(p.gap_log, rules.GAP_WEIGHT))
+        p.step(terms=p.size_log + p.contrast_log)
+        p.step(terms=(p.terms - Mux(p.minor, OCTAVE, 0))[: len(p.terms)], gap_part=times(p.gap_log, rules.GAP_WEIGHT))
         with m.If(p.valid):
             m.d.sync += self.o.valid.eq(1)
         with m.Elif(self.o.ready):
             m.d.sync += self.o.valid.eq(0)
         p.step(score=times(p.terms, rules.WEIGHT) + p.gap_part)
-        m.d.comb += [*assign(result, score=p.score, contrast=p.contrast), result.sides.clear.eq(p.clear)]
-
-    def _limit(self, m: Module, rule: Callable[[int], int]) -> Value:
-        """A rule's value for the job's dimensions, from a table."""
-        values = [rule(max(dimensions, 1)) for dimensions in self._shapes.dimensions]
-        limit = register(range(max(values) + 1), rule.__name__)
-        m.d.sync += limit.eq(Array(values)[self.dimensions])
-        return limit
+        m.d.comb += assign(result, score=p.score, contrast=p.contrast, size_log=p.size_log)
+        m.d.comb += result.sides.clear.eq(p.clear)

@@ -13,7 +13,7 @@ from ...reference.hidualm.cut import cut
 from ...reference.hidualm.grouping import group_by
 from ...reference.hidualm.ids import ids_segments, ids_vector, partitions_of
 from ...reference.hidualm.linkage import arrange, nearest_anchors
-from ...reference.hidualm.merge import lifted_chain
+from ...reference.hidualm.merge import FEW_POINTS, lifted_chain
 from ...reference.hidualm.primes import LabelTable
 from ...reference.hidualm.spacing import CODE_STEP, lifts, spacings
 from ...reference.logarithm import logarithm
@@ -128,7 +128,8 @@ def linkage_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
     spacing, cases = spacings(words.astype(float), fixed=True), []
     memories |= dict.fromkeys(("codes_0", "codes_1"), (logarithm(spacing[order]).astype(int) // CODE_STEP).tolist())
     for neighbors, lifted in product(range(MAX_NEIGHBORS + 1), (False, True)):
-        clusters = arrange(words.astype(float), labels, "k2nn", neighbors or None, True, lifts(spacing, True) * lifted)
+        lift, few_points = lifts(spacing, True) * lifted, FEW_POINTS if lifted and neighbors else 0
+        clusters = arrange(words.astype(float), labels, "k2nn", neighbors or None, True, lift, few_points)
         distances = [nearest_anchors(clusters, np.array([a]), np.array([b]))[0][0] for a, b in pairs]
         hold = {"metric": METRIC.const({"neighbors": neighbors, "lifted": lifted}).as_bits()}
         hold["last_row"] = (words.shape[1] - 1) // capacity.feature_lanes
@@ -156,6 +157,7 @@ def cut_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
         fates = [{"name": int(name), "kernel": int(flag)} for name, flag in zip(stands_for, in_kernel, strict=True)]
         hold = {"settings_automatic": int(wanted is None), "settings_wanted_clusters": wanted or 0}
         hold |= {"settings_features": points.shape[1], "points": int(chain.sizes.sum())}
+        hold["looseness"] = int(chain.looseness.sum()) // CODE_STEP
         case = Case(600 * len(order) + 2000, hold, jobs=["job"], send={"links": bits_of(block.links.payload, links)})
         written = zip(order, bits_of(block.fates.data, fates), strict=True)
         case.expect.append(notices("fates_en", ["fates_addr", "fates_data"], written))

@@ -65,6 +65,28 @@ def test_noise_and_one_blob_are_one_cluster(draw, features):
         assert HiDUALM(random_state=seed).fit(X).n_clusters_ == 1
 
 
+@pytest.mark.parametrize(
+    ("features", "rows", "share"), [(2, 700, 0.1), (2, 9000, 0.02), (3, 2500, 0.15), (7, 900, 0.05)]
+)
+def test_scattered_noise_seldom_adds_a_cluster(features, rows, share):
+    """Now and then, four strays do lie close together and far from all else."""
+    counts = []
+    for seed in range(10):
+        X, truth = blobs(seed, np.pad(17 * lattice(2, 2), ((0, 0), (0, features - 2))), rows // 4)
+        noise = np.random.default_rng(seed).uniform(-15, 35, (int(share * rows), features))
+        model = HiDUALM(random_state=seed).fit(np.vstack([X, noise]))
+        counts.append(model.n_clusters_)
+        assert adjusted_rand_score(truth, model.labels_[: len(X)]) > 0.99
+    assert counts.count(4) >= 9
+
+
+@pytest.mark.parametrize("features", [2, 3])
+def test_a_rare_state_that_touches_a_common_one_is_found_with_k(features):
+    for seed in range(8):
+        X, truth = blobs(seed, np.outer([0, 5.5 / features**0.5], np.ones(features)), [12_000, 360])
+        assert adjusted_rand_score(truth, HiDUALM(2, random_state=seed).fit_predict(X)) > 0.8
+
+
 @pytest.mark.parametrize(("clusters", "status"), [(36, Status.OK), (35, Status.TABLE_FULL)])
 def test_more_clusters_than_a_core_holds_is_a_status(clusters, status):
     X, _ = blobs(0, 14 * lattice(6, 6), 40)

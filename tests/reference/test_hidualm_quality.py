@@ -29,7 +29,7 @@ def test_spiral_is_recovered(arithmetic):
 @needs_datasets
 @pytest.mark.parametrize(
     ("folder", "given", "published"),
-    [("shapes", True, 0.890), ("shapes", False, 0.781), ("real", True, 0.557), ("real", False, 0.465)],
+    [("shapes", True, 0.922), ("shapes", False, 0.870), ("real", True, 0.562), ("real", False, 0.457)],
 )
 def test_the_mean_score_over_five_seeds_is_the_published_one(folder, given, published):
     def mean_score(X, classes, k):
@@ -38,6 +38,13 @@ def test_the_mean_score_over_five_seeds_is_the_published_one(folder, given, publ
         return np.mean([score(classes, model.fit_predict(X)) for model in models])
 
     assert np.mean([mean_score(*load(name)) for name in datasets.names(folder)]) >= published - 0.002
+
+
+@needs_datasets
+@pytest.mark.parametrize(("name", "least"), [("flame", 0.95), ("jain", 0.95), ("pathbased", 0.6)])
+def test_shapes_that_touch_are_told_apart_without_k(name, least):
+    X, classes, _ = load(f"shapes/{name}")
+    assert score(classes, HiDUALM().fit_predict(X)) >= least
 
 
 def test_a_small_distant_cluster_survives():

@@ -1,6 +1,7 @@
 """The distance between two clusters, and the spacing of a point."""
 
 from ....reference.hidualm.capacity import MAX_NEIGHBORS, HiDUALMCapacity
+from ....reference.hidualm.merge import FEW_POINTS
 from ....reference.hidualm.spacing import CODE_FRACTION_BITS, CODE_STEP, SPACING_NEIGHBORS
 from ....reference.logarithm import OCTAVE
 from ...serial.library import logarithm
@@ -14,7 +15,7 @@ _CODE_ONE = 1 << CODE_FRACTION_BITS  # the leading bit of a mantissa, which a co
 class Linkage(Routines):
     neighbors = Port()
 
-    lifted = Variable()  # whether distances include the lifts
+    lifted = Variable()  # whether distances are those of the cut's chain, which include the lifts
 
     def __init__(self, machine: Machine, capacity: HiDUALMCapacity, store: Store) -> None:
         super().__init__(machine)
@@ -79,17 +80,20 @@ class Linkage(Routines):
         size_a, size_b = self.store.size_of(a), self.store.size_of(b)
         if size_a + size_b == 2:
             return self.distance(self.store.order[self.store.starts[a]], self.store.order[self.store.starts[b]])
-        if not self.neighbors or max(size_a, size_b) <= self.neighbors:
+        neighbors, larger = self.neighbors, max(size_a, size_b)
+        if neighbors and self.lifted and larger < FEW_POINTS:
+            neighbors = 1
+        if not neighbors or larger <= neighbors:
             return self.average(a, b)
-        if size_a == 1:  # both directions pick the same pairs
-            return self.directed(a, b)
+        if size_a == 1 or neighbors == 1:  # both directions pick the same pairs
+            return self.directed(a, b, neighbors)
         if size_b == 1:
-            return self.directed(b, a)
-        return min(self.directed(a, b), self.directed(b, a))
+            return self.directed(b, a, neighbors)
+        return min(self.directed(a, b, neighbors), self.directed(b, a, neighbors))
 
-    def directed(self, a: int, b: int) -> int:
+    def directed(self, a: int, b: int, neighbors: int) -> int:
         """Eq. 13–17: sort the rows, sort the columns, and average the K×K corner."""
-        depth, width = min(self.neighbors, self.store.size_of(a)), min(self.neighbors, self.store.size_of(b))
+        depth, width = min(neighbors, self.store.size_of(a)), min(neighbors, self.store.size_of(b))
         stop = width + width * depth
         for place in range(width, stop):
             self.lowest[place] = self.far

@@ -30,6 +30,7 @@ class Merge(Routines):
 
     floor = Variable()  # the score that counts as no height
     dimensions = Variable()
+    typical = Variable()  # the mean looseness of all points
     least_looseness = Variable()  # that of half a bin
 
     def __init__(self, machine: Machine, capacity: HiDUALMCapacity, store: Store) -> None:
@@ -42,7 +43,7 @@ class Merge(Routines):
         self.fates = machine.array(points, 2 * points)  # twice the cluster's new name, and 1 more for a kernel
         self.numbers = machine.array(points, points)  # of each name, in the order of the clusters' first points
         self.clear = self.numbers.from_element(0)  # whether a link is cut for being clear; done with before `unite`
-        self.ranking = Ranking(machine, self.precedences, self.height)
+        self.ranking = Ranking(machine, self.precedences, self.height, extra_weight=rules.EXTRA_RANK_WEIGHT)
 
     def trips(self, settings: Settings) -> Trips:
         """The slowest case has a cluster for each point. Inner loops have their average."""
@@ -119,45 +120,59 @@ class Merge(Routines):
                 total += max(self.linkage.codes[self.store.order[member]] * CODE_STEP, self.least_looseness)
         return points, total // points
 
-    def score(self, link: int) -> int:
-        """Give a link its precedence. Returns the sum of its contrasts."""
+    def steps_of(self, first: int, stop: int) -> int:
+        """The mean looseness of a run, in steps of a code."""
+        _, looseness = self.side(first, stop)
+        return looseness // CODE_STEP
+
+    def score(self, link: int) -> tuple[int, int]:
+        """Give a link its precedence. Returns the sum of its contrasts, and the logarithm of its size."""
         first, stop = self.sides(link)
         left_points, left = self.side(first, link)
         right_points, right = self.side(link, stop)
         gap_log = logarithm(max(self.gaps[link], 1))
-        smaller, lesser, both = min(left_points, right_points), gap_log - max(left, right), gap_log * 2 - left - right
-        least, self.clear[link] = smaller, 0
-        if (
-            smaller >= rules.CLEAR_POINTS
-            and lesser >= rules.clear_side(self.dimensions)
-            and both >= rules.clear_sum(self.dimensions)
-        ):
-            least, self.clear[link] = smaller << rules.CLEAR_SHIFT, self.automatic
+        smaller, both = min(left_points, right_points), gap_log * 2 - left - right
+        lesser = max(gap_log - max(left, right), rules.LEAST_CONTRAST)
+        allowance, handicap, self.clear[link] = rules.NEAR_ALLOWANCE, 0, 0
+        if self.automatic:
+            allowance = rules.automatic_allowance(self.dimensions)
+            if (
+                smaller >= rules.CLEAR_POINTS
+                and lesser >= rules.clear_side(self.dimensions)
+                and both >= rules.clear_sum(self.dimensions)
+            ):
+                self.clear[link] = 1
+        elif gap_log - self.typical >= rules.far_gap(self.dimensions):
+            allowance = rules.FAR_ALLOWANCE
+        elif max(left_points, right_points) << rules.MINOR_SHIFT < self.store.stored:
+            handicap = OCTAVE
         strays = min(max(self.store.stored >> rules.STRAY_SHIFT, rules.FEWEST_STRAYS), rules.MOST_STRAYS)
-        terms = logarithm(max(smaller - strays << rules.SIZE_SHIFT, least)) + logarithm(
-            max(lesser, rules.LEAST_CONTRAST)
-        )
-        self.precedences[link] = (terms * rules.WEIGHT + gap_log * rules.GAP_WEIGHT + 1 << self.link_bits) - link
-        return both
+        size_log = logarithm(max(smaller - strays << rules.SIZE_SHIFT, smaller))
+        counted_gap = min(gap_log, self.typical + lesser + allowance)
+        score = (size_log - handicap + logarithm(lesser)) * rules.WEIGHT + counted_gap * rules.GAP_WEIGHT
+        self.precedences[link] = (score + 1 << self.link_bits) - link
+        return both, size_log
 
     def choose_cutoff(self) -> int:
         """Score the links, and return the lowest precedence that is cut."""
-        clusters, best, contrast = self.store.clusters, 0, 0
+        clusters, best, best_contrast, best_size_log = self.store.clusters, 0, 0, 0
         self.dimensions = min(self.store.width, rules.MOST_DIMENSIONS)
         self.least_looseness = (self.capacity.input_bits - 1 - bit_length(self.last_bin)) * (2 * OCTAVE)
+        _, self.typical = self.side(0, clusters)
         for link in range(1, clusters):
-            both = self.score(link)
+            contrast, size_log = self.score(link)
             if self.precedences[link] > best:
-                best, contrast = self.precedences[link], both
+                best, best_contrast, best_size_log = self.precedences[link], contrast, size_log
         if not self.automatic:
             return self.ranking.cutoff_for(self.wanted_clusters, clusters)
-        _, typical = self.side(0, clusters)
-        self.floor = rules.FLOOR + typical * rules.GAP_WEIGHT
+        self.floor = rules.floor_score(self.dimensions) + self.typical * rules.GAP_WEIGHT
         drop, cutoff = self.ranking.steepest_drop(clusters, clusters)
-        evidence = (contrast - OCTAVE) * rules.CONTRAST_SHARE * self.dimensions + drop * min(
-            self.dimensions, rules.DROP_DIMENSIONS
-        )
-        return cutoff if drop > 0 and evidence >= rules.EVIDENCE_NEEDED else self.machine.beyond
+        if cutoff == best and drop >= rules.LONE_DROP and best_size_log >= rules.LONE_SIZE_LOG and self.dimensions > 1:
+            return cutoff
+        evidence = (
+            self.dimensions * best_contrast + min(best_size_log, rules.MOST_SIZE_LOG)
+        ) * rules.DROP_WEIGHT + drop
+        return cutoff if drop > 0 and evidence >= rules.evidence_needed(self.dimensions) else self.machine.beyond
 
     def height(self, precedence: int) -> int:
         return max((precedence >> self.link_bits) - self.floor, 0)
@@ -168,15 +183,21 @@ class Merge(Routines):
         for right in range(1, clusters + 1):
             if right < clusters and self.precedences[right] < cutoff and not self.clear[right]:
                 continue
-            # The kernel is what the narrower of the two bounding links splits off.
+            # The kernel is what the narrower of the two bounding links splits off, without its fringe.
             first, stop = left, right
             if left:
                 _, stop = self.sides(left)
             if right < clusters and (stop > right or not left):
                 first, _ = self.sides(right)
                 stop = right
+            name, loosest = -1, self.steps_of(first, stop) + rules.fringe_steps(self.dimensions)
             for place in range(left, right):
-                self.fates[self.chain[place]] = first * 2 + 1 if place >= first and place < stop else place * 2
+                fate = place * 2
+                if place >= first and place < stop and self.steps_of(place, place + 1) <= loosest:
+                    if name < 0:
+                        name = fate
+                    fate = name + 1
+                self.fates[self.chain[place]] = fate
             left = right
         self.unite()
 
