@@ -45,7 +45,8 @@ class HiDUALMCapacity(Capacity):
     bus_words
         16-bit words per beat of the input stream, a power of two. 0 chooses up to 8.
     rule_rows
-        Rows of the memory that holds the cuts. 0 chooses one for every cluster that can be zoomed.
+        Rows of the memory that holds the cuts. 0 chooses one for every cluster that can be zoomed. A core without
+        `rules` holds the cuts of one step at a time.
     clusters, prototypes
         The most clusters, and the most prototypes, which are no fewer. 0 chooses up to 256 of each.
     prototype_lanes
@@ -89,14 +90,13 @@ class HiDUALMCapacity(Capacity):
         self._settle_bus(self.features, min(8, next_power_of_two(self.features)))
         groups_per_row = _ceil_div(self.groups, _ceil_div(self.features, 32))
         self._settle("feature_lanes", 1, 64, groups_per_row * self.group_features)
-        rows_per_group = max(self.levels * self.rows_per_rule, (self.levels - 1) * self.points // 2)
-        self._settle("rule_rows", 2, MAX_TABLE_ENTRIES, min(max(2, self.groups * rows_per_group), MAX_TABLE_ENTRIES))
         self._settle("clusters", 1, MAX_POINTS, min(USUAL_CLUSTERS - self.guard, self.prototypes or self.points))
         self._settle("prototypes", self.clusters, MAX_POINTS, max(self.clusters, min(USUAL_CLUSTERS, self.points)))
         self._settle("prototype_lanes", 1, 64)
         for name in ("cell_map", "rules"):
             self._settle_flag(name)
         object.__setattr__(self, "rules", self.rules and not self.serial)
+        self._settle("rule_rows", 2, MAX_TABLE_ENTRIES, min(max(2, self._usual_rule_rows()), MAX_TABLE_ENTRIES))
 
         if self.feature_lanes % self.group_features:
             raise InputError(f"the core's feature_lanes must be a multiple of {self.group_features}")
@@ -105,6 +105,11 @@ class HiDUALMCapacity(Capacity):
                 f"a core of {self.features} features and {self.levels} levels stores at most "
                 f"{MAX_TABLE_ENTRIES // self.steps} points, not {self.points}: lower max_points"
             )
+
+    def _usual_rule_rows(self) -> int:
+        groups, levels = (self.groups, self.levels) if self.rules else (1, 1)
+        levels_below_root = min(levels, self.levels - 1)
+        return groups * max(levels * self.rows_per_rule, levels_below_root * self.points // 2)
 
     @classmethod
     def to_hold(cls, settings: Settings, features: int, frame_points: int) -> HiDUALMCapacity:
@@ -162,8 +167,9 @@ class HiDUALMCapacity(Capacity):
             raise InputError(f"the fit labels by {kind}, but the core has {option}{hint}")
 
     def rows_needed(self, zoom: Zoom) -> int:
-        """The rule rows that a fit uses."""
-        return 0 if self.serial else sum(rule_rows(level.cuts) for level in zoom.levels)
+        """The most rule rows that a fit uses at once."""
+        by_step = [rows for level in zoom.levels for rows in rule_rows(level.cuts).tolist()]
+        return 0 if self.serial else sum(by_step) if self.rules else max(by_step)
 
     @property
     def tables(self) -> tuple[str, ...]:

@@ -135,7 +135,7 @@ class Rules(Table):
 
     @property
     def rule_rows(self) -> int:
-        return sum(rule_rows(level.cuts) for level in self.levels)
+        return sum(int(rule_rows(level.cuts).sum()) for level in self.levels)
 
     def check_words(self, input_bits: int | None) -> None:
         self.prototypes.check_words(input_bits)
@@ -169,10 +169,10 @@ class Rules(Table):
         return cls(resolution, faint_limit, levels, arrays["leaf_labels"], Prototypes.from_arrays(arrays))
 
 
-def rule_rows(cuts: Cuts) -> int:
-    """The rows that these cuts take in a core. A group's features share rows, as many as the longest needs."""
+def rule_rows(cuts: Cuts) -> NDArray[np.int64]:
+    """The rows that each group's cuts take in a core. Its features share rows, as many as the longest needs."""
     longest = np.maximum.reduceat(cuts.segment_counts, np.arange(cuts.groups) * GROUP_FEATURES, axis=1)
-    return int((-(-longest // ROW_SEGMENTS)).sum())
+    return (-(-longest // ROW_SEGMENTS)).sum(axis=0)
 
 
 def _checked_cuts(cuts: Cuts, shape: tuple[int, int], resolution: int) -> Cuts:

@@ -84,22 +84,24 @@ class _Learner:
         m.submodules.tabulator = self.tabulator = tabulator = Tabulator(shapes)
         wiring.connect(m, shell.settings, loader.settings, zoom.settings, merge.settings, tabulator.settings)
 
-        # Each inner list shares a read port. The merge's lanes read at once, so each has its own. Pipelines that
-        # never stall have like registers behind a port, which synthesis unites, so the makers share with those.
+        # Each inner list shares a read port, and each port costs a copy of its memory. Only the merge's lanes read at
+        # once. Pipelines that never stall have like registers behind a port, which synthesis unites, so the makers
+        # share with the first lane, and the zoom with the last.
         segmenter, makers, sizes = zoom.segmenter, list(tabulator.readers), shapes.span_reads.create()
-        resting = ~merge.job.go & ~tabulator.job.go
+        resting = ~zoom.job.go & ~merge.job.go & ~tabulator.job.go
         if shapes.capacity.records:
             m.submodules.reporter = reporter = Reporter(shapes)
             makers, resting = [*makers, reporter], resting & ~reporter.job.go
             self.reporter = reporter
         lanes = [lane.linkage for lane in merge.linker.frontier.lanes]
-        stored = [[port] for lane in lanes for port in lane.stored] + [[zoom.walker.points, segmenter.stored]]
-        order = [[port] for lane in lanes for port in lane.order] + [[segmenter.order]]
+        stored, order = [[lane.stored] for lane in lanes], [[lane.order] for lane in lanes]
+        stored[-1] += [zoom.walker.points, segmenter.stored]
+        order[-1] += [segmenter.order]
         stored[0] += [maker.stored for maker in makers]
         order[0] += [maker.order for maker in makers]
         m.submodules.store = self._store = store = PointStore(shapes.rules, shapes.capacity.points, stored)
         sorter.order_readers = order
-        sorter.span_readers = [[segmenter.spans], [merge.linker.spans, sizes, *(maker.spans for maker in makers)]]
+        sorter.span_readers = [segmenter.spans, merge.linker.spans, sizes, *(maker.spans for maker in makers)]
 
         # The host's `cluster_size` is that cluster's span, which the merge leaves behind.
         selected = register(shapes.span, "selected")
@@ -114,7 +116,7 @@ class _Learner:
             loader.bundled.eq(shell.bundled),
             sorter.stored.eq(loader.stored),
             zoom.stored.eq(loader.stored),
-            zoom.walker.forget.eq(shell.start),
+            zoom.forget.eq(shell.start),
             merge.leaves.eq(zoom.leaves),
             merge.linker.frontier.last_row.eq(store.last_row),
             tabulator.clusters.eq(merge.clusters),

@@ -64,7 +64,7 @@ def _learner_logic(capacity: HiDUALMCapacity) -> tuple[float, int]:
     darkness = index + capacity.ink_bits - 1
     dsps = lanes * capacity.feature_lanes + capacity.ink_reach + 1 + dsps_for(THRESHOLD_BITS + 1, darkness) + 4
     if capacity.point_rows.bit_count() > 1:  # then the address of a row takes a product
-        dsps += 2 * lanes + 2
+        dsps += lanes + 2
     luts = (
         1000
         + 400 * index
@@ -81,8 +81,9 @@ def bounds(settings: Settings, capacity: HiDUALMCapacity) -> Bounds:
     points, rows, layout = capacity.points, capacity.point_rows, rules_layout(capacity)
     walk_per_point, walk_per_batch = rules_clocks(layout)
     sweep = 3 * capacity.resolution + 4 * capacity.ink_reach + _DRAIN
-    zoom = layout.slots + settings.divisive_levels * capacity.features * points * sweep // 2 + points * walk_per_point
-    merge = (settings.distance_levels + 5) * points * (points * rows // 2 + 3 * _DRAIN)
+    zoom = settings.divisive_levels * capacity.features * points * sweep // 2 + points * walk_per_point
+    zoom += layout.slots * (1 if capacity.rules else capacity.steps)  # to empty the table of keys
+    merge = (settings.distance_levels + 5) * points * ((points // 2 + 1) * rows + 3 * _DRAIN)
     tabulate = max(_most_drawing(capacity), _most_finding(capacity)) + _most_gauging(capacity)
     if capacity.records:
         tabulate += tally_sizes(capacity).most_clocks + rows * (points + capacity.clusters * _DRAIN)
@@ -157,6 +158,9 @@ def cycles(model: HiDUALM, data: NDArray[Any], capacity: HiDUALMCapacity) -> int
 
     walk, keys = _walk_clocks(model, capacity), sum(len(level.keys) for level in zoom.levels)
     zooming = sweeps * (2 * capacity.ink_reach + 75) + stored * (walk + len(zoom.levels) * (features + 4)) + 8 * keys
+    if not capacity.rules:  # the keys are emptied after each step, while the next one's features are cut
+        steps = len(zoom.levels) * -(-features // capacity.group_features)
+        zooming += (steps - 1) * max(0, rules_layout(capacity).slots - zooming / steps / 2)
     merging = (1.05 * pairs + spacing_pairs) * rows / capacity.distance_lanes  # the lanes are never quite even
     merging += 220 * sum(map(len, sizes))
     intake = max(rows, features / capacity.bus_words) / points_per_clock(capacity, features)

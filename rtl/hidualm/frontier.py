@@ -6,7 +6,7 @@ from amaranth import Array, Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..block import Block, Fields, Job, Notice, assign, call, finish, job, register
+from ..block import Block, Job, Notice, assign, call, finish, job, register
 from ..pipeline import Pipeline, Scan, Skid
 from ..ram import RAM
 from .linkage import METRIC, Linkage
@@ -24,10 +24,6 @@ def _members(shapes: Shapes) -> dict[str, wiring.Member]:
         "attached": Out(shapes.attached),
         "last_row": In(shapes.row_number),
     }
-
-
-def _copy(attached: Notice, entry: Fields) -> list[Any]:
-    return assign(attached, cluster=entry.cluster, nearest=entry.nearest, distance=entry.distance)
 
 
 class Lane(Block):
@@ -56,50 +52,53 @@ class Lane(Block):
         m.submodules.scan = scan = Scan(depth)
         m.submodules.requests = requests = Skid(linkage.request)
         wiring.connect(m, requests.o, linkage.i)
-        m.d.sync += [linkage.metric.eq(source.metric), linkage.last_row.eq(self.last_row)]
-        entry = data.StructLayout(
-            {"cluster": shapes.index, "span": shapes.span, "distance": shapes.distance, "nearest": shapes.index}
-        )
-        entries = RAM(m, "entries", entry, depth)
+        m.d.sync += assign(linkage, metric=source.metric, last_row=self.last_row, restart=0)
+        m.d.comb += linkage.source.eq(source.span)
+        # An entry lies in two memories, since only its `names` need two read ports.
+        names = RAM(m, "names", data.StructLayout({"cluster": shapes.index, "span": shapes.span}), depth)
+        records = RAM(m, "records", data.StructLayout({"distance": shapes.distance, "nearest": shapes.index}), depth)
         count, sent, draining = Signal(range(depth + 1)), Signal(range(depth + 1)), Signal()
 
         front = scan.pipeline(m, "front", advance=requests.i.ready)
-        front.fetch(entry=(entries.port(), front.index))
-        m.d.comb += [self.attached.valid.eq(front.valid & draining), *_copy(self.attached, front.entry)]
-        dropped = draining | (source.drops & (front.entry.cluster == source.cluster))
-        front.step(dropped=dropped, swap=source.span.size < front.entry.span.size)  # the smaller is inner
+        front.keep(~draining)
+        front.fetch(name=(names.port(), front.index))
+        dropped = source.drops & (front.name.cluster == source.cluster)
+        front.step(dropped=dropped, source_inner=source.span.size < front.name.span.size)
         front.keep(~front.dropped)
-        spans = (source.span, front.entry.span)
-        m.d.comb += [requests.i.valid.eq(front.valid), requests.i.payload.tag.eq(front.index)]
-        m.d.comb += assign(requests.i.payload, inner=Mux(front.swap, *spans), outer=Mux(front.swap, *spans[::-1]))
+        m.d.comb += requests.i.valid.eq(front.valid)
+        m.d.comb += assign(requests.i.payload, span=front.name.span, source_inner=front.source_inner, tag=front.index)
         with m.If(front.moving):
             m.d.sync += sent.eq(sent + 1)
 
         # Entries are written back from the start, which closes the gap that a dropped one leaves.
-        back = Pipeline(m, "back", linkage.o.valid, distance=linkage.o.distance)
-        back.fetch(entry=(entries.port(), linkage.o.tag))
-        back.step(nearer=back.distance < back.entry.distance)
+        back = Pipeline(m, "back", Mux(draining, scan.valid, linkage.o.valid), distance=linkage.o.distance)
+        index = Mux(draining, scan.index, linkage.o.tag)
+        back.fetch(name=(names.port(), index), record=(records.port(), index))
+        m.d.comb += assign(self.attached, valid=back.valid & draining, cluster=back.name.cluster)
+        m.d.comb += assign(self.attached, nearest=back.record.nearest, distance=back.record.distance)
+        back.keep(~draining)
+        back.step(nearer=back.distance < back.record.distance)
         back.step(
-            distance=Mux(back.nearer, back.distance, back.entry.distance),
-            nearest=Mux(back.nearer, source.cluster, back.entry.nearest),
+            distance=Mux(back.nearer, back.distance, back.record.distance),
+            nearest=Mux(back.nearer, source.cluster, back.record.nearest),
         )
         with m.If(back.valid):
-            kept = {"cluster": back.entry.cluster, "span": back.entry.span}
-            entries.write_fields(count, **kept, distance=back.distance, nearest=back.nearest)
-            contender = Cat(back.entry.cluster, back.distance)
+            names.write(count, back.name)
+            records.write_fields(count, distance=back.distance, nearest=back.nearest)
+            contender = Cat(back.name.cluster, back.distance)
             with m.If(contender < self.best.as_value()):
                 m.d.sync += self.best.eq(contender)
         with m.Elif(self.add.valid):
-            added = {"cluster": self.add.cluster, "span": self.add.span}
-            entries.write_fields(count, **added, distance=-1, nearest=self.add.cluster)
+            names.write_fields(count, cluster=self.add.cluster, span=self.add.span)
+            records.write_fields(count, distance=-1, nearest=self.add.cluster)
         m.d.sync += count.eq(count + (back.valid | self.add.valid))
 
         waiting = register(count.shape(), "waiting")
-        m.d.comb += scan.draining.eq(front.busy | (count != sent))
+        m.d.comb += scan.draining.eq(front.busy | back.busy | (count != sent))
         with m.FSM():
             with m.State("Idle"), m.If(self.sweep.go | self.drain.go):
                 m.d.sync += [waiting.eq(count), count.eq(0), sent.eq(0), draining.eq(self.drain.go)]
-                m.d.sync += self.best.eq(-1)
+                m.d.sync += [self.best.eq(-1), linkage.restart.eq(1)]
                 m.next = "Scan"
             with call(m, "Scan", scan.job, count=waiting):
                 m.next = "Done"
@@ -151,7 +150,8 @@ class Frontier(Block):
             with m.If(lane.sweep.done | lane.drain.done):
                 m.d.sync += [lane.sweep.go.eq(0), lane.drain.go.eq(0)]
             with m.If(lane.attached.valid):
-                m.d.sync += [self.attached.valid.eq(1), *_copy(self.attached, lane.attached)]
+                m.d.sync += assign(self.attached, valid=1, cluster=lane.attached.cluster)
+                m.d.sync += assign(self.attached, nearest=lane.attached.nearest, distance=lane.attached.distance)
         working = Cat(lane.sweep.go | lane.drain.go for lane in lanes).any()
         rival = register(self.best.shape(), "rival")
 

@@ -1,5 +1,6 @@
 """The sizes of a HiDUALM core's tables, in the terms of the labellers that read them."""
 
+from ...reference.capacity import next_power_of_two
 from ...reference.hidualm.capacity import HiDUALMCapacity
 from ...reference.hidualm.cell_map import MAP_FEATURES
 from ...reference.labeller_capacity import LabellerCapacity
@@ -38,8 +39,11 @@ def prototype_capacity(core: HiDUALMCapacity) -> LabellerCapacity:
 
 
 def rules_layout(core: HiDUALMCapacity) -> RulesLayout:
-    """Every pipelined core has rules, since the zoom walks them. Each stored point may have a node of its own."""
-    keys = core.steps * core.points
+    """Every pipelined core has rules, since the zoom walks them. Each stored point may have a node of its own.
+
+    With no rules labeller, they need last only for a step. Their addresses then wrap, at a power of two.
+    """
+    keys = core.points * (core.steps if core.rules else 1)
     return RulesLayout(
         features=core.features,
         feature_lanes=core.feature_lanes,
@@ -47,7 +51,7 @@ def rules_layout(core: HiDUALMCapacity) -> RulesLayout:
         resolution=core.resolution,
         levels=core.levels,
         nodes=core.points,
-        rules=max(2, core.rule_entries),
+        rules=max(2, core.rule_entries) if core.rules else next_power_of_two(core.points),
         rule_rows=core.rule_rows,
         key_count=keys,
         slots=slots_to_learn(keys),

@@ -7,10 +7,11 @@ from amaranth.hdl import ShapeLike
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
+from ...reference.capacity import next_power_of_two
 from ...reference.hidualm.capacity import MAX_NEIGHBORS
 from ...reference.hidualm.merge import ADJACENT_SHIFT, FEW_POINTS
 from ..arithmetic import add_up, divide
-from ..block import Block, Notice, assign, notice, register
+from ..block import Block, Notice, assign, net, notice, register
 from ..labellers.rules.points import address_rows
 from ..pipeline import Pipeline
 from ..ram import RAM, MemoryPort
@@ -37,42 +38,76 @@ def _inserted(lowest: data.View, value: Value, fresh: Value) -> Value:
     return Cat(*new, Const(1), filled[:-1])
 
 
-class Linkage(Block):
-    """Measures pair after pair of clusters with no clock lost between them.
+class _Shuttle:
+    """Goes to and fro over a span of the order. `first` and `last` mark the ends of a trip."""
 
-    Think of the distances as a matrix, with a row for each outer point and a column for each inner one.
+    def __init__(self, m: Module, shapes: Shapes, name: str) -> None:
+        self._m, self.place = m, register(shapes.index, f"{name}_place")
+        self._size, self._left = (register(shapes.count, f"{name}_{part}") for part in ("size", "left"))
+        self.first, self.last, self._alone, self._backward = (
+            Signal(name=f"{name}_{flag}") for flag in ("first", "last", "alone", "backward")
+        )
+
+    def start(self, span: data.View) -> None:
+        self._m.d.sync += [self.place.eq(span.start), self._size.eq(span.size), self._left.eq(span.size)]
+        self._m.d.sync += [self.first.eq(1), self.last.eq(span.size == 1), self._alone.eq(span.size == 1)]
+        self._m.d.sync += self._backward.eq(0)
+
+    def step(self) -> None:
+        """Move on by a place; or, at the end of a trip, turn round and stay."""
+        m = self._m
+        m.d.sync += self.first.eq(self.last)
+        with m.If(self.last):
+            m.d.sync += [self._backward.eq(~self._backward), self._left.eq(self._size), self.last.eq(self._alone)]
+        with m.Else():
+            m.d.sync += self.place.eq(self.place + Mux(self._backward, -1, 1))
+            m.d.sync += [self._left.eq(self._left - 1), self.last.eq(self._left == 2)]
+
+
+class Linkage(Block):
+    """Measures from one cluster, the *source*, to one *entry* after another, with no clock lost between them.
+
+    Think of the distances as a matrix, with a row for each *outer* point and a column for each *inner* one.
     Both directions of K²-nn come from one pass over it: the lowest of the current row are kept in
     registers, and the lowest of every column in a memory. The inner cluster must not be the larger,
     so that memory needs only half as many words as there are points.
+
+    The pass goes along the rows to and fro, like a plough, and the next begins at the source's point where it ends. So
+    each pair shares a point with the one before, and one read port is enough: a second would cost a copy of the store.
     The model is `reference.hidualm.linkage`.
     """
 
-    i: stream.Interface  # the spans of two clusters, and a tag
+    source: data.View  # its span; hold it while any request is under way
+    metric: data.View  # how to measure; likewise
+    restart: Signal  # a pulse before the first request, whenever those two change
+    i: stream.Interface  # an entry's span, whether the source is the inner cluster, and a tag
     o: Notice  # their distance and the tag, in order
-    metric: data.View  # how to measure; hold it while any request is under way
     last_row: Signal  # the number of a point's last row
-    order: list[MemoryPort]  # reads the order, for the outer point and for the inner one
-    stored: list[MemoryPort]  # reads their rows
-    codes: list[MemoryPort]  # reads the codes of their spacings
+    order: MemoryPort  # reads the order
+    stored: MemoryPort  # reads the points' rows
+    codes: MemoryPort  # reads the codes of their spacings
 
     def __init__(self, shapes: Shapes, tag: ShapeLike) -> None:
         self._shapes = shapes
-        self.request = data.StructLayout({"outer": shapes.span, "inner": shapes.span, "tag": tag})
+        self.request = data.StructLayout({"span": shapes.span, "source_inner": 1, "tag": tag})
         super().__init__(
             {
+                "source": In(shapes.span),
+                "metric": In(METRIC),
+                "restart": In(1),
                 "i": In(stream.Signature(self.request)),
                 "o": Out(notice(distance=shapes.distance, tag=tag)),
-                "metric": In(METRIC),
                 "last_row": In(shapes.row_number),
-                "order": Out(shapes.index_reads).array(2),
-                "stored": Out(shapes.stored_reads).array(2),
-                "codes": Out(shapes.code_reads).array(2),
+                "order": Out(shapes.index_reads),
+                "stored": Out(shapes.stored_reads),
+                "codes": Out(shapes.code_reads),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        p = self._pairs(m)
+        p = self._plough(m)
+        self._read(m, p)
         self._measure(m, p)
         self._reduce(m, p)
         divide(p, self._shapes.distance, near=(p.near, p.near_count), mean=(p.total, p.pairs))
@@ -83,57 +118,81 @@ class Linkage(Block):
         m.d.comb += assign(self.o, valid=p.valid, distance=p.distance, tag=p.tag)
         return m
 
-    def _pairs(self, m: Module) -> Pipeline:
-        """For each outer point, for each inner point, each row."""
+    def _plough(self, m: Module) -> Pipeline:
+        """For each pair, each row of the point that is new in it. A source is first *primed* with its first point."""
         shapes, request = self._shapes, self.i.payload
-        # `outer` and `inner` are what is left of each span. Their flags are worked out a clock ahead.
-        outer, inner, whole_inner = (register(shapes.span, name) for name in ("outer", "inner", "whole_inner"))
-        column, tag = register(range(shapes.capacity.points // 2), "column"), register(request.tag.shape(), "tag")
-        row, active, alone, few = Signal(shapes.row_number), Signal(), Signal(), Signal()
-        first_outer, first_inner, last_outer, last_inner = (
-            Signal(name=name) for name in ("first_outer", "first_inner", "last_outer", "last_inner")
+        source, entry = _Shuttle(m, shapes, "source"), _Shuttle(m, shapes, "entry")
+        tag, row = register(request.tag.shape(), "tag"), Signal(shapes.row_number)
+        active, primed, priming, reads_source, source_inner, few = (
+            Signal(name=name) for name in ("active", "primed", "priming", "reads_source", "source_inner", "few")
         )
         last_row = Const(1) if shapes.capacity.point_rows == 1 else row == self.last_row
-
-        def move_on(span: data.View, first: Signal, last: Signal) -> None:
-            m.d.sync += [*assign(span, start=span.start + 1, size=span.size - 1), first.eq(0), last.eq(span.size == 2)]
-
-        def start_inner(span: data.View, single: Value) -> None:
-            m.d.sync += [inner.eq(span), column.eq(0), first_inner.eq(1), last_inner.eq(single)]
-
         m.d.sync += row.eq(Mux(active & ~last_row, row + 1, 0))
-        m.d.comb += self.i.ready.eq(~active | (last_row & last_inner & last_outer))
-        with m.If(self.i.ready):
-            m.d.sync += active.eq(self.i.valid)
-            with m.If(self.i.valid):
-                m.d.sync += [outer.eq(request.outer), first_outer.eq(1), last_outer.eq(request.outer.size == 1)]
-                m.d.sync += [whole_inner.eq(request.inner), alone.eq(request.inner.size == 1), tag.eq(request.tag)]
-                m.d.sync += few.eq(request.outer.size < FEW_POINTS)
-                start_inner(request.inner, request.inner.size == 1)
-        with m.Elif(last_row & last_inner):
-            move_on(outer, first_outer, last_outer)
-            start_inner(whole_inner, alone)
-        with m.Elif(last_row):
-            move_on(inner, first_inner, last_inner)
-            m.d.sync += column.eq(column + 1)
 
-        p = Pipeline(m, "pair", active, outer=outer.start, inner=inner.start, column=column, tag=tag)
-        p.let(first_outer=first_outer, first_inner=first_inner, last_outer=last_outer, last_inner=last_inner)
-        p.let(row=row, last_row=last_row, one_neighbor=few & self.metric.lifted)
+        # The inner shuttle steps after every pair, and the outer one when the inner one turns.
+        pair_done, source_steps = net(m, "pair_done", active & ~priming & last_row), source_inner | entry.last
+        with m.If(pair_done):
+            m.d.sync += reads_source.eq(source_steps & ~source.last)
+            with m.If(source_steps):
+                source.step()
+            with m.If(~source_inner | source.last):
+                entry.step()
+
+        m.d.comb += self.i.ready.eq(primed & (~active | (last_row & (priming | (source.last & entry.last)))))
+        with m.If(self.i.ready):
+            m.d.sync += [active.eq(self.i.valid), priming.eq(0)]
+            with m.If(self.i.valid):
+                entry.start(request.span)
+                m.d.sync += [reads_source.eq(0), source_inner.eq(request.source_inner), tag.eq(request.tag)]
+                m.d.sync += few.eq((request.span.size < FEW_POINTS) & (self.source.size < FEW_POINTS))
+        with m.If(self.i.valid & ~primed):
+            source.start(self.source)
+            m.d.sync += [active.eq(1), primed.eq(1), priming.eq(1), reads_source.eq(1)]
+        with m.If(self.restart):
+            m.d.sync += primed.eq(0)
+
+        p = Pipeline(m, "pair", active, tag=tag, row=row, last_row=last_row, priming=priming, of_source=reads_source)
+        p.step(
+            place=Mux(reads_source, source.place, entry.place),
+            inner_place=Mux(source_inner, source.place, entry.place),
+            first_inner=Mux(source_inner, source.first, entry.first),
+            last_inner=Mux(source_inner, source.last, entry.last),
+            first_outer=Mux(source_inner, entry.first, source.first),
+            last_outer=Mux(source_inner, entry.last, source.last),
+            one_neighbor=few & self.metric.lifted,
+        )
         return p
+
+    def _read(self, m: Module, p: Pipeline) -> None:
+        """Continue `p` to `both`: a row of words and a lift, of the new point and of the other cluster's latest."""
+        shapes, rows = self._shapes, self._shapes.capacity.point_rows
+        part = data.StructLayout({"words": shapes.words, "lift": shapes.capacity.distance_bits - 1})
+        p.fetch(point=(self.order, p.place), code=(self.codes, p.place))
+        p.step(code=Mux(self.metric.lifted & (p.row == 0), p.code, 0))  # a lift counts once for each pair
+        p.let(lift=lift_of(p.code, part["lift"].width))
+        address_rows(p, rows, p.row, address=p.point)
+        p.fetch(words=(self.stored, p.address))
+        new = part(Cat(p.words, p.lift))
+        if rows == 1:
+            both = [register(part, name) for name in ("entry_point", "source_point")]
+            for of_source, latest in enumerate(both):
+                with m.If(p.valid & (p.of_source == of_source)):
+                    m.d.sync += latest.eq(new)
+            p.step()
+        else:
+            latest = RAM(m, "latest", part, 2 << len(p.row))
+            latest.write_directly(Cat(p.of_source, p.row), new, p.valid)
+            p.fetch(other=(latest.port(), Cat(~p.of_source, p.row)))
+            both = [part(Cat(p.words, p.lift)), p.other]
+        p.let(both=both)
+        p.keep(~p.priming)
 
     def _measure(self, m: Module, p: Pipeline) -> None:
         """Continue `p` to `distance`, the squared distance between the two points, and their lifts."""
-        shapes = self._shapes
-        codes = {"outer_code": (self.codes[0], p.outer), "inner_code": (self.codes[1], p.inner)}
-        p.fetch(outer=(self.order[0], p.outer), inner=(self.order[1], p.inner), **codes)
-        lifted = self.metric.lifted & (p.row == 0)  # once for each pair
-        p.let(codes=[Mux(lifted, code, 0) for code in (p.outer_code, p.inner_code)])
-        address_rows(p, shapes.capacity.point_rows, p.row, outer=p.outer, inner=p.inner)
-        p.fetch(outer=(self.stored[0], p.outer), inner=(self.stored[1], p.inner))
-        lifts = [lift_of(code, shapes.capacity.distance_bits - 1) for code in p.codes]
-        p.step(apart=[a - b for a, b in zip(p.outer, p.inner, strict=True)], lifts=lifts)
-        p.step(squares=[(apart * apart)[: 2 * shapes.capacity.input_bits] for apart in p.apart], lift=sum(p.lifts))
+        shapes, (one, other) = self._shapes, p.both
+        p.drop("both", "words")
+        p.step(apart=[a - b for a, b in zip(one.words, other.words, strict=True)], lift=one.lift + other.lift)
+        p.step(squares=[(apart * apart)[: 2 * shapes.capacity.input_bits] for apart in p.apart])
         add_up(p, distance=[*p.squares, p.lift])
         if shapes.capacity.point_rows > 1:  # add up the point's rows
             distance = register(shapes.distance, "distance")
@@ -148,8 +207,9 @@ class Linkage(Block):
         """Continue `p`, once per pair of clusters, to the sums `near` and `total` and their counts."""
         shapes, ranks = self._shapes, range(MAX_NEIGHBORS)
         lowest = data.StructLayout({"values": data.ArrayLayout(shapes.distance, len(ranks)), "filled": len(ranks)})
-        columns = RAM(m, "columns", lowest, shapes.capacity.points // 2)
-        columns.update(p, p.column, lambda old: _inserted(old, p.distance, p.first_outer))
+        depth = next_power_of_two(shapes.capacity.points // 2)  # so the low bits of a place tell the columns apart
+        columns, column = RAM(m, "columns", lowest, depth), p.inner_place[: depth.bit_length() - 1]
+        columns.update(p, column, lambda old: _inserted(old, p.distance, p.first_outer))
         row = register(lowest, "row_lowest")
         pairs = register(range(shapes.capacity.max_pairs + 1), "pairs")
         total = register(shapes.distance + len(pairs), "total")

@@ -59,8 +59,7 @@ class Linker(Block):
         shapes, settings = self._shapes, self.settings
         m.submodules.frontier = frontier = self.frontier
         m.submodules.scan = scan = Scan(shapes.capacity.points)
-        readers = [[port] for lane in frontier.lanes for port in lane.linkage.codes]
-        m.submodules.spacings = spacings = Spacings(shapes, readers)
+        m.submodules.spacings = spacings = Spacings(shapes, [lane.linkage.codes for lane in frontier.lanes])
         plain, spacing, lifted, leftovers, small = (self.job.task == task for task in Task)
         chaining = plain | lifted
         filling = Signal()

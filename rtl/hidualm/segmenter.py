@@ -1,4 +1,4 @@
-"""Runs the IDS unit over every node and feature of a level, and writes the segments as rules."""
+"""Runs the IDS unit over every node of a level, a group of features at a time, and writes the segments as rules."""
 
 from typing import Any
 
@@ -14,16 +14,19 @@ from ..pipeline import Pipeline, Scan
 from ..ram import MemoryPort
 from .ids import IDSUnit
 from .shapes import Shapes
+from .table_making import latest_span, read_span
 
 
 class Segmenter(Block):
-    """Appends a rule for each (group of features, node), in that order. `RulesLayout` tells how they lie.
+    """Appends a rule for each node, for the next group of features. `RulesLayout` tells how they lie.
 
     The features of a group share a run of rows, as long as the longest needs. A node with too few points is left
-    whole, and gets no row. The model is `_cut_nodes` in `reference.hidualm.zoom`.
+    whole, and gets no row. In a core with no rules labeller, each step's rows replace the last one's, and the rules
+    go round their memory. The model is `_cut_nodes` in `reference.hidualm.zoom`.
     """
 
-    job: Job  # one level of so many `nodes`; the `root` level starts the rules afresh
+    job: Job  # one step of so many `nodes`; a level's first is `opening`, and the `root`'s starts the rules afresh
+    last_group: Signal  # after a job: that step was its level's last
     settings: Fields  # the core's registers
     spans: MemoryPort  # reads each node's run in the order
     order: MemoryPort  # reads the order
@@ -39,7 +42,8 @@ class Segmenter(Block):
         table = rule_writes(layout).members
         super().__init__(
             {
-                "job": In(job(root=1, nodes=shapes.count)),
+                "job": In(job(root=1, opening=1, nodes=shapes.count)),
+                "last_group": Out(1),
                 "settings": In(shapes.settings),
                 "spans": Out(shapes.span_reads),
                 "order": Out(shapes.index_reads),
@@ -63,7 +67,7 @@ class Segmenter(Block):
         m.submodules.scan = scan = Scan(capacity.points)
         cursor = GroupCursor(m, shapes.rules, settings.features)
         node, span = register(shapes.count, "node"), register(shapes.span, "span")
-        lane = register(range(capacity.group_features + 1), "lane")
+        lane, node_span = register(range(capacity.group_features + 1), "lane"), latest_span(m, self.spans)
         self._feed(m, scan.pipeline(m, "feed", advance=ids.i.ready), cursor, lane, ids.i)
 
         # A row is written again with each segment that it gains, and the newest segment fills its spare places.
@@ -80,7 +84,7 @@ class Segmenter(Block):
         lanes = range(layout.lanes)
         m.d.comb += self.rows.en.eq(Cat(row_ready & (lane == number) for number in lanes))
         m.d.comb += assign(self.rows, addr=address, data=Cat(row for _ in lanes))
-        m.d.comb += [self.spans.addr.eq(node), self.rules.addr.eq(self.rules_used)]
+        m.d.comb += [self.rules.addr.eq(self.rules_used), self.last_group.eq(cursor.last)]
         m.d.comb += assign(self.rules.data, first=self.rows_used, rows=rule_rows)
 
         checks = Pipeline(m, "checks", Const(1))
@@ -90,17 +94,18 @@ class Segmenter(Block):
         )
         with m.FSM():
             with m.State("Idle"), m.If(self.job.go):
-                cursor.rewind()
                 m.d.sync += node.eq(0)
-                with m.If(self.job.root):
+                with m.If(self.job.opening):
+                    cursor.rewind()
+                with m.Else():
+                    cursor.advance()
+                with m.If(self.job.root & self.job.opening):
                     m.d.sync += assign(self, rules_used=0, rows_used=0, full=0)
+                if not capacity.rules:
+                    m.d.sync += self.rows_used.eq(0)
                 m.next = "Node"
-            with m.State("Node"):
-                m.d.comb += self.spans.en.eq(1)
-                m.d.sync += [node.eq(node + 1), lane.eq(0), rule_rows.eq(0)]
-                m.next = "Span"
-            with m.State("Span"):
-                m.d.sync += span.eq(self.spans.data)
+            with read_span(m, "Node", self.spans, node):
+                m.d.sync += [span.eq(node_span), node.eq(node + 1), lane.eq(0), rule_rows.eq(0)]
                 m.next = "Feature"
             with after(m, "Feature", checks.latency):
                 m.d.sync += [feature_rows.eq(0), place.eq(0)]
@@ -127,11 +132,8 @@ class Segmenter(Block):
                 m.d.comb += self.rules.en.eq(1)
                 m.d.sync += assign(self, rules_used=self.rules_used + 1, rows_used=self.rows_used + rule_rows)
                 m.next = "Node"
-                with m.If(self.full | (checks.last_node & cursor.last)):
+                with m.If(self.full | checks.last_node):
                     m.next = "Done"
-                with m.Elif(checks.last_node):
-                    cursor.advance()
-                    m.d.sync += node.eq(0)
             finish(m, self.job)
         return m
 

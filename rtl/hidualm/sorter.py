@@ -18,8 +18,8 @@ class Sorter(Block):
     """Fills `order` with the points that are not outliers, and `spans` with the run of each node or cluster in it.
 
     Within a span, the points keep the order in which they came. It takes two clocks per point and
-    two per span. `order_readers` and `span_readers` list, for each read port, the interfaces that
-    take turns on it.
+    two per span. `order_readers` lists, for each read port, the interfaces that take turns on it. The
+    `span_readers` take turns on one.
     """
 
     job: Job  # sorts `by` a label, into so many `spans`
@@ -30,7 +30,7 @@ class Sorter(Block):
     def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes
         self.order_readers: Sequence[Sequence[MemoryPort]] = []
-        self.span_readers: Sequence[Sequence[MemoryPort]] = []
+        self.span_readers: Sequence[MemoryPort] = []
         super().__init__(
             {
                 "job": In(shapes.sort),
@@ -46,8 +46,7 @@ class Sorter(Block):
         order, spans = RAM(m, "order", shapes.index, points), RAM(m, "spans", shapes.span, points)
         for users in self.order_readers:
             order.read_by(*users)
-        for users in self.span_readers:
-            spans.read_by(*users)
+        spans.read_by(*self.span_readers)
         m.submodules.scan = scan = Scan(points)
         sort = CountingSort(m, shapes.count)
 

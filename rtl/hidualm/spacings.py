@@ -24,7 +24,7 @@ class Spacings(Block):
     """Holds a code for each place in the order, and adds up the looseness of a cluster's points.
 
     A code is a spacing's logarithm, with few bits of fraction. So is a point's looseness: its code, or that of
-    half a bin if that is more. `readers` lists, for each read port, the interfaces that take turns on it.
+    half a bin if that is more. Each of the `readers` has a read port.
     The model is `reference.hidualm.spacing`.
     """
 
@@ -34,7 +34,7 @@ class Spacings(Block):
     job: Job  # adds up over a `span`, while no reader reads
     looseness: Signal  # that sum, in steps of a code
 
-    def __init__(self, shapes: Shapes, readers: Sequence[Sequence[MemoryPort]]) -> None:
+    def __init__(self, shapes: Shapes, readers: Sequence[MemoryPort]) -> None:
         self._shapes, self._readers = shapes, readers
         super().__init__(
             {
@@ -51,8 +51,9 @@ class Spacings(Block):
         shapes, measured = self._shapes, self.measured
         codes, own = RAM(m, "codes", shapes.spacing_code, shapes.capacity.points), shapes.code_reads.create()
         shared, *others = self._readers
-        for users in ([own, *shared], *others):
-            codes.read_by(*users)
+        codes.read_by(own, shared)
+        for reader in others:
+            codes.read_by(reader)
 
         encode = Pipeline(m, "encode", measured.valid, place=measured.place)
         logarithm(encode, "code", measured.spacing, CODE_FRACTION_BITS)

@@ -19,12 +19,14 @@ class Zoom(Block):
     """Sorts the points by node, segments each node, and walks the points down, until a level adds no node.
 
     It leaves the points sorted by leaf. `segmenter` and `walker` write the rules as they go, and the walker reads
-    them; `progress_readers` can read each point's leaf. The model is `reference.hidualm.zoom`.
+    them; `progress_readers` can read each point's leaf. They take turns, a group of features at a time. A core with
+    no rules labeller has room for the rules of one such step only. The model is `reference.hidualm.zoom`.
     """
 
     job: Job  # the whole phase
     settings: Fields  # the core's registers
     stored: Signal  # the points in the store
+    forget: Signal  # empties the table of keys, before a fit
     sort: Job  # asks for the points to be sorted by node
     leaves: Signal  # the nodes after the latest level
     header: data.View  # of the rules
@@ -40,6 +42,7 @@ class Zoom(Block):
                 "job": In(job()),
                 "settings": In(shapes.settings),
                 "stored": In(shapes.count),
+                "forget": In(1),
                 "sort": Out(shapes.sort),
                 "leaves": Out(shapes.count),
                 "header": Out(shapes.rules.header),
@@ -57,9 +60,12 @@ class Zoom(Block):
         faint_limit = Mux(settings.threshold == 0, 0, Mux(settings.any_faint, 1, settings.features))
         m.d.sync += assign(header, last_bin=settings.last_bin, faint_limit=faint_limit)
         m.d.comb += assign(self.extent, rules=segmenter.rules_used, rows=segmenter.rows_used, leaves=self.leaves)
-        m.d.comb += [*assign(segmenter.job, root=level == 0, nodes=self.leaves), self.full.eq(segmenter.full)]
+        opening = register(1, "opening")  # the step is its level's first
+        m.d.comb += assign(segmenter.job, root=level == 0, opening=opening, nodes=self.leaves)
+        m.d.comb += self.full.eq(segmenter.full)
         m.d.comb += assign(walker, features=settings.features, header=header)
-        m.d.comb += assign(walker.job, level=level, count=self.stored)
+        m.d.comb += assign(walker.job, level=level, opening=opening, count=self.stored)
+        m.d.comb += walker.forget.eq(self.forget | (0 if self._shapes.capacity.rules else walker.job.done))
 
         # Labels are given in rising order, so a point with the next one has found a new node.
         found, arrival = register(self._shapes.count, "found"), walker.arrival
@@ -69,7 +75,7 @@ class Zoom(Block):
         grew = register(1, "grew")
         with m.FSM():
             with m.State("Idle"), m.If(self.job.go):
-                m.d.sync += [level.eq(0), self.leaves.eq(1)]
+                m.d.sync += [level.eq(0), opening.eq(1), self.leaves.eq(1)]
                 m.next = "Root"
             with call(m, "Root", self.sort, by=SortBy.NOTHING, spans=1):
                 m.next = "Segment"
@@ -79,8 +85,11 @@ class Zoom(Block):
                 with m.If(segmenter.full):
                     m.next = "Done"
             with call(m, "Walk", walker.job):
-                m.d.sync += [self.leaves.eq(found), grew.eq(found > self.leaves)]
-                m.next = "Sort"
+                m.d.sync += opening.eq(segmenter.last_group)
+                m.next = "Segment"
+                with m.If(segmenter.last_group):
+                    m.d.sync += [self.leaves.eq(found), grew.eq(found > self.leaves)]
+                    m.next = "Sort"
             with call(m, "Sort", self.sort, by=SortBy.NODE, spans=self.leaves):
                 m.next = "Done"
                 with m.If(grew & (level + 1 != settings.divisive_levels)):

@@ -1,7 +1,7 @@
 """Cases for `block_bench`: what each HiDUALM block meets in a fitted model's job, and what the model gives there."""
 
 from dataclasses import replace
-from itertools import combinations, product
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...reference import HiDUALM
 from ...reference.hidualm.capacity import MAX_NEIGHBORS
-from ...reference.hidualm.cut import cut
+from ...reference.hidualm.cut import Chain, cut
 from ...reference.hidualm.grouping import group_by
 from ...reference.hidualm.ids import ids_segments, ids_vector, partitions_of
 from ...reference.hidualm.linkage import arrange, nearest_anchors
@@ -111,7 +111,7 @@ def primes_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
 
 
 def linkage_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
-    """Every pair among a few groups of different sizes, for every K, with and without lifts."""
+    """From the smallest, a middling and the largest group to all others, for every K, with and without lifts."""
     capacity = model.core_capacity()
     block, words = Linkage(Shapes(capacity), tag=8), model.quantiser_.words(X)[model.stored_indices_][:36]
     labels = np.repeat(np.arange(_MOST_CLUSTERS), np.arange(1, _MOST_CLUSTERS + 1))[: len(words)][::-1]
@@ -119,50 +119,57 @@ def linkage_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
         words, labels = words[[0, 0]], np.arange(2)
     order, starts = group_by(labels)
     spans = [{"start": int(start), "size": int(size)} for start, size in zip(starts, np.diff(starts), strict=False)]
-    pairs = [sorted(pair, key=lambda group: spans[group]["size"]) for pair in combinations(range(len(spans)), 2)]
-    requests = [{"inner": spans[a], "outer": spans[b], "tag": tag} for tag, (a, b) in enumerate(pairs)]
 
     padded = np.pad(words, ((0, 0), (0, capacity.point_rows * capacity.feature_lanes - words.shape[1])))
-    rows = bits_of(block.stored[0].data, padded.reshape(-1, capacity.feature_lanes).tolist())
-    memories = {"order_0": order.tolist(), "order_1": order.tolist(), "stored_0": rows, "stored_1": rows}
+    rows = bits_of(block.stored.data, padded.reshape(-1, capacity.feature_lanes).tolist())
+    memories = {"order": order.tolist(), "stored": rows}
     spacing, cases = spacings(words.astype(float), fixed=True), []
-    memories |= dict.fromkeys(("codes_0", "codes_1"), (logarithm(spacing[order]).astype(int) // CODE_STEP).tolist())
+    memories["codes"] = (logarithm(spacing[order]).astype(int) // CODE_STEP).tolist()
     for neighbors, lifted in product(range(MAX_NEIGHBORS + 1), (False, True)):
         lift, few_points = lifts(spacing, True) * lifted, FEW_POINTS if lifted and neighbors else 0
         clusters = arrange(words.astype(float), labels, "k2nn", neighbors or None, True, lift, few_points)
-        distances = [nearest_anchors(clusters, np.array([a]), np.array([b]))[0][0] for a, b in pairs]
         hold = {"metric": METRIC.const({"neighbors": neighbors, "lifted": lifted}).as_bits()}
         hold["last_row"] = (words.shape[1] - 1) // capacity.feature_lanes
-        case = Case(len(words) ** 2 * capacity.point_rows + 4000, hold, memories=memories)
-        case.send["i"] = bits_of(block.i.payload, requests)
-        case.expect.append(notices("o_valid", ["o_tag", "o_distance"], enumerate(distances)))
-        cases.append(case)
+        for source in {0, len(spans) // 2, len(spans) - 1}:
+            entries = np.delete(np.arange(len(spans)), source)
+            requests = [
+                {"span": spans[entry], "source_inner": spans[source]["size"] < spans[entry]["size"], "tag": entry}
+                for entry in entries.tolist()
+            ]
+            held = hold | {"source": bits_of(block.source, [spans[source]])[0]}
+            case = Case(len(words) ** 2 * capacity.point_rows + 4000, held, pulse=["restart"], memories=memories)
+            case.send["i"] = bits_of(block.i.payload, requests)
+            distances = nearest_anchors(clusters, np.array([source]), entries)[0]
+            case.expect.append(notices("o_valid", ["o_tag", "o_distance"], zip(entries, distances, strict=True)))
+            cases.append(case)
     return block_bench("linkage", block, cases)
 
 
-def cut_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
-    """The chain of the model's leaves, cut automatically and to several k."""
-    capacity, settings = model.core_capacity(), model.settings_
-    shapes, points = Shapes(capacity), model.quantiser_.words(X)[model.stored_indices_].astype(float)
-    leaves = model.zoom_.leaves if model.n_leaves_ else np.arange(len(points))
-    order, chain = lifted_chain(points, leaves, settings)
+def cut_case(block: Cut, order: NDArray[np.int64], chain: Chain, wanted: int | None, features: int) -> Case:
     links = [
         {"cluster": int(cluster), "size": int(size), "looseness": int(loose) // CODE_STEP, "gap": int(gap)}
         for cluster, size, loose, gap in zip(order, *chain, strict=True)
     ]
     links[-1]["last"] = 1
-    block, cases = Cut(shapes), []
-    for wanted in (None, 1, 2, min(settings.n_clusters or 5, capacity.points), len(order) + 1):
-        stands_for, in_kernel = cut(chain, wanted, points.shape[1], fixed=True)
-        fates = [{"name": int(name), "kernel": int(flag)} for name, flag in zip(stands_for, in_kernel, strict=True)]
-        hold = {"settings_automatic": int(wanted is None), "settings_wanted_clusters": wanted or 0}
-        hold |= {"settings_features": points.shape[1], "points": int(chain.sizes.sum())}
-        hold["looseness"] = int(chain.looseness.sum()) // CODE_STEP
-        case = Case(600 * len(order) + 2000, hold, jobs=["job"], send={"links": bits_of(block.links.payload, links)})
-        written = zip(order, bits_of(block.fates.data, fates), strict=True)
-        case.expect.append(notices("fates_en", ["fates_addr", "fates_data"], written))
-        cases.append(case)
-    return block_bench("cut", block, cases)
+    stands_for, in_kernel = cut(chain, wanted, features, fixed=True)
+    fates = [{"name": int(name), "kernel": int(flag)} for name, flag in zip(stands_for, in_kernel, strict=True)]
+    hold = {"settings_automatic": int(wanted is None), "settings_wanted_clusters": wanted or 0}
+    hold |= {"settings_features": features, "points": int(chain.sizes.sum())}
+    hold["looseness"] = int(chain.looseness.sum()) // CODE_STEP
+    case = Case(600 * len(order) + 2000, hold, jobs=["job"], send={"links": bits_of(block.links.payload, links)})
+    written = zip(order, bits_of(block.fates.data, fates), strict=True)
+    case.expect.append(notices("fates_en", ["fates_addr", "fates_data"], written))
+    return case
+
+
+def cut_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
+    """The chain of the model's leaves, cut automatically and to several k."""
+    capacity, settings = model.core_capacity(), model.settings_
+    block, points = Cut(Shapes(capacity)), model.quantiser_.words(X)[model.stored_indices_].astype(float)
+    leaves = model.zoom_.leaves if model.n_leaves_ else np.arange(len(points))
+    order, chain = lifted_chain(points, leaves, settings)
+    counts = (None, 1, 2, min(settings.n_clusters or 5, capacity.points), len(order) + 1)
+    return block_bench("cut", block, [cut_case(block, order, chain, wanted, points.shape[1]) for wanted in counts])
 
 
 BENCHES = {

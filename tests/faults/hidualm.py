@@ -8,6 +8,7 @@ HIDUALM = jobs("ODD_CORE")
 PRIMES = bench("hidualm", "primes")
 LINKAGE = bench("hidualm", "linkage")
 WIDE_HIDUALM = jobs("WIDE_CORE")
+CUT = named_test("sim/test_hidualm_cut.py::test_the_block_cuts_them_alike")
 
 FAULTS = {
     "comparison: stratum length": Fault("sampler.py", "room > length", "room >= length", SAMPLER),
@@ -32,7 +33,7 @@ FAULTS = {
     ),
     "tie: equal gaps": Fault("hidualm/scores.py", "top.gap <= link.gap", "top.gap < link.gap", HIDUALM),
     "tie: nearest anchor": Fault(
-        "hidualm/frontier.py", "back.distance < back.entry", "back.distance <= back.entry", HIDUALM
+        "hidualm/frontier.py", "back.distance < back.record", "back.distance <= back.record", HIDUALM
     ),
     "forward: probes replayed": Fault(
         "labellers/rules/keys.py", "~p.answered | p.inserts | ~answers", "~p.answered | ~answers", PRIMES
@@ -41,8 +42,15 @@ FAULTS = {
     "bundle: leap past a rare row": Fault("hidualm/loader.py", " & ~waiting.payload.suspect", "", WIDE_HIDUALM),
     "sampler: a pin does not hold": Fault("hidualm/loader.py", "p.opening | ~pinned", "p.picked", SAMPLER),
     "spacing: lifts where none belong": Fault("hidualm/linkage.py", "self.metric.lifted & ", "", LINKAGE),
+    "plough: a shuttle never turns round": Fault("hidualm/linkage.py", "eq(~self._backward)", "eq(0)", LINKAGE),
+    "plough: a new source is not primed": Fault("hidualm/linkage.py", "m.If(self.restart)", "m.If(0)", LINKAGE),
+    "chain: few points keep K": Fault("hidualm/linkage.py", "few & self.metric.lifted", "few & 0", LINKAGE),
     "spacing: no least looseness": Fault("hidualm/spacings.py", "p.code < least", "p.code < 0", HIDUALM),
     "cut: clear links are left": Fault("hidualm/cut.py", " | (self.settings.automatic & side.clear)", "", HIDUALM),
+    "cut: a kernel keeps its fringe": Fault("hidualm/cut.py", " & (member.mean <= loosest)", "", CUT),
+    "cut: a gap counts whole": Fault("hidualm/scores.py", "_lesser(p.gap_log, p.widest)", "p.gap_log", CUT),
+    "cut: no link is minor": Fault("hidualm/scores.py", "Mux(p.minor, OCTAVE, 0)", "0", CUT),
+    "cut: a lone link needs evidence": Fault("hidualm/ranker.py", " & ~Cat(checks.lone).all()", "", CUT),
 }
 
 
@@ -58,6 +66,7 @@ RULES = rules_test("test_the_benches_pass[rules]")
 RULES_TRAFFIC = rules_test("test_random_rules_on_two_channels_with_stalls")
 LOADER = rules_test("test_the_loader_refuses_each_word_that_does_not_fit_and_goes_on_with_the_right_one")
 FULL_TABLE = rules_test("test_a_probe_ends_in_a_table_with_no_empty_slot")
+ONE_STEP = core_test("test_random_jobs_on_a_core_that_keeps_the_rules_of_one_step")
 FINDER = named_test("rtl/test_table_making.py::test_the_finder_writes_the_model_s_prototypes")
 DRAWER = named_test("rtl/test_table_making.py::test_the_drawer_writes_the_model_s_map_strip_by_strip")
 
@@ -90,6 +99,9 @@ _BY_FILE = {
     },
     "labellers/unbundler.py": {
         "bundle: lanes out of turn": ("giving.rotate_left(1)", "giving.rotate_right(1)", WIDE_HIDUALM),
+    },
+    "hidualm/zoom.py": {
+        "zoom: a step's keys stay": ("else walker.job.done", "else 0", ONE_STEP),
     },
     "hidualm/prototypes.py": {
         "finder: the pivot goes up": ("p.chosen > piece.pivot", "p.chosen >= piece.pivot", FINDER),

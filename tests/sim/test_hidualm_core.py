@@ -31,6 +31,12 @@ def test_random_jobs_on_an_odd_core():
     assert random_runs(ODD_CORE, 1, 300) == {Status.OK, Status.FEWER_CLUSTERS, Status.RULES_FULL, Status.TABLE_FULL}
 
 
+@pytest.mark.soak
+def test_random_jobs_on_a_core_that_keeps_the_rules_of_one_step():
+    core = replace(ODD_CORE, rules=False, rule_rows=8, distance_lanes=2)
+    assert random_runs(core, 3, 300) == {Status.OK, Status.FEWER_CLUSTERS, Status.RULES_FULL, Status.TABLE_FULL}
+
+
 def test_random_jobs_on_a_serial_core():
     assert random_runs(SERIAL_CORE, 2, 40) >= {Status.OK, Status.FEWER_CLUSTERS}
 

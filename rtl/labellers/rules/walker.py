@@ -21,9 +21,10 @@ class Walker(Block):
 
     Each step is one pass over the points, in three pipelines: *locate* finds a point's bins and its node's rule,
     *classify* finds its partitions at a clock for each row of that rule, and the `KeyFinder` finds its label.
-    Between steps, a point's *progress* waits in a memory, on whose second port `progress_readers` take turns.
+    Between steps, a point's *progress* waits in a memory, which `progress_readers` can read between jobs.
 
-    A walker that `learns` gives each new key a label, unless its point is an outlier. The model is `Level`.
+    A walker that `learns` gives each new key a label, unless its point is an outlier. Its job is one step, and the
+    first of a level is `opening`, so that a step's rules need not exist before their turn. The model is `Level`.
     """
 
     job: Job  # walks `count` points from number `first` down `level`; the numbers wrap if `points` is a power of two
@@ -45,12 +46,13 @@ class Walker(Block):
         progress_readers: Sequence[MemoryPort] = (),
     ) -> None:
         self._layout, self._points, self._progress_readers = layout, points, progress_readers
-        self._has_marks = learns and layout.marks
+        self._learns, self._has_marks = learns, learns and layout.marks
+        opening = {"opening": 1} if learns else {}
         tag = data.StructLayout({"progress": layout.progress, "last": 1})
         self._finder = KeyFinder(layout.keys, tag, key_latency(layout, tables), learns)
         super().__init__(
             {
-                "job": In(job(level=layout.level, first=range(points), count=range(points + 1))),
+                "job": In(job(level=layout.level, first=range(points), count=range(points + 1), **opening)),
                 "features": In(range(layout.features + 1)),
                 "header": In(layout.header),
                 "points": Out(point_reads(layout, points)),
@@ -76,8 +78,8 @@ class Walker(Block):
         )
 
         progress = RAM(m, "progress", layout.progress, self._points)
-        if self._progress_readers:
-            progress.read_by(*self._progress_readers)
+        own_progress = reads(self._points, layout.progress).create()
+        progress.read_by(own_progress, *self._progress_readers)
         cursor = GroupCursor(m, layout, self.features)
         step = register(finder.i.payload.step.shape(), "step")
         first_rule, nodes = register(range(layout.rules), "first_rule"), register(range(layout.nodes + 1), "nodes")
@@ -87,7 +89,7 @@ class Walker(Block):
         m.d.comb += finder.i.payload.step.eq(step)
 
         front = scan.pipeline(m, "locate", advance=located.i.ready)
-        self._locate(m, front, cursor, progress.port(), at_root, first_rule, located.i)
+        self._locate(m, front, cursor, own_progress, at_root, first_rule, located.i)
         self._classify(m, located.o, cursor, finder.i)
 
         # The answers come in order, so counting them tells whose they are.
@@ -104,9 +106,10 @@ class Walker(Block):
 
         with m.FSM():
             with m.State("Idle"), m.If(self.job.go):
-                cursor.rewind()
-                with m.If(self.job.level == 0):
-                    m.d.sync += [step.eq(0), first_rule.eq(0)]
+                with m.If(self.job.opening if self._learns else 1):
+                    cursor.rewind()
+                    with m.If(self.job.level == 0):
+                        m.d.sync += [step.eq(0), first_rule.eq(0)]
                 m.next = "Start"
             with after(m, "Start", GroupCursor.LATENCY):
                 m.d.sync += [point.eq(self.job.first), passed.eq(0)]
@@ -115,7 +118,7 @@ class Walker(Block):
                 cursor.advance()
                 m.d.sync += [step.eq(step + 1), first_rule.eq(first_rule + nodes)]
                 m.next = "Start"
-                with m.If(cursor.last):
+                with m.If(cursor.last | self._learns):
                     m.next = "Done"
             finish(m, self.job)
         return m
