@@ -54,7 +54,7 @@ class Table(wiring.Component):
         for number in range(self.write_ports):
             port = table.write_port()
             m.d.comb += [port.addr.eq(self.address + 1 + number), port.data.eq(7 + number), port.en.eq(self.write)]
-        read, word = table.read_port(domain=self.read_domain), Signal(32)
+        read, word = table.read_port(domain=self.read_domain), Signal(32, name="word")
         m.d.comb += [read.addr.eq(self.address), self.the_word.eq(word + self.write)]
         with m.If(~self.write):
             m.d.sync += word.eq(read.data)
@@ -173,7 +173,7 @@ def plain_source():
     ],
 )
 def test_cxx_in_another_form_is_not_reordered(plain_source, old, new):
-    assert "struct Core" in reschedule(plain_source)
+    assert old in plain_source and "struct Core" in reschedule(plain_source)
     with pytest.raises(UnknownForm):
         reschedule(plain_source.replace(old, new))
 
