@@ -8,7 +8,7 @@ from amaranth.lib import data, stream, wiring
 
 from ...reference.stream.identities import IDENTITY_BITS
 from ..axi import WORD_BITS
-from ..block import Fields, assign, net, register, select
+from ..block import Fields, assign, register, select
 from ..common_registers import Event
 from ..core import Core, hosted, keep_events
 from ..front_end import FrontEnd
@@ -141,7 +141,8 @@ class StreamCore(Core):
 
         points, witnesses, beats = self._queue_for_learner(), tracks.frame, core.s_axis
         point = points.payload
-        words = Mux(points.valid, point.words, witnesses.payload.words)
+        # An aborting beat has zeros: a witness may never have been written, and a simulator's X would hang the fit.
+        words = select([points.valid, witnesses.valid], [point.words, witnesses.payload.words])
         spread = [Cat(word, Const(0, WORD_BITS))[:WORD_BITS] for word in shapes.words(words)]
         m.d.comb += assign(beats, tvalid=points.valid | witnesses.valid | conductor.aborting, tdata=Cat(spread))
         m.d.comb += beats.tlast.eq(Mux(points.valid, point.last, witnesses.payload.last | conductor.aborting))
@@ -228,11 +229,10 @@ class StreamCore(Core):
 
     def _frames_under_way(self) -> Value:
         """Whether a counted frame has passed the scheduler, and has not yet reached the reporter whole."""
-        m, scheduled, entering, told = self._m, self._scheduler.o, self._identifier.entering, self._reporter.points
-        begins = net(m, "frame_begins", entering.valid & entering.turn.counted & entering.turn.first)
-        frames = Signal(range(self._identifier.under_way + 3), name="frames_under_way")
+        m, begins, told = self._m, self._scheduler.begins, self._reporter.points
+        frames = Signal(range(2 * self._identifier.under_way), name="frames_under_way")
         m.d.sync += frames.eq(frames + begins - (told.valid & told.ends_frame))
-        return scheduled.valid & scheduled.payload.turn.counted | begins | frames.any()
+        return begins | frames.any()
 
 
 def _output_queue(shapes: Shapes, labeller: Labeller) -> OutputQueue:

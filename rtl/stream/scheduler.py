@@ -33,6 +33,7 @@ class Scheduler(Block):
     free: Signal  # from then until it has one
     finished: Signal  # a pulse: the spare bank holds a new fit
     live: Signal
+    begins: Signal  # a pulse, a clock after a counted frame's first row has come in
 
     def __init__(self, row: data.StructLayout, scheduled_row: data.StructLayout) -> None:
         super().__init__(
@@ -41,7 +42,7 @@ class Scheduler(Block):
                 "o": Out(stream.Signature(data.StructLayout({"row": scheduled_row, "turn": TURN}))),
                 "frame_packets": In(range(MAX_FRAME_PACKETS + 1), init=1),
                 **dict.fromkeys(("patient", "quiet", "room", "running", "restart", "offer", "finished"), In(1)),
-                **dict.fromkeys(("free", "live"), Out(1)),
+                **dict.fromkeys(("free", "live", "begins"), Out(1)),
             }
         )
 
@@ -72,6 +73,7 @@ class Scheduler(Block):
         m.d.comb += assign(given, words=row.words, end=1, last=row.last, torn=row.torn & row.last, user=row.user)
         m.d.comb += assign(TID(given.channel), learnt=learnt, fit=Mux(counted, Mux(swapping, fits + 1, fits), 0))
 
+        m.d.sync += self.begins.eq(moving & ~in_frame & counted)
         with m.If(moving):
             m.d.sync += [in_frame.eq(~last), was_counted.eq(counted), was_learnt.eq(learnt)]
         with m.If(moving & swapping):
