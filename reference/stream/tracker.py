@@ -20,7 +20,7 @@ from ..max_distance import AUTO
 from ..ranges import checked_range
 from ..status import Status
 from ..tables import UNLABELLED, Table
-from .cores import LEARNERS, USUAL_USER_BITS, admit_stream, largest
+from .cores import LEARNERS, USUAL_USER_BITS, Learner, admit_stream, largest
 from .identities import Roster, Tracks
 from .settings import StreamSettings
 
@@ -89,7 +89,6 @@ class Tracker:
         self.settings = StreamSettings(**settings)
         distance = AUTO if model.max_distance is None else model.max_distance
         self.model = model.with_parameters(max_distance=distance, random_state=model.repeatable_seed)
-        self._learner = LEARNERS[self.model.learner]
         if not self.model.checked_settings().fixed:
             raise InputError("a stream runs arithmetic='fixed', since its records and its identities are in words")
         if self.settings.memory and not self._learner.fades:
@@ -106,6 +105,10 @@ class Tracker:
         self._reported_fit = 0
         self.frames = self.fits = self.unlearnt_frames = self.failed_fits = 0
         self.status = Status.NOT_FITTED
+
+    @property
+    def _learner(self) -> Learner:
+        return LEARNERS[self.model.learner]
 
     @property
     def untracked(self) -> int:

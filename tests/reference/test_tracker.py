@@ -1,5 +1,6 @@
 """Identities over a stream: each rule of docs/streams.md, and whole scenes."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -202,6 +203,12 @@ def test_a_config_repeats_the_stream_and_rebuilds_the_core(tmp_path, model):
     again = load_config(tmp_path / "inkcell.toml").tracker
     assert again.core_capacity() == tracker.core_capacity()
     assert [again.update(X) for X in frames] == results
+
+
+def test_a_tracker_can_be_pickled_in_mid_stream():
+    tracker = on_a_line(memory=0.5)
+    named(tracker, 10, 50)
+    assert pickle.loads(pickle.dumps(tracker)).update(frame(50)) == tracker.update(frame(50))
 
 
 def test_the_manual_lists_every_setting():
