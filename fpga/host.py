@@ -1,4 +1,4 @@
-"""Runs a model's job, or a fit's labelling, on a board."""
+"""Runs a model's job, a fit's labelling, or a tracker's stream, on a board."""
 
 from collections.abc import Iterable
 from typing import Self, overload
@@ -6,7 +6,7 @@ from typing import Self, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..reference import Fit, Status
+from ..reference import Fit, Status, Tracker
 from ..reference.clusterer import Clusterer
 from ..reference.errors import InputError
 from ..reference.labeller_capacity import LabellerCapacity
@@ -16,6 +16,7 @@ from ..rtl.driver import BusDriver, CoreError
 from ..rtl.labellers.registers import fit_checksum
 from ..sim.simulation import Labelling, Progress, Run, run_on
 from .link import SerialLink
+from .streaming import BoardStream
 
 
 class Board:
@@ -46,6 +47,8 @@ class Board:
         """A copy of the model, fitted as this core will fit it. A job that the core cannot run is refused."""
         if isinstance(self.capacity, LabellerCapacity):
             raise InputError(f"the board on {self._port} holds a labeller alone, which takes a fit and cannot learn")
+        if self.capacity.tracks:
+            raise InputError(f"the board on {self._port} runs streams, not jobs: build one with no [stream]")
         if model.learner != self.algorithm:
             raise InputError(f"the board on {self._port} runs {self.algorithm}, not {model.learner}")
         try:
@@ -115,6 +118,18 @@ class Board:
         run = run_on(self.link, self.capacity, fitted, frames, progress, read_fit=read_fit)
         self._require(run.matches(fitted) and _agree(run.predictions, fitted, arrays[1:]))
         return run
+
+    def stream(self, tracker: Tracker, lockstep: bool = True) -> BoardStream:
+        """Begin a stream with this tracker's parameters. The tracker itself is left as it is.
+
+        In `lockstep`, the result's `update` gives what a tracker's does. Without, the core runs free.
+        """
+        if not self.capacity.tracks:
+            raise InputError(f"the board on {self._port} runs no streams: build one with [stream]")
+        if not isinstance(self.capacity, tracker.model.capacity_type):
+            raise InputError(f"the board on {self._port} holds another learner than {tracker.model.learner}")
+        self._reset()
+        return BoardStream(self.link, self.capacity, tracker, lockstep)
 
     def _label(self, fit: Fit, arrays: list[ArrayLike], progress: Progress | None) -> Labelling:
         checksum, frames = self._checksum(fit), [fit.input_words(array) for array in arrays]

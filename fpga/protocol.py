@@ -11,6 +11,9 @@ from typing import Any
 
 from bitstring import Bits, pack
 
+from ..reference.capacity import Capacity
+from ..reference.frame_records import user_words
+
 BAUD = 1_000_000
 FLAG = 0x7E
 ESCAPE = 0x7D  # stands before a FLAG or ESCAPE whose FLIP bit is inverted
@@ -23,6 +26,11 @@ MOST_WORDS = 504  # in a body
 BUDGET_SHIFT = 2  # a stream request's argument counts clocks in fours
 
 _HEADER_FORMAT = ", ".join(["uintle:16"] * len(HEADER))
+
+
+def tag_words(capacity: Capacity) -> int:
+    """The words that go before each beat's own, to a stream's core. They hold its TUSER, and let it have no word."""
+    return max(1, user_words(capacity.user_bits)) if capacity.tracks else 0
 
 
 class Request(IntFlag):

@@ -4,16 +4,18 @@ from amaranth import Cat, ClockDomain, ClockSignal, DomainRenamer, Module, Signa
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from ..rtl.axi import WORD_BITS
 from ..rtl.block import Block, assign
 from ..rtl.core import Core
 from .bridge import Bridge
+from .protocol import tag_words
 
 LEDS = ("alive", "working", "failed", "damaged")
 _BLINK_BITS = 25  # about one to three blinks a second at the boards' clocks
 
 
 class BoardTop(Block):
-    """The link carries neither TUSER nor TID, so the core sees both as 0."""
+    """The link carries no TID, and TUSER only to a stream's core, whose records have it. Any other sees both as 0."""
 
     rx: Signal  # the serial line from the host
     tx: Signal  # and to it
@@ -26,8 +28,8 @@ class BoardTop(Block):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         core = self._core
-        capacity = core.capacity
-        bridge = Bridge(capacity.bus_words, capacity.point_lanes, self._clocks_per_bit, capacity.records)
+        capacity, tag = core.capacity, tag_words(core.capacity)
+        bridge = Bridge(tag + capacity.bus_words, capacity.point_lanes, self._clocks_per_bit, capacity.records)
         m.submodules.bridge = bridge
         # The core's reset reaches across the chip, so it comes straight from one register, with no gate on the way.
         # `bridge.core_reset` is high during the board's own reset too.
@@ -40,9 +42,11 @@ class BoardTop(Block):
         wiring.connect(m, bridge.bus, core.s_axi)
         if capacity.records:
             wiring.connect(m, core.m_axis_records, bridge.records)
-        for source, sink in ((bridge.points, core.s_axis), (core.m_axis, bridge.labels)):
-            m.d.comb += assign(sink, **{name: getattr(source, name) for name in ("tdata", "tkeep", "tlast", "tvalid")})
-            m.d.comb += source.tready.eq(sink.tready)
+        for source, sink, skipped in ((bridge.points, core.s_axis, tag * WORD_BITS), (core.m_axis, bridge.labels, 0)):
+            m.d.comb += assign(sink, tdata=source.tdata[skipped:], tkeep=source.tkeep[skipped // 8 :])
+            m.d.comb += [*assign(sink, tlast=source.tlast, tvalid=source.tvalid), source.tready.eq(sink.tready)]
+        if tag and capacity.user_bits:
+            m.d.comb += core.s_axis.tuser.eq(bridge.points.tdata)
 
         blink, damaged = Signal(_BLINK_BITS), Signal()
         m.d.sync += [blink.eq(blink + 1), damaged.eq((damaged | bridge.damaged) & ~bridge.core_reset)]

@@ -1,6 +1,6 @@
 """The hardware, in Amaranth, and what turns it into Verilog."""
 
-from .cores import estimate, fit_writes, learned_fit
+from .cores import core_of, estimate, fit_writes, learned_fit
 from .hidualm.core import HiDUALMCore
 from .hidualm.ids import IDSUnit
 from .hidualm.primes import PrimeLabeller
@@ -9,6 +9,7 @@ from .ip.image_file import image_file
 from .labellers.core import LabellerCore
 from .sca.core import SCACore
 from .sca.lattice import CellLattice
+from .sparse.core import SparseCore
 
 __all__ = [
     "CellLattice",
@@ -17,6 +18,8 @@ __all__ = [
     "LabellerCore",
     "PrimeLabeller",
     "SCACore",
+    "SparseCore",
+    "core_of",
     "estimate",
     "fit_writes",
     "generate",

@@ -7,16 +7,19 @@ if TYPE_CHECKING:
     from .quantisation.error import ErrorReport, quantisation_error
     from .quantisation.sweep import Sweep, sweep_word_lengths
     from .simulation import Labelling, Run, simulate
+    from .streaming import StreamRun, simulate_stream
     from .tuning import Tuned, tune
 
 __all__ = [
     "ErrorReport",
     "Labelling",
     "Run",
+    "StreamRun",
     "Sweep",
     "Tuned",
     "quantisation_error",
     "simulate",
+    "simulate_stream",
     "sweep_word_lengths",
     "tune",
 ]
@@ -24,8 +27,8 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Imports on first use, since each bench starts a Python of its own, and most need none of the models."""
-    homes = (".simulation", ".quantisation.error", ".quantisation.sweep", ".tuning") if name in __all__ else ()
-    for home in homes:
+    homes = (".simulation", ".streaming", ".quantisation.error", ".quantisation.sweep", ".tuning")
+    for home in homes if name in __all__ else ():
         if hasattr(module := import_module(home, __name__), name):
             return getattr(module, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,21 +1,26 @@
 """What a core's testbench does on the buses, with what the model predicts of it."""
 
+import warnings
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from bitstring import Bits
 from numpy.typing import NDArray
+from sklearn.exceptions import ConvergenceWarning
 
-from ...reference import Fit, Status
+from ...reference import Fit, FrameResult, Status, Tracker
 from ...reference.clusterer import Clusterer
+from ...reference.frame_records import Header
 from ..axi import OKAY, WORD_BITS
 from ..common_registers import Event
 from ..core import Core
 from ..cores import learner_of, shrunk
+from ..cost import Bounds
 from ..driver import alignment_of, label_limit, pack_frame
-from ..labellers.cost import bounds
+from ..labellers import cost as labeller_cost
 from ..registers import REASON_SHIFT, Refusal, by_name
-from .example import example_points, telling_points
+from .example import example_frame, example_points, telling_points
 from .vectors import Channel, Vectors, ports_of
 
 _POINTS = 18
@@ -23,6 +28,7 @@ _UNSEEN = 7
 _CELLS = 48
 _STEPS = 6
 _LABELLER_FRAMES = (40, 8, 16)  # their points, which fill every beat of labels
+_LESSONS = 3  # so that tracks are born, and then keep their clusters
 _ACCESS_CLOCKS = 1000  # more than all the register accesses of a labeller's bench
 
 _WRITE = Channel(("s_axi_wdata", "s_axi_awaddr", "s_axi_wstrb"), ("s_axi_awvalid", "s_axi_wvalid"), "s_axi_awready")
@@ -66,18 +72,27 @@ class _Script:
 
     def send(self, words: NDArray[np.uint16], labels: NDArray[np.int64] | None = None, waiting: bool = True) -> None:
         """Send a frame, and expect these labels for it. With `waiting`, only after every earlier result."""
-        bus_words, aligned = self._capacity.bus_words, bool(self._registers["aligned"].reset)
-        frame = pack_frame(words, alignment_of(self._registers, words.shape[1], aligned))
-        for number, beat in enumerate(_beats(frame, bus_words)):
+        for number, beat in enumerate(_beats(self._packed(words), self._capacity.bus_words)):
             self.vectors.send(self._points, *self._values(beat, number), waiting=waiting)
         if labels is not None:
-            point_words = len(frame) // 2 // len(words)
-            for number, beat in enumerate(_beats(labels.astype("<i2").tobytes(), self._capacity.point_lanes)):
-                self.vectors.expect(self._labels, *self._values(beat, number * point_words // bus_words))
+            self.expect_labels(words, labels)
+
+    def users_of(self, words: NDArray[np.uint16]) -> list[int]:
+        """The TUSER that `send` gives each point of a frame."""
+        point_words, bus_words = len(self._packed(words[:1])) // 2, self._capacity.bus_words
+        return [point * point_words // bus_words % 2**self._capacity.user_bits for point in range(len(words))]
+
+    def expect_labels(self, words: NDArray[np.uint16], labels: NDArray[np.int64]) -> None:
+        beats = _beats(labels.astype("<i2").tobytes(), self._capacity.point_lanes)
+        for beat, user in zip(beats, self.users_of(words), strict=False):  # only beats of one label have a TUSER
+            self.vectors.expect(self._labels, *self._values(beat, user))
 
     def expect_records(self, packet: bytes) -> None:
         for beat in _beats(packet, 1):
             self.vectors.expect(_RECORDS, *beat.values())
+
+    def _packed(self, words: NDArray[np.uint16]) -> bytes:
+        return pack_frame(words, alignment_of(self._registers, words.shape[1], bool(self._registers["aligned"].reset)))
 
     def _values(self, beat: dict[str, int], user: int) -> list[int]:
         return [(beat | {"tuser": user, "tid": 0})[field] for field in self._fields]
@@ -116,9 +131,59 @@ def job_vectors(fitted: Clusterer, core: Core) -> Vectors:
 def labeller_vectors(fit: Fit, core: Core) -> Vectors:
     """Label frames from power-up, before any register is touched. Then try the bus."""
     points = telling_points(fit, sum(_LABELLER_FRAMES))
-    script = _Script(core, (len(points) + 1) * label_limit(bounds(core.capacity), fit.features) + _ACCESS_CLOCKS)
+    script = _Script(
+        core, (len(points) + 1) * label_limit(labeller_cost.bounds(core.capacity), fit.features) + _ACCESS_CLOCKS
+    )
     for frame in np.split(points, np.cumsum(_LABELLER_FRAMES)[:-1]):
         script.send(fit.input_words(frame), fit.predict(frame), waiting=False)
     script.try_the_bus()
     script.read("status", Status.OK)
     return script.vectors
+
+
+class _FitPlaces(NamedTuple):
+    """Among the expected results. The fit's first set follows its labels."""
+
+    labels: int
+    later_set: int
+
+
+class StreamVectors(NamedTuple):
+    vectors: Vectors
+    frame_points: int
+    lessons: int  # frames that the learner takes before the bench ends
+    fit_places: list[_FitPlaces]  # by the fit's number, with 0 for none
+
+
+def stream_vectors(pinned: Tracker, core: Core, bounds: Bounds) -> StreamVectors:
+    """One frame, and each fit's results for it.
+
+    Timing decides which frames a free-running core learns from, and a bench that touches no register cannot wait for
+    its learner. But if all frames are the same, so are the fits under any schedule.
+    """
+    tracker, capacity = pinned.pinned(), core.capacity
+    frame = example_frame(tracker)
+    packets = np.array_split(tracker.example.quantiser_.frame(frame), tracker.settings.frame_packets)
+    frame_clocks = (len(frame) + len(packets)) * label_limit(bounds, capacity.features)
+    script, places = _Script(core, bounds.setup + _LESSONS * (bounds.fit + 2 * frame_clocks)), list[_FitPlaces]()
+    for words in packets:
+        script.send(words, waiting=False)
+    users = [user for words in packets for user in script.users_of(words)]
+
+    def expect_set(result: FrameResult) -> None:
+        assert result.clusters is not None
+        header = Header(0, result.fit, 0 if result.fit else None, False, 0, 0)  # the bench adds the schedule
+        script.expect_records(result.clusters.packet(header, capacity.features, capacity.user_bits))
+
+    for lesson in range(_LESSONS):
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            first = tracker.follow(frame, users, swaps=tracker.fits + tracker.failed_fits < lesson, learns=False)
+            later = tracker.follow(frame, users, swaps=False, learns=True)
+        if first.fit == len(places):
+            start = len(script.vectors.expected)
+            for words, labels in zip(packets, np.array_split(first.labels, len(packets)), strict=True):
+                script.expect_labels(words, labels)
+            expect_set(first)
+            places.append(_FitPlaces(start, len(script.vectors.expected)))
+            expect_set(later)
+    return StreamVectors(script.vectors, len(frame), _LESSONS, places)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...reference import SCA, Fit, HiDUALM, InputError
+from ...reference import SCA, Fit, HiDUALM, InputError, Tracker
 from ...reference.clusterer import Clusterer
 from ...reference.dither import DITHERED_FEATURES
 from ...reference.front_end import SAMPLE_RANGES, FrontEnd
@@ -19,6 +19,8 @@ _CANDIDATES = 1024
 _SMALL_RESOLUTION = 24
 _BLOB_CELLS = 2.5  # sparse cells across a blob
 _FEW_POINTS = 3
+_FRAME_POINTS = 30  # different ones
+_LONGEST_FRAME = 2**16
 
 
 def _fractions(count: int, features: int) -> NDArray[np.float64]:
@@ -38,6 +40,15 @@ def example_points(model: Clusterer, count: int) -> NDArray[np.float64]:
     fractions = (1 - width) * centres[np.arange(count) % BLOBS] + width * noise
     points = low * (1 - fractions) + high * fractions
     return np.clip(np.rint(points), *SAMPLE_RANGES[model.samples]) if model.samples else points
+
+
+def example_frame(tracker: Tracker) -> NDArray[np.float64]:
+    """A frame in which a tracker's own settings find blobs, unless those ask for a very long one."""
+    settings, model = tracker.settings, tracker.example
+    repeats = model.min_points if model.learner == "sparse" else 1  # so that every point's cell is hot
+    count = min(settings.frame_points or _FRAME_POINTS * repeats, _LONGEST_FRAME)
+    points = example_points(model, -(-count // repeats))
+    return np.resize(points, (max(count, settings.frame_packets), points.shape[1]))
 
 
 def telling_points(fit: Fit, count: int) -> NDArray[np.float64]:

@@ -10,21 +10,23 @@ from amaranth.hdl import ShapeLike
 from amaranth.lib import data, wiring
 from bitstring import Array
 
-from ...reference import Fit
+from ...reference import Fit, Tracker
 from ...reference.clusterer import Clusterer
+from ...reference.frame_records import HEADER_WORDS, head_words, set_bytes, user_words
 from ...reference.front_end import FrontEnd
 from ...reference.gaps import MAX_GAPS
 from ...reference.quantiser import Quantiser
 from ...reference.records import packet_bytes
 from ...reference.status import Status
 from ..core import Core
-from ..cores import kind_of, learner_of
+from ..cores import kind_of, learner_of, stream_shapes, stream_values
 from ..cost import Bounds
 from ..driver import alignment_of
 from ..labellers import cost as labeller_cost
 from ..labellers.banks import TableState
 from ..registers import REASON_SHIFT, Access, Refusal, Register, by_name
-from .core_vectors import job_vectors, labeller_vectors
+from ..stream.registers import COUNTERS
+from .core_vectors import job_vectors, labeller_vectors, stream_vectors
 from .image_file import core_tag, image_file, scaling_flags, span_ends
 
 Facts = dict[str, Any]
@@ -42,6 +44,11 @@ _LABEL_BOUNDS = {
     "label_wait": "beside that, once in each frame",
     "latency": "from a point's last beat to its label",
 }
+_STREAM_BOUNDS = {
+    "setup": "from a reset or from `run` until the learner can take a frame",
+    "fit": "from the last beat of a frame that it takes until it can take another, which the new fit labels",
+}
+_FRAME_POLLS = 10**8  # that the C driver spends on a frame's end
 
 
 def learner_facts(model: Clusterer, core: Core) -> Facts:
@@ -53,10 +60,9 @@ def learner_facts(model: Clusterer, core: Core) -> Facts:
     promised = _FIT_BOUNDS | (_RECORD_BOUNDS if capacity.records else {}) | _LABEL_BOUNDS
     return _core_facts(core, model.quantiser_, bounds, promised) | {
         "title": f"{type(model).__name__} core",
-        "learner": True,
+        "role": "learner",
         "vectors": job_vectors(model, core),
-        "register_map": register_map(core.registers, values),
-        "writes": [(name, *pair) for name, value in values.items() for pair in registers[name].split(value)],
+        **_settings_facts(core, values),
         "table_words": registers["table_address"].high,
         "most_polls": sum(bounds),
         "most_records": registers["clusters"].high,
@@ -65,11 +71,46 @@ def learner_facts(model: Clusterer, core: Core) -> Facts:
     }
 
 
+def stream_facts(tracker: Tracker, core: Core) -> Facts:
+    """Of the core of a pinned tracker."""
+    capacity, model = core.capacity, tracker.example
+    bounds, users = kind_of(capacity).cost.bounds(model.settings_, capacity), user_words(capacity.user_bits)
+    facts = _core_facts(core, model.quantiser_, bounds, _LABEL_BOUNDS | _STREAM_BOUNDS)
+    # The reporter sees a frame after the labeller, whose delay can differ from point to point.
+    reporter = stream_shapes(tracker).reporter
+    facts["bounds"] += [
+        (
+            "shortest_frame",
+            "between two frames' first points, so that each gets records",
+            reporter.shortest_frame + bounds.latency,
+        ),
+        ("record", "of that for each track; one that is not in use takes none", reporter.record_clocks),
+    ]
+    return facts | {
+        "title": f"{type(model).__name__} stream core",
+        "role": "stream",
+        **stream_vectors(tracker, core, bounds)._asdict(),
+        **_settings_facts(core, {name: value for name, value in stream_values(tracker).items() if name != "run"}),
+        "settings": tracker.settings,
+        "counters": COUNTERS,
+        "most_polls": sum(bounds) + _FRAME_POLLS,
+        "header_words": HEADER_WORDS,
+        "head_words": head_words(users),
+        "packet_bytes": set_bytes(capacity.tracks, capacity.features, users),
+    }
+
+
+def _settings_facts(core: Core, values: Mapping[str, Any]) -> Facts:
+    registers = by_name(core.registers)
+    writes = [(name, *pair) for name, value in values.items() for pair in registers[name].split(value)]
+    return {"register_map": register_map(core.registers, values), "writes": writes}
+
+
 def labeller_facts(fit: Fit, core: Core) -> Facts:
     capacity = core.capacity
     return _core_facts(core, fit.quantiser, labeller_cost.bounds(capacity), _LABEL_BOUNDS) | {
         "title": "labeller",
-        "learner": False,
+        "role": "labeller",
         "vectors": labeller_vectors(fit, core),
         "register_map": register_map(core.registers),
         "columns": fit.columns,
@@ -87,13 +128,15 @@ def _core_facts(core: Core, quantiser: Quantiser, bounds: Bounds, promised: Mapp
         by_name(core.registers),
         len(quantiser.low),
     )
-    alignment = alignment_of(registers, features, bool(registers["aligned"].reset))
+    aligned = bool(registers["aligned"].reset)
+    alignment = alignment_of(registers, features, aligned)
     return {
         "block": None,
         "capacity": capacity,
         "sizes": asdict(capacity),
         "mhz": 24 if capacity.serial else 100,
         "features": features,
+        "aligned": aligned,
         "point_words": features + -features % alignment,
         "samples": quantiser.samples if isinstance(quantiser, FrontEnd) else None,
         "truncates": quantiser.truncates,

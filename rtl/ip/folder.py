@@ -7,13 +7,13 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ...reference import Fit
+from ...reference import Fit, Tracker
 from ...reference.clusterer import Clusterer
 from ...reference.errors import InputError, one_of
 from ..cores import LABELLER, LEARNERS, core_of, learner_of
 from ..netlist import check_name, to_verilog
 from .example import stand_in
-from .facts import block_facts, labeller_facts, learner_facts
+from .facts import block_facts, labeller_facts, learner_facts, stream_facts
 from .image_file import image_file
 from .output import check_folder, write_folder
 from .vectors import CHANNEL_BITS, COUNT_BITS
@@ -23,12 +23,15 @@ _COMMON = [".v", "_datasheet.md", ".core", ".xdc", ".sdc", ".vlt", "_tb.v", "_st
 _OF_A_CORE = ["_registers.md", ".h", ".c"]
 _IMAGE = "_image.bin"
 
+type Source = Clusterer | Fit | Tracker
 
-def generate(model: Clusterer | Fit, folder: str | Path, name: str | None = None, *, block: str | None = None) -> Path:
+
+def generate(model: Source, folder: str | Path, name: str | None = None, *, block: str | None = None) -> Path:
     """Write an IP folder, and return the Verilog's path. Files that inkcell did not write are never replaced.
 
     A model gives its core, or one `block` of it: that of `model.capacity`, or else one sized for its fit.
-    A `Fit` gives a labeller alone, which has that fit from power-up.
+    A `Fit` gives a labeller alone, which has that fit from power-up. A `Tracker` gives a stream core, which runs
+    from reset with its settings.
     """
     if block is not None:
         _check_block(model, block)
@@ -38,17 +41,19 @@ def generate(model: Clusterer | Fit, folder: str | Path, name: str | None = None
     return Path(folder, f"{name}.v")
 
 
-def _algorithm(model: Clusterer | Fit) -> str:
+def _algorithm(model: Source) -> str:
+    if isinstance(model, Tracker):
+        return "stream"
     return LABELLER.algorithm if isinstance(model, Fit) else model.algorithm
 
 
-def _check_block(model: Clusterer | Fit, block: str) -> None:
+def _check_block(model: Source, block: str) -> None:
     owners = {name: kind.algorithm for kind in LEARNERS for name in kind.blocks}
     if owners[one_of("block", block, owners)] != _algorithm(model):
         raise InputError(f"the block {block} is part of {owners[block]}, not of {_algorithm(model)}")
 
 
-def default_name(model: Clusterer | Fit, block: str | None = None) -> str:
+def default_name(model: Source, block: str | None = None) -> str:
     return f"inkcell_{block or _algorithm(model)}"
 
 
@@ -58,14 +63,19 @@ def ip_names(name: str, block: str | None = None, labeller: bool = False) -> lis
 
 
 def ip_files(
-    model: Clusterer | Fit, name: str, block: str | None = None, verilog_of: Callable[[Any, str], str] = to_verilog
+    model: Source, name: str, block: str | None = None, verilog_of: Callable[[Any, str], str] = to_verilog
 ) -> dict[str, Any]:
     """The content of each file: text, but for an image. A model's depend on its configuration, never on its data."""
     files: dict[str, str | bytes] = {}
+    own_templates: dict[str, str] = {}  # by a file's ending
     if isinstance(model, Fit):
         component = core_of(model)
         facts = labeller_facts(model, component)
         files[name + _IMAGE] = image_file(model)
+    elif isinstance(model, Tracker):
+        tracker, own_templates = model.pinned(), {"_tb.v": "stream_tb.v"}
+        component = core_of(tracker)
+        facts = stream_facts(tracker, component)
     else:
         pinned = model.pinned()
         fitted = stand_in(pinned.set_params(**learner_of(pinned).for_example(pinned)))
@@ -79,10 +89,12 @@ def ip_files(
     files[f"{name}_stimulus.hex"] = facts["vectors"].stimulus_file()
     files[f"{name}_expected.hex"] = facts["vectors"].expected_file()
     templates = _templates()
-    return {
-        file: files.get(file) or templates.get_template(f"NAME{file.removeprefix(name)}.jinja").render(facts)
-        for file in ip_names(name, block, labeller=isinstance(model, Fit))
-    }
+
+    def rendered(ending: str) -> str:
+        return templates.get_template(own_templates.get(ending, f"NAME{ending}") + ".jinja").render(facts)
+
+    names = ip_names(name, block, labeller=isinstance(model, Fit))
+    return {file: files.get(file) or rendered(file.removeprefix(name)) for file in names}
 
 
 def _templates() -> Environment:
