@@ -51,7 +51,7 @@ class ReporterSizes:
     @property
     def luts(self) -> int:
         """An estimate for an ECP5, without the memories. Most of it forwards and combines tallies."""
-        return 1100 + 6 * self.tally.size + 400 * self.wraps
+        return 1850 + 6 * self.tally.size + 270 * self.wraps
 
     @property
     def dsps(self) -> int:
