@@ -103,8 +103,8 @@ class FrameRecords(Sequence[Record]):
         for row, count in enumerate(self.in_words.counts.tolist()):
             centre, (lows, highs) = (places[row].tolist() for places in self.extents)
             found = tuple(centre), (tuple(lows), tuple(highs)), int(self.first_users[row]), int(self.last_users[row])
-            flags = bool(self.new[row]), bool(self.gone[row])
-            records.append(Record(int(self.identities[row]), count, *(found if count else (None,) * 4), *flags))
+            identity, flags = int(self.identities[row]), (bool(self.new[row]), bool(self.gone[row]))
+            records.append(Record._make([identity, count, *(found if count else [None] * len(found)), *flags]))
         return records
 
     def __len__(self) -> int:
@@ -182,12 +182,12 @@ def parse_set(packet: bytes, quantiser: Quantiser) -> tuple[Header, FrameRecords
 
     head = head_words(words)
     rows = np.frombuffer(packet[header_bytes:], _WORD).reshape(count, sum(head.values()) + TRIPLE * features)
-    identities, marks, counts, *users = _read(head, rows).values()
+    identities, marks, counts, firsts, lasts = _read(head, rows).values()
     places = rows[:, -TRIPLE * features :].astype(np.int64).reshape(count, features, TRIPLE).transpose(2, 0, 1)
     in_words = Records(counts.astype(np.int64), *places)
     return (
         Header(frame, fit, fit_frame if flags & 2 else None, bool(flags & 1), unlearnt, skipped),
-        FrameRecords(identities.astype(np.int64), marks & 1 != 0, marks & 2 != 0, *users, in_words, quantiser),
+        FrameRecords(identities.astype(np.int64), marks & 1 != 0, marks & 2 != 0, firsts, lasts, in_words, quantiser),
     )
 
 

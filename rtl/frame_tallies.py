@@ -113,8 +113,9 @@ class FrameTallies(Block):
         if self._wraps:
             p.step(words=[Mux(word == period, 0, word) for word, period in zip(p.words, self.periods, strict=True)])
             p.step(in_first_half=list(map(is_in_first_half, p.words, self.periods, strict=True)))
-        layout, words = self.tally.shape(), dict.fromkeys(("sums", "lows", "highs"), p.words)
-        p.let(alone=tally_of_one(m, layout, 1, **words, in_first_half=p.in_first_half))
+        layout = self.tally.shape()
+        alone = tally_of_one(m, layout, 1, sums=p.words, lows=p.words, highs=p.words, in_first_half=p.in_first_half)
+        p.let(alone=alone)
         tallies = RAM(m, "tallies", layout, depth)
         tallies.update(p, Cat(p.slot, p.page), lambda old: Mux(p.before, combined(m, old, p.alone), p.alone))
         m.d.comb += self.tally.eq(tallies.watch(asked))
