@@ -12,10 +12,10 @@ from typing import Any
 from amaranth.build import Platform
 
 from ..reference.capacity import Capacity
-from ..reference.clusterer import Clusterer
 from ..reference.errors import InputError, ToolError, one_of, whole_number
 from ..reference.fit import Fit
 from ..rtl.cores import capacity_of, core_of, kind_of
+from ..rtl.ip.folder import Source
 from ..rtl.ip.output import check_folder, write_folder
 from ..rtl.netlist import to_verilog, unknown_output
 from ..sim.simulation import Progress
@@ -57,7 +57,7 @@ class Build:
 
 
 def build(
-    model: Clusterer | Fit,
+    model: Source,
     folder: str | Path,
     board: str | Platform | Target,
     *,
@@ -69,6 +69,7 @@ def build(
     """Write a bitstream with the model's core and the UART bridge, and build.json, in `folder`.
 
     A `Fit` gives a labeller alone. Its lanes and banks suit the board, unless `Fit.with_core` chose them.
+    A `Tracker` gives a stream core, which runs from reset.
     `baud` is the board's own unless given. Up to four seeds are tried, from `seed`. `program` loads the bitstream,
     over what `Target.overwrites` names. A design that cannot fit raises `InputError`, and one that misses timing
     `ToolError`.
@@ -149,7 +150,7 @@ class _Flow:
         self._platform.add_file(f"{DESIGN}.v", "")  # so that a vendor's script names it
         self._platform.prepare(Pins(pll, on_pad), "top", emit_src=False).extract(self.work)
 
-    def synthesise_first(self, choices: Iterable[Clusterer | Fit], clocks_per_bit: int) -> _Synthesised:
+    def synthesise_first(self, choices: Iterable[Source], clocks_per_bit: int) -> _Synthesised:
         """The first design that the device holds, or else the refusal of the last."""
         refusals = []
         for design in choices:
@@ -159,7 +160,7 @@ class _Flow:
                 refusals.append(refusal)
         raise refusals[-1]
 
-    def _synthesise(self, design: Clusterer | Fit, clocks_per_bit: int) -> _Synthesised:
+    def _synthesise(self, design: Source, clocks_per_bit: int) -> _Synthesised:
         """Leave the netlist in top.json. Each check of its size comes as soon as it can."""
         capacity, limits = capacity_of(design), self._target.limits
         if limits:
