@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from .endings import CHECK_FAILED, DONE, ended_cleanly, own_the_process
-from .options import CellSize, DataOptions, MinPoints, ModelOptions, with_option_groups
+from .options import CellSize, DataOptions, FrameOptions, MinPoints, ModelOptions, StreamOptions, with_option_groups
 
 app = Typer(
     help="Clustering cores for FPGAs, with a Python model that predicts every output bit.",
@@ -121,6 +121,28 @@ def predict(
 
     predict_job(fit, sizes, data, reading, Backend(backend, port, baud), output)
     return DONE
+
+
+@_command
+def stream(
+    data: Data,
+    output: Folder,
+    framing: FrameOptions,
+    tracking: StreamOptions,
+    model: ModelOptions,
+    reading: DataOptions,
+    backend: Annotated[
+        str | None,
+        Option(metavar="NAME", help="rtl (the default), which is held to the model; or fixed, the model alone."),
+    ] = None,
+    config: Config = None,
+) -> int:
+    """Track clusters from frame to frame in DATA of any length; write labels, records, Verilog and a report."""
+    from .request import Request
+    from .stream.job import stream_job
+
+    agrees = stream_job(Request(config, model, reading), data, output, framing, tracking, backend)
+    return DONE if agrees else CHECK_FAILED
 
 
 @_command

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+Step = Callable[[str, float | None], None]  # takes the current step, and the fraction done if that is known
+
 _STEPS = {
     "model": "running the model (its first run compiles it)",
     "compile": "preparing the simulator (a new core takes about a minute)",
@@ -18,6 +20,9 @@ _STEPS = {
     "table": "RTL: making the table",
     "records": "RTL: sending records",
     "predict": "RTL: labelling",
+    "range": "reading the whole file for its range",
+    "sizing": "fitting every frame, to size the core",
+    "stream": "labelling the stream",
     "verilog": "writing Verilog",
     "report": "drawing the report",
     "stages": "comparing the stages",
@@ -88,11 +93,8 @@ def print_table(title: str, header: list[str], rows: list[list[object]]) -> None
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str, float | None], None]]:
-    """Yields a function to call with the current step and the fraction done, if known.
-
-    A terminal gets a live bar. A log gets a line for each step.
-    """
+def progress() -> Iterator[Step]:
+    """A terminal gets a live bar. A log gets a line for each step."""
     if not sys.stderr.isatty():
         steps = {"model"}  # it can still refuse the input, and a refusal is the only line
 

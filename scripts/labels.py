@@ -53,10 +53,13 @@ def predict_job(
     destination.write(label_lines(data, labels))
 
 
-def label_lines(data: Dataset, labels: NDArray[np.int64]) -> str:
+def label_lines(data: Dataset, labels: NDArray[np.int64], prefix: str = "") -> str:
     """A line for each row of the file, from a label for each point."""
-    lines = np.array([f"{label}\n" for label in range(-1, labels.max() + 1)], object)  # each is spelt only once
-    return "".join(lines[data.by_row(labels) + 1].tolist())
+    rows = data.by_row(labels) + 1
+    lines = np.empty(rows.max() + 1, object)
+    used = np.flatnonzero(np.bincount(rows))
+    lines[used] = [f"{prefix}{label}\n" for label in used - 1]  # each is spelt only once
+    return "".join(lines[rows].tolist())
 
 
 def _note_score(data: Dataset, labels: NDArray[np.int64], reading: DataOptions) -> None:

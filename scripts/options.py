@@ -63,6 +63,25 @@ class FrameOptions:
 
 
 @dataclass(frozen=True)
+class StreamOptions:
+    """A tracker's settings, on top of any `[stream]`."""
+
+    patience: Annotated[
+        int | None, Option(metavar="N", help="The fits that a cluster can miss and keep its identity; 4 by default.")
+    ] = None
+    memory: Annotated[
+        float | None, Option(metavar="SHARE", help="Of SCA's counts, to keep from frame to frame; 0 by default.")
+    ] = None
+    tracks: Annotated[int | None, Option(metavar="N", help="The most identities at once; 256 by default.")] = None
+    user_bits: Annotated[int | None, Option(metavar="N", min=1, max=64, help="Of TUSER; 32 by default.")] = None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        given = {"patience": self.patience, "memory": self.memory, "tracks": self.tracks}
+        return {name: value for name, value in given.items() if value is not None}
+
+
+@dataclass(frozen=True)
 class ModelOptions:
     """The algorithm and its parameters, on top of any configuration."""
 

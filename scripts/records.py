@@ -2,21 +2,55 @@
 
 import csv
 import io
+from collections.abc import Iterable
 
 import numpy as np
 
+from ..reference.extents import Extents
 from ..reference.quantiser import Quantiser
 from ..reference.records import Records
 
 _PLACES = ("centre", "low", "high")
+_FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def records_csv(records: Records, quantiser: Quantiser, columns: list[str]) -> str:
     """A line for each cluster: its label and count, and then each column's centre, low and high."""
-    centres, bounds = records.in_units(quantiser)
-    places = np.stack([centres, bounds[:, 0], bounds[:, 1]], axis=2).reshape(len(records), len(_PLACES) * len(columns))
+    places = places_of(records.in_units(quantiser), quantiser)
+    rows = ([label, records.counts[label], *row] for label, row in enumerate(places))
+    return csv_lines([["label", "count", *place_names(columns)], *rows])
+
+
+def place_names(columns: list[str]) -> list[str]:
+    """A name that a spreadsheet would run as a formula gets an apostrophe.
+
+    >>> place_names(["=x"])
+    ["'=x_centre", "'=x_low", "'=x_high"]
+    """
+    return ["'" * name.startswith(_FORMULA_MARKS) + f"{name}_{place}" for name in columns for place in _PLACES]
+
+
+def places_of(extents: Extents, quantiser: Quantiser) -> list[list[float]]:
+    """For each cluster, the values under `place_names`, to within a thousandth of a word."""
+    centres, bounds = extents
+    places = np.stack([centres, bounds[:, 0], bounds[:, 1]], axis=2).tolist()
+    digits = [each + 4 for each in _digits_above_a_word(quantiser)]
+    return [[round(value, kept) + 0 for kept, own in zip(digits, row, strict=True) for value in own] for row in places]
+
+
+def csv_lines(rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["label", "count", *(f"{name}_{place}" for name in columns for place in _PLACES)])
-    writer.writerows([label, records.counts[label], *row] for label, row in enumerate(places.tolist()))
+    csv.writer(text, lineterminator="\n").writerows(rows)
     return text.getvalue()
+
+
+def place_text(quantiser: Quantiser, column: int, places: Iterable[float]) -> str:
+    """A centre, a low and a high, to the digit above a word: a cell's edge then reads as the round number it is."""
+    digits = _digits_above_a_word(quantiser)[column]
+    return "{:z.10g} ({:z.10g} to {:z.10g})".format(*(round(float(value), digits) for value in places))
+
+
+def _digits_above_a_word(quantiser: Quantiser) -> list[int]:
+    """Each column's, as `round` takes them."""
+    words = np.clip(quantiser.widths / quantiser.full_scale, 1e-300, 1e300)
+    return (-np.ceil(np.log10(words))).astype(int).tolist()

@@ -1,6 +1,5 @@
 """One self-contained HTML page about a run."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from .console import Listing
 from .pages import render_page
 from .plots import Plane, colours, shown_rows
 from .reading.dataset import Dataset
+from .records import place_text
 from .report_table import table_section
 
 _LISTED = 20  # clusters
@@ -63,13 +63,8 @@ def _largest(sizes: NDArray[np.int64]) -> NDArray[np.int64]:
 def _records_listing(data: Dataset, model: Clusterer, records: Records) -> Listing:
     (centres, bounds), names = records.in_units(model.quantiser_), data.columns[:_LISTED_COLUMNS]
 
-    words = (model.quantiser_.widths / model.quantiser_.full_scale).clip(1e-300, 1e300)
-
     def place(label: int, column: int) -> str:
-        """To the digit above a word, so that a cell's edge reads as the round number that it is."""
-        digits = -math.ceil(math.log10(words[column]))
-        values = (round(float(value), digits) for value in (centres[label, column], *bounds[label, :, column]))
-        return "{:z.10g} ({:z.10g} to {:z.10g})".format(*values)
+        return place_text(model.quantiser_, column, [centres[label, column], *bounds[label, :, column]])
 
     rows: list[list[object]] = [
         [label, f"{records.counts[label]:,}", *(place(label, column) for column in range(len(names)))]

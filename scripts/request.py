@@ -48,8 +48,10 @@ class Request:
 
     def load(self, source: str, default_algorithm: str = DEFAULT_ALGORITHM) -> tuple[Clusterer, Dataset]:
         config = self.configured(default_algorithm)
-        expected = Expected(str(self.config), config.columns, len(config.columns)) if config.columns else None
-        return config.model, load_dataset(source, self.reading, expected, note)
+        return config.model, load_dataset(source, self.reading, self.expected(config), note)
+
+    def expected(self, config: Config) -> Expected | None:
+        return Expected(str(self.config), config.columns, len(config.columns)) if config.columns else None
 
 
 def is_fit(design: str) -> bool:

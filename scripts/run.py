@@ -8,17 +8,16 @@ from typing import Any
 from ..reference import InputError
 from ..reference.clusterer import Clusterer
 from ..reference.config import dump_config
-from ..rtl.ip.folder import default_name, ip_files, ip_names
+from ..rtl.ip.folder import default_name, ip_names
 from ..rtl.ip.output import check_folder, write_folder
-from ..rtl.netlist import to_verilog
 from ..sim import Run
 from ..sim.agreement import adjusted_rand, score
-from ..sim.cache import cached_design
 from ..sim.simulation import simulate_fitted
 from .algorithms import algorithm_of
 from .backends import Learnt
 from .console import note, progress, say
 from .destination import refuse_inputs
+from .ip import ip_folder
 from .labels import label_lines
 from .reading.dataset import Dataset
 from .records import records_csv
@@ -36,8 +35,7 @@ def run_job(request: Request, source: str, folder: Path, animate: bool, send_rec
     animation = algorithm_of(model).animation if animate else None
     if animate and not animation:
         raise InputError("--animate shows heat on a dense lattice, so it needs -a sca and no cell size")
-    core_name = default_name(model)
-    names = [*_FILES, *[_ANIMATION] * animate, *(f"ip/{file}" for file in ip_names(core_name))]
+    names = [*_FILES, *[_ANIMATION] * animate, *(f"ip/{file}" for file in ip_names(default_name(model)))]
     refuse_inputs([folder / name for name in names], [source])
     check_folder(folder, names, request.config_file)
 
@@ -53,7 +51,7 @@ def run_job(request: Request, source: str, folder: Path, animate: bool, send_rec
         run = simulate_fitted(fixed, data.points, progress=step)
         summary, records = summarise(data, fixed, floating, run), Learnt(data, fixed, run).records
         step("verilog", None)
-        ip = ip_files(fixed, core_name, verilog_of=_cached_verilog)
+        ip = ip_folder(fixed)
         step("report", None)
         files: dict[str, str | bytes] = {
             "labels.csv": "label\n" + label_lines(data, run.labels),
@@ -62,16 +60,12 @@ def run_job(request: Request, source: str, folder: Path, animate: bool, send_rec
             "summary.json": json.dumps(summary, indent=2) + "\n",
             "report.html": render_report(data, fixed, floating, run.labels, records, summary, notes),
             "inkcell.toml": config,
-            **{f"ip/{file}": text for file, text in ip.items()},
+            **ip,
             **({_ANIMATION: animation(fixed)} if animation else {}),
         }
     write_folder(folder, files, request.config_file)
     _print_summary(summary, folder)
     return summary["bit_exact"]
-
-
-def _cached_verilog(core: Any, name: str) -> str:
-    return cached_design(f"{name}.v", core.capacity, lambda: to_verilog(core, name))
 
 
 def summarise(data: Dataset, fixed: Clusterer, floating: Clusterer, run: Run) -> dict[str, Any]:

@@ -1,0 +1,161 @@
+"""Runs a stream on the model and on a core, frame by frame."""
+
+import json
+import warnings
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from ...reference import FrameResult, Status, Tracker
+from ...reference.config import dump_config
+from ...reference.errors import one_of
+from ...rtl.ip.output import check_folder, write_folder
+from ...sim.agreement import score
+from ..console import note, progress, say
+from ..destination import refuse_inputs
+from ..options import FrameOptions, StreamOptions
+from ..reading.dataset import Dataset
+from ..reading.frames import Frame
+from ..request import Request, saturation_remarks
+from .history import History
+from .report import render_stream_report
+from .results import LABELS, RECORDS, growing_results
+from .setup import Stream
+
+_CONFIG, _SUMMARY, _REPORT = "inkcell.toml", "summary.json", "report.html"
+
+
+class Core(Protocol):
+    def update(self, frame: Any, users: Any) -> FrameResult: ...
+
+
+def stream_job(
+    request: Request, source: str, folder: Path, framing: FrameOptions, options: StreamOptions, backend: str | None
+) -> bool:
+    """Write the results in `folder`, and return whether the RTL agrees with the model.
+
+    However the stream ends, the frames so far stay in the results, and get their report.
+    """
+    on_rtl = one_of("--backend", backend or "rtl", ("rtl", "fixed")) == "rtl"
+    stream, names = Stream(request, source, framing, options), [LABELS, RECORDS, _CONFIG, _SUMMARY, _REPORT]
+    refuse_inputs([folder / name for name in names], [source])
+    check_folder(folder, names, request.config_file)
+
+    with progress() as step:
+        step("model", None)
+        tracker, first, frames = stream.begin(step, on_a_core=on_rtl)
+        # With no core, the stream has no limits, and the file must set none.
+        design = tracker if tracker.model.capacity else tracker.model
+        files, core = {_CONFIG: dump_config(design, first.data.given_names, tracker.settings)}, None
+        if on_rtl:
+            from ...sim.streaming import StreamSimulation
+
+            step("compile", None)
+            core = StreamSimulation(tracker)
+        write_folder(folder, files, request.config_file)
+        for name in (_SUMMARY, _REPORT):  # an earlier stream's must not outlast its labels
+            (folder / name).unlink(missing_ok=True)
+
+        run, ended = _Run(tracker, core, first.data), None
+        step("stream", None)
+        try:
+            with growing_results(folder, first.data.columns) as append:
+                for frame in frames:
+                    append(frame.data, run.update(frame))
+        except BaseException as error:
+            ended = str(error) or "interrupted"
+            raise
+        finally:
+            step("report", None)
+            summary = run.summary() | {"ended_by": ended}
+            report = render_stream_report(run.history, tracker, first.data.columns, summary, run.notes)
+            write_folder(folder, {_SUMMARY: json.dumps(summary, indent=2) + "\n", _REPORT: report})
+    _print_summary(summary, folder)
+    return not summary["n_differing_frames"]
+
+
+class _Run:
+    """Where there is a core, the results are what it gave."""
+
+    def __init__(self, tracker: Tracker, core: Core | None, first: Dataset) -> None:
+        self._tracker, self._core, self._first = tracker, core, first
+        self.history = History(len(first.columns))
+        self._notes: dict[object, str] = {}  # by their kind: each is told once, however long the stream
+        self._missing = self._saturated = self._differing_frames = self._scored_frames = 0
+        self._scores = 0.0
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self._notes.values())
+
+    def update(self, frame: Frame) -> FrameResult:
+        data, tracker, failed = frame.data, self._tracker, self._tracker.failed_fits
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            predicted = tracker.update(data.points, frame.users)
+        result = self._core.update(data.points, frame.users) if self._core else predicted
+        if result != predicted:
+            self._differing_frames += 1
+            self._tell_once("differs", "the RTL and the model disagree")
+        if tracker.failed_fits > failed:
+            why = "it has too few points" if tracker.status.fitted or not len(data.points) else tracker.status.meaning
+            self._tell_once(why, f"no fit came of it, and the last one stays: {why}")
+        elif tracker.status != Status.OK:
+            self._tell_once(tracker.status, tracker.status.meaning)
+        if tracker.untracked:
+            self._tell_once("untracked", "a cluster found no free track, so its points are −1: raise --tracks")
+        if len(data.points):
+            self._note_saturation(data)
+        if data.truth is not None and result.fit and (data.truth >= 0).any():
+            self._scores, self._scored_frames = self._scores + score(data.truth, result.labels), self._scored_frames + 1
+        self._missing += data.n_missing
+        self.history.add(result)
+        return result
+
+    def _note_saturation(self, data: Dataset) -> None:
+        quantiser = self._tracker.example.quantiser_
+        counts = quantiser.count_saturated(data.points)
+        self._saturated += int(counts.sum())
+        for text in saturation_remarks(quantiser, counts, data):
+            self._tell_once("saturation", text)
+
+    def _tell_once(self, kind: object, text: str) -> None:
+        if kind not in self._notes:
+            self._notes[kind] = f"first in frame {self.history.frames:,}: {text}"
+            note(self._notes[kind])
+
+    def summary(self) -> dict[str, Any]:
+        tracker, history = self._tracker, self.history
+        summary = {
+            "data": self._first.name,
+            "algorithm": tracker.model.algorithm,
+            "n_frames": history.frames,
+            "n_points": int(np.sum(history.points)),
+            "n_missing": self._missing,
+            "n_features": len(self._first.columns),
+            "n_identities": history.identities,
+            "n_outliers": int(np.sum(history.unlabelled)),
+            "n_saturated": self._saturated,
+            "n_failed_fits": tracker.failed_fits,
+            "n_untracked": tracker.untracked,
+            "bit_exact": not self._differing_frames if self._core else None,
+            "n_differing_frames": self._differing_frames if self._core else None,
+        }
+        if self._scored_frames:
+            summary["mean_ari_vs_truth"] = self._scores / self._scored_frames
+        return summary | {"core": asdict(tracker.core_capacity()) if self._core else None}
+
+
+def _print_summary(summary: dict[str, Any], folder: Path) -> None:
+    say(
+        "{n_frames:,} frames, {n_points:,} points, {n_identities:,} identities, {n_outliers:,} points in none".format(
+            **summary
+        )
+    )
+    if summary["bit_exact"] is not None:
+        say(f"RTL against fixed point: {summary['n_differing_frames']:,} frames differ in a label or a record")
+    if "mean_ari_vs_truth" in summary:
+        say(f"against truth: mean ARI {summary['mean_ari_vs_truth']:.3f}, over the frames that had a fit")
+    say(f"report: {folder / _REPORT}")
