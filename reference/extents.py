@@ -1,15 +1,19 @@
 """Where each cluster lies, in the data's own units."""
 
-from collections.abc import Callable, Sized
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .kernels import Pieces, in_threads, kernel, unrolled
+from .kernels import Pieces, in_threads, kernel
+from .lanes import load, repeated, store
 from .tables.table import Labels
 
 _SUM, _LOW, _HIGH = range(3)
+_FOUR = (0,) * 4  # lanes
+
+Labelling = Callable[[NDArray[np.float64], Labels], None]  # fills in the labels of some rows
 
 
 class Extents(NamedTuple):
@@ -48,16 +52,25 @@ def extents_of(
     return extents
 
 
-def _straight_extents(data: NDArray[Any], labels: Labels, clusters: int) -> tuple[NDArray[np.int64], Extents]:
+def labels_and_extents(data: NDArray[Any], label: Labelling, clusters: int) -> tuple[Labels, Extents]:
+    """In one pass, so that each row is tallied while it is still in the cache."""
+    labels = np.empty(len(data), np.int64)
+    return labels, _straight_extents(data, labels, clusters, label)[1]
+
+
+def _straight_extents(
+    data: NDArray[Any], labels: Labels, clusters: int, label: Labelling = lambda rows, labels: None
+) -> tuple[NDArray[np.int64], Extents]:
     """Each cluster's count of rows comes first."""
     weight = 0.5 ** len(data).bit_length()  # keeps the sums finite, and rounds nothing
-    columns = unrolled(data.shape[1])
+    last_lanes = _FOUR[: data.shape[1] % len(_FOUR) or None]
 
     def tally_pieces(pieces: Pieces) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         counts, tallies = np.zeros(clusters, np.int64), np.empty((clusters, 3, data.shape[1]))
         tallies[:] = np.array([0, np.inf, -np.inf])[:, None]
         for rows, piece in pieces:
-            _tally(piece, columns, labels[rows], weight, counts, tallies)
+            label(piece, labels[rows])
+            _tally(piece, last_lanes, labels[rows], weight, counts, tallies)
         return counts, tallies
 
     counts, tallies = map(np.array, zip(*in_threads(data, tally_pieces), strict=True))
@@ -89,22 +102,32 @@ def _circular_extents(readings: NDArray[Any], labels: Labels, clusters: int, per
     return Extents(centres, np.where(crosses, (second_low, first_high), straight).T)
 
 
-@kernel(fastmath={"nnan", "nsz"})  # which lets min and max be single instructions
+@kernel()
 def _tally(
     points: NDArray[np.float64],
-    columns: Sized,
+    last_lanes: tuple[int, ...],
     labels: Labels,
     weight: float,
     counts: NDArray[np.int64],
     tallies: NDArray[np.float64],
 ) -> None:
+    """A point's columns go four at a time, and the `last_lanes` take the rest."""
+    columns = points.shape[1]
+    last = columns - len(last_lanes)
     for point in range(len(points)):
         if labels[point] < 0:
             continue
-        cluster = np.uint64(labels[point])
-        counts[cluster] += 1
-        row, sums, lows, highs = points[point], tallies[cluster, _SUM], tallies[cluster, _LOW], tallies[cluster, _HIGH]
-        for column in range(len(columns)):
-            value = row[column]
-            sums[column] += value * weight
-            lows[column], highs[column] = min(value, lows[column]), max(value, highs[column])
+        counts[np.uint64(labels[point])] += 1
+        row, own = point * columns, labels[point] * tallies.shape[1] * columns
+        for column in range(0, last, len(_FOUR)):
+            _add(load(points, row + column, _FOUR), _FOUR, weight, tallies, own + column)
+        _add(load(points, row + last, last_lanes), last_lanes, weight, tallies, own + last)
+
+
+@kernel(inline="always")
+def _add(values: Any, count: tuple[int, ...], weight: float, tallies: NDArray[np.float64], place: int) -> None:
+    columns = tallies.shape[2]
+    sums, lows, highs = place + _SUM * columns, place + _LOW * columns, place + _HIGH * columns
+    store(tallies, sums, load(tallies, sums, count) + values * repeated(weight, count))
+    store(tallies, lows, min(values, load(tallies, lows, count)))
+    store(tallies, highs, max(values, load(tallies, highs, count)))

@@ -33,7 +33,7 @@ class _Rows(NamedTuple):
     users: NDArray[np.uint64]
 
     def part(self, start: int, stop: int | None) -> _Rows:
-        return _Rows(*(values[start:stop] for values in self))
+        return _Rows._make(values[start:stop] for values in self)
 
 
 def read_frames(
