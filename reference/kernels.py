@@ -67,19 +67,3 @@ def share_rows[Result](data: NDArray[Any], work: Callable[[list[slice]], Result]
 def in_threads[Result](data: NDArray[Any], work: Callable[[Pieces], Result]) -> list[Result]:
     """As `share_rows`, with each piece's values beside its place."""
     return share_rows(data, lambda places: work((place, plain(data[place])) for place in places))
-
-
-@kernel()
-def lowest(values: NDArray[Any]) -> float:
-    """Of floats that are not negative. Those order as their bits do, and an integer minimum vectorises."""
-    if values.itemsize == 4:
-        return np.float64(np.int32(_lowest_integer(values.view(np.int32))).view(np.float32))
-    return np.int64(_lowest_integer(values.view(np.int64))).view(np.float64)
-
-
-@kernel(inline="always")
-def _lowest_integer(values: NDArray[Any]) -> int:
-    least = values[0]
-    for index in range(len(values)):
-        least = min(least, values[index])
-    return least

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..distances import squared_distances
-from ..kernels import compiled, kernel, lowest
+from ..distances import RUN, Columns, distances_from, swap_points
+from ..kernels import compiled, kernel
+from ..lanes import lanes_below, load, repeated
 from .linkage import Clusters, between, by_feature, new_scratch, squared_gap
 
 
@@ -16,30 +17,41 @@ def chain(clusters: Clusters) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     The nearest waiting cluster comes next; the lowest-numbered wins a tie. Cutting the chain at
     every gap above a distance leaves the sets that pairs within that distance connect.
     """
-    low, high = (by_feature(corner, clusters.fixed) for corner in (clusters.low, clusters.high))
-    return _chain(clusters, low, high, clusters.least_lift.copy())
+    boxes, points, nothing = (clusters.low, clusters.high), clusters.points, np.empty((0, 0))
+    if len(clusters.low) == len(points):  # then the bound is the distance
+        boxes = (nothing, nothing)
+    else:
+        points = nothing
+    low, high = (by_feature(corner, clusters.fixed) for corner in boxes)
+    columns = Columns.of(points, clusters.fixed)
+    return _chain(clusters, columns, low, high, clusters.least_lift.copy())
 
 
 @compiled()
 def _chain(
-    clusters: Clusters, low: NDArray[Any], high: NDArray[Any], lifts: NDArray[np.float64]
+    clusters: Clusters, columns: Columns, low: NDArray[Any], high: NDArray[Any], lifts: NDArray[np.float64]
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """The places not yet reached hold the waiting clusters. Each has a bound below its gap, from the boxes
     and the least lifts. Only when its bound is the lowest is it measured, against those that have joined since the
-    last time. `low`, `high` and `lifts` are by place, and move with their clusters.
+    last time. All but `clusters` are by place, and move with their clusters.
     """
     count, scratch = len(clusters.starts) - 1, new_scratch(clusters)
     order, bounds, gaps = np.arange(count), np.full(count, np.inf), np.full(count, np.inf)
-    measured, apart = np.zeros(count, np.int64), np.empty(count)
-    points_only = count == len(clusters.points)  # then the bound is the distance
+    measured, apart = np.zeros(count, np.int64), np.empty(count + len(RUN))
+    points_only = not len(low)
+    # Between two single points in fixed point, the bound is the gap itself. Otherwise the gap may be any amount more.
+    doubts = np.where((np.diff(clusters.starts) == 1) & clusters.fixed, 0.0, np.inf)
     gaps[0] = 0
     for step in range(1, count):
         if points_only:
-            squared_distances(low[:, step - 1], low, step, apart[step:])
+            distances_from(columns, step - 1, step, count - step, apart[step:])
         else:
-            _box_distances(low, high, step - 1, step, apart[step:])
-        _lift(apart[step:], lifts[step - 1], lifts[step:])
+            _box_distances(low, high, step - 1, step, apart[step:count])
+        _lift(apart[step:count], lifts[step - 1], lifts[step:])
         _lower(bounds[step:], apart[step:])
+        if not points_only and not doubts[step - 1]:
+            _lift(apart[step:count], 0.0, doubts[step:])
+            _lower(gaps[step:], apart[step:])
         while True:
             best = step + _first_lowest(bounds[step:], order[step:])
             if points_only or bounds[best] == gaps[best]:
@@ -55,10 +67,11 @@ def _chain(
                 unmeasured[place] = np.inf
             bounds[best], measured[best] = gaps[best], step
         gaps[best] = bounds[best]
-        for values in (bounds, gaps, lifts):
+        for values in (bounds, gaps, lifts, doubts):
             values[step], values[best] = values[best], values[step]
         for numbers in (order, measured):
             numbers[step], numbers[best] = numbers[best], numbers[step]
+        swap_points(columns, step, best)
         for feature in range(len(low)):
             low[feature, step], low[feature, best] = low[feature, best], low[feature, step]
             high[feature, step], high[feature, best] = high[feature, best], high[feature, step]
@@ -82,16 +95,24 @@ def _lift(distances: NDArray[np.float64], own: float, others: NDArray[np.float64
         distances[place] += own + others[place]
 
 
-@kernel()
+@kernel(fastmath={"nnan", "nsz"})  # which lets min be one instruction
 def _lower(values: NDArray[np.float64], others: NDArray[np.float64]) -> None:
     for place in range(len(values)):
-        values[place] = others[place] if others[place] < values[place] else values[place]
+        values[place] = min(others[place], values[place])
 
 
 @kernel()
 def _first_lowest(values: NDArray[np.float64], numbers: NDArray[np.int64]) -> int:
     """The place of the lowest value; of equals, the one with the lowest number."""
-    least, best = lowest(values), 2**62
-    for place in range(len(values)):
-        best = min(best, numbers[place] << 31 | place if values[place] == least else 2**62)
-    return best & 2**31 - 1
+    best, least = 0, values[0]
+    for first in range(0, len(values), len(RUN)):
+        stop = min(first + len(RUN), len(values))
+        if (
+            stop - first == len(RUN)
+            and lanes_below(repeated(least, RUN), load(values, first, RUN)) == 2 ** len(RUN) - 1
+        ):
+            continue
+        for place in range(first, stop):
+            if values[place] < least or (values[place] == least and numbers[place] < numbers[best]):
+                best, least = place, values[place]
+    return best

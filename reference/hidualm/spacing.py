@@ -8,10 +8,10 @@ joins two clusters late. Its logarithm, the point's *looseness*, is what a gap i
 import numpy as np
 from numpy.typing import NDArray
 
-from ..distances import squared_distances
+from ..distances import RUN, Columns, distances_from
 from ..kernels import compiled, kernel
+from ..lanes import lanes_below, load, lowest_bit, repeated
 from ..logarithm import OCTAVE, logarithm
-from .linkage import by_feature
 
 SPACING_NEIGHBORS = 4
 # A core keeps a spacing as a *code*: its exponent, above this many bits of its mantissa.
@@ -28,9 +28,9 @@ def spacings(points: NDArray[np.float64], fixed: bool) -> NDArray[np.float64]:
     >>> spacings(np.array([[0.0], [1.0], [3.0], [9.0], [9.0]]), fixed=True)
     array([22., 16., 12., 24., 24.])
     """
-    order = np.argsort(points[:, 0])
+    order, block = np.argsort(points[:, 0]), max(_BLOCK, _BLOCK_PER_FEATURE * points.shape[1])
     nearest = np.empty((len(points), min(SPACING_NEIGHBORS, len(points))))
-    nearest[order] = _nearest(by_feature(points[order], fixed), nearest.shape[1])
+    nearest[order] = _nearest(points[order, 0], Columns.of(points[order], fixed), nearest.shape[1], block)
     means = nearest.mean(axis=1)
     mantissa, exponent = np.frexp(np.maximum(np.floor(means), 1) if fixed else means)
     kept = 2 ** (CODE_FRACTION_BITS + 1)
@@ -51,38 +51,43 @@ def looseness(spacing: NDArray[np.float64], resolution: int, input_bits: int | N
 
 
 @compiled()
-def _nearest(columns: NDArray[np.float64], count: int) -> NDArray[np.float64]:
-    """Each point's `count` lowest squared distances, ascending. `columns` is [feature, point], sorted by feature 0.
+def _nearest(along: NDArray[np.float64], columns: Columns, count: int, block: int) -> NDArray[np.float64]:
+    """Each point's `count` lowest squared distances, ascending. The points are sorted `along` feature 0.
 
     A point looks along that order until feature 0 alone puts the rest too far away. It looks ahead first, which
     serves both points of each pair. Then it looks back, but only at those that stopped short of it.
     """
-    total, along = columns.shape[1], columns[0]
-    nearest, stops = np.full((total, count), np.inf), np.empty(total, np.int64)
-    apart = np.empty(max(_BLOCK, _BLOCK_PER_FEATURE * len(columns)))
+    total, apart = len(along), np.empty(block + len(RUN))
+    nearest, worst = np.full((total, count), np.inf), np.zeros(total + len(RUN))
     nearest[:, 0] = 0
-    worst = nearest[:, -1].copy()
+    worst[:total] = nearest[:, -1]
+    stops, last_to_stop, behind = np.empty(total, np.int64), np.full(total + 1, -1), -1
     for point in range(total):
         first = point + 1
-        while first < total and np.float64(along[first] - along[point]) ** 2 < worst[point]:
-            block = apart[: total - first]
-            squared_distances(columns[:, point], columns, first, block)
-            for place in range(len(block)):
-                if block[place] < worst[point]:
-                    worst[point] = _insert(nearest, point, block[place])
-                if block[place] < worst[first + place]:
-                    worst[first + place] = _insert(nearest, first + place, block[place])
-            first += len(block)
-        stops[point] = first
-        for other in range(point - 1, -1, -1):
-            if np.float64(along[point] - along[other]) ** 2 >= worst[point]:
-                break
-            if stops[other] <= point:
-                distance = 0.0
-                for feature in range(len(columns)):
-                    distance += np.float64(columns[feature, point] - columns[feature, other]) ** 2
-                if distance < worst[point]:
-                    worst[point] = _insert(nearest, point, distance)
+        while first < total and (along[first] - along[point]) ** 2 < worst[point]:
+            measured = min(block, total - first)
+            distances_from(columns, point, first, measured, apart)
+            apart[measured : measured + len(RUN)] = np.inf
+            for run in range(0, measured, len(RUN)):
+                limits = max(load(worst, first + run, RUN), repeated(worst[point], RUN))
+                near = lanes_below(load(apart, run, RUN), limits)
+                while near:
+                    place, near = run + lowest_bit(near), near & near - 1
+                    for each in (point, first + place):
+                        if apart[place] < worst[each]:
+                            worst[each] = _insert(nearest, each, apart[place])
+            first += measured
+        stops[point], last_to_stop[first] = first, point
+
+        behind = max(behind, last_to_stop[point])  # every point between that one and this has seen this
+        stop = behind + 1
+        while stop and (along[point] - along[stop - 1]) ** 2 < worst[point]:
+            first = max(0, stop - block)
+            distances_from(columns, point, first, stop - first, apart)
+            for place in range(stop - first):
+                if apart[place] < worst[point] and stops[first + place] <= point:
+                    worst[point] = _insert(nearest, point, apart[place])
+            stop = first
     return nearest
 
 
