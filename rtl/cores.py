@@ -264,20 +264,21 @@ def fit_writes(
 ) -> list[tuple[int, int]]:
     """The (address, value) writes after which the model's core fits the next frame, of `frame_points` points.
 
-    A fitted model gives the writes that repeat its fit. An unfitted one, such as a preset, needs `frame_points` and a
-    capacity, and gives the settings of its datasheet. With `aligned`, each point starts a beat. With `records`, the
-    core sends its records, which the design must then take.
+    A fitted model gives the writes that repeat its fit. An unfitted one, such as a preset, needs a capacity, and gives
+    the settings of its datasheet; with no `frame_points`, for a frame of any length. With `aligned`, each point starts
+    a beat. With `records`, the core sends its records, which the design must then take.
     """
     if frame_points is not None:
         frame_points = whole_number("frame_points", frame_points, 1, WORD_MASK)
+    any_length = frame_points is None and not model.is_fitted
     if not model.is_fitted:
-        needs = {"frame_points": frame_points, "a capacity": model.capacity}
-        if missing := [need for need, given in needs.items() if given is None]:
-            raise InputError(f"the model is not fitted, so fit_writes needs {' and '.join(missing)}")
+        if model.capacity is None:
+            raise InputError("the model is not fitted, so fit_writes needs a capacity")
         model = example.stand_in(model)
     capacity, kind = model.core_capacity(), learner_of(model)
     registers = by_name(kind.register_table(capacity))
-    values = {**kind.plan_job(model, capacity, frame_points).values, "aligned": int(aligned)}
+    values = {**kind.plan_job(model, capacity, WORD_MASK if any_length else frame_points).values}
+    values |= {"aligned": int(aligned)} | ({"frame_points": 0} if any_length else {})
     values |= record_values(registers, records) | {"start": 1}
     return [pair for name, value in values.items() for pair in registers[name].split(value)]
 

@@ -276,9 +276,8 @@ def test_an_unfitted_model_s_dither_comes_from_its_parameters_alone():
 def test_fit_writes_says_what_an_unfitted_model_lacks():
     preset = load_config("hidualm-icebreaker").model
     assert (0x80, 5000) in fit_writes(preset, frame_points=5000)
-    with pytest.raises(InputError, match=r"needs frame_points$"):
-        fit_writes(preset)
-    with pytest.raises(InputError, match="needs frame_points and a capacity"):
+    assert dict(fit_writes(preset)) == dict(fit_writes(preset, frame_points=5000)) | {0x80: 0}
+    with pytest.raises(InputError, match="needs a capacity"):
         fit_writes(SCA())
     with pytest.raises(InputError, match="frame_points must be"):
         fit_writes(preset, 0)
