@@ -17,6 +17,8 @@ from ..tables import UNLABELLED, Table
 IDENTITY_BITS = 15  # a label is a signed 16-bit word
 WITNESSES = 8
 HEARD_BITS = 20  # of the count of a track's points in a frame, which stops at its highest
+OLDEST = 255
+DWARFING_SHIFT = 2  # a claim dwarfs one of under a quarter of its strength
 MARGIN_SHIFT = 1  # a silent track's box grows by half its width on each side
 
 Words = NDArray[np.int64]
@@ -74,6 +76,20 @@ class Track:
     witnesses: Words = field(default_factory=lambda: np.empty((0, 0), np.int64))
     heard: int = 0  # its points in the latest frame that was learnt from
     silent: int = 0  # fits in a row in which it had no cluster
+    age: int = 0  # fits since its birth, up to `OLDEST`
+
+
+class Claim(NamedTuple):
+    track: Track
+    strength: int  # its points in the frame, times its witnesses in the cluster
+
+    def outranks(self, rival: Claim) -> bool:
+        """The older wins unless the other dwarfs it, so a split that soon heals changes nothing."""
+        if self.track.age == rival.track.age:
+            return self.strength > rival.strength
+        if self.track.age > rival.track.age:
+            return self.strength << DWARFING_SHIFT >= rival.strength
+        return self.strength > rival.strength << DWARFING_SHIFT
 
 
 @dataclass(frozen=True)
@@ -137,30 +153,39 @@ class Tracks:
 
         present, placed = [tracks[slot].identity for slot in sorted(tracks)], set(of_clusters.tolist())
         boxes, gone = [], set()
-        for slot in sorted(slot for slot, track in tracks.items() if track.identity not in placed):
-            track = tracks.pop(slot)
-            if track.silent < self._patience:
-                tracks[slot] = replace(track, silent=track.silent + 1)
+        for slot, track in sorted(tracks.items()):
+            is_silent = track.identity not in placed
+            tracks[slot] = replace(track, silent=track.silent + is_silent, age=min(track.age + 1, OLDEST))
+            if is_silent and track.silent < self._patience:
                 boxes.append((track.identity, track.box))
-            else:
-                gone.add(track.identity)
+            elif is_silent:
+                gone.add(tracks.pop(slot).identity)
         return Roster(of_clusters, boxes[: self._boxes], present, frozenset(new), frozenset(gone))
 
     def _claims(self, table: Table, input_bits: int) -> dict[int, Track]:
-        """By cluster, the track that keeps it: of those that claim it, the one heard most, and then the lowest slot."""
+        """By cluster, the track that keeps it. Tracks claim in the order of their slots."""
         claimants = [track for _, track in sorted(self._tracks.items()) if len(track.witnesses)]
         if not claimants:
             return {}
         witnesses = np.vstack([track.witnesses for track in claimants], dtype=np.float64)
         labels = np.empty(len(witnesses), np.int64)
         table.label(witnesses, input_bits, labels)
-        claims: dict[int, Track] = {}
-        ends = np.cumsum([len(track.witnesses) for track in claimants])
-        for track, votes in zip(claimants, np.split(labels, ends[:-1]), strict=True):
-            for cluster, _ in Counter(votes[votes != UNLABELLED].tolist()).most_common(1):  # of equals, the first
-                if cluster not in claims or track.heard > claims[cluster].heard:
-                    claims[cluster] = track
-        return claims
+        ballots = np.split(labels, np.cumsum([len(track.witnesses) for track in claimants])[:-1])
+
+        # A small cluster's track can hold much of a large neighbour's fringe, and so claim that in vain.
+        # In a second round, the tracks that lost try the clusters that are left.
+        won: dict[int, Track] = {}
+        for _round in range(2):
+            claims: dict[int, Claim] = {}
+            for track, ballot in zip(claimants, ballots, strict=True):
+                votes = Counter(label for label in ballot.tolist() if label != UNLABELLED and label not in won)
+                if votes and all(track is not winner for winner in map(won.get, ballot.tolist())):
+                    ((cluster, count),) = votes.most_common(1)  # of equals, the first
+                    claim = Claim(track, track.heard * count)
+                    if cluster not in claims or claim.outranks(claims[cluster]):
+                        claims[cluster] = claim
+            won |= {cluster: claim.track for cluster, claim in claims.items()}
+        return won
 
     def _fresh_identity(self) -> int:
         """They count up and wrap, and pass over any whose slot is taken."""

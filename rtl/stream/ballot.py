@@ -21,10 +21,14 @@ class Ballot(Block):
     witness: data.View  # its words
     frame: stream.Interface  # to the job core: each witness's `words`, and whether it is the `last`
     label: Notice  # from the job core: each one's `word`, and whether it is the `last`
+    candidate: Signal  # each witness's cluster in turn
+    taken: Signal  # `look_up_clocks` later: it was won in an earlier round, so its votes do not count
+    own: Signal  # with that: by this very track, which then claims no other
     cluster: Signal  # from `job.done` on: the winner
-    decided: Signal  # whether there is one
+    votes: Signal  # its votes; 0 if there is none
 
-    def __init__(self, shapes: Shapes) -> None:
+    def __init__(self, shapes: Shapes, look_up_clocks: int) -> None:
+        self._look_up_clocks = look_up_clocks
         super().__init__(
             {
                 "job": In(job(count=range(WITNESSES + 1))),
@@ -32,8 +36,9 @@ class Ballot(Block):
                 "witness": In(shapes.words),
                 "frame": Out(stream.Signature(data.StructLayout({"words": shapes.words, "last": 1}))),
                 "label": In(notice(word=WORD_BITS, last=1)),
-                "cluster": Out(shapes.table.label_bits),
-                "decided": Out(1),
+                **dict.fromkeys(("candidate", "cluster"), Out(shapes.table.label_bits)),
+                **dict.fromkeys(("taken", "own"), In(1)),
+                "votes": Out(range(WITNESSES + 1)),
             }
         )
 
@@ -48,20 +53,21 @@ class Ballot(Block):
 
         # Each witness's cluster is the candidate in turn. These stages follow `place`.
         candidate, backers = register(vote, "candidate"), register(WITNESSES, "backers")
-        support, most = register(range(WITNESSES + 1), "support"), register(range(WITNESSES + 1), "most")
+        support, has_won = register(range(WITNESSES + 1), "support"), register(1, "has_won")
         stages = [
             candidate.eq(votes[self.place]),
             backers.eq(Cat(each.cast & candidate.cast & (each.cluster == candidate.cluster) for each in votes)),
             support.eq(sum(backers)),
         ]
         m.d.sync += stages
+        m.d.comb += self.candidate.eq(candidate.cluster)
 
         is_last = register(1, "is_last")
         m.d.sync += is_last.eq(self.place + 1 == self.job.count)
         m.d.comb += assign(self.frame.payload, words=self.witness, last=is_last)
         with m.FSM():
             with m.State("Idle"), m.If(self.job.go):
-                m.d.sync += [self.place.eq(0), arrived.eq(0), all_in.eq(0), most.eq(0), self.decided.eq(0)]
+                m.d.sync += [self.place.eq(0), arrived.eq(0), all_in.eq(0), self.votes.eq(0), has_won.eq(0)]
                 m.d.sync += [each.cast.eq(0) for each in votes]
                 m.next = "Send"
             with after(m, "Send", RAM.READ_LATENCY):
@@ -74,9 +80,11 @@ class Ballot(Block):
                     m.next = "Send"
             with m.State("Wait"), m.If(all_in):
                 m.next = "Count"
-            with after(m, "Count", len(stages)):
-                with m.If(support > most):
-                    m.d.sync += [most.eq(support), self.cluster.eq(candidate.cluster), self.decided.eq(1)]
+            with after(m, "Count", max(len(stages), 1 + self._look_up_clocks)):
+                with m.If(candidate.cast & self.taken & self.own):
+                    m.d.sync += [self.votes.eq(0), has_won.eq(1)]
+                with m.Elif(candidate.cast & ~self.taken & ~has_won & (support > self.votes)):
+                    m.d.sync += [self.votes.eq(support), self.cluster.eq(candidate.cluster)]
                 m.d.sync += self.place.eq(self.place + 1)
                 m.next = "Count"
                 with m.If(self.place.all()):

@@ -50,7 +50,7 @@ class StreamCost:
         job, labelling = self.learner.cost.bounds(settings, shapes.job_core), _labelling(capacity, self.learner)
         ballot = WITNESSES * (job.label + _STEP_CLOCKS) + job.label_wait + job.latency
         placing = shapes.table.clusters * (capacity.features + capacity.tracks) * _STEP_CLOCKS
-        following = capacity.tracks * (ballot + (2 + capacity.features) * _STEP_CLOCKS) + placing
+        following = capacity.tracks * (2 * ballot + (2 + capacity.features) * _STEP_CLOCKS) + placing
         copying = most_words(shapes.table) * _WORD_CLOCKS + getattr(capacity, "way_rows", 0)
         setup = job.setup + capacity.tracks * _STEP_CLOCKS
         fit = labelling.latency + job.load_wait + job.fit + shapes.reporter.shortest_frame + following + copying + setup

@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...reference.stream.identities import HEARD_BITS, IDENTITY_BITS, WITNESSES
+from ...reference.stream.identities import DWARFING_SHIFT, HEARD_BITS, IDENTITY_BITS, OLDEST, WITNESSES
 from ...reference.stream.settings import MAX_PATIENCE
+from ..arithmetic import multiply
 from ..block import Block, Job, Notice, after, assign, call, finish, job, register
+from ..pipeline import Pipeline
 from ..ram import RAM, MemoryPort, writes
 from ..reporter import ROSTER_ENTRY
 from .ballot import Ballot
@@ -24,12 +26,23 @@ _TRACK = data.StructLayout(
         "alive": 1,
         "identity": IDENTITY_BITS,
         "witnesses": range(WITNESSES + 1),
+        "heard": HEARD_BITS,
         "silent": range(MAX_PATIENCE + 1),
+        "age": range(OLDEST + 1),
         "placed": 1,
         "new": 1,
     }
 )
-_CLAIM = data.StructLayout({"made": 1, "identity": IDENTITY_BITS, "heard": HEARD_BITS})
+_CLAIM = data.StructLayout(
+    {
+        "made": 1,
+        "in_second_round": 1,
+        "identity": IDENTITY_BITS,
+        "age": range(OLDEST + 1),
+        "strength": range(WITNESSES << HEARD_BITS),
+    }
+)
+_LOOK_UP_CLOCKS = 1 + RAM.READ_LATENCY + 1  # from a candidate to `cluster`, to its claim, and to what that tells
 
 
 class Tracks(Block):
@@ -37,7 +50,7 @@ class Tracks(Block):
 
     | pass | over | does |
     | --- | --- | --- |
-    | claim | the tracks | takes each one's witnesses to a ballot, and claims the cluster that wins |
+    | claim | the tracks, twice | takes each one's witnesses to a ballot, and claims the cluster that wins |
     | place | the clusters | gives each its claimant or a new track, and that track the cluster's box |
     | age | the tracks | counts the silence of those that were not placed, and writes the roster |
 
@@ -60,7 +73,7 @@ class Tracks(Block):
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes, capacity = shapes, shapes.capacity
-        self._witnesses, self._ballot, self._boxes = Witnesses(shapes), Ballot(shapes), Boxes(shapes)
+        self._witnesses, self._ballot, self._boxes = Witnesses(shapes), Ballot(shapes, _LOOK_UP_CLOCKS), Boxes(shapes)
         super().__init__(
             {
                 "wipe": In(job()),
@@ -87,6 +100,8 @@ class Tracks(Block):
         self._alive = register(range(shapes.capacity.tracks + 1), "alive")
         self._next_identity = register(IDENTITY_BITS, "next_identity")
         self._boxed = register(range(shapes.capacity.silent_tracks + 1), "boxed")
+        self._second_round = register(1, "second_round")
+        self._contest = self._judge_claims()
         m.submodules.witnesses, m.submodules.ballot, m.submodules.boxes = witnesses, ballot, boxes
         wiring.connect(m, wiring.flipped(self.point), witnesses.point)
         wiring.connect(m, wiring.flipped(self.frame), ballot.frame)
@@ -103,7 +118,7 @@ class Tracks(Block):
 
         with m.FSM():
             with m.State("Idle"):
-                m.d.sync += [self._slot.eq(0), self._cluster.eq(0)]
+                m.d.sync += [self._slot.eq(0), self._cluster.eq(0), self._second_round.eq(0)]
                 with m.If(self.wipe.go):
                     m.d.sync += [self._alive.eq(0), self._next_identity.eq(0), self.untracked.eq(0)]
                     m.next = "Wipe"
@@ -148,34 +163,63 @@ class Tracks(Block):
                 m.d.sync += self._cluster.eq(self._cluster + 1)
                 m.next = "Unclaim"
         with self._reading("Claimant"):
+            m.d.sync += count.eq(track.witnesses)
             m.next = "Next claimant"
-            with m.If(track.alive):
+            with m.If(track.alive & ~self._second_round):
                 m.next = "Hear"
+            with m.Elif(track.alive & (track.witnesses != 0)):
+                m.next = "Ballot"
         with call(m, "Hear", self._witnesses.take):
-            m.d.sync += count.eq(Mux(heard == 0, track.witnesses, Mux(heard < WITNESSES, heard, WITNESSES)))
+            with m.If(heard != 0):
+                m.d.sync += count.eq(Mux(heard < WITNESSES, heard, WITNESSES))
             m.next = "Heard"
         with m.State("Heard"):
-            self._rewrite(witnesses=count)
+            self._rewrite(witnesses=count, heard=heard)
             m.next = "Next claimant"
             with m.If(self.follow.usable & (count != 0)):
                 m.next = "Ballot"
-        with call(m, "Ballot", ballot.job, count=count):
-            m.d.sync += self._cluster.eq(ballot.cluster)
-            m.next = "Next claimant"
-            with m.If(ballot.decided):
-                m.next = "Rival"
+        with m.State("Ballot"):
+            m.d.comb += assign(ballot.job, go=1, count=count)
+            m.d.sync += self._cluster.eq(Mux(ballot.job.done, ballot.cluster, ballot.candidate))
+            with m.If(ballot.job.done):
+                m.next = "Next claimant"
+                with m.If(ballot.votes != 0):
+                    m.next = "Rival"
         with self._reading("Rival"):
-            m.next = "Next claimant"
-            with m.If(~claim.made | (heard > claim.heard)):
-                m.next = "Claim"
-        with m.State("Claim"):
-            self._claims.write_fields(self._cluster, made=1, identity=track.identity, heard=heard)
+            m.next = "Claim"
+        with after(m, "Claim", self._contest.latency):
+            with m.If(~claim.made | self._contest.outranks):
+                own = {"identity": track.identity, "age": track.age, "strength": self._contest.strength}
+                self._claims.write_fields(self._cluster, made=1, in_second_round=self._second_round, **own)
             m.next = "Next claimant"
         with m.State("Next claimant"):
             m.d.sync += self._cluster.eq(0)
-            self._next_slot("Claimant", following)
-            with m.If(self._slot.all() & ~self.follow.usable):
+            self._next_slot("Claimant", "End of a round")
+        with m.State("End of a round"):
+            m.d.sync += self._second_round.eq(1)
+            m.next = "Claimant"
+            with m.If(~self.follow.usable):
                 m.next = "Done"
+            with m.Elif(self._second_round):
+                m.next = following
+
+    def _judge_claims(self) -> Pipeline:
+        """Stages that follow the track, its votes and the claim that stands. The model is `Claim.outranks`."""
+        m, track, claim, ballot = self._m, self._track, self._claim, self._ballot
+        m.d.sync += ballot.taken.eq(self._second_round & claim.made & ~claim.in_second_round)
+        m.d.sync += ballot.own.eq(claim.identity == track.identity)
+        p = Pipeline(m, "contest", Const(1))
+        p.ungate()
+        multiply(p, strength=(track.heard, ballot.votes))
+        p.step(
+            stronger=p.strength > claim.strength,
+            dwarfs=p.strength > claim.strength << DWARFING_SHIFT,
+            dwarfed=claim.strength > p.strength << DWARFING_SHIFT,
+            older=track.age > claim.age,
+            as_old=track.age == claim.age,
+        )
+        p.step(outranks=Mux(p.as_old, p.stronger, Mux(p.older, ~p.dwarfed, p.dwarfs)))
+        return p
 
     def _place_pass(self, following: str) -> None:
         m, track, claim, names = self._m, self._track, self._claim, self.names
@@ -219,7 +263,8 @@ class Tracks(Block):
             m.next = "Verdict"
         with m.State("Verdict"):
             silent, gone = track.alive & ~track.placed, track.alive & ~track.placed & ~is_patient
-            self._rewrite(alive=track.alive & ~gone, silent=track.silent + silent, placed=0, new=0)
+            age = Mux(track.age == OLDEST, OLDEST, track.age + 1)
+            self._rewrite(alive=track.alive & ~gone, silent=track.silent + silent, age=age, placed=0, new=0)
             m.d.sync += [
                 *assign(roster, en=1, addr=Cat(self._slot, self.follow.bank)),
                 self._alive.eq(self._alive - gone),

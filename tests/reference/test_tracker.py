@@ -85,6 +85,21 @@ def test_in_a_merge_the_larger_keeps_its_identity_and_the_other_returns_if_they_
     assert named(tracker, 11, 30) == [0, 1]
 
 
+@pytest.mark.parametrize(("end", "keeper"), [(30, 0), (60, 1)])
+def test_an_older_track_keeps_a_merged_cluster_unless_the_younger_dwarfs_it(end, keeper):
+    tracker = on_a_line()
+    for places in ([range(10, 14)], [range(10, 14), range(20, end)], [range(10, end)]):
+        tracker.update(frame(*places))
+    assert named(tracker, 11, 25) == [keeper, keeper]
+
+
+def test_a_small_cluster_keeps_its_identity_when_a_large_one_drifts_through_its_old_place():
+    tracker = on_a_line()
+    tracker.update(frame(range(10, 30), range(34, 44)))
+    tracker.update(frame(range(17, 38), range(42, 45)))
+    assert named(tracker, 20, 43) == [0, 1]
+
+
 @pytest.mark.parametrize("patience", [0, 1, 3])
 @pytest.mark.parametrize("silence", [1, 2, 3, 4])
 def test_a_cluster_outlasts_as_many_silent_frames_as_the_patience(patience, silence):
