@@ -91,10 +91,14 @@ class Fit:
 
         def label_pieces(pieces: Pieces) -> None:
             for rows, piece in pieces:
-                self.table.label(self.quantiser.scale(piece), self.quantiser.bits, labels[rows])
+                self.label_piece(piece, labels[rows])
 
         in_threads(data, label_pieces)
         return labels
+
+    def label_piece(self, piece: NDArray[np.float64], labels: NDArray[np.int64]) -> None:
+        """Fill in the labels of as many rows as the cache holds."""
+        self.table.label(self.quantiser.scale(piece), self.quantiser.bits, labels)
 
     def save(self, path: str | Path) -> None:
         """Write a file that appears whole or not at all."""

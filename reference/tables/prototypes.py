@@ -1,6 +1,7 @@
 """A few centres for each cluster."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from ..distances import squared_distances
 from ..errors import InputError
 from ..kernels import kernel
+from ..lanes import load, pair_products, repeated, store, where_less
 from .guard import Guard
 from .table import UNLABELLED, Arrays, Labels, Table, reject_marked, whole_numbers
 
@@ -17,6 +19,7 @@ MAX_FEATURES = 4096  # keeps every squared distance exact in a float64
 MAX_PROTOTYPES = 2**18
 
 _BLOCK_POINTS = 128  # compared with one prototype at once
+_PAIR, _POINTS, _PAIRS = ((0,) * lanes for lanes in (2, 32, 64))  # of words: a pair for each of so many points
 _INT32_FEATURES = 2 ** (31 - 2 * PROTOTYPE_BITS)  # whose squared distance fits an int32
 
 
@@ -103,11 +106,19 @@ class Prototypes(Table):
 
     def _take_nearest(self, points: NDArray[np.float64], input_bits: int | None, names: Labels, found: Labels) -> None:
         """Fill in `found` with the name of each point's nearest prototype."""
-        # Twice as many int32 as float64 fit a vector register.
-        number = np.int32 if input_bits and self.features <= _INT32_FEATURES else np.float64
-        scratch = np.empty((self.features + 3, _BLOCK_POINTS), number)
-        narrowing = 0.5 ** dropped_bits(input_bits) if input_bits else np.nan
-        _label(points, narrowing, self.centres.astype(number), names.astype(number), scratch, found)
+        if not input_bits or self.features > _INT32_FEATURES:
+            scratch = np.empty((self.features + 3, _BLOCK_POINTS))
+            _label(narrowed(points, input_bits), self.centres.astype(np.float64), names, scratch, found)
+            return
+        factors, norms = self._terms
+        scratch, chosen = np.zeros((2, len(_POINTS) * factors.shape[1]), np.int16), np.empty(len(_POINTS), np.int32)
+        _label_words(points, 0.5 ** dropped_bits(input_bits), factors, norms, names, scratch, chosen, found)
+
+    @cached_property
+    def _terms(self) -> tuple[NDArray[np.int16], NDArray[np.int32]]:
+        """−2 · centre, filled up with 0 to whole pairs of features; and ‖centre‖²."""
+        factors = np.pad(-2 * self.centres, [(0, 0), (0, self.features % 2)])
+        return factors.astype(np.int16, order="C"), np.square(self.centres).sum(axis=1).astype(np.int32)
 
     def arrays(self) -> Arrays:
         guard = {"guard_weights": self.guard.weights, "guard_radii": self.guard.radii} if self.guard else {}
@@ -123,15 +134,14 @@ class Prototypes(Table):
 @kernel()
 def _label(
     points: NDArray[np.float64],
-    narrowing: float,
-    centres: NDArray[Any],
-    clusters: NDArray[Any],
-    scratch: NDArray[Any],
+    centres: NDArray[np.float64],
+    clusters: Labels,
+    scratch: NDArray[np.float64],
     labels: Labels,
 ) -> None:
     """A block of points is transposed, so that each step is one vector instruction for several points.
 
-    No branch depends on the data, so neither does the time. `narrowing` is NaN in float.
+    No branch depends on the data, so neither does the time.
     """
     features = points.shape[1]
     block, distances, least, found = scratch[:features], scratch[features], scratch[features + 1], scratch[features + 2]
@@ -139,15 +149,51 @@ def _label(
         rows = points[first : first + len(found)]
         for feature in range(features):
             for point in range(len(rows)):
-                value = rows[point, feature]
-                block[feature, point] = value if np.isnan(narrowing) else np.int32(value * narrowing)
+                block[feature, point] = rows[point, feature]
         found[:] = UNLABELLED
         for prototype in range(len(centres)):
             squared_distances(centres[prototype], block, 0, distances[: len(rows)])
-            cluster = clusters[prototype]
+            cluster = np.float64(clusters[prototype])
             for point in range(len(rows)):
                 distance, so_far, held = distances[point], least[point], found[point]
                 nearer = (prototype == 0) | (distance < so_far)
                 least[point], found[point] = distance if nearer else so_far, cluster if nearer else held
         for point in range(len(rows)):
             labels[np.uint64(first + point)] = found[point]
+
+
+@kernel()
+def _label_words(
+    points: NDArray[np.float64],
+    narrowing: float,
+    factors: NDArray[np.int16],
+    norms: NDArray[np.int32],
+    clusters: Labels,
+    scratch: NDArray[np.int16],
+    chosen: NDArray[np.int32],
+    labels: Labels,
+) -> None:
+    """As `_label`, in products of 16-bit words, of which a processor makes four times as many at once.
+
+    It compares ‖centre‖² − 2 · centre · point, which differs from the squared distance by ‖point‖² for all centres.
+    """
+    features, pairs, values = points.shape[1], factors.shape[1] // 2, points.reshape(-1)
+    by_point, by_pair = scratch[0], scratch[1]
+    for first in range(0, len(points), len(_POINTS)):
+        block, found = values[first * features : (first + len(_POINTS)) * features], labels[first:]
+        for place in range(len(block)):
+            by_point[place] = np.int32(block[place] * narrowing)
+        for pair in range(pairs):
+            for point in range(len(_POINTS)):
+                store(by_pair, pair * len(_PAIRS) + 2 * point, load(by_point, point * features + 2 * pair, _PAIR))
+        least, nearest = repeated(np.int32(2**31 - 1), _POINTS), repeated(np.int32(UNLABELLED), _POINTS)
+        for prototype in range(len(norms)):
+            score = repeated(norms[prototype], _POINTS)
+            for pair in range(pairs):
+                own = load(factors, 2 * (prototype * pairs + pair), _PAIR)
+                score = score + pair_products(own, load(by_pair, pair * len(_PAIRS), _PAIRS))
+            nearest = where_less(score, least, repeated(np.int32(clusters[prototype]), _POINTS), nearest)
+            least = min(score, least)
+        store(chosen, 0, nearest)
+        for point in range(len(block) // features):
+            found[point] = chosen[point]
