@@ -115,6 +115,7 @@ class LabellerCapacity(Capacity):
             raise InputError("a labeller has only the pipelined architecture; for a small one, give it few lanes")
         if self.records:
             raise InputError("records come from a fit, so a labeller alone has none")
+        self._require_no_tracks()
         if not isinstance(self.aligned, bool):
             raise InputError(f"the core's aligned must be true or false, not {self.aligned!r}")
         together = GROUP_FEATURES if self.kind == "rules" else 2  # features that must share a row
