@@ -2,20 +2,25 @@
 
 import json
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..reference import SCA, InputError, SparseCapacity
+import numpy as np
+
+from ..reference import SCA, InputError, SparseCapacity, Tracker
 from ..reference.clusterer import Clusterer
 from ..reference.config import ALGORITHMS, PRESETS, load_config
 from ..rtl.cores import LEARNERS
 from ..sim.agreement import score
 from ..sim.simulation import simulate_fitted
+from ..sim.streaming import simulate_stream
 from .algorithms import algorithm_of
 from .bench_data import Workload, blobs, moons, overlapping
 from .console import print_table, progress
 
 _NARROW_FEATURES = 4  # a wider core is timed on points of its own width
+_STREAM_FRAMES = 100
 _SHORT_FRAME = 2048  # whose time is nearly all the fit's
 
 
@@ -24,6 +29,9 @@ def time_cores(builds: list[Path], rows: int, frame: Callable[[], tuple[SCA, Wor
     table: list[list[object]] = []
     for folder in builds:
         algorithm, capacity, mhz = _built(folder)
+        if capacity.tracks:
+            table.append([folder.name, *_timed_stream(algorithm, capacity, rows, mhz)])
+            continue
         is_sparse = isinstance(capacity, SparseCapacity)
         if only_sparse and not is_sparse:
             raise InputError(f"{folder} holds a core of {algorithm}, which has no sparse cells")
@@ -37,18 +45,39 @@ def time_cores(builds: list[Path], rows: int, frame: Callable[[], tuple[SCA, Wor
             ari = f"{score(workload.classes, run.labels):.3f}" if workload.classes.max() >= 0 else "-"
             for last, cycles in {"record": run.records_cycles, "label": run.cycles}.items():
                 if cycles:
-                    table.append(
-                        [folder.name, workload.name, last, f"{cycles:,}", mhz, f"{cycles / mhz / 1000:.2f}", ari]
-                    )
+                    table.append([folder.name, workload.name, last, *_times(cycles, mhz), ari])
     header = ["core", "data", "first word to last", "cycles", "MHz", "ms", "ARI"]
     print_table("Simulated cycles over routed Fmax", header, table)
+
+
+def _times(cycles: int, mhz: float) -> list[object]:
+    return [f"{cycles:,}", mhz, f"{cycles / mhz / 1000:.2f}"]
+
+
+def _timed_stream(learner: str, capacity: Any, rows: int, mhz: float) -> list[object]:
+    """The core runs free on frames back to back. The ARI is the last frame's, and so is 0 if no fit had come."""
+    sizes = {"tracks": capacity.tracks, "silent_tracks": capacity.silent_tracks}
+    core, workload = replace(capacity, **dict.fromkeys(sizes, 0)), blobs(rows, capacity.features, 4)
+    if learner == "sparse":
+        model = SCA(cell_size=1, input_bits=core.input_bits)
+    else:
+        model = _model_for(ALGORITHMS[learner], core)
+    X = workload.X - np.floor(workload.X.min()) + 1
+    model = model.with_parameters(capacity=core, input_range=(0, np.ceil(X.max()) + 1))
+    with progress() as step:
+        step("stream", None)
+        run = simulate_stream(Tracker(model, **sizes), np.array_split(X, _STREAM_FRAMES), lockstep=False)
+    ari = score(workload.classes[-len(run[-1].labels) :], run[-1].labels)
+    return [f"{workload.name}, running free", "label", *_times(run.clocks, mhz), f"{ari:.3f}"]
 
 
 def _built(folder: Path) -> tuple[str, Any, float]:
     """A build's learner, its capacity, and its Fmax in MHz."""
     try:
         built = json.loads((folder / "build.json").read_text("utf-8"))
-        kind = {kind.algorithm: kind for kind in LEARNERS}[built["algorithm"]]
+        # A stream's core has its learner's sizes, and only those tell which that is.
+        named = (kind for kind in LEARNERS if built["algorithm"] in (kind.algorithm, "stream"))
+        (kind,) = (kind for kind in named if set(built["core"]) <= set(vars(kind.capacity_type())))
         return kind.algorithm, kind.capacity_type(**built["core"]), float(built["fmax_mhz"])
     except OSError, ValueError, KeyError, TypeError:
         raise InputError(f"{folder} holds no build.json of a routed build") from None

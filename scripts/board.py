@@ -11,21 +11,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..fpga import BOARDS, Board, VirtualBoard, build
-from ..reference import Fit, InputError
+from ..reference import Fit, InputError, Tracker
 from ..reference.capacity import Capacity
 from ..reference.clusterer import Clusterer
+from ..reference.config import Config
 from ..reference.errors import one_of
 from ..reference.labeller_capacity import LabellerCapacity
+from ..rtl.cores import LEARNERS
 from ..sim.simulation import Progress, Run
 from .algorithms import algorithm_named, algorithm_of
 from .console import assignments, note, print_table, progress, say
 from .reading.dataset import Dataset
-from .request import Request, remarks
+from .request import Design, Request, remarks
 
 _CHOSEN_SIZES = ("banks", "prototype_lanes", "feature_lanes")
 
 
-def build_job(design: Clusterer | Fit, folder: Path, board: str, mhz: float | None, **options: Any) -> None:
+def build_job(design: Design, folder: Path, board: str, mhz: float | None, **options: Any) -> None:
     target = BOARDS[one_of("--board", board, BOARDS)]
     with progress() as step:
         built = build(design, folder, replace(target, mhz=mhz or target.mhz), progress=step, **options)
@@ -43,11 +45,11 @@ def build_job(design: Clusterer | Fit, folder: Path, board: str, mhz: float | No
         say(f"For a bitstream, run in {folder}: vivado -mode batch -source top.tcl")
 
 
-def serve_job(design: Clusterer | Fit) -> None:
+def serve_job(design: Design) -> None:
     with progress() as step:
         step("compile", None)
         board = VirtualBoard(design)
-    command = "predict FIT" if isinstance(design, Fit) else "cluster"
+    command = "predict FIT" if isinstance(design, Fit) else "stream" if isinstance(design, Tracker) else "cluster"
     with board:
         say(board.port)
         note(f"ready for: inkcell {command} DATA --backend board --port {board.port}")
@@ -57,24 +59,43 @@ def serve_job(design: Clusterer | Fit) -> None:
 def learn_on_board(
     request: Request, source: str, port: str, baud: int | None, read_fit: bool, records: bool
 ) -> tuple[Dataset, Clusterer, Run]:
-    """With no configuration, the board decides what the command line leaves open, the algorithm too."""
     with Board(port, baud) as board:
         if isinstance(board.capacity, LabellerCapacity):
             raise InputError(f"the board on {port} holds a labeller alone, which cannot fit: use `inkcell predict`")
+        if board.capacity.tracks:
+            raise InputError(f"the board on {port} runs streams, not jobs: use `inkcell stream`")
         if records and not board.capacity.records:
             raise InputError(f"the board on {port} sends no records: build it with --send-records")
-        learner = algorithm_named(board.algorithm)
-        model, data = request.load(source, default_algorithm=learner.estimator)
-        if model.learner != board.algorithm:
-            advice = ": give --cell-size" * (model.learner == learner.estimator)
-            raise InputError(f"the board on {port} runs {learner.name}, not {algorithm_of(model).name}{advice}")
-        if not request.config:
-            _suit_to_core(model, board.capacity, kept=request.model.given)
+        config = configured_for(board, port, request)
+        model, data = config.model, request.data(source, config)
         fitted = board.fitted(model, data.points)
         for text in remarks(fitted, data):
             note(text)
         with _working_on(board) as step:
             return data, fitted, board.run_fitted(fitted, data.points, progress=step, read_fit=read_fit)
+
+
+def configured_for(board: Board, port: str, request: Request) -> Config:
+    """With no configuration, the board decides what the command line leaves open, the algorithm too."""
+    name = next(kind.algorithm for kind in LEARNERS if isinstance(board.capacity, kind.capacity_type))
+    learner = algorithm_named(name)
+    config = request.configured(default_algorithm=learner.estimator)
+    if config.model.learner != name:
+        advice = ": give --cell-size" * (config.model.learner == learner.estimator)
+        raise InputError(f"the board on {port} runs {learner.name}, not {algorithm_of(config.model).name}{advice}")
+    if not request.config:
+        _suit_to_core(config.model, board.capacity, kept=request.model.given)
+    return config
+
+
+def configured_for_stream(board: Board, port: str, request: Request) -> Config:
+    """With the board's own core and tracks."""
+    core = board.capacity
+    if not core.tracks:
+        raise InputError(f"the board on {port} runs no streams: build one from a configuration with [stream]")
+    config, sizes = configured_for(board, port, request), {"tracks": core.tracks, "silent_tracks": core.silent_tracks}
+    config.model.capacity = replace(core, **dict.fromkeys(sizes, 0))
+    return replace(config, stream=(config.stream or {}) | sizes)
 
 
 def label_on_board(fit: Fit, data: Dataset, port: str, baud: int | None) -> NDArray[np.int64]:

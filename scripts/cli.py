@@ -23,7 +23,8 @@ _DATA = (
     "or example:NAME, with iris, wine, wdbc or digits."
 )
 _CONFIG = (
-    "An inkcell.toml, or a preset: radar, lidar, hidualm-paper, sca-paper, hidualm-16-features or ALGORITHM-BOARD."
+    "An inkcell.toml, or a preset: radar, lidar, spikes, hidualm-paper, sca-paper, hidualm-16-features "
+    "or ALGORITHM-BOARD."
 )
 
 Data = Annotated[str, Argument(metavar="DATA", help=_DATA)]
@@ -133,15 +134,18 @@ def stream(
     reading: DataOptions,
     backend: Annotated[
         str | None,
-        Option(metavar="NAME", help="rtl (the default), which is held to the model; or fixed, the model alone."),
+        Option(metavar="NAME", help="rtl (the default), board, or fixed for the model alone."),
     ] = None,
+    port: Port = None,
+    baud: Baud = None,
     config: Config = None,
 ) -> int:
     """Track clusters from frame to frame in DATA of any length; write labels, records, Verilog and a report."""
+    from .backends import Backend
     from .request import Request
     from .stream.job import stream_job
 
-    agrees = stream_job(Request(config, model, reading), data, output, framing, tracking, backend)
+    agrees = stream_job(Request(config, model, reading), data, output, framing, tracking, Backend(backend, port, baud))
     return DONE if agrees else CHECK_FAILED
 
 

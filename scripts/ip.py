@@ -1,4 +1,4 @@
-"""The IP folder that a command leaves among its results."""
+"""The IP folder that a command leaves among its results, and the boards that hold its core."""
 
 from typing import Any
 
@@ -17,3 +17,10 @@ def ip_folder(design: Clusterer | Tracker) -> dict[str, Any]:
         return cached_design(f"{name}.v", design_key(design), lambda: to_verilog(core, name))
 
     return {f"ip/{file}": text for file, text in ip_files(design, default_name(design), verilog_of=verilog_of).items()}
+
+
+def board_lines(obstacles: dict[str, list[str]]) -> list[str]:
+    """A board that is too small has a line, for its first obstacle."""
+    fitting = [board for board, found in obstacles.items() if not found]
+    others = [f"  {board}: it needs {found[0]}" for board, found in obstacles.items() if found]
+    return [f"by estimate, the core fits {', '.join(fitting) or 'no supported board'}", *others]

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..reference import Fit, InputError, Status
+from ..reference import Fit, InputError, Status, Tracker
 from ..reference.clusterer import Clusterer
 from ..reference.config import ALGORITHMS, DEFAULT_ALGORITHM, PRESETS, Config, load_config, set_parameters
 from ..reference.errors import one_of
@@ -17,6 +17,8 @@ from .console import note
 from .options import DataOptions, ModelOptions, assigned
 from .reading.columns import Expected
 from .reading.dataset import Dataset, load_dataset
+
+type Design = Clusterer | Fit | Tracker
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,12 @@ class Request:
         set_parameters(config.model, self.model.given)
         return config
 
-    def load(self, source: str, default_algorithm: str = DEFAULT_ALGORITHM) -> tuple[Clusterer, Dataset]:
-        config = self.configured(default_algorithm)
-        return config.model, load_dataset(source, self.reading, self.expected(config), note)
+    def load(self, source: str) -> tuple[Clusterer, Dataset]:
+        config = self.configured()
+        return config.model, self.data(source, config)
+
+    def data(self, source: str, config: Config) -> Dataset:
+        return load_dataset(source, self.reading, self.expected(config), note)
 
     def expected(self, config: Config) -> Expected | None:
         return Expected(str(self.config), config.columns, len(config.columns)) if config.columns else None
@@ -72,7 +77,7 @@ def load_fit(name: str, sizes: list[str] | None) -> Fit:
     return fit.with_core(**chosen) if chosen else fit
 
 
-def load_design(design: str, sizes: list[str] | None, options: ModelOptions, records: bool = False) -> Clusterer | Fit:
+def load_design(design: str, sizes: list[str] | None, options: ModelOptions, records: bool = False) -> Design:
     """What a core is made for, when there is no data to size it by."""
     if is_fit(design):
         if options != ModelOptions():
@@ -81,7 +86,10 @@ def load_design(design: str, sizes: list[str] | None, options: ModelOptions, rec
             raise InputError(f"{design} is a fit, whose core learns nothing and so has no records to send")
         return load_fit(design, sizes)
     refuse_sizes(sizes)
-    model = Request(design, options).configured().model
+    config = Request(design, options).configured()
+    if tracker := config.tracker:  # its core always sends records
+        return tracker.pinned()
+    model = config.model
     model.capacity = model.core_without_data()
     return sending_records(model) if records else model
 

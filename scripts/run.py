@@ -8,6 +8,7 @@ from typing import Any
 from ..reference import InputError
 from ..reference.clusterer import Clusterer
 from ..reference.config import dump_config
+from ..rtl.devices import obstacles
 from ..rtl.ip.folder import default_name, ip_names
 from ..rtl.ip.output import check_folder, write_folder
 from ..sim import Run
@@ -17,7 +18,7 @@ from .algorithms import algorithm_of
 from .backends import Learnt
 from .console import note, progress, say
 from .destination import refuse_inputs
-from .ip import ip_folder
+from .ip import board_lines, ip_folder
 from .labels import label_lines
 from .reading.dataset import Dataset
 from .records import records_csv
@@ -91,7 +92,7 @@ def summarise(data: Dataset, fixed: Clusterer, floating: Clusterer, run: Run) ->
     if data.truth is not None:
         summary["ari_fixed_vs_truth"] = score(data.truth, fixed.labels_)
         summary["ari_float_vs_truth"] = score(data.truth, floating.labels_)
-    return summary | {"core": asdict(run.capacity)}
+    return summary | {"core": asdict(run.capacity), "boards": obstacles(run.capacity)}
 
 
 def _print_summary(summary: dict[str, Any], folder: Path) -> None:
@@ -106,6 +107,6 @@ def _print_summary(summary: dict[str, Any], folder: Path) -> None:
     )
     if "ari_fixed_vs_truth" in summary:
         say(f"fixed point against truth: ARI {summary['ari_fixed_vs_truth']:.3f}")
-    say(f"report: {folder / 'report.html'}")
+    say(*board_lines(summary["boards"]), f"report: {folder / 'report.html'}")
     if not summary["bit_exact"]:
         note("the RTL and the model disagree")

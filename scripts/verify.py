@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..reference import Fit
+from ..reference import Fit, Tracker
 from ..reference.clusterer import Clusterer
 from ..rtl.cores import learner_of, shrunk
 from ..rtl.ip.example import example_points, telling_points
@@ -65,6 +65,8 @@ def _design_and_points(
         model, data = request.load(source)
         return model, data.points
     design = load_design(name, sizes, request.model)
+    if isinstance(design, Tracker):
+        design = design.model
     if isinstance(design, Fit):
         points = (
             data_for(design, name, source, request.reading).points

@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Protocol
@@ -9,11 +10,12 @@ from typing import Any, Protocol
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from ...reference import FrameResult, Status, Tracker
-from ...reference.config import dump_config
+from ...reference import FrameResult, InputError, Status, Tracker
+from ...reference.config import Config, dump_config
 from ...reference.errors import one_of
 from ...rtl.ip.output import check_folder, write_folder
 from ...sim.agreement import score
+from ..backends import Backend
 from ..console import note, progress, say
 from ..destination import refuse_inputs
 from ..options import FrameOptions, StreamOptions
@@ -33,31 +35,38 @@ class Core(Protocol):
 
 
 def stream_job(
-    request: Request, source: str, folder: Path, framing: FrameOptions, options: StreamOptions, backend: str | None
+    request: Request, source: str, folder: Path, framing: FrameOptions, options: StreamOptions, backend: Backend
 ) -> bool:
     """Write the results in `folder`, and return whether the RTL agrees with the model.
 
     However the stream ends, the frames so far stay in the results, and get their report.
     """
-    on_rtl = one_of("--backend", backend or "rtl", ("rtl", "fixed")) == "rtl"
-    stream, names = Stream(request, source, framing, options), [LABELS, RECORDS, _CONFIG, _SUMMARY, _REPORT]
-    refuse_inputs([folder / name for name in names], [source])
+    name = one_of("--backend", backend.name or "rtl", ("rtl", "fixed", "board"))
+    names = [LABELS, RECORDS, _CONFIG, _SUMMARY, _REPORT]
+    refuse_inputs([folder / file for file in names], [source])
     check_folder(folder, names, request.config_file)
 
-    with progress() as step:
+    with ExitStack() as closing, progress() as step:
         step("model", None)
-        tracker, first, frames = stream.begin(step, on_a_core=on_rtl)
+        config, board = _configured(request, options, backend, closing)
+        stream = Stream(request, config, source, framing, options)
+        tracker, first, frames = stream.begin(step, on_a_core=name != "fixed")
         # With no core, the stream has no limits, and the file must set none.
         design = tracker if tracker.model.capacity else tracker.model
-        files, core = {_CONFIG: dump_config(design, first.data.given_names, tracker.settings)}, None
-        if on_rtl:
+        files = {_CONFIG: dump_config(design, first.data.given_names, tracker.settings)}
+        core: Core | None = board.stream(tracker) if board else None
+        if name == "rtl":
             from ...sim.streaming import StreamSimulation
+            from ..ip import ip_folder
 
+            step("verilog", None)
+            files |= ip_folder(tracker)
+            check_folder(folder, files, request.config_file)
             step("compile", None)
             core = StreamSimulation(tracker)
         write_folder(folder, files, request.config_file)
-        for name in (_SUMMARY, _REPORT):  # an earlier stream's must not outlast its labels
-            (folder / name).unlink(missing_ok=True)
+        for file in (_SUMMARY, _REPORT):  # an earlier stream's must not outlast its labels
+            (folder / file).unlink(missing_ok=True)
 
         run, ended = _Run(tracker, core, first.data), None
         step("stream", None)
@@ -75,6 +84,19 @@ def stream_job(
             write_folder(folder, {_SUMMARY: json.dumps(summary, indent=2) + "\n", _REPORT: report})
     _print_summary(summary, folder)
     return not summary["n_differing_frames"]
+
+
+def _configured(request: Request, options: StreamOptions, backend: Backend, closing: ExitStack) -> tuple[Config, Any]:
+    """And the board, if there is one."""
+    if backend.port is None:
+        return request.configured(), None
+    from ...fpga import Board
+    from ..board import configured_for_stream
+
+    if options.tracks or options.user_bits:
+        raise InputError("--tracks and --user-bits size a core, and a board's is already made")
+    board = closing.enter_context(Board(backend.port, backend.baud))
+    return configured_for_stream(board, backend.port, request), board
 
 
 class _Run:
@@ -145,7 +167,11 @@ class _Run:
         }
         if self._scored_frames:
             summary["mean_ari_vs_truth"] = self._scores / self._scored_frames
-        return summary | {"core": asdict(tracker.core_capacity()) if self._core else None}
+        if not self._core:
+            return summary | {"core": None, "boards": None}
+        from ...rtl.devices import obstacles
+
+        return summary | {"core": asdict(capacity := tracker.core_capacity()), "boards": obstacles(capacity)}
 
 
 def _print_summary(summary: dict[str, Any], folder: Path) -> None:
@@ -158,4 +184,8 @@ def _print_summary(summary: dict[str, Any], folder: Path) -> None:
         say(f"RTL against fixed point: {summary['n_differing_frames']:,} frames differ in a label or a record")
     if "mean_ari_vs_truth" in summary:
         say(f"against truth: mean ARI {summary['mean_ari_vs_truth']:.3f}, over the frames that had a fit")
+    if summary["boards"]:
+        from ..ip import board_lines
+
+        say(*board_lines(summary["boards"]))
     say(f"report: {folder / _REPORT}")

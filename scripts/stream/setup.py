@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ...reference import InputError, Tracker
 from ...reference.clusterer import Clusterer
+from ...reference.config import Config
 from ...reference.dither import find_steps
 from ...reference.max_distance import AUTO, with_headroom
 from ...reference.quantiser import Quantiser
@@ -30,8 +31,9 @@ Points = NDArray[np.float64]
 class Stream:
     """Whatever is wrong with the command line is refused here, before any data is read."""
 
-    def __init__(self, request: Request, source: str, framing: FrameOptions, options: StreamOptions) -> None:
-        config = request.configured()
+    def __init__(
+        self, request: Request, config: Config, source: str, framing: FrameOptions, options: StreamOptions
+    ) -> None:
         self._model, self._settings = config.model, (config.stream or {}) | options.settings
         self._model.checked_settings()
         frame_points = StreamSettings(**self._settings).frame_points

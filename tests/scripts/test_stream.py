@@ -4,14 +4,18 @@ import io
 import json
 import pickle
 import sys
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from inkcell.fpga import VirtualBoard
 from inkcell.reference import SCA, Tracker
 from inkcell.reference.config import dump_config, load_config
 from inkcell.scripts.cli import main
+from inkcell.scripts.options import ModelOptions
+from inkcell.scripts.request import load_design
 from inkcell.scripts.stream import history, job
 from inkcell.sim.streaming import StreamSimulation
 from stream_jobs import tracker_of
@@ -112,16 +116,60 @@ def test_the_rtl_gives_the_results_and_one_label_that_differs_fails(capsys, monk
         result.labels[0] += 50 * (result.frame == 4)
         return result
 
+    monkeypatch.setattr("inkcell.scripts.ip.cached_design", lambda kind, key, generate: key)  # spares the Verilog
     Path("small.toml").write_text(dump_config(tracker_of("sparse")))
     command = "stream data.csv --frame-by sweep --ignore tick --config small.toml -o out"
     assert main(f"{command}/model --backend fixed".split()) == main(command.split()) == 0
     for name in ("labels.csv", "records.csv"):
         assert Path("out", name).read_bytes() == Path("out/model", name).read_bytes()
     assert (summary()["bit_exact"], summary()["n_identities"], summary()["core"]["tracks"]) == (True, 3, 8)
+    assert "by estimate, the core fits ulx3s-85f" in capsys.readouterr().out
+    assert load_design("out/inkcell.toml", None, ModelOptions()).core_capacity() == tracker_of("sparse").core_capacity()
+    assert "'patience': 4" in Path("out/ip/inkcell_stream.v").read_text()
     monkeypatch.setattr(StreamSimulation, "update", one_off)
     assert main(command.split()) == 1
     assert "frame 4: the RTL and the model disagree" in capsys.readouterr().err
     assert (summary()["n_differing_frames"], pd.read_csv("out/labels.csv").label[4 * ROWS]) == (1, 50)
+
+
+@pytest.mark.soak
+def test_a_board_gives_its_core_and_the_model_s_results(capsys, no_report):
+    command = "stream data.csv --frame-by sweep --ignore tick --cell-size 3 --min-points 3 --set input_range=-9,120"
+    with VirtualBoard(tracker_of("sparse").core_capacity()) as board:
+        on_board = f"--backend board --port {board.port}"
+        assert main(f"{command} {on_board} -o out".split()) == 0
+        assert main(f"cluster data.csv --cell-size 3 {on_board}".split()) == 2
+    assert "use `inkcell stream`" in capsys.readouterr().err
+    assert (
+        main(
+            [
+                "stream",
+                "data.csv",
+                "--frame-by",
+                "sweep",
+                "--config",
+                "out/inkcell.toml",
+                "--backend",
+                "fixed",
+                "-o",
+                "model",
+            ]
+        )
+        == 0
+    )
+    for name in ("labels.csv", "records.csv"):
+        assert Path("out", name).read_bytes() == Path("model", name).read_bytes()
+    assert (summary()["n_identities"], summary()["core"]["tracks"]) == (3, 8)
+
+
+def test_bench_runs_a_stream_s_core_free_at_a_point_per_clock(capsys):
+    Path("built").mkdir()
+    built = {"algorithm": "stream", "core": asdict(tracker_of("sparse").core_capacity()), "fmax_mhz": 100}
+    Path("built/build.json").write_text(json.dumps(built))
+    assert main(["bench", "--build", "built", "--rows", "3000"]) == 0
+    *_, cycles, mhz, _, _ = capsys.readouterr().out.split()
+    assert mhz == "100.0"
+    assert 3000 < int(cycles.replace(",", "")) < 3200
 
 
 def test_an_edited_result_is_kept(capsys, no_report):
