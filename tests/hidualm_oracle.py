@@ -269,11 +269,11 @@ class Oracle:
         bounds, kernels = [0, *sorted(cuts), len(chain)], []
         for left, right in itertools.pairwise(bounds):
             if left in sides and sides[left][1] <= right:
-                members = chain[left : sides[left][1]]
+                link, members = left, chain[left : sides[left][1]]
             else:
-                members = chain[sides[right][0] if right in sides else 0 : right]
+                link, members = right, chain[sides[right][0] if right in sides else 0 : right]
             loosest = looseness(members) // 32 + (16 if d <= 2 else 8)
-            dense = [cluster for cluster in members if looseness([cluster]) // 32 <= loosest]
+            dense = [cluster for cluster in members if link in clear or looseness([cluster]) // 32 <= loosest]
             kernels.append(sorted(point for cluster in dense for point in cluster))
         fused = {point for kernel in kernels for point in kernel}
         self._become(kernels + [cluster for cluster in chain if cluster[0] not in fused])

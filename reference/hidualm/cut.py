@@ -115,10 +115,13 @@ def cut(chain: Chain, wanted: int | None, features: int, fixed: bool) -> tuple[N
     stands_for, in_kernel = np.arange(positions), np.zeros(positions, bool)
     own_steps = chain.looseness // (chain.sizes * CODE_STEP)
     for left, right in pairwise([0, *np.sort(cuts) + 1, positions]):
-        # The kernel is what the narrower of the two bounding links splits off, without its fringe.
-        side = np.arange(left, stop[left]) if left and stop[left] <= right else np.arange(first[right], right)
-        side_steps = chain.looseness[side].sum() // (chain.sizes[side].sum() * CODE_STEP)
-        kernel = side[own_steps[side] <= side_steps + fringe_steps(dimensions)]
+        # The kernel is what the narrower of the two bounding links splits off. Only beyond a clear link is its fringe
+        # sure to belong to it.
+        link = left if left and stop[left] <= right else right
+        kernel = np.arange(left, stop[left]) if link == left else np.arange(first[right], right)
+        if not links.clear[link - 1]:
+            side_steps = chain.looseness[kernel].sum() // (chain.sizes[kernel].sum() * CODE_STEP)
+            kernel = kernel[own_steps[kernel] <= side_steps + fringe_steps(dimensions)]
         stands_for[kernel], in_kernel[kernel] = kernel[0], True
     return stands_for, in_kernel
 

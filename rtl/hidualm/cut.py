@@ -25,7 +25,7 @@ class Cut(Block):
     A `position` counts clusters along the chain, and an `offset` counts their points. The link at
     a position joins that cluster to those before it. Its `sides` run from the offset `first` to
     the offset `stop`: as far as the next wider gap, either way. A kernel is one side, without the clusters
-    that are much looser than that side's mean.
+    that are much looser than that side's mean. The sides of a clear link stay whole, as if their mean were the highest.
     """
 
     job: Job  # one chain, `by_distance` or by scores
@@ -120,12 +120,14 @@ class Cut(Block):
             # Find the next cut, `right`. The end of the chain acts as one, with everything on its left side.
             with after(m, "Seek", RAM.READ_LATENCY + checks.latency):
                 m.d.sync += [right.eq(position), final.eq(checks.at_end)]
-                m.d.sync += assign(after_right, first=0, stop=side.stop, mean=side.right_mean)
+                m.d.sync += assign(after_right, first=0, stop=side.stop, mean=Mux(side.clear, -1, side.right_mean))
                 m.next = "Choose"
                 with m.If(checks.at_end):
                     m.d.sync += assign(kernel, first=0, stop=self.points, mean=-1)
                 with m.Elif(checks.is_cut):
-                    m.d.sync += assign(kernel, first=side.first, stop=member.offset, mean=side.left_mean)
+                    m.d.sync += assign(
+                        kernel, first=side.first, stop=member.offset, mean=Mux(side.clear, -1, side.left_mean)
+                    )
                 with m.Else():
                     m.d.sync += position.eq(position + 1)
                     m.next = "Seek"

@@ -23,6 +23,7 @@ CASES = {
     "too small to stand alone": (chain((0, 50, 20), (22, 150, 20)), None, 2, [0, 0]),
     "on a line, none stands alone": (chain((0, 100, 20), (23, 100, 20)), None, 1, [0, 0]),
     "a fringe": (chain((0, 40, 20), (24, 1, 22), (26, 40, 20)), 2, 3, [0, None, 2]),
+    "no fringe beyond a clear link": (chain((0, 40, 20), (24, 1, 22), (29, 40, 20), (24, 1, 22)), 2, 3, [0, 0, 2, 2]),
     "no fringe in a plane": (chain((0, 40, 20), (24, 1, 22), (26, 40, 20)), 2, 2, [0, 0, 2]),
     "a valley beats strays": (chain((0, 100, 20), (22, 20, 20), (28, 8, 27)), 2, 3, [0, 1, None]),
     "but not a far group": (chain((0, 100, 20), (22, 20, 20), (32, 8, 31)), 2, 3, [0, 0, 2]),

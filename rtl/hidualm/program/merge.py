@@ -42,7 +42,7 @@ class Merge(Routines):
         self.precedences = machine.array(points, 2 ** (_SCORE_BITS + self.link_bits) - 1)
         self.fates = machine.array(points, 2 * points)  # twice the cluster's new name, and 1 more for a kernel
         self.numbers = machine.array(points, points)  # of each name, in the order of the clusters' first points
-        self.clear = self.numbers.from_element(0)  # whether a link is cut for being clear; done with before `unite`
+        self.clear = self.numbers.from_element(0)  # whether a link is clear; done with before `unite`
         self.ranking = Ranking(machine, self.precedences, self.height, extra_weight=rules.EXTRA_RANK_WEIGHT)
 
     def trips(self, settings: Settings) -> Trips:
@@ -134,14 +134,14 @@ class Merge(Routines):
         smaller, both = min(left_points, right_points), gap_log * 2 - left - right
         lesser = max(gap_log - max(left, right), rules.LEAST_CONTRAST)
         allowance, handicap, self.clear[link] = rules.NEAR_ALLOWANCE, 0, 0
+        if (
+            smaller >= rules.CLEAR_POINTS
+            and lesser >= rules.clear_side(self.dimensions)
+            and both >= rules.clear_sum(self.dimensions)
+        ):
+            self.clear[link] = 1
         if self.automatic:
             allowance = rules.automatic_allowance(self.dimensions)
-            if (
-                smaller >= rules.CLEAR_POINTS
-                and lesser >= rules.clear_side(self.dimensions)
-                and both >= rules.clear_sum(self.dimensions)
-            ):
-                self.clear[link] = 1
         elif gap_log - self.typical >= rules.far_gap(self.dimensions):
             allowance = rules.FAR_ALLOWANCE
         elif max(left_points, right_points) << rules.MINOR_SHIFT < self.store.stored:
@@ -181,19 +181,20 @@ class Merge(Routines):
         """Between each two links that are cut, unite the clusters of the kernel."""
         left, clusters = 0, self.store.clusters
         for right in range(1, clusters + 1):
-            if right < clusters and self.precedences[right] < cutoff and not self.clear[right]:
+            if right < clusters and self.precedences[right] < cutoff and not self.automatic & self.clear[right]:
                 continue
-            # The kernel is what the narrower of the two bounding links splits off, without its fringe.
-            first, stop = left, right
+            # The kernel is what the narrower of the two bounding links splits off. A clear link's keeps its fringe.
+            first, stop, whole = left, right, 1
             if left:
                 _, stop = self.sides(left)
+                whole = self.clear[left]
             if right < clusters and (stop > right or not left):
                 first, _ = self.sides(right)
-                stop = right
+                stop, whole = right, self.clear[right]
             name, loosest = -1, self.steps_of(first, stop) + rules.fringe_steps(self.dimensions)
             for place in range(left, right):
                 fate = place * 2
-                if place >= first and place < stop and self.steps_of(place, place + 1) <= loosest:
+                if place >= first and place < stop and (whole or self.steps_of(place, place + 1) <= loosest):
                     if name < 0:
                         name = fate
                     fate = name + 1
