@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..clusterer import Clusterer
 from ..errors import InputError
-from ..extents import Extents, extents_of
+from ..extents import extents_of, labels_and_extents
 from ..fit import Fit
 from ..max_distance import AUTO
 from ..parameters import with_parameters_in_docstring
@@ -105,8 +105,12 @@ class HiDUALM(Clusterer, Parameters):
         self.level_labels_ = np.array(zoom.level_labels + skipped + merged)
 
         self.table_ = self._make_table(kind, points, merge)
-        self.labels_ = Fit(self.quantiser_, None, self.table_).label(data)
-        self._conclude(self._status(merge.count, core), merge.sizes, self._extents(data, merge))
+        self.labels_, extents = labels_and_extents(
+            data, Fit(self.quantiser_, None, self.table_).label_piece, merge.count
+        )
+        # Where the table gives all of a cluster's rows to others, its stored points stand in.
+        extents = extents.filled_from(lambda: extents_of(data[self.stored_indices_], merge.labels, merge.count))
+        self._conclude(self._status(merge.count, core), merge.sizes, extents)
 
     def _marked(self, points: NDArray[np.float64]) -> NDArray[np.bool_]:
         labels = np.zeros(len(points), np.int64)
@@ -136,12 +140,6 @@ class HiDUALM(Clusterer, Parameters):
         if core and clusters > core.clusters:
             return Status.TABLE_FULL
         return Status.FEWER_CLUSTERS if clusters < (self.settings_.n_clusters or 0) else Status.OK
-
-    def _extents(self, data: NDArray[Any], merge: Merge) -> Extents:
-        """Where the table gives all of a cluster's rows to others, its stored points stand in."""
-        return extents_of(data, self.labels_, merge.count).filled_from(
-            lambda: extents_of(data[self.stored_indices_], merge.labels, merge.count)
-        )
 
     def _records(self) -> Records:
         clusters = translate(self.zoom_.leaves, self._leaf_labels)
