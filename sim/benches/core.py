@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...reference.clusterer import Clusterer
-from ...rtl.cores import core_verilog, kind_of, shrunk
+from ...rtl.cores import core_verilog, design_key, kind_of, shrunk
+from ..cache import cached_design
 from .bench import TOP, Bench
 from .protocol_errors import protocol_errors
 
@@ -53,7 +54,7 @@ def core_bench(model: Clusterer, X: NDArray[Any]) -> Bench:
     """X with random stalls; then, with no reset between, a small job at full speed."""
     capacity = model.core_capacity()
     cases = [core_case(model, capacity, X), core_case(model, capacity, X[::-1][:_SMALL_JOB], stalling=False)]
-    return Bench("core", core_verilog(capacity, TOP), "core_bench", cases)
+    return Bench("core", _verilog_of(capacity), "core_bench", cases)
 
 
 def protocol_bench(model: Clusterer, X: NDArray[Any]) -> Bench:
@@ -61,4 +62,8 @@ def protocol_bench(model: Clusterer, X: NDArray[Any]) -> Bench:
     capacity, few = model.core_capacity(), np.resize(X[:: 1 + len(X) // _TINY_JOB], (_TINY_JOB, X.shape[1]))
     small = shrunk(model, cells=24, steps=3)
     cases = [core_case(small, capacity, few, stalling=False, errors=[name]) for name in protocol_errors(capacity)]
-    return Bench("protocol", core_verilog(capacity, TOP), "core_bench", cases)
+    return Bench("protocol", _verilog_of(capacity), "core_bench", cases)
+
+
+def _verilog_of(capacity: Any) -> str:
+    return cached_design(f"{TOP}.v", design_key(capacity), lambda: core_verilog(capacity, TOP))
