@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from amaranth.build import Platform
 
 from ..reference.errors import ToolError
-from .families import Resources
+from ..rtl.devices import DEVICES, Resources
 from .protocol import BAUD
 
 
@@ -52,21 +52,21 @@ class Target:
 
 BOARDS = {
     "ulx3s-85f": Target(
-        "amaranth_boards.ulx3s:ULX3S_85F_Platform", 100, limits=Resources(83_640, 83_640, 208, 156), loader="ulx3s"
+        "amaranth_boards.ulx3s:ULX3S_85F_Platform", 100, limits=DEVICES["ulx3s-85f"].resources, loader="ulx3s"
     ),
     "icebreaker": Target(
         "amaranth_boards.icebreaker:ICEBreakerPlatform",
         24,
         pll_on_pad=True,
-        limits=Resources(5280, 5280, 30, 8, sprams=4),
+        limits=DEVICES["icebreaker"].resources,
         loader="ice40_generic",
         overwrites="the bitstream in the board's flash, for good",
     ),
     "tangnano9k": Target(
         f"{__package__}.tang_nano:TangNano9kPlatform",
-        limits=Resources(8640, 6480, 26, dsps=0),  # the flow does not use its DSP blocks
+        limits=DEVICES["tangnano9k"].resources,
         loader="tangnano9k",
         baud=115_200,  # its BL702 is reported to garble a megabaud on Linux
     ),
-    "arty-a7": Target("amaranth_boards.arty_a7:ArtyA7_35Platform", limits=Resources(20_800, 41_600, 100, 90)),
+    "arty-a7": Target("amaranth_boards.arty_a7:ArtyA7_35Platform", limits=DEVICES["arty-a7"].resources),
 }

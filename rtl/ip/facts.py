@@ -21,6 +21,7 @@ from ...reference.status import Status
 from ..core import Core
 from ..cores import kind_of, learner_of, stream_shapes, stream_values
 from ..cost import Bounds
+from ..devices import obstacles
 from ..driver import alignment_of
 from ..labellers import cost as labeller_cost
 from ..labellers.banks import TableState
@@ -156,6 +157,7 @@ def _core_facts(core: Core, quantiser: Quantiser, bounds: Bounds, promised: Mapp
         "reason_shift": REASON_SHIFT,
         "bounds": [(name, meaning, getattr(bounds, name)) for name, meaning in promised.items()],
         "estimate": kind.cost.estimate(capacity),
+        "boards": obstacles(capacity),
     }
 
 
