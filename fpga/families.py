@@ -16,17 +16,6 @@ Netlist = dict[str, Any]  # a flat module, as in Yosys's JSON
 
 
 @dataclass(frozen=True)
-class Resources:
-    """Block RAMs are of the family's own size: 4 kbit on an iCE40, and 18 kbit on the others."""
-
-    luts: int = 0
-    flip_flops: int = 0
-    brams: int = 0
-    dsps: int = 0
-    sprams: int = 0
-
-
-@dataclass(frozen=True)
 class Pll:
     """A tool that writes pll.v, the pattern of the frequency that it reports, and the module's two clock ports."""
 

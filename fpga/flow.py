@@ -15,12 +15,13 @@ from ..reference.capacity import Capacity
 from ..reference.errors import InputError, ToolError, one_of, whole_number
 from ..reference.fit import Fit
 from ..rtl.cores import capacity_of, core_of, kind_of
+from ..rtl.devices import Resources
 from ..rtl.ip.folder import Source
 from ..rtl.ip.output import check_folder, write_folder
 from ..rtl.netlist import to_verilog, unknown_output
 from ..sim.simulation import Progress
 from .boards import BOARDS, Target
-from .families import Netlist, Resources, family_of
+from .families import Netlist, family_of
 from .loader import load, loader_command
 from .pins import DESIGN, Pins
 from .room import NoRoom, check_estimate, check_packing, check_synthesis

@@ -7,10 +7,10 @@ from typing import NoReturn
 from ..reference.capacity import Capacity
 from ..reference.errors import InputError
 from ..rtl.cores import Resource, kind_of
-from .families import Family, Resources
+from ..rtl.devices import SPRAM_BITS, Resources
+from .families import Family
 
 _NAMES = {"luts": "LUTs", "flip_flops": "flip-flops", "brams": "block RAMs", "dsps": "DSP blocks", "sprams": "SPRAMs"}
-_SPRAM_BITS = 256 * 1024
 # This far above a limit, a need takes no synthesis to confirm it.
 _SURELY_LUTS = 1.5  # they are an estimate
 _SURELY_BITS = 1.25  # some memories may be made of LUTs
@@ -26,7 +26,7 @@ def check_estimate(capacity: Capacity, family: Family, limits: Resources) -> Non
         _refuse(capacity, "logic", f"about {luts:,} LUTs", limits.luts)
     bits = sum(memory.bits * memory.depth for memory in cost.memories(capacity))
     # An SPRAM has one port and no initial contents, which suits only the serial engine's RAM.
-    room = limits.brams * family.bram_bits + limits.sprams * _SPRAM_BITS * capacity.serial
+    room = limits.brams * family.bram_bits + limits.sprams * SPRAM_BITS * capacity.serial
     if bits > _SURELY_BITS * room:
         _refuse(capacity, "memory", f"{bits:,} bits of RAM", room)
 

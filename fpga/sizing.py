@@ -7,11 +7,10 @@ from ..reference.capacity import next_power_of_two
 from ..reference.fit import Fit
 from ..reference.labeller_capacity import LabellerCapacity
 from ..rtl.cores import estimate
+from ..rtl.devices import LUTS_PER_MULTIPLIER, Resources
 from ..rtl.labellers.kinds import KINDS
-from .families import Resources
 
 _SHARE_OF_LUTS = 0.7  # the rest is for the bridge, for the estimate's error, and for the router
-_LUTS_PER_MULTIPLIER = 450  # where there are no DSP blocks
 
 
 def labellers_for(fit: Fit, limits: Resources | None) -> Iterator[Fit]:
@@ -51,5 +50,5 @@ def _narrowest_bus(capacity: LabellerCapacity) -> int:
 def _may_fit(capacity: LabellerCapacity, limits: Resources) -> bool:
     needs = estimate(capacity)
     if not limits.dsps:
-        return needs.luts + _LUTS_PER_MULTIPLIER * needs.dsps <= _SHARE_OF_LUTS * limits.luts
+        return needs.luts + LUTS_PER_MULTIPLIER * needs.dsps <= _SHARE_OF_LUTS * limits.luts
     return needs.luts <= _SHARE_OF_LUTS * limits.luts and needs.dsps <= limits.dsps

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from ..rtl.cores import Design, core_verilog
+from ..rtl.devices import Resources
 from ..rtl.netlist import unknown_output
-from .families import ECP5, Family, Netlist, Resources
+from .families import ECP5, Family, Netlist
 from .tools import run_tool
 
 _OTHER = "other"
