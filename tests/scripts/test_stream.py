@@ -140,23 +140,8 @@ def test_a_board_gives_its_core_and_the_model_s_results(capsys, no_report):
         assert main(f"{command} {on_board} -o out".split()) == 0
         assert main(f"cluster data.csv --cell-size 3 {on_board}".split()) == 2
     assert "use `inkcell stream`" in capsys.readouterr().err
-    assert (
-        main(
-            [
-                "stream",
-                "data.csv",
-                "--frame-by",
-                "sweep",
-                "--config",
-                "out/inkcell.toml",
-                "--backend",
-                "fixed",
-                "-o",
-                "model",
-            ]
-        )
-        == 0
-    )
+    repeat = "stream data.csv --frame-by sweep --config out/inkcell.toml --backend fixed -o model"
+    assert main(repeat.split()) == 0
     for name in ("labels.csv", "records.csv"):
         assert Path("out", name).read_bytes() == Path("model", name).read_bytes()
     assert (summary()["n_identities"], summary()["core"]["tracks"]) == (3, 8)
