@@ -23,6 +23,11 @@ CLAIMS = {
         Fault("sca/heat.py", "Array([0, *factors])", "Array([0, *(f - 1 for f in factors)])")
     ],
     "the_stencil_divides_exactly(6, 6)": [],
+    "no_frame_has_two_tables()": [
+        Fault("stream/scheduler.py", "~in_frame & counted & waiting_fit", "counted & waiting_fit"),
+        Fault("stream/conductor.py", "heard & ~self.spare_in_use", "~self.spare_in_use"),
+        Fault("stream/conductor.py", 'm.State("Stopping"), m.If(~self.in_use)', 'm.State("Stopping")'),
+    ],
 }
 FAULTS = {f"{claim} with {fault.wrong}": (claim, fault) for claim, faults in CLAIMS.items() for fault in faults}
 
