@@ -163,8 +163,10 @@ async def matches_the_model(dut: Any) -> None:
     (case,) = cases()
     config = Path("inkcell.toml")  # in the simulator's scratch folder
     config.write_text(case["config"], "utf-8")
+    tracker = load_config(config).tracker
+    assert tracker is not None
     start_clock(dut)
-    host = StreamHost(dut, load_config(config).tracker.pinned())
+    host = StreamHost(dut, tracker.pinned())
     await reset(dut)
     forbid_x(dut)
     await getattr(Stories(host, np.array(case["points"])), case["story"])()
