@@ -103,6 +103,15 @@ def lowest(bits: Value) -> Value:
     return Cat(bit & ~bits[:place].any() for place, bit in enumerate(bits))
 
 
+def relay_job(m: Module, worker: Job, caller: Job) -> None:
+    """Join a caller to a worker that may be far away, with a register in each direction."""
+    for name, member in caller.signature.members.items():
+        if name != "go":
+            target, source = (worker, caller) if member.flow == Out else (caller, worker)
+            m.d.sync += getattr(target, name).eq(getattr(source, name))
+    m.d.sync += worker.go.eq(caller.go & ~worker.done & ~caller.done)
+
+
 def share_job(m: Module, worker: Job, *callers: Job) -> None:
     """Let callers that never overlap use one worker. A register stage keeps them off its paths."""
     going = [caller.go for caller in callers]

@@ -12,6 +12,8 @@ from ..block import Block, Job, Notice, after, assign, call, job, notice, regist
 from ..register_file import SETTLING_CLOCKS
 from .shapes import Shapes
 
+_ROUND_TRIP = 2  # clocks that `start` and `loading` spend in registers, to and from the job core
+
 
 class Conductor(Block):
     """The job core's host. The model is `Tracker._learn`.
@@ -34,7 +36,7 @@ class Conductor(Block):
     start: Signal  # to the job core: a pulse
     busy: Signal  # from the job core
     loading: Signal  # its TREADY
-    aborting: Signal  # send it a beat with no word, to end a fit that will get no frame
+    aborting: Signal  # a pulse: send it a beat with no word, to end a fit that will get no frame
     packet: AxiStream  # its records. Those of a usable fit are left for `follow`
     remembers: Signal  # its next fit can start from the counts of its last
     turn: Signal  # its fits so far
@@ -66,7 +68,7 @@ class Conductor(Block):
         m, packet, follow = Module(), self.packet, self.follow
         heard, alone, records_follow = (register(1, name) for name in ("heard", "alone", "records_follow"))
         aborted, fitted = register(1, "aborted"), register(1, "fitted")
-        m.d.sync += assign(self, offer=0, finished=0, start=0, failed=0)
+        m.d.sync += assign(self, offer=0, finished=0, start=0, aborting=0, failed=0)
         m.d.sync += fitted.eq(Cat(self.status == status for status in Status if status.fitted).any())
         with m.If(self.heard.valid):
             m.d.sync += [heard.eq(1), alone.eq(self.heard.alone)]
@@ -86,7 +88,7 @@ class Conductor(Block):
                 with m.Elif(~self.busy):
                     m.d.sync += [self.start.eq(1), heard.eq(0), aborted.eq(0)]
                     m.next = "Set up"
-            with after(m, "Set up", SETTLING_CLOCKS), m.If(self.loading):
+            with after(m, "Set up", SETTLING_CLOCKS + _ROUND_TRIP), m.If(self.loading):
                 m.d.sync += self.offer.eq(1)
                 m.next = "Offer"
             with after(m, "Offer", 1):
@@ -95,10 +97,8 @@ class Conductor(Block):
                 with m.Elif(~self.running):
                     m.next = "Abort"
             with m.State("Abort"):
-                m.d.comb += self.aborting.eq(1)
-                m.d.sync += [heard.eq(1), aborted.eq(1)]
-                with m.If(self.loading):
-                    m.next = "Status"
+                m.d.sync += [self.aborting.eq(1), heard.eq(1), aborted.eq(1)]
+                m.next = "Status"
 
             for state, following in (("Status", "Features"), ("Features", "Clusters"), ("Clusters", "Wait")):
                 with m.State(state):

@@ -7,14 +7,15 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 
 from ...reference.stream.identities import IDENTITY_BITS
-from ..axi import WORD_BITS
-from ..block import Fields, assign, register, select
+from ..axi import WORD_BITS, AxiStream
+from ..block import Fields, assign, register, relay_job, select
 from ..common_registers import Event
 from ..core import Core, hosted, keep_events
 from ..front_end import FrontEnd
 from ..labellers.kinds import KINDS
 from ..labellers.output_queue import OutputQueue
 from ..labellers.ports import Labeller
+from ..pipeline import Skid
 from ..ram import RAM, queue
 from ..register_file import RegisterFile
 from ..registers import Access, signature_of
@@ -39,6 +40,9 @@ class StreamCore(Core):
                                            │           ▲          ▲     │ └─► reporter ─► m_axis_records
                                            ▼           │          │     ▼
                            conductor ─► job core ─► copier        tracks
+
+    These lie all over the device, so whatever passes between the conductor, the job core, the copier and the tracks
+    goes through a register.
     """
 
     def __init__(self, shapes: Shapes, settings: Values | None = None) -> None:
@@ -101,7 +105,7 @@ class StreamCore(Core):
         """From the scheduler to `m_axis`. Returns each point with its identity."""
         m, shapes, scheduled = self._m, self._shapes, self._scheduler.o
         labeller, memory = KINDS[shapes.table.kind].build(m, shapes.table, [])
-        wiring.connect(m, self._copier.target, memory.port)
+        relay_job(m, memory.port, self._copier.target)
         m.d.sync += memory.port_table.eq(~self._scheduler.live)
 
         m.submodules.output = output = _output_queue(shapes, labeller)
@@ -125,35 +129,50 @@ class StreamCore(Core):
         m, shapes, conductor, tracks = self._m, self._shapes, self._conductor, self._tracks
         m.submodules.job_core = core = shapes.learner.component(shapes.job_core)
         controls, settings = hosted(core), self._registers.settings
-        own = {"aligned": 1, "send_records": 1, "frame_packets": 1, "turn": conductor.turn}
+        fixed = {"aligned": 1, "send_records": 1, "frame_packets": 1}  # as constants, they let synthesis prune
+        m.d.comb += assign(controls.settings, **fixed)
+        own = {"turn": conductor.turn}
         if hasattr(settings, "memory"):
             own["memory"] = Mux(conductor.remembers, settings.memory, 0)
         for entry in core.registers:
             if entry.access == Access.SETTING and entry.name in own:
                 m.d.sync += getattr(controls.settings, entry.name).eq(own[entry.name])
-            elif entry.ends_fit:
-                m.d.comb += getattr(controls.settings, entry.name).eq(getattr(settings, entry.name))
-        m.d.comb += [controls.commands.start.eq(conductor.start), controls.stale.eq(self._registers.stale)]
-        m.d.comb += [conductor.busy.eq(controls.locked), conductor.loading.eq(core.s_axis.tready)]
-        source = self._copier.source
-        m.d.comb += assign(controls.table, go=source.go, address=source.address)
-        m.d.comb += assign(source, done=controls.table.done, word=controls.table.word)
+            elif entry.ends_fit and entry.name not in fixed:
+                m.d.sync += getattr(controls.settings, entry.name).eq(getattr(settings, entry.name))
+        m.d.sync += [controls.commands.start.eq(conductor.start), controls.stale.eq(self._registers.stale)]
+        m.d.sync += [conductor.busy.eq(controls.locked), conductor.loading.eq(core.s_axis.tready)]
+        relay_job(m, controls.table, self._copier.source)
+        self._feed(core.s_axis)
 
-        points, witnesses, beats = self._queue_for_learner(), tracks.frame, core.s_axis
-        point = points.payload
-        # An aborting beat has zeros: a witness may never have been written, and a simulator's X would hang the fit.
-        words = select([points.valid, witnesses.valid], [point.words, witnesses.payload.words])
-        spread = [Cat(word, Const(0, WORD_BITS))[:WORD_BITS] for word in shapes.words(words)]
-        m.d.comb += assign(beats, tvalid=points.valid | witnesses.valid | conductor.aborting, tdata=Cat(spread))
-        m.d.comb += beats.tlast.eq(Mux(points.valid, point.last, witnesses.payload.last | conductor.aborting))
-        m.d.comb += beats.tkeep.eq(Mux(points.valid & point.torn | conductor.aborting, 0, -1))
-        m.d.comb += [points.ready.eq(beats.tready), witnesses.ready.eq(beats.tready)]
-
-        labels, records = core.m_axis, core.m_axis_records
+        labels = core.m_axis
         m.d.sync += assign(tracks.label, valid=labels.tvalid, word=labels.tdata, last=labels.tlast)
-        m.d.comb += assign(conductor.packet, tvalid=records.tvalid, tdata=records.tdata, tlast=records.tlast)
-        m.d.comb += assign(tracks.record, valid=records.tvalid, payload=records.tdata)
-        m.d.comb += [labels.tready.eq(1), records.tready.eq(conductor.packet.tready | tracks.record.ready)]
+        m.d.comb += labels.tready.eq(1)
+
+        m.submodules.fit_records = records = Skid({"word": WORD_BITS, "last": 1})
+        sent, record = core.m_axis_records, records.o.payload
+        m.d.comb += [records.i.valid.eq(sent.tvalid), sent.tready.eq(records.i.ready)]
+        m.d.comb += assign(records.i.payload, word=sent.tdata, last=sent.tlast)
+        m.d.comb += assign(conductor.packet, tvalid=records.o.valid, tdata=record.word, tlast=record.last)
+        m.d.comb += assign(tracks.record, valid=records.o.valid, payload=record.word)
+        m.d.comb += records.o.ready.eq(conductor.packet.tready | tracks.record.ready)
+
+    def _feed(self, beats: AxiStream) -> None:
+        """Send the job core the points to learn from, the witnesses, or the beat that aborts. They never overlap."""
+        m, shapes, aborting = self._m, self._shapes, self._conductor.aborting
+        points, witnesses = self._queue_for_learner(), self._tracks.frame
+        m.submodules.feed = feed = Skid(points.payload.shape())
+        point, witness, fed = points.payload, witnesses.payload, feed.i.payload
+        m.d.comb += feed.i.valid.eq(points.valid | witnesses.valid | aborting)
+        m.d.comb += [points.ready.eq(feed.i.ready), witnesses.ready.eq(feed.i.ready)]
+        # An aborting beat has zeros: a witness may never have been written, and a simulator's X would hang the fit.
+        m.d.comb += fed.words.eq(select([points.valid, witnesses.valid], [point.words, witness.words]))
+        m.d.comb += fed.last.eq(Mux(points.valid, point.last, witness.last | aborting))
+        m.d.comb += fed.torn.eq(points.valid & point.torn | aborting)
+
+        beat = feed.o.payload
+        spread = [Cat(word, Const(0, WORD_BITS))[:WORD_BITS] for word in beat.words]
+        m.d.comb += assign(beats, tvalid=feed.o.valid, tdata=Cat(spread), tlast=beat.last, tkeep=Mux(beat.torn, 0, -1))
+        m.d.comb += feed.o.ready.eq(beats.tready)
 
     def _queue_for_learner(self) -> stream.Interface:
         m, entering = self._m, self._identifier.entering
@@ -170,11 +189,9 @@ class StreamCore(Core):
         settings, learnt = self._registers.settings, points.valid & points.turn.learnt
         m.d.sync += assign(tracks.point, valid=learnt & points.tracked, slot=points.identity, words=points.words)
         m.d.sync += assign(conductor.heard, valid=learnt & points.turn.last, alone=points.turn.first)
-        wiring.connect(m, conductor.wipe, tracks.wipe)
-        follow = conductor.follow
-        m.d.comb += assign(tracks.follow, go=follow.go, usable=follow.usable, clusters=follow.clusters)
-        m.d.comb += [follow.done.eq(tracks.follow.done), tracks.patience.eq(settings.patience)]
-        m.d.sync += tracks.follow.bank.eq(~self._scheduler.live)
+        relay_job(m, tracks.wipe, conductor.wipe)
+        relay_job(m, tracks.follow, conductor.follow)
+        m.d.sync += [tracks.follow.bank.eq(~self._scheduler.live), tracks.patience.eq(settings.patience)]
         if self._shapes.wraps:
             m.d.sync += tracks.periods.eq(settings.periods)
             m.d.sync += [own.eq(period) for own, period in zip(self._reporter.periods, settings.periods, strict=True)]
@@ -189,7 +206,8 @@ class StreamCore(Core):
         roster = RAM(m, "roster", ROSTER_ENTRY, 2 * self.capacity.tracks)
         roster.written_by(self._tracks.roster)
         m.d.comb += reporter.roster.data.eq(roster.watch(reporter.roster.addr))
-        m.d.comb += assign(reporter, restart=self._conductor.restart, send=self._registers.settings.send_records)
+        m.d.sync += reporter.restart.eq(self._conductor.restart)
+        m.d.comb += reporter.send.eq(self._registers.settings.send_records)
 
         told, learnt_frame = reporter.points, register(len(readings.frames), "learnt_frame")
         m.d.sync += assign(told, valid=points.valid & turn.counted, tracked=points.tracked, slot=points.identity)
@@ -205,7 +223,7 @@ class StreamCore(Core):
                 m.d.sync += told.unlearnt.eq(told.unlearnt + 1)
         with m.If(self._conductor.failed):
             m.d.sync += readings.failed_fits.eq(readings.failed_fits + 1)
-        with m.If(self._conductor.restart):
+        with m.If(reporter.restart):
             m.d.sync += [*assign(told, fit=0, fit_frame=0, unlearnt=0), *assign(readings, frames=0, failed_fits=0)]
         m.d.comb += assign(readings, fits=told.fit, fit_frame=told.fit_frame, unlearnt_frames=told.unlearnt)
         m.d.comb += assign(readings, skipped_sets=reporter.skipped, untracked=self._tracks.untracked)
@@ -213,14 +231,14 @@ class StreamCore(Core):
     def _conduct(self, points: Fields) -> None:
         m, conductor, scheduler, reporter = self._m, self._conductor, self._scheduler, self._reporter
         registers, settings = self._registers, self._registers.settings
-        wiring.connect(m, conductor.copy, self._copier.job)
+        relay_job(m, self._copier.job, conductor.copy)
         m.d.comb += assign(scheduler, **{name: getattr(conductor, name) for name in ("running", "restart", "offer")})
         m.d.comb += assign(scheduler, finished=conductor.finished, frame_packets=settings.frame_packets)
         m.d.sync += assign(scheduler, patient=settings.lockstep & settings.run, quiet=reporter.idle)
         m.d.comb += assign(conductor, run=settings.run, free=scheduler.free)
         m.d.sync += conductor.spare_in_use.eq(reporter.reads_bank.bit_select(~scheduler.live, 1))
         m.d.sync += conductor.in_use.eq(self._frames_under_way() | reporter.reads_bank.any())
-        m.d.comb += [registers.locked.eq(~conductor.stopped), registers.readings.phase.eq(~conductor.stopped)]
+        m.d.sync += [registers.locked.eq(~conductor.stopped), registers.readings.phase.eq(~conductor.stopped)]
         m.d.comb += registers.readings.status.eq(conductor.status)
 
         labelled = self.m_axis.tvalid & self.m_axis.tready & self.m_axis.tlast
