@@ -1,5 +1,7 @@
 """The most clocks that each part of a pipelined learner can take, whatever the data."""
 
+from functools import cache
+
 from ...reference.sca.capacity import SCACapacity
 from ...reference.sca.reach import MOST_PASSES
 from ...reference.sca.settings import PERSISTENCE_STEPS, RANKED_MERGES, Settings
@@ -12,6 +14,8 @@ _STATES = 20  # more than the clocks that any state machine spends on one item, 
 _DRAIN = 60  # more than any pass takes beyond a clock per item
 _DRAIN_PER_AXIS = 13  # what each section of the stencil adds to that
 _JUDGING = 32  # more than the judge takes over a merge
+
+_shapes_of = cache(Shapes)  # every job asks for its bounds, and laying out the shapes takes longer than a small job
 
 
 def layout_clocks(capacity: SCACapacity) -> int:
@@ -42,7 +46,7 @@ def options_clocks(settings: Settings, capacity: SCACapacity) -> int:
     walk = capacity.cells + _DRAIN + _STATES
     passes = min(MOST_PASSES, capacity.cells + capacity.features)  # an axis closes after a pass for each of its cells
     reach = (passes + 2) * walk if settings.guarded else 0
-    records = _DRAIN + Shapes(capacity).tallies.most_clocks if capacity.records else 0
+    records = _DRAIN + _shapes_of(capacity).tallies.most_clocks if capacity.records else 0
     return reach + walk * (capacity.records or capacity.fades) + records
 
 
@@ -54,7 +58,7 @@ def search_clocks(shapes: Shapes, basins: int, searches: int) -> int:
 
 def flood_clocks(settings: Settings, capacity: SCACapacity) -> int:
     """It adds up the blocks' times, though the flooder, the merger and the chooser work side by side."""
-    shapes, cells = Shapes(capacity), capacity.cells
+    shapes, cells = _shapes_of(capacity), capacity.cells
     read = shapes.basin_latency
     basins = min(capacity.basins, (cells + 1) // 2)  # no two neighbours both start one
     held = min(basins, settings.n_clusters or RANKED_MERGES)
