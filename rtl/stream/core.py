@@ -158,7 +158,7 @@ class StreamCore(Core):
 
     def _feed(self, beats: AxiStream) -> None:
         """Send the job core the points to learn from, the witnesses, or the beat that aborts. They never overlap."""
-        m, shapes, aborting = self._m, self._shapes, self._conductor.aborting
+        m, aborting = self._m, self._conductor.aborting
         points, witnesses = self._queue_for_learner(), self._tracks.frame
         m.submodules.feed = feed = Skid(points.payload.shape())
         point, witness, fed = points.payload, witnesses.payload, feed.i.payload
