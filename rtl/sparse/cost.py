@@ -1,4 +1,4 @@
-"""What a core for sparse cells costs in resources and in clocks. The LUT weights are fitted to Yosys's results."""
+"""What a core for sparse cells costs in resources and in clocks. The LUT weights are rough."""
 
 from functools import cache
 from typing import Any

@@ -1,4 +1,4 @@
-"""What a stream core costs in resources and in clocks. The LUT weights are fitted to Yosys's results."""
+"""What a stream core costs in resources and in clocks. The LUT weights are rough."""
 
 from dataclasses import dataclass
 from functools import cache

@@ -91,6 +91,19 @@ def test_settings_are_locked_while_it_runs_and_a_new_stream_starts_from_nothing(
     assert core.send(frames) == first
 
 
+def test_a_frame_whose_first_packet_is_torn_gives_no_fit(monkeypatch):
+    core, frame = StreamSimulation(tracker_of("sparse", frame_packets=2)), blobs(np.random.default_rng(0), 60, 3)
+    core.update(frame)
+    beats, points = core._beats_of(Frame(frame))
+    beats.sizes[np.argmax(beats.lasts)] = 1
+    with monkeypatch.context() as patch:
+        patch.setattr(core, "_beats_of", lambda _: (beats, points))
+        torn = core.update(frame)
+    after = core.update(frame)
+    assert (after.fit, after.fit_frame, core.driver.read("failed_fits")) == (1, 0, 1)
+    assert np.flatnonzero(torn.labels != after.labels).tolist() == [29] and torn.labels[29] == -1
+
+
 def test_a_host_can_read_the_capacity_and_every_setting_has_a_register():
     tracker = tracker_of("sparse", memory=0.5)
     assert read_capacity(CompiledLink(tracker.core_capacity())) == tracker.core_capacity()

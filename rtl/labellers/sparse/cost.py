@@ -1,4 +1,4 @@
-"""Estimates of the ECP5 LUTs that sparse cells take. The weights are fitted to Yosys's results."""
+"""Estimates of the ECP5 LUTs that sparse cells take. The weights are rough."""
 
 from ....reference.labeller_capacity import LabellerCapacity
 from .layout import SparseLayout
