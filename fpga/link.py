@@ -14,6 +14,7 @@ from .protocol import BUDGET_SHIFT, FLAG, MOST_WORDS, Packet, Reply, Request
 _BUDGET = 2**16 - 1  # the most that a request's argument can say
 _FEWEST_WORDS = 32  # that a request offers
 _FIRST_WAIT = 0.3  # seconds of silence before the first repeat; each later one waits half as long again
+_MOST_PATIENCE = 5.0  # seconds to which a slow board can stretch those waits
 _ATTEMPTS = 9
 _GREETINGS = 5  # attempts at each rate, while no board is known to be there
 _USUAL_RATES = sorted({target.baud for target in BOARDS.values()}, reverse=True)
@@ -32,7 +33,7 @@ class SerialLink:
         except ImportError:
             raise ToolError("the board's link needs pyserial: install inkcell with its fpga extra") from None
         self.on_stream: Callable[[float], None] | None = None
-        self.repeats = 0
+        self.repeats, self._patience = 0, 0.0
         self._name, self._sequence, self._heard = port, secrets.randbits(16), b""
         rates = _USUAL_RATES if baud is None else [baud]
         try:
@@ -120,7 +121,8 @@ class SerialLink:
             if rate != self._port.baudrate:
                 self._port.baudrate = rate
             self._port.write(request)
-            return self._listen(_FIRST_WAIT * 1.5**attempt + 20 * len(request) / rate)  # twice its time on the line
+            wait = max(_FIRST_WAIT * 1.5**attempt, self._patience)
+            return self._listen(wait + 20 * len(request) / rate)  # and twice its time on the line
         except (OSError, ValueError) as error:
             raise CoreError(f"lost the board on {self._name}: {error}") from None
 
@@ -131,7 +133,11 @@ class SerialLink:
         )
 
     def _listen(self, seconds: float) -> Packet | None:
-        """The answer to the latest request. Those to earlier ones are passed over."""
+        """The answer to the latest request. Those to earlier ones are passed over.
+
+        They show that a request was repeated too soon. A slow board, such as a virtual one, would spend most of its
+        time on such repeats, so it is given longer from then on.
+        """
         deadline, allowance = time.monotonic() + seconds, 8 * MOST_WORDS
         while time.monotonic() < deadline:
             heard = self._port.read(max(1, self._port.in_waiting))
@@ -141,4 +147,6 @@ class SerialLink:
             for packet in map(Packet.decode, lines):
                 if packet and packet.sequence == self._sequence:
                     return packet
+                if packet:
+                    self._patience = min(2 * max(self._patience, _FIRST_WAIT), _MOST_PATIENCE)
         return None

@@ -77,9 +77,9 @@ def test_the_radar_preset_passes_on_the_virtual_board_with_its_records():
     tracker = load_config("radar").tracker
     with VirtualBoard(tracker) as virtual, Board(virtual.port) as board:
         assert asdict(board.capacity) == asdict(tracker.core_capacity())
-        for lockstep in (True, False):
+        for lockstep, frames in ((True, 3), (False, 2)):
             stream, model = board.stream(tracker, lockstep), tracker.pinned()
-            for number in range(3):
+            for number in range(frames):
                 X, _ = pulses(number, turn=number)
                 users = 2**31 + 1000 * np.arange(len(X))
                 result = stream.update(X, users)

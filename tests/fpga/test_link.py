@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import serial
 from inkcell.fpga import Board, VirtualBoard, link
-from inkcell.fpga.protocol import MOST_WORDS
+from inkcell.fpga.protocol import MOST_WORDS, Request
 from inkcell.reference import SCA, HiDUALM, InputError
 from inkcell.rtl.cores import kind_of
 from inkcell.rtl.driver import BusDriver, CoreError
@@ -98,6 +98,14 @@ def test_records_of_several_replies_cross_a_faulty_line(monkeypatch):
             assert len(board.run(model.with_parameters(min_points=2), points).records) == 0
             with pytest.raises(InputError, match="runs sparse, not sca"):
                 board.run(SCA(3), points)
+
+
+def test_a_board_whose_answer_comes_late_is_given_longer(port):
+    with Board(port) as board:
+        board.link._port.write(board.link._next_request(Request.READ))  # as if its host had given up waiting
+        board.link._patience = 0
+        assert board.link.read(0) == int.from_bytes(b"HiD1")
+        assert board.link._patience >= 2 * link._FIRST_WAIT
 
 
 @pytest.mark.parametrize("fault", ["flipped bit", "lost byte"])
