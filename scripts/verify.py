@@ -1,5 +1,6 @@
 """`inkcell verify`: the cocotb benches on a user's configuration or fit, and data."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -8,13 +9,13 @@ from numpy.typing import NDArray
 from ..reference import Fit, Tracker
 from ..reference.clusterer import Clusterer
 from ..rtl.cores import learner_of, shrunk
-from ..rtl.ip.example import example_points, telling_points
+from ..rtl.ip.example import example_frame, example_points, telling_points
 from ..rtl.ip.output import check_folder, write_folder
 from ..sim.simulators import simulator_folder
 from ..sim.verification import usual_benches, verify
 from .algorithms import algorithm_of
 from .console import assignments, note, progress, say
-from .request import Request, data_for, is_fit, load_design, refuse_sizes
+from .request import Design, Request, data_for, is_fit, load_design, refuse_sizes
 
 _MADE_UP_POINTS = 96
 _MOST_CELLS = 400
@@ -38,6 +39,8 @@ def verify_job(
         check_folder(waves, [f"{name}.fst" for name in names])
     if rows and isinstance(design, Clusterer):
         design = _quickened(design, points, rows)
+    if rows and isinstance(design, Tracker):
+        design = _quickened_stream(design, points, rows)
     if 0 < rows < len(points):
         note(f"using {rows} of {len(points):,} rows, as event-driven simulators are slow; see --rows")
         points = points[np.linspace(0, len(points) - 1, rows).astype(int)]
@@ -58,15 +61,15 @@ def verify_job(
 
 def _design_and_points(
     request: Request, sizes: list[str] | None, source: str | None
-) -> tuple[Clusterer | Fit, NDArray[np.float64]]:
+) -> tuple[Design, NDArray[np.float64]]:
     name = str(request.config)
     if source and not is_fit(name):
         refuse_sizes(sizes)
-        model, data = request.load(source)
-        return model, data.points
+        config = request.configured()
+        return config.tracker or config.model, request.data(source, config).points
     design = load_design(name, sizes, request.model)
     if isinstance(design, Tracker):
-        design = design.model
+        return design, example_frame(design)
     if isinstance(design, Fit):
         points = (
             data_for(design, name, source, request.reading).points
@@ -86,3 +89,13 @@ def _quickened(model: Clusterer, points: NDArray[np.float64], rows: int) -> Clus
     if changes := {name: value for name, value in small.get_params().items() if not np.array_equal(value, whole[name])}:
         note(f"using {assignments(changes)}; --rows 0 uses the whole job")
     return small
+
+
+def _quickened_stream(tracker: Tracker, points: NDArray[np.float64], rows: int) -> Tracker:
+    """Likewise, and with frames of no more than so many `rows`."""
+    settings = tracker.settings
+    is_long = max(settings.frame_points or 0, settings.frame_packets) > rows
+    if is_long:
+        note("using frames of one packet and of any length; --rows 0 uses the stream's own")
+    short = {"frame_points": None, "frame_packets": 1} if is_long else {}
+    return Tracker(_quickened(tracker.pinned([points]).model, points, rows), **asdict(settings) | short)

@@ -1,4 +1,4 @@
-"""Runs the cocotb benches on the core of a model or of a fit, with the user's own data."""
+"""Runs the cocotb benches on the core of a model, a fit or a tracker, with the user's own data."""
 
 from collections.abc import Iterable, Iterator
 
@@ -9,28 +9,33 @@ from ..reference.clusterer import Clusterer
 from ..reference.errors import one_of
 from ..reference.fit import Fit
 from ..reference.inputs import checked_rows
+from ..reference.stream.tracker import Tracker
 from .algorithms import algorithm_of
-from .benches import labellers
+from .benches import labellers, streams
 from .benches.bench import BenchMaker, Outcome
 from .benches.core import core_bench, protocol_bench
 
+_ON_REQUEST = ("protocol", "control", "resets")
 
-def benches_for(model: Clusterer | Fit) -> dict[str, BenchMaker]:
+
+def benches_for(model: Clusterer | Fit | Tracker) -> dict[str, BenchMaker]:
     """Every bench of the core, by name. A serial core has none of the pipelined one's blocks."""
     if isinstance(model, Fit):
         return labellers.benches_for(model)
+    if isinstance(model, Tracker):
+        return streams.BENCHES
     serial = model.capacity is not None and model.capacity.serial
     blocks = {} if serial else algorithm_of(model).block_benches
     return {**blocks, "core": core_bench, "protocol": protocol_bench}
 
 
-def usual_benches(model: Clusterer | Fit) -> list[str]:
-    """All but the protocol errors, which do not depend on the data, and take long."""
-    return [name for name in benches_for(model) if name != "protocol"]
+def usual_benches(model: Clusterer | Fit | Tracker) -> list[str]:
+    """All but those of a host's mistakes and interruptions, which do not depend on the data, and take long."""
+    return [name for name in benches_for(model) if name not in _ON_REQUEST]
 
 
 def verify(
-    model: Clusterer | Fit,
+    model: Clusterer | Fit | Tracker,
     X: ArrayLike,
     *,
     simulator: str = "icarus",
@@ -41,12 +46,15 @@ def verify(
     """Check the emitted Verilog against the model, bench by bench. `seed` decides the stalls.
 
     A model's core fits X and labels it. A fit's core is a labeller alone, which only labels it.
+    A tracker's core takes X and parts of it as frames.
     """
     known = benches_for(model)
     makers = [known[one_of("bench", name, known)] for name in benches or usual_benches(model)]
     data = checked_rows(X).astype(np.float64)
     if isinstance(model, Fit):
         model.input_words(X)  # refuses other columns now, and not in the first bench
+    elif isinstance(model, Tracker):
+        model = model.pinned([X])
     else:
         model = model.refitted_for_core(data)
     return (make(model, data).run(simulator, seed, waves) for make in makers)
