@@ -85,7 +85,8 @@ module pulses;
   reg clock = 0;
   reg [31:0] time_now = 0;
   wire sorted_valid, record_valid, record_last;
-  wire [15:0] word = time_now[0] ? 100 : 700, emitter, record_word;
+  wire [15:0] word = time_now[0] ? 100 : 500;
+  wire [15:0] emitter, record_word;
   wire [31:0] arrival;
   integer sets = 0;
   pulse_sorter sorter(clock, time_now > 1, time_now > 3, &time_now[6:0], word, word, word, time_now,
