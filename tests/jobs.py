@@ -31,6 +31,8 @@ ODD_CORE = HiDUALMCapacity(
     front_end=True,
     user_bits=5,
 )
+# What Iris gets with no capacity given, so the commands' tests and the manual's examples compile it too.
+USUAL_CORE = HiDUALMCapacity(rules=False, rule_rows=1024)
 SERIAL_CORE = HiDUALMCapacity(
     features=3, points=45, resolution=40, ink_reach=4, clusters=30, prototypes=45, architecture="serial", user_bits=3
 )

@@ -10,7 +10,7 @@ from inkcell.rtl.cores import estimate, kind_of
 from inkcell.rtl.cost import Memory, estimate_word_by_word, memories_of
 from inkcell.rtl.ram import RAM
 from inkcell.sim import simulate
-from jobs import SERIAL_CORE, SERIAL_LATTICE, WIDE_CORE
+from jobs import SERIAL_CORE, SERIAL_LATTICE, USUAL_CORE, WIDE_CORE
 from sklearn.datasets import make_blobs
 
 
@@ -43,8 +43,8 @@ def test_two_word_lengths_cost_what_each_does_alone(capacity):
 @pytest.mark.parametrize(
     "model",
     [
-        HiDUALM(3, capacity=HiDUALMCapacity()),
-        HiDUALM(3, max_points=200, capacity=HiDUALMCapacity()),
+        HiDUALM(3, capacity=USUAL_CORE),
+        HiDUALM(3, max_points=200, capacity=USUAL_CORE),
         HiDUALM(3, resolution=40, max_points=45, capacity=SERIAL_CORE),
         HiDUALM(3, input_bits=9, resolution=40, max_points=100, capacity=WIDE_CORE),
         SCA(3, capacity=SCACapacity()),

@@ -15,16 +15,18 @@ from inkcell.rtl.hidualm.registers import AUTOMATIC_KIND, register_table
 from inkcell.rtl.labellers.images import KIND_CODES, table_of
 from inkcell.sim import simulate
 from inkcell.sim.compiled import CompiledLink
-from jobs import ODD_CORE, SERIAL_CORE, WIDE_CORE, agreeing_run, random_runs
+from jobs import ODD_CORE, SERIAL_CORE, USUAL_CORE, WIDE_CORE, agreeing_run, random_runs
 from papers import AGGREGATION, SPIRAL
 from sklearn.datasets import load_iris, make_blobs, make_moons
 
-CORE = HiDUALMCapacity(features=4, points=2048)
 WIDE_INK = HiDUALMCapacity(ink_reach=20)
 
 
-def test_random_jobs_on_the_default_core():
-    assert random_runs(CORE, 0, 30) == {Status.OK, Status.FEWER_CLUSTERS}
+@pytest.mark.parametrize(
+    "core", [USUAL_CORE, pytest.param(HiDUALMCapacity(), marks=pytest.mark.soak)], ids=["no rules", "rules"]
+)
+def test_random_jobs_on_the_default_core(core):
+    assert random_runs(core, 0, 30) == {Status.OK, Status.FEWER_CLUSTERS}
 
 
 def test_random_jobs_on_an_odd_core():
@@ -143,7 +145,7 @@ def test_the_paper_s_preset_runs():
 @pytest.mark.parametrize("name", datasets.names("shapes"))
 def test_shapes_with_a_small_store(name):
     X, _, k = load(name)
-    agreeing_run(HiDUALM(k, max_points=300, capacity=CORE), X[:: 1 + len(X) // 1000])
+    agreeing_run(HiDUALM(k, max_points=300, capacity=USUAL_CORE), X[:: 1 + len(X) // 1000])
 
 
 @pytest.mark.soak
@@ -169,7 +171,7 @@ def hard_fits():
     """Data for which every leaf is one point, or the zoom or the attaching is as slow as it gets."""
     random = np.random.default_rng(0)
     yield "uniform", random.uniform(size=(2048, 4)), 5
-    yield "as many clusters as a table holds", random.uniform(size=(2048, 4)), CORE.clusters
+    yield "as many clusters as a table holds", random.uniform(size=(2048, 4)), USUAL_CORE.clusters
     yield "two blobs in turn", random.uniform(size=(2048, 4)) + 2 * (np.arange(2048) % 2)[:, None], 6
     grid = np.indices((32, 32)).reshape(2, -1).T.repeat(2, axis=0)
     # Two flat features, across which the twins of each cell lie as far apart as they can.
@@ -182,7 +184,7 @@ def hard_fits():
     [pytest.param(X, k, id=name, marks=[pytest.mark.soak] * bool(n)) for n, (name, X, k) in enumerate(hard_fits())],
 )
 def test_intake_rate_and_fit_cycles(X, k):
-    run = agreeing_run(HiDUALM(k, divisive_levels=3, ink_radius=0.01, capacity=CORE), X)
+    run = agreeing_run(HiDUALM(k, divisive_levels=3, ink_radius=0.01, capacity=USUAL_CORE), X)
     print(run.phase_cycles)
     assert run.readings["leaves"] >= 2040
     assert run.phase_cycles["load"] <= len(X) + 16
@@ -191,12 +193,12 @@ def test_intake_rate_and_fit_cycles(X, k):
 
 def test_sampling_keeps_the_intake_at_one_point_per_clock():
     X = make_blobs(20_000, 4, centers=3, random_state=0)[0]
-    assert agreeing_run(HiDUALM(3, max_points=50, capacity=CORE), X[:, :3]).phase_cycles["load"] <= len(X) + 16
+    assert agreeing_run(HiDUALM(3, max_points=50, capacity=USUAL_CORE), X[:, :3]).phase_cycles["load"] <= len(X) + 16
 
 
 def test_the_model_is_left_unfitted():
     model = HiDUALM(3)
-    simulate(model, load_iris().data)
+    assert simulate(model, load_iris().data).capacity == USUAL_CORE
     assert not hasattr(model, "labels_")
 
 
