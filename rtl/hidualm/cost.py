@@ -151,9 +151,9 @@ def cycles(model: HiDUALM, data: NDArray[Any], capacity: HiDUALMCapacity) -> int
     splitting = features * stored * (2 + math.log2(max(1, prototypes / max(1, table.n_clusters)))) if prototypes else 0
     if capacity.serial:
         learning = 2 * pairs * (150 + 100 * features) + 4000 * sweeps + stored * (4000 + 40 * model.n_leaves_)
-        learning += spacing_pairs * (60 + 15 * features**2) + 250 * len(data)
+        learning += spacing_pairs * (60 + 15 * features**2) + 12_000 * min(stored, 60) + 500 * len(data)
         drawing = 110 * cells + 70 * stored * (cells // settings.resolution)
-        labelling = 225 * features if cells else prototypes * (30 + 50 * features)
+        labelling = 350 * features if cells else prototypes * (30 + 50 * features)
         return round(learning + drawing + 150 * splitting + len(data) * labelling)
 
     walk, keys = _walk_clocks(model, capacity), sum(len(level.keys) for level in zoom.levels)
