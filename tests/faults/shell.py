@@ -11,7 +11,9 @@ FAULTS = {
     "control: refusal not kept": Fault("register_file.py", "first_reason.eq(reason)", "first_reason.eq(0)", PROTOCOL),
     "aligned: padding let in": Fault("row_makers.py", "Mux(needed[n], words", "Mux(1, words", ALIGNED),
     "aligned: TUSER lost between beats": Fault("row_makers.py", "tag.eq(_tag(row))", "tag.eq(0)", ALIGNED),
-    "control: late TLAST": Fault("shell.py", "due.any() | torn", "(due.any() & ~over) | torn", PROTOCOL),
+    "control: late TLAST": Fault(
+        "shell.py", "over | (is_stated & due.any())", "(is_stated & due.any() & ~over)", PROTOCOL
+    ),
     "dither: later frames too": Fault(
         "dither.py", "fitting.eq(fitting & ~row.last)", "fitting.eq(1)", jobs("ODD_LATTICE")
     ),
