@@ -45,7 +45,12 @@ def bench_for(algorithm, name):
     return benches_for(model)[name](model.refitted_for_core(points), points)
 
 
-@pytest.mark.parametrize(("algorithm", "name"), FAULTS)
+SLOW = [("hidualm", "core"), ("sca", "protocol")]
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "name"), [pytest.param(*key, marks=[pytest.mark.tools] * (key in SLOW)) for key in FAULTS]
+)
 def test_the_bench_passes_and_fails_on_wrong_verilog(algorithm, name):
     bench = bench_for(algorithm, name)
     assert bench.run().failure is None
