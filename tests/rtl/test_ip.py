@@ -65,7 +65,7 @@ def test_the_same_configuration_gives_the_same_bytes_and_no_path(tmp_path):
     )
 
 
-@pytest.mark.parametrize(("model", "block"), QUICK + SLOW)
+@pytest.mark.parametrize(("model", "block"), [pytest.param(*QUICK[0], marks=pytest.mark.tools), *QUICK[1:], *SLOW])
 def test_the_testbench_under_icarus(tmp_path, model, block):
     folder = folder_of(tmp_path, model, block)
     succeed(folder, "iverilog", "-g2005", "-o", "bench", "first_tb.v", "first.v")

@@ -52,7 +52,7 @@ def flip(folder, line):
     (folder / "sorter_expected.hex").write_text("\n".join(lines))
 
 
-@pytest.mark.parametrize("name", ["sparse", *soaked(*list(TRACKERS)[1:])])
+@pytest.mark.parametrize("name", [pytest.param("sparse", marks=pytest.mark.tools), *soaked(*list(TRACKERS)[1:])])
 def test_the_testbench_passes_with_no_register_access(tmp_path, name):
     succeed(folder_of(tmp_path, name), "iverilog", "-g2005", "-o", "bench", "sorter_tb.v", "sorter.v")
     assert re.search(r"PASS: \d+ frames and 2 fits", succeed(tmp_path, "vvp", "bench"))
@@ -117,6 +117,7 @@ def promised(tracker):
     return {name: int(clocks.replace(",", "")) for name, clocks in rows}
 
 
+@pytest.mark.tools
 def test_the_core_keeps_every_bound_of_its_datasheet():
     tracker = tracker_of("sparse")
     bounds, capacity = promised(tracker), tracker.core_capacity()

@@ -25,6 +25,7 @@ def inkcell(capsys, command):
     return capsys.readouterr().out
 
 
+@pytest.mark.tools
 def test_the_board_says_which_algorithm_the_parameters_are_for(capsys, monkeypatch):
     fits, fit = [], SCA.fit
     monkeypatch.setattr(SCA, "fit", lambda model, X: fits.append(len(X)) or fit(model, X))

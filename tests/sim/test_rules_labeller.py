@@ -64,7 +64,7 @@ def fit_and_points(seed, **chosen):
 def deep_fit():
     """Its points end in every way, some by a rule whose label is not their nearest prototype's."""
     chosen = {"resolution": 27, "ink_radius": 0.05, "divisive_levels": 3, "threshold": 1e-9, "outlier_rule": "any"}
-    fit, X = fit_and_points(80, **chosen)
+    fit, X = fit_and_points(21, **chosen)
     labels, by_prototypes = fit.predict(X), replace(fit, table=fit.table.prototypes, capacity=None).predict(X)
     bins, nodes = grid(X, fit.table.resolution, TOP), np.zeros(len(X), np.int64)
     for level in fit.table.levels:

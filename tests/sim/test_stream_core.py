@@ -14,7 +14,12 @@ from stream_jobs import MODELS, SPAN, agreeing_stream, random_frames, random_str
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 every_core = pytest.mark.parametrize(
-    "name", ["sparse", "prototypes", *(pytest.param(name, marks=pytest.mark.soak) for name in ("cells", "drawn map"))]
+    "name",
+    [
+        "sparse",
+        pytest.param("prototypes", marks=pytest.mark.tools),
+        *(pytest.param(name, marks=pytest.mark.soak) for name in ("cells", "drawn map")),
+    ],
 )
 
 
