@@ -60,8 +60,10 @@ def test_the_wheel_holds_every_file_and_runs_from_another_folder(tmp_path):
     program = (
         "from inkcell.scripts import cli; print(cli.__file__); cli.main(['generate', 'hidualm-icebreaker', '-o', 'ip'])"
     )
-    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site"), "NUMBA_DISABLE_JIT": "1"}
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     result = subprocess.run(
         [sys.executable, "-c", program], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
-    assert result.stdout.split() == [str(tmp_path / "site/inkcell/scripts/cli.py"), "ip/inkcell_hidualm.v"]
+    assert result.stdout.split() == [str(tmp_path / "site/inkcell/scripts/cli.py"), "ip/inkcell_hidualm.v"], (
+        result.stderr
+    )
