@@ -270,6 +270,7 @@ def test_an_edited_result_is_kept_unless_it_is_the_command_s_own_configuration(c
     assert "random_state = 5" in Path("out/inkcell.toml").read_text()
 
 
+@pytest.mark.tools
 def test_bench_scores_every_clusterer_that_is_installed(capsys):
     assert inkcell("bench --rows 4000") == 0
     rows = [line.split() for line in capsys.readouterr().out.splitlines() if "HiDUALM" in line or "KMeans" in line]

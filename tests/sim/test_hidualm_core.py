@@ -39,6 +39,7 @@ def test_random_jobs_on_a_core_that_keeps_the_rules_of_one_step():
     assert random_runs(core, 3, 300) == {Status.OK, Status.FEWER_CLUSTERS, Status.RULES_FULL, Status.TABLE_FULL}
 
 
+@pytest.mark.tools
 def test_random_jobs_on_a_serial_core():
     assert random_runs(SERIAL_CORE, 2, 40) >= {Status.OK, Status.FEWER_CLUSTERS}
 
@@ -181,7 +182,10 @@ def hard_fits():
 
 @pytest.mark.parametrize(
     ("X", "k"),
-    [pytest.param(X, k, id=name, marks=[pytest.mark.soak] * bool(n)) for n, (name, X, k) in enumerate(hard_fits())],
+    [
+        pytest.param(X, k, id=name, marks=pytest.mark.soak if n else pytest.mark.tools)
+        for n, (name, X, k) in enumerate(hard_fits())
+    ],
 )
 def test_intake_rate_and_fit_cycles(X, k):
     run = agreeing_run(HiDUALM(k, divisive_levels=3, ink_radius=0.01, capacity=USUAL_CORE), X)

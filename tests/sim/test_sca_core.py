@@ -26,7 +26,7 @@ def test_random_jobs_on_the_default_core():
 
 @pytest.mark.parametrize(
     ("capacity", "seed", "jobs"),
-    [(ODD_LATTICE, 1, 300), (SERIAL_LATTICE, 3, 30), (WIDE_LATTICE, 1, 300)],
+    [(ODD_LATTICE, 1, 300), pytest.param(SERIAL_LATTICE, 3, 30, marks=pytest.mark.tools), (WIDE_LATTICE, 1, 300)],
     ids=["pipelined", "serial", "wide"],
 )
 def test_random_jobs_on_an_odd_core_reach_every_status(capacity, seed, jobs):
@@ -138,7 +138,13 @@ def test_large_gaussian_sets(points, features):
     assert agreeing_run(SCA(5), gaussians(points, features, 5, seed=0)[0]).n_clusters == 5
 
 
-@pytest.mark.parametrize("noise", [0, *(pytest.param(noise, marks=pytest.mark.soak) for noise in (0.002, 0.1))])
+@pytest.mark.parametrize(
+    "noise",
+    [
+        pytest.param(0, marks=pytest.mark.tools),
+        *(pytest.param(noise, marks=pytest.mark.soak) for noise in (0.002, 0.1)),
+    ],
+)
 def test_a_million_points_take_one_clock_each_way_and_four_million_in_all(noise):
     X = gaussians(1_000_000, 2, 4, seed=0)[0]
     scattered = int(noise * len(X))

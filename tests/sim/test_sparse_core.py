@@ -72,7 +72,15 @@ def test_a_host_can_read_the_capacity():
     assert read_capacity(CompiledLink(ODD_SPARSE)) == ODD_SPARSE
 
 
-@pytest.mark.parametrize("name", ["updater", "union-find", "core", pytest.param("protocol", marks=pytest.mark.soak)])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "updater",
+        "union-find",
+        pytest.param("core", marks=pytest.mark.tools),
+        pytest.param("protocol", marks=pytest.mark.soak),
+    ],
+)
 def test_the_benches_pass(name):
     assert bench_for(name).run().failure is None
 

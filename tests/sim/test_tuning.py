@@ -12,7 +12,12 @@ X, CLASSES = load_iris(return_X_y=True)
 
 @needs_datasets
 @pytest.mark.parametrize(
-    ("name", "least"), [("seeds", 0.75), ("wine", 0.88), pytest.param("wdbc", 0.75, marks=pytest.mark.soak)]
+    ("name", "least"),
+    [
+        ("seeds", 0.75),
+        pytest.param("wine", 0.88, marks=pytest.mark.tools),
+        pytest.param("wdbc", 0.75, marks=pytest.mark.soak),
+    ],
 )
 def test_tuned_scores(name, least):
     assert tune(HiDUALM(), *load(f"real/{name}")[:2], n_jobs=1).tuned_ari >= least
