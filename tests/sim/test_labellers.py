@@ -229,8 +229,8 @@ def widened(fit, X, features):
         table = CellMap(table.labels.reshape(table.labels.shape + (1,) * more), table.top_cell)
     else:
         table = Prototypes(np.pad(table.centres, ((0, 0), (0, more))), table.labels)
-    low, high = (np.pad(ends, (0, more)) for ends in (fit.quantiser.low, fit.quantiser.high))
-    quantiser = replace(fit.quantiser, low=low, high=high)
+    padded = {name: np.pad(getattr(fit.quantiser, name), (0, more)) for name in ("low", "high", "periods")}
+    quantiser = replace(fit.quantiser, **padded)
     return replace(fit, quantiser=quantiser, table=table), np.pad(X, ((0, 0), (0, more)))
 
 
