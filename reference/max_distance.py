@@ -24,7 +24,7 @@ def checked_distance(name: str, value: Any) -> str | Stated:
     if isinstance(value, str) and value == AUTO:
         return AUTO
     distances = np.asarray(value, object)
-    numbers = [each for each in distances.flat if isinstance(each, Real) and not isinstance(each, bool)]
+    numbers: list[Any] = [each for each in distances.flat if isinstance(each, Real) and not isinstance(each, bool)]
     if distances.ndim > 1 or not 0 < len(numbers) == distances.size or not all(0 < n < np.inf for n in numbers):
         raise InputError(f'{name} must be "{AUTO}", a finite distance above 0, or one for each column, not {value!r}')
     return tuple(map(float, numbers)) if distances.ndim else float(numbers[0])

@@ -138,7 +138,7 @@ def count_outside(X: NDArray[Any], low: NDArray[np.float64], high: NDArray[np.fl
     def count(pieces: Pieces) -> Any:
         return sum(np.bincount(_gather(iter([piece]), limits)[2], minlength=2 * len(low)) for piece in pieces)
 
-    return np.sum(in_threads(X, count), axis=0).reshape(2, -1).sum(axis=0)
+    return np.sum(in_threads(X, count), axis=0, dtype=np.int64).reshape(2, -1).sum(axis=0)
 
 
 @compiled(nogil=True, error_model="numpy")

@@ -53,8 +53,8 @@ def verify(
     data = checked_rows(X).astype(np.float64)
     if isinstance(model, Fit):
         model.input_words(X)  # refuses other columns now, and not in the first bench
-    elif isinstance(model, Tracker):
-        model = model.pinned([X])
-    else:
+    elif isinstance(model, Clusterer):
         model = model.refitted_for_core(data)
+    else:
+        model = model.pinned([X])
     return (make(model, data).run(simulator, seed, waves) for make in makers)

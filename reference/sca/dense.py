@@ -144,6 +144,7 @@ def _extents(model: SCA, data: NDArray[Any] | None, table: CellMap) -> Extents:
 
 
 def records(model: SCA) -> Records:
+    assert isinstance(model.table_, CellMap)
     return records_of_cells(_held_counts(model), model.table_, model.settings_.input_bits)
 
 
