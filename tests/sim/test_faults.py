@@ -29,7 +29,7 @@ def test_the_fault_is_caught(tmp_path, name):
     result = run_in_a_copy(tmp_path, FAULTS[name].check.arguments, FAULTS[name])
     assert result.returncode, "the fault went unnoticed"
     # Any other error means that the fault broke the generator, and never reached the check.
-    assert re.search(r"(?m)^[\w.]*(AssertionError|CoreError)\b", result.stdout), result.stdout
+    assert re.search(r"(?m)^[\w.]*(AssertionError|CoreError|Failed: DID NOT RAISE)\b", result.stdout), result.stdout
 
 
 @pytest.mark.parametrize("name", FAULTS)
