@@ -189,7 +189,8 @@ def test_every_preset(name):
     example = stand_in(load_config(name).model)
     model = load_config(name).model.set_params(n_clusters=example.n_clusters, capacity=example.core_capacity())
     check_jobs(model, model.capacity.features)
-    if model.capacity.features > MAP_FEATURES and getattr(model.capacity, "cell_map", True):
+    has_map = model.learner != "sparse" and getattr(model.capacity, "cell_map", True)
+    if has_map and model.capacity.features > MAP_FEATURES:
         check_jobs(model, MAP_FEATURES)
     check_way_in(model.capacity)
 
