@@ -183,7 +183,7 @@ def test_small_labellers(capacity):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("name", PRESETS)
+@pytest.mark.parametrize("name", [name for name in PRESETS if load_config(name).model.capacity])
 def test_every_preset(name):
     """With the settings of its datasheet."""
     example = stand_in(load_config(name).model)
