@@ -1,0 +1,46 @@
+"""Faults in a stream core. tests/proofs has more, for the scheduler and the conductor."""
+
+from faults import Fault, named_test
+
+
+def bench(name):
+    return named_test(f"sim/test_stream_benches.py::test_the_bench_passes[sparse-{name}]")
+
+
+CORE, SWAPS, CONTROL, RESETS = map(bench, ("core", "swaps", "control", "resets"))
+TRACKS = named_test("rtl/test_tracks.py")
+
+_BY_FILE = {
+    "scheduler.py": {
+        "a swap inside a frame": ("~in_frame & counted & waiting_fit", "counted & waiting_fit", SWAPS),
+        "a reset keeps the fit": ('Signal(name="has_fit")', 'register(1, "has_fit")', RESETS),
+    },
+    "conductor.py": {
+        "one point gives a fit": ("fitted & ~alone & ~aborted", "fitted & ~aborted", CORE),
+    },
+    "copier.py": {
+        "the last entry is left out": ("end.eq(length.fixed + ", "end.eq(length.fixed - length.each + ", SWAPS),
+    },
+    "core.py": {
+        "settings are open while it runs": ("locked.eq(~conductor.stopped)", "locked.eq(0)", CONTROL),
+    },
+    "identifier.py": {
+        "boxes change a point late": ("with m.If(p.swaps):", "with m.If(p.valid & ~p.swaps):", TRACKS),
+        "a box holds a mark": ("used[n] & ~p.marked &", "used[n] &", TRACKS),
+    },
+    "tracks.py": {
+        "the younger track wins a merge": ("track.age > claim.age", "track.age < claim.age", TRACKS),
+        "one more silent fit": ("track.silent < self.patience", "track.silent <= self.patience", TRACKS),
+    },
+    "ballot.py": {
+        "every candidate has one backer": ("sum(backers)", "backers.any()", TRACKS),
+    },
+    "witnesses.py": {
+        "late points share four places": ("Const(exponent % 2, 1)", "Const(0, 1)", TRACKS),
+    },
+    "boxes.py": {
+        "a margin goes all the way round": ("Mux(p.wraps & (p.widened >= p.period), 0, p.margin)", "p.margin", TRACKS),
+    },
+}
+
+FAULTS = {name: Fault(f"stream/{file}", *fault) for file, own in _BY_FILE.items() for name, fault in own.items()}
