@@ -1,50 +1,40 @@
-"""What the estimators share: checked input, a seed, the quantiser, the table and the status."""
+"""What the clusterers share: a seed, the table, the status and a core."""
 
 import warnings
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from abc import abstractmethod
+from collections.abc import Sequence
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from .dither import dither
 from .errors import InputError
+from .estimator import Estimator
 from .extents import Extents
 from .fit import Fit
-from .inputs import KEPT_TYPES, refuse_masked
 from .parameters import declared
-from .quantiser import Quantiser
 from .records import Records
-from .scaling import Scaling, choose_scaling
-from .settings import CommonParameters, CommonSettings
+from .settings import CommonParameters
 from .status import Status
 from .tables import UNLABELLED, Table
 
 
-class Clusterer(ClusterMixin, BaseEstimator, CommonParameters, ABC):
+class Clusterer(ClusterMixin, Estimator, CommonParameters):
     """An algorithm gives its name, the types of its settings and its capacity, and the abstract methods.
 
     All that a fitted model tells, of its labels, its core and its file, follows `settings_`: the parameters
     as they were at the fit.
     """
 
-    algorithm: ClassVar[str]
-    settings_type: ClassVar[Any]
     capacity_type: Any  # a property, where the parameters choose among several learners
 
     n_clusters: int | None
-    n_features_in_: int
-    settings_: Any
-    quantiser_: Quantiser
-    input_step_: NDArray[np.float64]
-    n_saturated_: NDArray[np.int64]
     table_: Table
     labels_: NDArray[np.int64]
 
@@ -84,9 +74,6 @@ class Clusterer(ClusterMixin, BaseEstimator, CommonParameters, ABC):
     def _fitted_core(self) -> Any:
         """`capacity` if it can run this fit, or else the default core, grown until it holds all its tables."""
 
-    @abstractmethod
-    def _check_features(self, features: int) -> None: ...
-
     def checked_settings(self) -> Any:
         """The parameters, or an `InputError` that names the first bad one."""
         if self.capacity is not None and not isinstance(self.capacity, wanted := self.with_parameters().capacity_type):
@@ -110,6 +97,10 @@ class Clusterer(ClusterMixin, BaseEstimator, CommonParameters, ABC):
         data = self._validated(X)
         return self.freeze().label(data) if self.status_.fitted else np.full(len(data), UNLABELLED)
 
+    def output_words(self, X: ArrayLike) -> NDArray[np.int64]:
+        """What a core gives for each row."""
+        return self.predict(X)
+
     def freeze(self, columns: Sequence[str] | None = None) -> Fit:
         """The fit alone, which can be saved and deployed. Without `columns`, it has the names that X had."""
         check_is_fitted(self)
@@ -117,11 +108,6 @@ class Clusterer(ClusterMixin, BaseEstimator, CommonParameters, ABC):
             raise InputError(f"the fit failed: {self.status_.meaning}")
         names = getattr(self, "feature_names_in_", None) if columns is None else columns
         return Fit(self.quantiser_, None if names is None else tuple(names), self.table_)
-
-    def input_words(self, X: ArrayLike) -> NDArray[np.uint16]:
-        """X as the words that a core takes: scaled, or with `samples` as they are."""
-        data = self._validated(X)
-        return self.quantiser_.frame(data)
 
     def learner_points(self, rows: NDArray[Any], numbers: NDArray[np.int64]) -> NDArray[np.float64]:
         """Rows as the learner sees them: scaled, and dithered by their `numbers`, their places in the frame.
@@ -190,44 +176,10 @@ class Clusterer(ClusterMixin, BaseEstimator, CommonParameters, ABC):
         ends = () if self.input_range is None else self.input_range
         return max((len(end) for end in ends if np.ndim(end)), default=(self.capacity or self.capacity_type).features)
 
-    def with_parameters(self, **changes: Any) -> Self:
-        """An unfitted copy."""
-        return type(self)(**self.get_params() | changes)
-
-    @contextmanager
-    def _all_or_nothing(self) -> Iterator[None]:
-        """A fit replaces attributes and changes none in place, so a shallow copy can undo it."""
-        before = dict(vars(self))
-        try:
-            yield
-        except BaseException:
-            self.__dict__ = before
-            raise
-
     def _seed(self) -> Any:
         if self.random_state is None or isinstance(self.random_state, np.random.RandomState):
             return int(check_random_state(self.random_state).randint(2**32, dtype=np.int64))
         return self.random_state
-
-    def _validated(self, X: Any) -> NDArray[Any]:
-        """Data for a model that is fitted."""
-        check_is_fitted(self)
-        refuse_masked(X)
-        data = validate_data(self, X, reset=False, dtype=KEPT_TYPES)
-        self.quantiser_.check(data)
-        return data
-
-    def _surveyed(self, X: Any, settings: CommonSettings) -> NDArray[Any]:
-        """Data for a fit. Sets `quantiser_`, `input_step_` and `n_saturated_`."""
-        refuse_masked(X)
-        # The pass that finds the range finds any NaN or infinity too.
-        data = validate_data(self, X, dtype=KEPT_TYPES, ensure_all_finite=self.input_range is not None)
-        self._check_features(data.shape[1])
-        self.quantiser_, self.input_step_, self.n_saturated_ = self._scaling(data, settings)
-        return data
-
-    def _scaling(self, data: NDArray[Any], settings: Any) -> Scaling:
-        return choose_scaling(data, settings)
 
     def _conclude(self, status: Status, sizes: NDArray[np.int64], extents: Extents) -> None:
         """A fit that failed has no clusters, and labels nothing."""

@@ -13,7 +13,7 @@ from .gaps import MAX_GAPS
 from .max_distance import AUTO, per_column, with_headroom
 from .quantiser import Quantiser
 from .ranges import NO_GAPS, Ranges, checked_gaps, checked_range, found_range
-from .settings import CommonSettings
+from .settings import ScalingSettings
 
 
 class Scaling(NamedTuple):
@@ -22,7 +22,7 @@ class Scaling(NamedTuple):
     saturated: NDArray[np.int64]  # per column, how many of the data's values do
 
 
-def choose_scaling(data: NDArray[Any], settings: CommonSettings) -> Scaling:
+def choose_scaling(data: NDArray[Any], settings: ScalingSettings) -> Scaling:
     """With no `input_range`, this is also the pass that finds any NaN or infinity."""
     features, ranges = data.shape[1], _ranges(data, settings)
     quantiser = Quantiser(ranges.low, ranges.high, settings.word_bits, settings.truncates, gaps=ranges.gaps)
@@ -47,7 +47,7 @@ def choose_scaling(data: NDArray[Any], settings: CommonSettings) -> Scaling:
     return Scaling(quantiser, steps, saturated)
 
 
-def _guarded(quantiser: Quantiser, settings: CommonSettings, rows: int) -> Quantiser:
+def _guarded(quantiser: Quantiser, settings: ScalingSettings, rows: int) -> Quantiser:
     if settings.max_distance != AUTO:
         per_column(settings.max_distance, len(quantiser.low))  # refuses a list of the wrong length
     if settings.input_range is None:
@@ -55,7 +55,7 @@ def _guarded(quantiser: Quantiser, settings: CommonSettings, rows: int) -> Quant
     return replace(quantiser, marks_saturation=True)
 
 
-def _ranges(data: NDArray[Any], settings: CommonSettings) -> Ranges:
+def _ranges(data: NDArray[Any], settings: ScalingSettings) -> Ranges:
     gaps = settings.input_gaps
     if settings.input_range is not None:
         ranges = checked_range(settings.input_range, data.shape[1])

@@ -1,4 +1,4 @@
-"""The parameters that every estimator has."""
+"""The parameters that every estimator has, and those that every clusterer has."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
@@ -15,7 +15,7 @@ INPUT_PARAMETERS = ("input_range", "input_gaps", "input_step")  # a file lists t
 
 
 @dataclass(eq=False, repr=False)
-class CommonParameters:
+class ScalingParameters:
     """An estimator and its settings share one dataclass, which gives both their fields and their `__init__`."""
 
     _: KW_ONLY
@@ -51,6 +51,11 @@ class CommonParameters:
         "the distance between an ADC's levels, over which the learner dithers; 0 for none. None finds it",
         none_word="auto",
     )
+
+
+@dataclass(eq=False, repr=False)
+class CommonParameters(ScalingParameters):
+    _: KW_ONLY
     max_distance: Any = parameter(
         None,
         Values(f'`"{AUTO}"`, a distance, or one per column', checked_distance),
@@ -67,8 +72,12 @@ class CommonParameters:
     random_state: Any = parameter(0, whole(0, 2**32 - 1), "the seed. None, or a `RandomState`, draws one at each fit")
 
 
-class CommonSettings(CommonParameters):
+class ScalingSettings(ScalingParameters):
     """Parameters once checked, with what follows from them. A fit keeps its own, whatever is set later."""
+
+    # Only a learner that has parameters of these names is held to a core, or gives −1 to far points.
+    capacity: Any = None
+    max_distance: Any = None
 
     @classmethod
     def checked(cls, given: dict[str, Any]) -> Self:
@@ -107,3 +116,7 @@ class CommonSettings(CommonParameters):
     @property
     def truncates(self) -> bool:
         return self.rounding == "truncate"
+
+
+class CommonSettings(CommonParameters, ScalingSettings):
+    """Those of a clusterer."""
