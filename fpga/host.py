@@ -159,4 +159,4 @@ class Board:
 
 
 def _agree(labels: list[NDArray[np.int64]], model: Clusterer | Fit, arrays: list[ArrayLike]) -> bool:
-    return all(np.array_equal(given, model.predict(array)) for given, array in zip(labels, arrays, strict=True))
+    return all(map(np.array_equal, labels, map(model.output_words, arrays), strict=True))

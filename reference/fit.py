@@ -14,7 +14,9 @@ from .inputs import checked_rows
 from .kernels import Pieces, in_threads
 from .labeller_capacity import LabellerCapacity
 from .quantiser import Quantiser
-from .tables import Table
+from .tables import CellMap, Prototypes, Table
+
+MAX_NAME_LENGTH = 255  # of a class; C promises no string of over 4,095 bytes
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Fit:
         A `CellMap`, `Prototypes`, `Rules` or `SparseCells`.
     capacity
         The labeller that `with_core` chose. It is not saved.
+    classes
+        A classifier's: the class for which each label stands. None if the labels are clusters.
 
     Examples
     --------
@@ -46,6 +50,7 @@ class Fit:
     columns: tuple[str, ...] | None
     table: Table
     capacity: LabellerCapacity | None = field(default=None, compare=False)
+    classes: tuple[Any, ...] | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         self.table.check_words(self.quantiser.bits)
@@ -55,6 +60,8 @@ class Fit:
             object.__setattr__(self, "columns", tuple(map(str, self.columns)))
             if len(self.columns) != self.features:
                 raise InputError(f"there are {len(self.columns)} names for {self.features} columns")
+        if self.classes is not None:
+            object.__setattr__(self, "classes", _checked_classes(self.classes, self.table))
 
     @property
     def features(self) -> int:
@@ -64,8 +71,13 @@ class Fit:
     def n_clusters(self) -> int:
         return self.table.n_clusters
 
-    def predict(self, X: ArrayLike) -> NDArray[np.int64]:
-        """The cluster of each row. A data frame's columns are matched by name."""
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The cluster of each row, or its class. A data frame's columns are matched by name."""
+        labels = self.output_words(X)
+        return labels if self.classes is None else np.array(self.classes)[labels]
+
+    def output_words(self, X: ArrayLike) -> NDArray[np.int64]:
+        """What a core gives for each row: its cluster, or its class's place in `classes`."""
         return self.label(self.checked_rows(X))
 
     def input_words(self, X: ArrayLike) -> NDArray[np.uint16]:
@@ -86,7 +98,7 @@ class Fit:
         return data
 
     def label(self, data: NDArray[Any]) -> NDArray[np.int64]:
-        """`predict`, for rows that have been checked."""
+        """`output_words`, for rows that have been checked."""
         labels = np.empty(len(data), np.int64)
 
         def label_pieces(pieces: Pieces) -> None:
@@ -113,7 +125,7 @@ class Fit:
             raise InputError(f"{path}: {error}") from None
 
     def to_bytes(self) -> bytes:
-        return fit_file.pack(self.quantiser, self.columns, self.table)
+        return fit_file.pack(self.quantiser, self.columns, self.table, self.classes)
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
@@ -140,3 +152,17 @@ class Fit:
         if self.quantiser.bits is None:
             raise InputError("a fit with arithmetic='float' is for the model only: a core runs arithmetic='fixed'")
         return self.table, self.quantiser.bits, isinstance(self.quantiser, FrontEnd)
+
+
+def _checked_classes(classes: Any, table: Table) -> tuple[Any, ...]:
+    """As plain values of one type, which a file can hold."""
+    values = np.array(classes)
+    if values.ndim != 1 or values.dtype.kind not in "biufU" or len(np.unique(values)) < len(values):
+        raise InputError("classes must be a list of distinct numbers, or of distinct names")
+    if any(len(str(value)) > MAX_NAME_LENGTH for value in values):
+        raise InputError(f"a class's name can have {MAX_NAME_LENGTH} characters")
+    if table.guarded or not isinstance(table, CellMap | Prototypes):
+        raise InputError("a table that can give −1 has no classes")
+    if not 0 < table.n_clusters <= len(values):
+        raise InputError(f"there are {len(values)} classes for {table.n_clusters} labels")
+    return tuple(values.tolist())

@@ -19,7 +19,7 @@ from .ranges import checked_gaps, checked_range
 from .tables import TABLES, Table
 from .tables.table import Arrays
 
-FORMAT = 2
+FORMAT = 3
 MAX_BYTES = 2**30  # packed or not
 
 _FORMAT_KEY = "inkcell_fit_format"
@@ -29,7 +29,7 @@ _NO_SAMPLES = "none"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError, TypeError, ValueError)
 
 
-def pack(quantiser: Quantiser, columns: tuple[str, ...] | None, table: Table) -> bytes:
+def pack(quantiser: Quantiser, columns: tuple[str, ...] | None, table: Table, classes: tuple[Any, ...] | None) -> bytes:
     arrays: dict[str, Any] = {
         _FORMAT_KEY: FORMAT,
         "columns": np.array(columns or (), str),
@@ -43,21 +43,24 @@ def pack(quantiser: Quantiser, columns: tuple[str, ...] | None, table: Table) ->
         "samples": quantiser.samples if isinstance(quantiser, FrontEnd) else _NO_SAMPLES,
         "table": table.kind,
     }
+    if classes is not None:
+        arrays["classes"] = np.array(classes)
     content = io.BytesIO()
     np.savez_compressed(content, **{**arrays, **table.arrays()})
     return content.getvalue()
 
 
-def unpack[Unpacked](content: bytes, make: Callable[[Quantiser, tuple[str, ...] | None, Table], Unpacked]) -> Unpacked:
-    """What `make` gives for the three parts. Every array is checked, by the archive's CRC and then for sense."""
+def unpack[Unpacked](content: bytes, make: Callable[..., Unpacked]) -> Unpacked:
+    """What `make` gives for the arguments of `pack`. Every array is checked, by its CRC and then for sense."""
     if not content.startswith(b"PK"):
         raise InputError("not a saved fit: `inkcell fit` makes one")
     try:
         arrays = _arrays(content)
-        if _FORMAT_KEY in arrays and (version := arrays[_FORMAT_KEY].item()) in (1, FORMAT):
+        if _FORMAT_KEY in arrays and (version := arrays[_FORMAT_KEY].item()) in range(1, FORMAT + 1):
             arrays |= _SINCE_FORMAT_2 if version == 1 else {}
             table = TABLES[one_of("table", arrays["table"].item(), TABLES)].from_arrays(arrays)
-            return make(_quantiser(arrays), tuple(arrays["columns"].tolist()) or None, table)
+            columns = tuple(arrays["columns"].tolist()) or None
+            return make(_quantiser(arrays), columns, table, classes=arrays.get("classes"))
     except KeyError as error:
         raise InputError(f"the fit is damaged: it has no {error}") from None
     except _DAMAGE as error:

@@ -90,7 +90,7 @@ class Backend:
         arithmetic = "float" if fit.quantiser.bits is None else "fixed"
         if self.name not in (None, arithmetic):
             raise InputError(f"--backend is {self.name}, but the fit was made with arithmetic = {arithmetic}")
-        return fit.predict(data.points)
+        return fit.output_words(data.points)
 
     def _fitted(self, model: Clusterer, data: Dataset) -> Clusterer:
         with progress() as step:

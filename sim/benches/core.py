@@ -44,7 +44,7 @@ def core_case(
         "table": {name: array.tolist() for name, array in arrays.items() if is_small},
         "records": model.records_.packet(model.status_).hex() if capacity.records else None,
         "frames": [
-            {"words": model.input_words(frame).tolist(), "labels": model.predict(frame).tolist()}
+            {"words": model.input_words(frame).tolist(), "labels": model.output_words(frame).tolist()}
             for frame in (X, unseen)
         ],
     }

@@ -133,7 +133,7 @@ def labeller_bench(fit: Fit, X: NDArray[Any]) -> Bench:
             for point, table in zip(words, tables.tolist(), strict=True)
             for place, row in enumerate(point.reshape(capacity.rows, -1).tolist())
         ]
-        labels = np.choose(tables, [each.predict(X) for each in fits])
+        labels = np.choose(tables, [each.output_words(X) for each in fits])
         found = np.column_stack([np.maximum(labels, 0), labels == UNLABELLED])
         limit = _STALLED_CLOCKS * (len(X) * clocks.label + clocks.latency)
         expect = [notices("label_valid", ["label_number", "label_outlier"], found)]
@@ -184,7 +184,7 @@ class _Script:
         X = self._X if points is None else self._X[self._rng.integers(len(self._X), size=points)]
         frame, fit = Frame(self._fit.input_words(X), self.capacity, self._rng, channel), self.live[channel]
         self._points += len(X)
-        return frame, frame.reply(fit.predict(X) if fit else np.full(len(X), UNLABELLED))
+        return frame, frame.reply(fit.output_words(X) if fit else np.full(len(X), UNLABELLED))
 
     def begin_frame(self, points: int | None = None, channel: int = 0) -> list[Beat]:
         """The beats of a frame whose labels are now expected."""
