@@ -51,6 +51,7 @@ FAULTS = {
     "forward: an earlier cell's product": Fault(
         "sca/basins/union_find.py", "adding.eq(cell.fresh | cell.occupied)", "adding.eq(1)", BLOBS_IN_NOISE
     ),
+    "forward: the sums at hand": Fault("sca/basins/union_find.py", "+= has_summed.eq(0)", "+= has_summed.eq(1)", SCA),
     "rule: gain": Fault("sca/heat.py", "mean[-most - 1 :] + gain", "mean[-most - 1 :] + gain[1:]", SCA),
     "rule: clear merges": Fault(
         "sca/stops/clustering.py", "automatic & judge.clear)\n        merge", "0)\n        merge", SCA

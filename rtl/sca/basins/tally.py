@@ -6,7 +6,7 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib.wiring import In, Out
 
 from ...block import Block, Notice, assign
-from ...deep_ram import DeepRAM, look_up
+from ...deep_ram import DeepRAM
 from ...pipeline import Pipeline
 from ...ram import RAM
 from ..shapes import POINTS_BITS, Shapes
@@ -19,7 +19,7 @@ class Tally(Block):
 
     joined: Notice  # adds a cell's points to its basin
     assigned: Notice  # adds a basin's points to its cluster
-    busy: Signal  # an item is still under way
+    busy: Signal  # a notice that the flooder decided on now would read too early
     cluster: Signal  # selects one
     size: Signal  # the points of `cluster`, `RAM.READ_LATENCY` clocks later
 
@@ -47,18 +47,23 @@ class Tally(Block):
             basin=Mux(assigned.valid, assigned.basin, joined.basin),
             fresh=Mux(assigned.valid, assigned.fresh, joined.fresh),
         )
-        points = look_up(p, m, basins.read, shapes.basin_latency, p.basin)
-        # A `fresh` sum starts from 0, so neither memory has to be cleared.
-        p.step(points=Mux(p.fresh & ~p.to_cluster, 0, points))
-        size = sizes.watch(Mux(p.valid, p.label, self.cluster))
-        for _ in range(RAM.READ_LATENCY):
+        m.d.comb += assign(basins.read, en=p.valid, addr=p.basin)
+        for _ in range(shapes.basin_latency - RAM.READ_LATENCY):
             p.step()
-        p.step(more=Mux(p.to_cluster, Mux(p.fresh, 0, size), p.count))
+        size = sizes.watch(Mux(p.valid, p.label, self.cluster))  # it comes with the basin's points
+        p.step()
+        # The three stages that are left take no longer than `busy`, the flooder and the first stage do.
+        m.d.sync += self.busy.eq(p.busy)
+        p.step()
+        # A `fresh` sum starts from 0, so neither memory has to be cleared.
+        p.step(
+            points=Mux(p.fresh & ~p.to_cluster, 0, basins.read.data),
+            more=Mux(p.to_cluster, Mux(p.fresh, 0, size), p.count),
+        )
         p.step(points=p.points + p.more)
 
         m.d.comb += assign(basins.write, en=p.valid & ~p.to_cluster, addr=p.basin, data=p.points)
         with m.If(p.valid & p.to_cluster):
             sizes.write(p.label, p.points)
         m.d.comb += self.size.eq(size)
-        m.d.sync += self.busy.eq(p.busy)
         return m

@@ -68,6 +68,7 @@ class Merger(Block):
 
     Most cells need no search for a root, so a *peek* first reads the parents of the cell's basin and of those that it
     meets, at one per clock. Basins with one parent are united already; and a parent is usually the root.
+    Often it is the root that got the last cell's points too, whose sums are then still at hand.
     """
 
     arrivals: stream.Interface  # the taken cells
@@ -120,16 +121,18 @@ class Merger(Block):
         other, rival = register(shapes.basin, "other"), register(shapes.basin, "rival")  # a met basin, and its root
         own, theirs = register(record.shape(), "own"), register(record.shape(), "theirs")  # the two roots' sums
         apart, rival_is_older = Signal(), Signal()
+        summed, has_summed = register(shapes.basin, "summed"), Signal()  # a root whose sums `own` is known to hold
         merges = Signal(shapes.basin)
         m.d.sync += [self.write_parent.en.eq(0), self.write_record.en.eq(0), self.changed.eq(0), self.next_ring.eq(0)]
         with m.If(self.restart):
-            m.d.sync += [merges.eq(0), self.total.eq(0)]
+            m.d.sync += [merges.eq(0), self.total.eq(0), has_summed.eq(0)]
 
         adding = Signal()
         added = Pipeline(m, "added", adding)
         added.step(count=cell.count, key=cell.key)
         multiply(added, moment=(added.count, added.key))
         added.step()
+        assert added.latency <= shapes.basin_latency + 2, "the product must be ready by the quickest way to Add"
         m.d.comb += assign(self.judge, key=cell.key, own=own, theirs=theirs)
         m.d.comb += assign(self.offers.payload, precedence=~merges, basin=rival)
 
@@ -155,9 +158,10 @@ class Merger(Block):
                     m.next = "Plan"
             with m.State("Plan"):
                 m.d.comb += adding.eq(cell.fresh | cell.occupied)  # or "Product" could see that of the cell before
-                m.d.sync += [root.eq(cell.basin), own.eq(0), self.next_ring.eq(cell.starts_ring)]
+                m.d.sync += [root.eq(cell.basin), self.next_ring.eq(cell.starts_ring)]
                 m.next = "Idle"
                 with m.If(cell.fresh):
+                    m.d.sync += own.eq(0)
                     set_parent(cell.basin, cell.basin)
                     m.next = "Product"
                 with m.Elif(cell.occupied | cell.meets.any()):
@@ -172,7 +176,9 @@ class Merger(Block):
                 m.d.comb += assign(self.read_parent, en=cell.occupied, addr=root)
                 m.d.comb += assign(self.read_record, en=cell.occupied, addr=root)
                 m.next = "Idle"
-                with m.If(cell.occupied):
+                with m.If(cell.occupied & has_summed & (root == summed)):
+                    m.next = "Add"
+                with m.Elif(cell.occupied):
                     m.next = "Confirm"
                 with m.Elif(foreign.any()):
                     m.next = "Root"
@@ -191,7 +197,9 @@ class Merger(Block):
                 m.d.sync += own.eq(record)
                 m.next = "Add"
             with m.State("Add"):
-                write_sums(own.points + cell.count, own.moment + added.moment)
+                sums = {"points": own.points + cell.count, "moment": own.moment + added.moment}
+                write_sums(**sums)
+                m.d.sync += [*assign(own, **sums), summed.eq(root), has_summed.eq(1)]
                 m.d.sync += self.total.eq(self.total + cell.count)
                 m.next = "Idle"
                 with m.If(cell.meets.any()):
@@ -226,6 +234,7 @@ class Merger(Block):
             with m.State("Unite"):
                 write_sums(own.points + theirs.points, own.moment + theirs.moment)
                 set_parent(rival, root)
+                m.d.sync += has_summed.eq(0)
                 m.next = "Edge"
             with m.State("Edge"):
                 m.d.sync += assign(self.write_record, en=1, addr=rival, data=Cat(cell.basin, other))
