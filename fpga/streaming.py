@@ -13,12 +13,13 @@ from ..reference.frame_records import parse_set, set_bytes, user_words
 from ..rtl.cores import kind_of, stream_values
 from ..rtl.driver import CoreError, label_limit, unpack_labels
 from ..rtl.stream.driver import StreamDriver
+from ..rtl.stream.framing import packet_rows
 from .link import SerialLink
 from .protocol import tag_words
 
 
 class BoardStream:
-    """What `Board.stream` gives. `tracker` is the model that follows the board, with the board's core and tracks.
+    """What `Board.stream` gives. `tracker` is the model that follows the board, with its core, tracks and thinning.
 
     The link takes each frame's records before it sends the next frame, so no set is skipped, and each set's header
     tells its frame's schedule.
@@ -27,7 +28,8 @@ class BoardStream:
     def __init__(self, link: SerialLink, capacity: Any, tracker: Tracker, lockstep: bool) -> None:
         sizes = {"tracks": capacity.tracks, "silent_tracks": capacity.silent_tracks}
         model = tracker.model.with_parameters(capacity=replace(capacity, **dict.fromkeys(sizes, 0)))
-        self.tracker = Tracker(model, **asdict(tracker.settings) | sizes | {"lockstep": lockstep})
+        own = {"thinning": capacity.point_lanes, "lockstep": lockstep}
+        self.tracker = Tracker(model, **asdict(tracker.settings) | sizes | own)
         self._link, self._capacity = link, capacity
         self._driver = StreamDriver(link, kind_of(capacity).register_table(capacity))
         self._clock_limit = 0  # known once the stream has begun
@@ -72,13 +74,13 @@ class BoardStream:
 
     def _packets(self, data: NDArray[Any], users: NDArray[np.uint64]) -> list[NDArray[np.uint16]]:
         """A row for each point, with a tag before each of its beats. A frame with no point is a beat with no word."""
-        bus_words, tag = self._capacity.bus_words, tag_words(self._capacity)
-        packets = self.tracker.settings.frame_packets
-        if packets > max(1, len(data)):
-            raise InputError(f"a frame of {len(data)} points cannot be sent as {packets} packets")
+        capacity = self._capacity
+        lane_words, tag = capacity.bus_words // capacity.point_lanes, tag_words(capacity)
+        packets = packet_rows(len(data), self.tracker.settings.frame_packets, capacity)
         if not len(data):
             return [np.zeros((1, tag), "<u2")]
         words = self.tracker.example.quantiser_.frame(data)
-        beats = np.pad(words, [(0, 0), (0, -words.shape[1] % bus_words)]).reshape(len(words), -1, bus_words)
+        beats = np.pad(words, [(0, 0), (0, -words.shape[1] % lane_words)]).reshape(len(words), -1, lane_words)
         tags = users.astype("<u8").reshape(-1, 1, 1).view("<u2")[:, :, :tag].repeat(beats.shape[1], axis=1)
-        return np.array_split(np.concatenate([tags, beats], axis=2).astype("<u2").reshape(len(words), -1), packets)
+        tagged = np.concatenate([tags, beats], axis=2).astype("<u2").reshape(len(words), -1)
+        return [tagged[rows] for rows in packets]

@@ -12,6 +12,7 @@ from .settings import CommonSettings
 ARCHITECTURES = ("pipelined", "serial")
 MAX_USER_BITS = 64
 BUNDLE_FEATURES = 2
+MAX_POINT_LANES = 8
 MAX_TRACKS = 4096
 MAX_SILENT_TRACKS = 64
 MAX_FRAME_PACKETS = 2**16 - 1
@@ -83,7 +84,7 @@ class Capacity:
             raise InputError(f"a front end serves at most {front_end.MAX_FEATURES} features, not {features}")
 
     def _settle_bus(self, features: int, usual_words: int) -> None:
-        self._settle("point_lanes", 1, 8, power_of_two=True)
+        self._settle("point_lanes", 1, MAX_POINT_LANES, power_of_two=True)
         bundle = BUNDLE_FEATURES * self.point_lanes
         self._settle("bus_words", 1, 64, bundle if self.point_lanes > 1 else usual_words, power_of_two=True)
         needs = {

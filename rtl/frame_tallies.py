@@ -1,9 +1,10 @@
 """The tallies of a stream's tracks, for two frames at once: one that is coming in, and one that is being reported."""
 
+from itertools import batched
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import data
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..reference.records import MAX_COUNT_BITS
@@ -13,6 +14,12 @@ from .ram import RAM
 from .tallies import combined, is_in_first_half, tally_layout, tally_of_one
 
 PAGES = 2
+
+
+def other_points(tracks: int, features: int, input_bits: int, point_lanes: int) -> data.ArrayLayout:
+    """Those of a bundle after the first."""
+    point = data.StructLayout({"tracked": 1, "slot": range(tracks), "words": data.ArrayLayout(input_bits, features)})
+    return data.ArrayLayout(point, point_lanes - 1)
 
 
 class FrameTallies(Block):
@@ -119,3 +126,51 @@ class FrameTallies(Block):
         tallies = RAM(m, "tallies", layout, depth)
         tallies.update(p, Cat(p.slot, p.page), lambda old: Mux(p.before, combined(m, old, p.alone), p.alone))
         m.d.comb += self.tally.eq(tallies.watch(asked))
+
+
+class BundleTallies(Block):
+    """`FrameTallies` for each point lane, since a memory takes one point in a clock. A `read` combines their tallies.
+
+    It has the same ports, but `points` also has the `others` of a bundle. With more than one lane there is no TUSER.
+    """
+
+    def __init__(
+        self, tracks: int, features: int, input_bits: int, user_bits: int, wraps: bool, point_lanes: int
+    ) -> None:
+        self._lanes = [FrameTallies(tracks, features, input_bits, user_bits, wraps) for _ in range(point_lanes)]
+        members = dict(self._lanes[0].signature.members)
+        others = Out(other_points(tracks, features, input_bits, point_lanes))
+        point = wiring.Signature({**members["points"].signature.flip().members, "others": others})
+        super().__init__(members | {"points": In(point)})
+
+    @staticmethod
+    def extra_latency(point_lanes: int) -> int:
+        """What combining adds to a `read`."""
+        return 0 if point_lanes == 1 else point_lanes.bit_length()
+
+    def elaborate(self, platform: Any) -> Module:
+        m, points, first = Module(), self.points, self._lanes[0]
+        for number, (lane, point) in enumerate(zip(self._lanes, [points, *points.others], strict=True)):
+            m.submodules[f"lane{number}"] = lane
+            m.d.comb += assign(
+                lane.points, valid=points.valid, page=points.page, closes=points.closes, user=points.user
+            )
+            m.d.comb += assign(lane.points, tracked=point.tracked, slot=point.slot, words=point.words)
+            m.d.comb += [*assign(lane, periods=self.periods, page=self.page), lane.wipe.go.eq(self.wipe.go)]
+            m.d.comb += assign(lane.read, go=self.read.go, slot=self.read.slot)
+        m.d.comb += assign(self.closed, valid=first.closed.valid, page=first.closed.page)
+        m.d.comb += [
+            self.wipe.done.eq(first.wipe.done),
+            *assign(self, first_user=first.first_user, last_user=first.last_user),
+        ]
+
+        p = Pipeline(m, "combine", first.read.done, heard=first.heard, tallies=[first.tally])
+        p.ungate()
+        if len(self._lanes) > 1:
+            tallies = [lane.tally.shape()(Mux(lane.heard, lane.tally, 0)) for lane in self._lanes]
+            p.step(heard=Cat(lane.heard for lane in self._lanes).any(), tallies=tallies)
+        while len(p.tallies) > 1:
+            p.step(tallies=[combined(m, one, other) for one, other in batched(p.tallies, 2, strict=True)])
+        assert p.latency == self.extra_latency(len(self._lanes))
+        m.d.comb += [self.read.done.eq(p.valid), *assign(self, heard=p.heard, tally=p.tallies[0])]
+        return m

@@ -17,7 +17,7 @@ from .axi import WORD_BITS, AxiStream, axi_stream
 from .block import Block, Notice, after, assign, call, net, notice, register
 from .cost import dsps_for
 from .deep_ram import choose, look_up
-from .frame_tallies import PAGES, FrameTallies
+from .frame_tallies import PAGES, BundleTallies, other_points
 from .pipeline import Pipeline, Scan, Skid, latency_of
 from .ram import RAM, MemoryPort, reads
 from .tallies import take_narrower_view, tally_layout, within_period
@@ -38,6 +38,7 @@ class ReporterSizes:
     input_bits: int
     user_bits: int
     wraps: bool = False  # whether an axis can have a period
+    point_lanes: int = 1
 
     @property
     def tally(self) -> data.StructLayout:
@@ -51,7 +52,7 @@ class ReporterSizes:
     @property
     def luts(self) -> int:
         """An estimate for an ECP5, without the memories. Most of it forwards and combines tallies."""
-        return 1850 + 6 * self.tally.size + 270 * self.wraps
+        return 1850 + 6 * self.tally.size * self.point_lanes + 270 * self.wraps
 
     @property
     def dsps(self) -> int:
@@ -62,7 +63,8 @@ class ReporterSizes:
         """What each record adds to `set_clocks`."""
         measuring = latency_of(lambda m: _measure(m, self, Signal(), Signal(self.tally), Signal(4), Signal(1)))
         axis, head = measuring + self.centre_bits + _AXIS_OVERHEAD, sum(head_words(user_words(self.user_bits)).values())
-        return _RECORD_OVERHEAD + max(axis, head) + (self.features - 1) * axis  # the head leaves during the first axis
+        reading = _RECORD_OVERHEAD + BundleTallies.extra_latency(self.point_lanes)
+        return reading + max(axis, head) + (self.features - 1) * axis  # the head leaves during the first axis
 
     def set_clocks(self, records: int) -> int:
         """If frames begin at least this far apart and TREADY stays high, no set of so many records is skipped."""
@@ -83,7 +85,7 @@ class Reporter(Block):
     """
 
     # One for each point of each frame: its `words` and `user`, whether it `ends_frame`, and if it is `tracked`, the
-    # `slot` of its identity. The other fields are facts of the frame, and count only with its first point.
+    # `slot` of its identity. A bundle has `others` too. The rest are facts of the frame, and count only as it begins.
     points: Notice
     periods: data.View  # each axis's, in words; 0 for none
     roster: MemoryPort  # a `ROSTER_ENTRY` at Cat(slot, bank), `RAM.READ_LATENCY` clocks after its address
@@ -98,9 +100,10 @@ class Reporter(Block):
         self.sizes = sizes
         words = data.ArrayLayout(sizes.input_bits, sizes.features)
         point = {"tracked": 1, "slot": range(sizes.tracks), "words": words, "user": sizes.user_bits, "ends_frame": 1}
+        others = other_points(sizes.tracks, sizes.features, sizes.input_bits, sizes.point_lanes)
         super().__init__(
             {
-                "points": In(notice(**point, **_FRAME_FACTS)),
+                "points": In(notice(**point, others=others, **_FRAME_FACTS)),
                 "periods": In(data.ArrayLayout(sizes.input_bits + 1, sizes.features)),
                 "roster": Out(reads(2 * sizes.tracks, ROSTER_ENTRY)),
                 "reads_bank": Out(2),
@@ -114,7 +117,7 @@ class Reporter(Block):
 
     def elaborate(self, platform: Any) -> Module:
         m, sizes = Module(), self.sizes
-        m.submodules.tallies = tallies = FrameTallies(**asdict(sizes))
+        m.submodules.tallies = tallies = BundleTallies(**asdict(sizes))
         m.d.comb += tallies.periods.eq(self.periods)
         pages = _Pages(m, sizes, self.periods.shape())
         with m.If(tallies.closed.valid):
@@ -126,7 +129,7 @@ class Reporter(Block):
         m.d.comb += self.idle.eq(~(pages.claimed.any() | speaker.busy))
         return m
 
-    def _claim(self, m: Module, pages: _Pages, tallies: FrameTallies) -> None:
+    def _claim(self, m: Module, pages: _Pages, tallies: BundleTallies) -> None:
         """Give each frame a page if the next is free, and pass its points on."""
         points, page = self.points, Signal(name="filled_page")
         in_frame, has_page = Signal(name="in_frame"), register(1, "has_page")
@@ -134,7 +137,7 @@ class Reporter(Block):
         kept = net(m, "kept", Mux(in_frame, has_page, self.send & ~pages.claimed.bit_select(page, 1)))
         m.d.comb += assign(tallies.points, valid=points.valid & kept, page=page, closes=points.ends_frame)
         m.d.comb += assign(
-            tallies.points, **{name: getattr(points, name) for name in ("tracked", "slot", "words", "user")}
+            tallies.points, **{name: getattr(points, name) for name in ("tracked", "slot", "words", "user", "others")}
         )
         with m.If(points.valid):
             m.d.sync += [in_frame.eq(~points.ends_frame), has_page.eq(kept), page.eq(page ^ (kept & points.ends_frame))]
@@ -178,7 +181,7 @@ class Reporter(Block):
         for bank, is_read in enumerate(self.reads_bank):
             m.d.comb += is_read.eq((pages.unlisted & Cat(facts.bank == bank for facts in pages.facts)).any())
 
-    def _send(self, m: Module, pages: _Pages, tallies: FrameTallies, speaker: _Speaker) -> None:
+    def _send(self, m: Module, pages: _Pages, tallies: BundleTallies, speaker: _Speaker) -> None:
         """Send a closed page's set, a record and a feature at a time, and free the page."""
         sizes, page = self.sizes, tallies.page
         facts, length = pages.facts[page], pages.lengths[page]

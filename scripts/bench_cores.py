@@ -21,6 +21,7 @@ from .console import print_table, progress
 
 _NARROW_FEATURES = 4  # a wider core is timed on points of its own width
 _STREAM_FRAMES = 100
+_STREAM_ROUNDS = 2  # for each point lane, so that a million rows outlast a fit
 _SHORT_FRAME = 2048  # whose time is nearly all the fit's
 
 
@@ -45,17 +46,17 @@ def time_cores(builds: list[Path], rows: int, frame: Callable[[], tuple[SCA, Wor
             ari = f"{score(workload.classes, run.labels):.3f}" if workload.classes.max() >= 0 else "-"
             for last, cycles in {"record": run.records_cycles, "label": run.cycles}.items():
                 if cycles:
-                    table.append([folder.name, workload.name, last, *_times(cycles, mhz), ari])
-    header = ["core", "data", "first word to last", "cycles", "MHz", "ms", "ARI"]
+                    table.append([folder.name, workload.name, last, *_times(cycles, mhz, len(workload.X)), ari])
+    header = ["core", "data", "first word to last", "cycles", "MHz", "ms", "M points/s", "ARI"]
     print_table("Simulated cycles over routed Fmax", header, table)
 
 
-def _times(cycles: int, mhz: float) -> list[object]:
-    return [f"{cycles:,}", mhz, f"{cycles / mhz / 1000:.2f}"]
+def _times(cycles: int, mhz: float, points: int) -> list[object]:
+    return [f"{cycles:,}", mhz, f"{cycles / mhz / 1000:.2f}", f"{points * mhz / cycles:.1f}"]
 
 
 def _timed_stream(learner: str, capacity: Any, rows: int, mhz: float) -> list[object]:
-    """The core runs free on frames back to back. The ARI is the last frame's, and so is 0 if no fit had come."""
+    """The core runs free on the same frames, round after round. The ARI is the last frame's."""
     sizes = {"tracks": capacity.tracks, "silent_tracks": capacity.silent_tracks}
     core, workload = replace(capacity, **dict.fromkeys(sizes, 0)), blobs(rows, capacity.features, 4)
     if learner == "sparse":
@@ -64,11 +65,18 @@ def _timed_stream(learner: str, capacity: Any, rows: int, mhz: float) -> list[ob
         model = _model_for(ALGORITHMS[learner], core)
     X = workload.X - np.floor(workload.X.min()) + 1
     model = model.with_parameters(capacity=core, input_range=(0, np.ceil(X.max()) + 1))
+    tracker = Tracker(model, **sizes, thinning=capacity.point_lanes)
+    rounds = _STREAM_ROUNDS * capacity.point_lanes
     with progress() as step:
         step("stream", None)
-        run = simulate_stream(Tracker(model, **sizes), np.array_split(X, _STREAM_FRAMES), lockstep=False)
+        run = simulate_stream(tracker, np.array_split(X, _STREAM_FRAMES) * rounds, lockstep=False)
     ari = score(workload.classes[-len(run[-1].labels) :], run[-1].labels)
-    return [f"{workload.name}, running free", "label", *_times(run.clocks, mhz), f"{ari:.3f}"]
+    return [
+        f"{workload.name}, {rounds} times, running free",
+        "label",
+        *_times(run.clocks, mhz, rounds * rows),
+        f"{ari:.3f}",
+    ]
 
 
 def _built(folder: Path) -> tuple[str, Any, float]:

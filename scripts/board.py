@@ -89,13 +89,13 @@ def configured_for(board: Board, port: str, request: Request) -> Config:
 
 
 def configured_for_stream(board: Board, port: str, request: Request) -> Config:
-    """With the board's own core and tracks."""
+    """With the board's own core, tracks and thinning."""
     core = board.capacity
     if not core.tracks:
         raise InputError(f"the board on {port} runs no streams: build one from a configuration with [stream]")
     config, sizes = configured_for(board, port, request), {"tracks": core.tracks, "silent_tracks": core.silent_tracks}
     config.model.capacity = replace(core, **dict.fromkeys(sizes, 0))
-    return replace(config, stream=(config.stream or {}) | sizes)
+    return replace(config, stream=(config.stream or {}) | sizes | {"thinning": core.point_lanes})
 
 
 def label_on_board(fit: Fit, data: Dataset, port: str, baud: int | None) -> NDArray[np.int64]:

@@ -73,11 +73,14 @@ class StreamOptions:
         float | None, Option(metavar="SHARE", help="Of SCA's counts, to keep from frame to frame; 0 by default.")
     ] = None
     tracks: Annotated[int | None, Option(metavar="N", help="The most identities at once; 256 by default.")] = None
+    thinning: Annotated[
+        int | None, Option(metavar="N", help="Learn from one point in N, so that a core labels N in a clock.")
+    ] = None
     user_bits: Annotated[int | None, Option(metavar="N", min=1, max=64, help="Of TUSER; 32 by default.")] = None
 
     @property
     def settings(self) -> dict[str, Any]:
-        given = {"patience": self.patience, "memory": self.memory, "tracks": self.tracks}
+        given = {"patience": self.patience, "memory": self.memory, "tracks": self.tracks, "thinning": self.thinning}
         return {name: value for name, value in given.items() if value is not None}
 
 

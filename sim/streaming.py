@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-from ..reference import FrameResult, InputError, Tracker
+from ..reference import FrameResult, Tracker
 from ..reference.frame_records import parse_set
 from ..rtl.cores import kind_of, stream_values
-from ..rtl.driver import CoreError, pack_frame
+from ..rtl.driver import CoreError, unpack_labels
 from ..rtl.stream.driver import StreamDriver
+from ..rtl.stream.framing import pack_points, packet_rows, torn_size
 from ..rtl.stream.shapes import TID
 from .beats import Beats
 from .compiled import CompiledLink
@@ -38,6 +39,10 @@ class Frame(NamedTuple):
     points: Any
     users: Any = None
     torn: bool = False  # its last point lacks a byte
+
+
+def _cut(items: NDArray[Any], lengths: list[int]) -> list[NDArray[Any]]:
+    return np.split(items, np.cumsum(lengths)[:-1])
 
 
 class StreamSimulation:
@@ -74,36 +79,39 @@ class StreamSimulation:
             return []
         parts = [self._beats_of(frame) for frame in frames]
         beats = Beats._make(np.concatenate(arrays) for arrays in zip(*(beats for beats, _ in parts), strict=True))
-        counts = [max(1, points) for _, points in parts]  # a frame with no point is a beat with no word, and gets −1
+        lanes = self.capacity.point_lanes
+        counts = [max(1, -(-points // lanes)) for _, points in parts]  # in beats; a frame with no point gets one −1
         self._link.pause_records(pauses.records)
-        self._link.post(beats, Beats.empty(sum(counts), _WORD_BYTES).with_sidebands(), pauses[:2], seed)
+        self._link.post(beats, Beats.empty(sum(counts), _WORD_BYTES * lanes).with_sidebands(), pauses[:2], seed)
         work = sum(counts) * self.bounds.label * _STALLED_CLOCKS + len(frames) * self.bounds.fit
         reply = self._link.collect(work)
         assert beats.clocks is not None and reply.clocks is not None and reply.channels is not None
-        if len(reply.data) != sum(counts):
-            raise CoreError(f"the core gave {len(reply.data)} labels for {sum(counts)} points")
+        labels, points = unpack_labels(reply.kept_bytes()), [max(1, points) for _, points in parts]
+        if (len(labels), len(reply.data)) != (sum(points), sum(counts)):
+            raise CoreError(f"the core gave {len(labels)} labels in {len(reply.data)} beats for {sum(points)} points")
         self.clocks, self.input_clocks = (int(each[-1] - beats.clocks[0]) + 1 for each in (reply.clocks, beats.clocks))
 
         self._link.pause_records(0)
-        sets, ends = self._receive_sets(self._frames + len(frames)), np.cumsum(counts)[:-1]
-        labels = np.split(reply.data.view("<i2").ravel().astype(np.int64), ends)
-        answers = zip(labels, np.split(reply.channels, ends), parts, strict=True)
+        sets = self._receive_sets(self._frames + len(frames))
+        answers = zip(_cut(labels, points), _cut(reply.channels, counts), parts, strict=True)
         return [self._result(own[:points], tids, sets) for own, tids, (_, points) in answers]
 
     def _beats_of(self, frame: Frame) -> tuple[Beats, int]:
-        """And the frame's number of points. Its packets are as equal as they can be."""
-        tracker, bus_words = self._tracker, self.capacity.bus_words
-        data, packets = tracker.checked_rows(frame.points), tracker.settings.frame_packets
-        if packets > max(1, len(data)):
-            raise InputError(f"a frame of {len(data)} points cannot be sent as {packets} packets")
+        """And the frame's number of points."""
+        tracker, capacity = self._tracker, self.capacity
+        data = tracker.checked_rows(frame.points)
+        packets, users = (
+            packet_rows(len(data), tracker.settings.frame_packets, capacity),
+            tracker.checked_users(frame.users, len(data)),
+        )
         words = tracker.example.quantiser_.frame(data) if len(data) else np.empty((0, 1), np.uint16)
-        pieces = [pack_frame(piece, bus_words) for piece in np.array_split(words, packets)]
-        beats = Beats.of_frames(pieces, _WORD_BYTES * bus_words).with_sidebands()
+        pieces = [pack_points(words[rows], capacity) for rows in packets]
+        beats = Beats.of_frames(pieces, _WORD_BYTES * capacity.bus_words).with_sidebands()
         assert beats.users is not None
-        if len(data):
-            beats.users[:] = tracker.checked_users(frame.users, len(data)).repeat(len(beats.data) // len(data))
+        if len(data) and capacity.user_bits:
+            beats.users[:] = users.repeat(len(beats.data) // len(data))
         if frame.torn:
-            beats.sizes[-1] = min(beats.sizes[-1], 1)
+            beats.sizes[-1] = torn_size(int(beats.sizes[-1]), capacity)
         return beats, len(data)
 
     def _receive_sets(self, frames: int) -> dict[int, Any]:

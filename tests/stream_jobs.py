@@ -37,10 +37,13 @@ MODELS = {
         capacity=replace(_HIDUALM, features=2, feature_lanes=0, bus_words=0, rule_rows=0),
     ),
 }
+for name, plain, lanes in (("bundled cells", MODELS["cells"], 4), ("bundled map", MODELS["drawn map"], 2)):
+    MODELS[name] = plain.with_parameters(capacity=replace(plain.capacity, point_lanes=lanes, bus_words=0))
 
 
 def tracker_of(name, **settings):
-    return Tracker(MODELS[name].with_parameters(input_range=(0, SPAN)), **FEW_TRACKS | settings)
+    model = MODELS[name].with_parameters(input_range=(0, SPAN))
+    return Tracker(model, **FEW_TRACKS | {"thinning": model.capacity.point_lanes} | settings)
 
 
 def random_frames(random, capacity, count, packets=1, most_points=150):
@@ -48,7 +51,8 @@ def random_frames(random, capacity, count, packets=1, most_points=150):
     steps, heard = random.normal(0, pick(random, 0.3, 1.5), centres.shape), random.random(len(centres)) < 0.5
     for _ in range(count):
         centres, heard = (centres + steps) % SPAN, heard ^ (random.random(len(centres)) < 0.15)
-        points = pick(random, 0, 1, 2, *random.integers(10, most_points, size=12)) if packets == 1 else 50
+        lengths = random.integers(10, most_points * capacity.point_lanes, size=12)
+        points = pick(random, 0, 1, capacity.point_lanes + 1, *lengths) if packets == 1 else 50
         X = random.uniform(-3, SPAN + 3, (points, capacity.features))
         if heard.any():
             real = random.random(points) < 0.95

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..capacity import Capacity, next_power_of_two
+from ..capacity import BUNDLE_FEATURES, Capacity, next_power_of_two
 from ..errors import InputError
 from ..hidualm.capacity import HiDUALMCapacity
 from ..sca.lattice import choose_shape
@@ -70,14 +70,29 @@ def largest(cores: list[Any]) -> Any:
     )
 
 
-def admit_stream(capacity: Capacity, features: int) -> None:
+def with_lanes(core: Any, thinning: int) -> Any:
+    """A default job core with the input that a stream needs: a point and its TUSER in a beat, or else a bundle."""
+    if thinning == 1:
+        return replace(core, user_bits=USUAL_USER_BITS)
+    _require_bundles(core, thinning)
+    return replace(core, point_lanes=thinning, bus_words=0)
+
+
+def _require_bundles(core: Any, thinning: int) -> None:
+    if core.features != BUNDLE_FEATURES or isinstance(core, SparseCapacity) or not getattr(core, "cell_map", True):
+        raise InputError(f"on a core, thinning = {thinning} needs a cell map of {BUNDLE_FEATURES} features")
+
+
+def admit_stream(capacity: Capacity, features: int, thinning: int) -> None:
     """Refuse, by name, a job core that cannot be the learner of a stream of so many features."""
     sizes = vars(capacity)
     if features > MAX_FEATURES:
         raise InputError(f"a stream's core takes at most {MAX_FEATURES} features, not {features}")
+    if thinning > 1:
+        _require_bundles(capacity, thinning)
     needs = {
         "the pipelined architecture": not capacity.serial,
-        "point_lanes = 1": capacity.point_lanes == 1,
+        f"point_lanes = {thinning}, as the stream's thinning is": capacity.point_lanes == thinning,
         f"features = {features}, as the data has": sizes["features"] == features,
         "a table other than rules, and so no threshold": not sizes.get("rules"),
     }

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..capacity import MAX_FRAME_PACKETS, MAX_SILENT_TRACKS, MAX_TRACKS
+from ..capacity import MAX_FRAME_PACKETS, MAX_POINT_LANES, MAX_SILENT_TRACKS, MAX_TRACKS
 from ..errors import InputError
 from ..fading import MEMORY_BITS
 from ..parameters import FLAG, declared, parameter, real, whole
@@ -27,6 +27,12 @@ class StreamSettings:
     silent_tracks: int = parameter(
         8, whole(0, MAX_SILENT_TRACKS), "the most silent clusters that still label points", on_a_core="at generation"
     )
+    thinning: int = parameter(
+        1,
+        whole(1, MAX_POINT_LANES),
+        "the learner takes one point in so many, a power of two; a core then labels that many in a clock",
+        on_a_core="as `point_lanes`",
+    )
     lockstep: bool = parameter(False, FLAG, "a core waits for its learner and its records, as `update` always does")
     frame_points: Any = parameter(
         None, whole(1, 2**32 - 1), "a frame of any other length is labelled, but gives no fit", none_word="any"
@@ -38,8 +44,14 @@ class StreamSettings:
             value = getattr(self, name)
             is_none = isinstance(value, str) and value == entry.none_word
             object.__setattr__(self, name, entry.checked(name, None if is_none else value))
-        if self.tracks.bit_count() != 1:
-            raise InputError(f"tracks must be a power of two, not {self.tracks}")
+        for name in ("tracks", "thinning"):
+            if getattr(self, name).bit_count() != 1:
+                raise InputError(f"{name} must be a power of two, not {getattr(self, name)}")
+
+    @property
+    def fewest_points(self) -> int:
+        """Of a frame that fills all its packets."""
+        return self.frame_packets * self.thinning
 
     @property
     def memory_word(self) -> int:

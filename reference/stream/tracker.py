@@ -20,9 +20,10 @@ from ..max_distance import AUTO
 from ..ranges import checked_range
 from ..status import Status
 from ..tables import UNLABELLED, Table
-from .cores import LEARNERS, USUAL_USER_BITS, Learner, admit_stream, largest
+from .cores import LEARNERS, USUAL_USER_BITS, Learner, admit_stream, largest, with_lanes
 from .identities import Roster, Tracks
 from .settings import StreamSettings
+from .thinning import learnt_rows
 
 FEWEST_POINTS = 2  # of a frame that can give a fit
 
@@ -111,6 +112,13 @@ class Tracker:
         return LEARNERS[self.model.learner]
 
     @property
+    def user_bits(self) -> int:
+        """The width of TUSER. A bundle has none."""
+        if self.model.capacity:
+            return self.model.capacity.user_bits
+        return USUAL_USER_BITS if self.settings.thinning == 1 else 0
+
+    @property
     def untracked(self) -> int:
         return self._tracks.untracked
 
@@ -149,8 +157,9 @@ class Tracker:
         live, clusters = self._live, self._records(identities, words, users) if reports else None
         result = FrameResult(identities, clusters, self.frames, self.fits, live and live.frame, learns)
         if learns:
-            self._tracks.hear(identities, words)
-            self._learn(data, torn)
+            rows = learnt_rows(len(data), self.settings.thinning)
+            self._tracks.hear(identities[rows], words[rows])
+            self._learn(data[rows], self._fault_of(len(data), torn))
         self.frames, self.unlearnt_frames = self.frames + 1, self.unlearnt_frames + (not learns)
         return result
 
@@ -172,7 +181,7 @@ class Tracker:
         """One for each point; 0 if none are given."""
         if users is None:
             return np.zeros(points, np.uint64)
-        values, bits = np.asarray(users), self.model.capacity.user_bits if self.model.capacity else USUAL_USER_BITS
+        values, bits = np.asarray(users), self.user_bits
         whole = values.dtype.kind in "iub" and int(values.min(initial=0)) >= 0 and int(values.max(initial=0)) < 2**bits
         if values.shape != (points,) or not (whole or not points):
             raise InputError(f"users must be a whole number for each point, from 0 and within user_bits = {bits}")
@@ -211,9 +220,8 @@ class Tracker:
             return FrameRecords.none()
         return frame_records(identities, words, users, present, new, gone, self._first.quantiser_, self.periods)
 
-    def _learn(self, data: NDArray[Any], torn: bool) -> None:
-        model, self._remembered = self._remembered, None
-        self.status = self._fault_of(len(data), torn)
+    def _learn(self, data: NDArray[Any], fault: Status) -> None:
+        model, self._remembered, self.status = self._remembered, None, fault
         if self.status == Status.OK:
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 turn = self.frames - self.unlearnt_frames
@@ -233,11 +241,14 @@ class Tracker:
         return copy(self.model).fit(data)
 
     def _fault_of(self, points: int, torn: bool) -> Status:
-        """What a learner finds wrong with a frame. One with no point is a beat with no word, and so is torn."""
-        wanted = self.settings.frame_points or 0
-        if 0 < wanted < points:
+        """What a learner finds wrong with a frame. One with no point is a beat with no word, and so is torn.
+
+        It counts bundles, and takes a last one of the wrong size for torn.
+        """
+        wanted, lanes = self.settings.frame_points or 0, self.settings.thinning
+        if 0 < -(-wanted // lanes) < -(-points // lanes):
             return Status.FRAME_LONG
-        if torn or not points:
+        if torn or not points or (wanted and (points - wanted) % lanes):
             return Status.FRAME_TORN
         return Status.FRAME_SHORT if points < wanted else Status.OK
 
@@ -266,11 +277,11 @@ class Tracker:
     def core_capacity(self) -> Any:
         """The model's `capacity`, or else the default core for its first frame; with all that a stream needs."""
         job = self.model.capacity if self.example and self.model.capacity else self._default_core(self.example)
-        admit_stream(job, self.example.n_features_in_)
+        admit_stream(job, self.example.n_features_in_, self.settings.thinning)
         return replace(job, tracks=self.settings.tracks, silent_tracks=self.settings.silent_tracks)
 
     def _default_core(self, fitted: Any) -> Any:
-        return replace(self._job_core(fitted, self._learner.default_core(fitted)), user_bits=USUAL_USER_BITS)
+        return with_lanes(self._job_core(fitted, self._learner.default_core(fitted)), self.settings.thinning)
 
     def _job_core(self, fitted: Any, core: Any) -> Any:
         options = {"guard": True, "records": True} | ({"fades": True} if self.settings.memory_word else {})

@@ -20,6 +20,7 @@ from ..cost import Bounds
 from ..driver import alignment_of, label_limit, pack_frame
 from ..labellers import cost as labeller_cost
 from ..registers import REASON_SHIFT, Refusal, by_name
+from ..stream.framing import packet_rows
 from .example import example_frame, example_points, telling_points
 from .vectors import Channel, Vectors, ports_of
 
@@ -135,7 +136,7 @@ def labeller_vectors(fit: Fit, core: Core) -> Vectors:
         core, (len(points) + 1) * label_limit(labeller_cost.bounds(core.capacity), fit.features) + _ACCESS_CLOCKS
     )
     for frame in np.split(points, np.cumsum(_LABELLER_FRAMES)[:-1]):
-        script.send(fit.input_words(frame), fit.predict(frame), waiting=False)
+        script.send(fit.input_words(frame), fit.output_words(frame), waiting=False)
     script.try_the_bus()
     script.read("status", Status.OK)
     return script.vectors
@@ -150,7 +151,7 @@ class _FitPlaces(NamedTuple):
 
 class StreamVectors(NamedTuple):
     vectors: Vectors
-    frame_points: int
+    label_beats: int  # of a frame
     lessons: int  # frames that the learner takes before the bench ends
     fit_places: list[_FitPlaces]  # by the fit's number, with 0 for none
 
@@ -163,12 +164,15 @@ def stream_vectors(pinned: Tracker, core: Core, bounds: Bounds) -> StreamVectors
     """
     tracker, capacity = pinned.pinned(), core.capacity
     frame = example_frame(tracker)
-    packets = np.array_split(tracker.example.quantiser_.frame(frame), tracker.settings.frame_packets)
+    words, packets = (
+        tracker.example.quantiser_.frame(frame),
+        packet_rows(len(frame), tracker.settings.frame_packets, capacity),
+    )
     frame_clocks = (len(frame) + len(packets)) * label_limit(bounds, capacity.features)
     script, places = _Script(core, bounds.setup + _LESSONS * (bounds.fit + 2 * frame_clocks)), list[_FitPlaces]()
-    for words in packets:
-        script.send(words, waiting=False)
-    users = [user for words in packets for user in script.users_of(words)]
+    for rows in packets:
+        script.send(words[rows], waiting=False)
+    users = [user for rows in packets for user in script.users_of(words[rows])]
 
     def expect_set(result: FrameResult) -> None:
         assert result.clusters is not None
@@ -181,9 +185,9 @@ def stream_vectors(pinned: Tracker, core: Core, bounds: Bounds) -> StreamVectors
             later = tracker.follow(frame, users, swaps=False, learns=True)
         if first.fit == len(places):
             start = len(script.vectors.expected)
-            for words, labels in zip(packets, np.array_split(first.labels, len(packets)), strict=True):
-                script.expect_labels(words, labels)
+            for rows in packets:
+                script.expect_labels(words[rows], first.labels[rows])
             expect_set(first)
             places.append(_FitPlaces(start, len(script.vectors.expected)))
             expect_set(later)
-    return StreamVectors(script.vectors, len(frame), _LESSONS, places)
+    return StreamVectors(script.vectors, -(-len(frame) // capacity.point_lanes), _LESSONS, places)

@@ -46,9 +46,9 @@ def example_frame(tracker: Tracker) -> NDArray[np.float64]:
     """A frame in which a tracker's own settings find blobs, unless those ask for a very long one."""
     settings, model = tracker.settings, tracker.example
     repeats = model.min_points if model.learner == "sparse" else 1  # so that every point's cell is hot
-    count = min(settings.frame_points or _FRAME_POINTS * repeats, _LONGEST_FRAME)
+    count = min(settings.frame_points or _FRAME_POINTS * repeats * settings.thinning, _LONGEST_FRAME)
     points = example_points(model, -(-count // repeats))
-    return np.resize(points, (max(count, settings.frame_packets), points.shape[1]))
+    return np.resize(points, (max(count, settings.fewest_points), points.shape[1]))
 
 
 def telling_points(fit: Fit, count: int) -> NDArray[np.float64]:
@@ -57,7 +57,7 @@ def telling_points(fit: Fit, count: int) -> NDArray[np.float64]:
     points = quantiser.unscale(_fractions(max(count, _CANDIDATES), fit.features) * quantiser.full_scale)
     if isinstance(quantiser, FrontEnd):
         points = np.rint(points)
-    _, firsts = np.unique(fit.predict(points), return_index=True)
+    _, firsts = np.unique(fit.output_words(points), return_index=True)
     return points[np.concatenate([firsts, np.setdiff1d(np.arange(len(points)), firsts)])[:count]]
 
 

@@ -34,7 +34,7 @@ class Ballot(Block):
                 "job": In(job(count=range(WITNESSES + 1))),
                 "place": Out(range(WITNESSES)),
                 "witness": In(shapes.words),
-                "frame": Out(stream.Signature(data.StructLayout({"words": shapes.words, "last": 1}))),
+                "frame": Out(shapes.witnesses),
                 "label": In(notice(word=WORD_BITS, last=1)),
                 **dict.fromkeys(("candidate", "cluster"), Out(shapes.table.label_bits)),
                 **dict.fromkeys(("taken", "own"), In(1)),

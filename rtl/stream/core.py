@@ -4,11 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import stream, wiring
 
 from ...reference.stream.identities import IDENTITY_BITS
-from ..axi import WORD_BITS, AxiStream
+from ..axi import WORD_BITS
 from ..block import Fields, assign, register, relay_job, select
+from ..bundles import points_of, present_in, unlabelled
 from ..common_registers import Event
 from ..core import Core, hosted, keep_events
 from ..front_end import FrontEnd
@@ -16,21 +17,20 @@ from ..labellers.kinds import KINDS
 from ..labellers.output_queue import OutputQueue
 from ..labellers.ports import Labeller
 from ..pipeline import Skid
-from ..ram import RAM, queue
+from ..ram import RAM
 from ..register_file import RegisterFile
 from ..registers import Access, signature_of
 from ..reporter import ROSTER_ENTRY, Reporter
 from ..unpacker import Unpacker
 from .conductor import Conductor
 from .copier import Copier
+from .feed import Feed
 from .identifier import Identifier
 from .registers import Values, register_table
 from .scheduler import Scheduler
 from .shapes import TID, Shapes
+from .thinner import Thinner
 from .tracks import Tracks
-
-LEARNER_QUEUE = 512  # points; more than any learner's `load_wait` lets pile up
-_UNSEEN_POINTS = 8  # that can be on their way into that queue before `room` shows them
 
 
 class StreamCore(Core):
@@ -38,6 +38,7 @@ class StreamCore(Core):
 
     s_axis ─► unpacker ─► front end ─► scheduler ─► labeller ─► identifier ─► output queue ─► m_axis
                                            │           ▲          ▲     │ └─► reporter ─► m_axis_records
+                                     thinner, feed     │          │     │
                                            ▼           │          │     ▼
                            conductor ─► job core ─► copier        tracks
 
@@ -59,15 +60,18 @@ class StreamCore(Core):
         m.submodules.tracks = self._tracks = Tracks(shapes)
         m.submodules.reporter = self._reporter = Reporter(shapes.reporter)
         m.submodules.copier = self._copier = Copier(shapes.table)
+        m.submodules.thinner = self._thinner = Thinner(shapes.capacity.point_lanes)
+        m.submodules.feed = self._feed = Feed(shapes)
         wiring.connect(m, wiring.flipped(self.s_axi), registers.bus)
         m.d.comb += assign(registers.table, done=registers.table.go, refused=1)
 
         wiring.connect(m, self._take_rows(), scheduler.i)
-        points = self._label()
+        lanes = self._label()
+        self._teach()
         self._host_job_core()
-        self._follow(points)
-        self._report(points)
-        self._conduct(points)
+        self._follow(lanes)
+        self._report(lanes)
+        self._conduct()
         return m
 
     def _take_rows(self) -> stream.Interface:
@@ -79,10 +83,10 @@ class StreamCore(Core):
             bits=WORD_BITS if capacity.front_end else capacity.input_bits,
             features=capacity.features,
             user_bits=1 + capacity.user_bits,
-            point_lanes=1,
+            point_lanes=capacity.point_lanes,
             dense=False,
         )
-        m.d.comb += assign(unpacker, features=capacity.features, open=1)
+        m.d.comb += assign(unpacker, features=capacity.features, bundled=1, open=1)
         m.d.comb += assign(unpacker.i, **{name: getattr(beats, name) for name in ("tdata", "tkeep", "tlast", "tvalid")})
         m.d.comb += unpacker.i.tuser.eq(Cat(settings.run, getattr(beats, "tuser", Const(0, 0))))
         m.d.comb += beats.tready.eq(unpacker.i.tready)
@@ -96,33 +100,50 @@ class StreamCore(Core):
         else:
             unscaled = rows = stream.Signature(self._shapes.row(1)).create(path=("rows",))
         row = unpacker.o.payload
-        m.d.comb += assign(unscaled.payload, words=row.words, end=row.end, last=row.last, torn=row.torn)
-        m.d.comb += assign(unscaled.payload, channel=row.user[0], user=row.user[1:])
+        m.d.comb += assign(unscaled.payload, words=row.words, others=row.others, more=row.more, end=row.end)
+        m.d.comb += assign(unscaled.payload, last=row.last, torn=row.torn, channel=row.user[0], user=row.user[1:])
         m.d.comb += [unscaled.valid.eq(unpacker.o.valid), unpacker.o.ready.eq(unscaled.ready)]
         return rows
 
-    def _label(self) -> Fields:
-        """From the scheduler to `m_axis`. Returns each point with its identity."""
+    def _label(self) -> list[Fields]:
+        """From the scheduler to `m_axis`. Returns each lane's points with their identities."""
         m, shapes, scheduled = self._m, self._shapes, self._scheduler.o
         labeller, memory = KINDS[shapes.table.kind].build(m, shapes.table, [])
         relay_job(m, memory.port, self._copier.target)
         m.d.sync += memory.port_table.eq(~self._scheduler.live)
 
         m.submodules.output = output = _output_queue(shapes, labeller)
-        m.submodules.identifier = self._identifier = identifier = Identifier(shapes, output.depth)
         wiring.connect(m, output.beats, wiring.flipped(self.m_axis))
-        wiring.connect(m, labeller.labels, identifier.labels)
-        row, turn, points = scheduled.payload.row, scheduled.payload.turn, identifier.points
+        row, turn = scheduled.payload.row, scheduled.payload.turn
         m.d.comb += [*assign(output.i, valid=scheduled.valid, payload=row), scheduled.ready.eq(output.i.ready)]
         m.d.comb += [labeller.rows.valid.eq(output.o.valid), output.o.ready.eq(labeller.rows.ready)]
-        m.d.comb += [Value.cast(labeller.rows.payload.words).eq(row.words), labeller.rows.payload.end.eq(1)]
-        m.d.comb += [labeller.table.eq(turn.bank), output.usable.eq(1)]
+        m.d.comb += [Value.cast(labeller.rows.payload.words).eq(row.words), labeller.table.eq(turn.bank)]
+        m.d.comb += [*assign(labeller.rows.payload, others=row.others, end=1), output.usable.eq(1)]
 
-        entering = identifier.entering
-        m.d.sync += assign(entering, valid=scheduled.valid & scheduled.ready, turn=turn)
-        m.d.sync += assign(entering, words=row.words, user=row.user, torn=row.torn)
-        m.d.comb += assign(output.labels, valid=points.valid, labels=points.identity, outliers=~points.tracked)
-        return points
+        void = unlabelled(present_in(row), 1, row.torn) | ~present_in(row)
+        self._identifiers = [Identifier(shapes, output.depth) for _ in void]
+        for lane, (identifier, words) in enumerate(zip(self._identifiers, points_of(row), strict=True)):
+            m.submodules[f"identifier{lane}"] = identifier
+            entering, found = identifier.entering, labeller.labels
+            m.d.sync += assign(entering, valid=scheduled.valid & scheduled.ready, turn=turn, words=Cat(words))
+            m.d.sync += assign(entering, user=row.user, void=void[lane], chosen=self._thinner.chosen[lane])
+            m.d.comb += assign(identifier.labels, valid=found.valid, labels=found.labels[lane])
+            m.d.comb += identifier.labels.outliers.eq(found.outliers[lane])
+        lanes = [identifier.points for identifier in self._identifiers]
+        m.d.comb += assign(output.labels, valid=lanes[0].valid, labels=Cat(lane.identity for lane in lanes))
+        m.d.comb += output.labels.outliers.eq(Cat(~lane.tracked for lane in lanes))
+        return lanes
+
+    def _teach(self) -> None:
+        """Give the feed one point of each bundle, in the frames that are learnt from."""
+        m, scheduled, thinner, feed = self._m, self._scheduler.o, self._thinner, self._feed
+        row, turn, moving = scheduled.payload.row, scheduled.payload.turn, scheduled.valid & scheduled.ready
+        m.d.comb += assign(thinner.bundle, valid=moving, present=present_in(row), last=turn.last)
+        m.d.comb += thinner.frame_points.eq(self._registers.settings.frame_points)
+        m.d.sync += assign(feed.point, valid=moving & turn.learnt, last=turn.last, torn=row.torn | thinner.misfit)
+        m.d.comb += feed.point.words.eq(_of_chosen([identifier.entering for identifier in self._identifiers], "words"))
+        m.d.comb += [self._scheduler.room.eq(feed.room), feed.aborting.eq(self._conductor.aborting)]
+        wiring.connect(m, self._tracks.frame, feed.witnesses)
 
     def _host_job_core(self) -> None:
         """Its settings are this core's, its frames are those to be learnt from and the witnesses."""
@@ -131,7 +152,7 @@ class StreamCore(Core):
         controls, settings = hosted(core), self._registers.settings
         fixed = {"aligned": 1, "send_records": 1, "frame_packets": 1}  # as constants, they let synthesis prune
         m.d.comb += assign(controls.settings, **fixed)
-        own = {"turn": conductor.turn}
+        own = {"turn": conductor.turn, "frame_points": self._thinner.frame_bundles}
         if hasattr(settings, "memory"):
             own["memory"] = Mux(conductor.remembers, settings.memory, 0)
         for entry in core.registers:
@@ -142,7 +163,7 @@ class StreamCore(Core):
         m.d.sync += [controls.commands.start.eq(conductor.start), controls.stale.eq(self._registers.stale)]
         m.d.sync += [conductor.busy.eq(controls.locked), conductor.loading.eq(core.s_axis.tready)]
         relay_job(m, controls.table, self._copier.source)
-        self._feed(core.s_axis)
+        wiring.connect(m, self._feed.beats, core.s_axis)
 
         labels = core.m_axis
         m.d.sync += assign(tracks.label, valid=labels.tvalid, word=labels.tdata, last=labels.tlast)
@@ -156,52 +177,26 @@ class StreamCore(Core):
         m.d.comb += assign(tracks.record, valid=records.o.valid, payload=record.word)
         m.d.comb += records.o.ready.eq(conductor.packet.tready | tracks.record.ready)
 
-    def _feed(self, beats: AxiStream) -> None:
-        """Send the job core the points to learn from, the witnesses, or the beat that aborts. They never overlap."""
-        m, aborting = self._m, self._conductor.aborting
-        points, witnesses = self._queue_for_learner(), self._tracks.frame
-        m.submodules.feed = feed = Skid(points.payload.shape())
-        point, witness, fed = points.payload, witnesses.payload, feed.i.payload
-        m.d.comb += feed.i.valid.eq(points.valid | witnesses.valid | aborting)
-        m.d.comb += [points.ready.eq(feed.i.ready), witnesses.ready.eq(feed.i.ready)]
-        # An aborting beat has zeros: a witness may never have been written, and a simulator's X would hang the fit.
-        m.d.comb += fed.words.eq(select([points.valid, witnesses.valid], [point.words, witness.words]))
-        m.d.comb += fed.last.eq(Mux(points.valid, point.last, witness.last | aborting))
-        m.d.comb += fed.torn.eq(points.valid & point.torn | aborting)
-
-        beat = feed.o.payload
-        spread = [Cat(word, Const(0, WORD_BITS))[:WORD_BITS] for word in beat.words]
-        m.d.comb += assign(beats, tvalid=feed.o.valid, tdata=Cat(spread), tlast=beat.last, tkeep=Mux(beat.torn, 0, -1))
-        m.d.comb += feed.o.ready.eq(beats.tready)
-
-    def _queue_for_learner(self) -> stream.Interface:
-        m, entering = self._m, self._identifier.entering
-        layout = data.StructLayout({"words": self._shapes.words, "last": 1, "torn": 1})
-        points, learnt = stream.Signature(layout).create(path=("to_learn",)), entering.valid & entering.turn.learnt
-        queue(m, learnt, Cat(entering.words, entering.turn.last, entering.torn), LEARNER_QUEUE, points)
-        waiting = Signal(range(LEARNER_QUEUE + 1), name="waiting_to_be_learnt")
-        m.d.sync += waiting.eq(waiting + learnt - (points.valid & points.ready))
-        m.d.sync += self._scheduler.room.eq(waiting < LEARNER_QUEUE - _UNSEEN_POINTS)
-        return points
-
-    def _follow(self, points: Fields) -> None:
-        m, tracks, conductor, identifier = self._m, self._tracks, self._conductor, self._identifier
-        settings, learnt = self._registers.settings, points.valid & points.turn.learnt
-        m.d.sync += assign(tracks.point, valid=learnt & points.tracked, slot=points.identity, words=points.words)
-        m.d.sync += assign(conductor.heard, valid=learnt & points.turn.last, alone=points.turn.first)
+    def _follow(self, lanes: list[Fields]) -> None:
+        m, tracks, conductor, turn = self._m, self._tracks, self._conductor, lanes[0].turn
+        settings, learnt = self._registers.settings, lanes[0].valid & turn.learnt
+        m.d.sync += assign(tracks.point, slot=_of_chosen(lanes, "identity"), words=_of_chosen(lanes, "words"))
+        m.d.sync += tracks.point.valid.eq(learnt & _of_chosen(lanes, "tracked"))
+        m.d.sync += assign(conductor.heard, valid=learnt & turn.last, alone=turn.first)
         relay_job(m, tracks.wipe, conductor.wipe)
         relay_job(m, tracks.follow, conductor.follow)
         m.d.sync += [tracks.follow.bank.eq(~self._scheduler.live), tracks.patience.eq(settings.patience)]
         if self._shapes.wraps:
             m.d.sync += tracks.periods.eq(settings.periods)
             m.d.sync += [own.eq(period) for own, period in zip(self._reporter.periods, settings.periods, strict=True)]
-        wiring.connect(m, tracks.names, identifier.names)
-        wiring.connect(m, tracks.box, identifier.box)
-        m.d.comb += identifier.forget_boxes.eq(tracks.forget_boxes)
+        wiring.connect(m, tracks.names, *(identifier.names for identifier in self._identifiers))
+        wiring.connect(m, tracks.box, *(identifier.box for identifier in self._identifiers))
+        m.d.comb += [identifier.forget_boxes.eq(tracks.forget_boxes) for identifier in self._identifiers]
 
-    def _report(self, points: Fields) -> None:
+    def _report(self, lanes: list[Fields]) -> None:
         """Frames are numbered here, as their first points pass."""
-        m, reporter, readings, turn = self._m, self._reporter, self._registers.readings, points.turn
+        m, reporter, readings = self._m, self._reporter, self._registers.readings
+        points, turn = lanes[0], lanes[0].turn
         wiring.connect(m, reporter.packet, wiring.flipped(self.m_axis_records))
         roster = RAM(m, "roster", ROSTER_ENTRY, 2 * self.capacity.tracks)
         roster.written_by(self._tracks.roster)
@@ -210,8 +205,9 @@ class StreamCore(Core):
         m.d.comb += reporter.send.eq(self._registers.settings.send_records)
 
         told, learnt_frame = reporter.points, register(len(readings.frames), "learnt_frame")
-        m.d.sync += assign(told, valid=points.valid & turn.counted, tracked=points.tracked, slot=points.identity)
-        m.d.sync += assign(told, words=points.words, user=points.user, ends_frame=turn.last)
+        for point, lane in zip([told, *told.others], lanes, strict=True):
+            m.d.sync += assign(point, tracked=lane.tracked, slot=lane.identity, words=lane.words)
+        m.d.sync += assign(told, valid=points.valid & turn.counted, user=points.user, ends_frame=turn.last)
         m.d.sync += assign(told, bank=turn.bank, learnt=turn.learnt, has_fit=turn.has_fit)
         with m.If(points.valid & turn.counted & turn.first):
             m.d.sync += [told.frame.eq(readings.frames), readings.frames.eq(readings.frames + 1)]
@@ -228,7 +224,7 @@ class StreamCore(Core):
         m.d.comb += assign(readings, fits=told.fit, fit_frame=told.fit_frame, unlearnt_frames=told.unlearnt)
         m.d.comb += assign(readings, skipped_sets=reporter.skipped, untracked=self._tracks.untracked)
 
-    def _conduct(self, points: Fields) -> None:
+    def _conduct(self) -> None:
         m, conductor, scheduler, reporter = self._m, self._conductor, self._scheduler, self._reporter
         registers, settings = self._registers, self._registers.settings
         relay_job(m, self._copier.job, conductor.copy)
@@ -248,9 +244,15 @@ class StreamCore(Core):
     def _frames_under_way(self) -> Value:
         """Whether a counted frame has passed the scheduler, and has not yet reached the reporter whole."""
         m, begins, told = self._m, self._scheduler.begins, self._reporter.points
-        frames = Signal(range(2 * self._identifier.under_way), name="frames_under_way")
+        frames = Signal(range(2 * self._identifiers[0].under_way), name="frames_under_way")
         m.d.sync += frames.eq(frames + begins - (told.valid & told.ends_frame))
         return begins | frames.any()
+
+
+def _of_chosen(lanes: list[Fields], name: str) -> Value:
+    """A field of the one lane that is `chosen`."""
+    values = [Value.cast(getattr(lane, name)) for lane in lanes]
+    return select([lane.chosen for lane in lanes], values) if len(lanes) > 1 else values[0]
 
 
 def _output_queue(shapes: Shapes, labeller: Labeller) -> OutputQueue:

@@ -37,7 +37,8 @@ class StreamCost:
             self.learner.cost.estimate(shapes.job_core),
             KINDS[shapes.table.kind].logic(shapes.table),
         )
-        luts += _FIXED_LUTS + shapes.reporter.luts + _BOX_LUTS * capacity.silent_tracks * capacity.features
+        luts += _FIXED_LUTS + shapes.reporter.luts
+        luts += _BOX_LUTS * capacity.silent_tracks * capacity.features * capacity.point_lanes
         own = list(self.memories(capacity))
         for memory in self.learner.cost.memories(shapes.job_core):
             own.remove(memory)

@@ -17,10 +17,13 @@ from .shapes import NAME, TURN, Shapes
 class Identifier(Block):
     """Gives each point its cluster's identity, or else that of the first silent track whose box holds it.
 
-    A point's words do not go through the labeller. They wait in a queue, and meet its label here.
+    A point's words do not go through the labeller. They wait in a queue, and meet its label here. Each point
+    lane has an identifier of its own.
     """
 
-    entering: Notice  # a point goes into the labeller: its `words`, `user` and `turn`, and whether it is `torn`
+    # A point goes into the labeller: its `words`, `user` and `turn`; whether it is `void`, as a torn point or an empty
+    # lane is; and whether it is `chosen` from its bundle, to be learnt from.
+    entering: Notice
     labels: Labels  # from the labeller
     points: Notice  # `latency_of` clocks after each label: the same fields, its `identity`, and whether it is `tracked`
     names: MemoryPort  # writes the `NAME` of a cluster, at Cat(label, bank)
@@ -30,7 +33,7 @@ class Identifier(Block):
     def __init__(self, shapes: Shapes, under_way: int) -> None:
         """At most `under_way` points, a power of two, are between `entering` and `points`."""
         self._shapes, self.under_way, capacity = shapes, under_way, shapes.capacity
-        self._point = {"words": shapes.words, "user": capacity.user_bits, "turn": TURN, "torn": 1}
+        self._point = {"words": shapes.words, "user": capacity.user_bits, "turn": TURN, "void": 1, "chosen": 1}
         super().__init__(
             {
                 "entering": In(notice(**self._point)),
@@ -79,7 +82,7 @@ class Identifier(Block):
         while p.latency < in_boxes.latency:
             p.step()
         name = NAME(Mux(p.outlier, boxed, p.name))
-        p.step(identity=name.identity, tracked=p.point.turn.has_fit & ~p.point.torn & name.tracked)
+        p.step(identity=name.identity, tracked=p.point.turn.has_fit & ~p.point.void & name.tracked)
         return p
 
     def _search_boxes(self, m: Module, p: Pipeline) -> Any:

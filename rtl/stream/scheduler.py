@@ -70,7 +70,8 @@ class Scheduler(Block):
         turn, given = scheduled.i.payload.turn, scheduled.i.payload.row
         m.d.comb += assign(turn, counted=counted, learnt=learnt, first=~in_frame, last=last)
         m.d.comb += assign(turn, swapped=swapping, bank=self.live ^ swapping, has_fit=counted & (has_fit | swapping))
-        m.d.comb += assign(given, words=row.words, end=1, last=row.last, torn=row.torn & row.last, user=row.user)
+        m.d.comb += assign(given, words=row.words, others=row.others, more=row.more, user=row.user)
+        m.d.comb += assign(given, end=1, last=row.last, torn=row.torn & row.last)
         m.d.comb += assign(TID(given.channel), learnt=learnt, fit=Mux(counted, Mux(swapping, fits + 1, fits), 0))
 
         m.d.sync += self.begins.eq(moving & ~in_frame & counted)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from amaranth.lib import data, wiring
+from amaranth.lib import data, stream, wiring
 
 from ...reference.capacity import next_power_of_two
 from ...reference.labeller_capacity import LabellerCapacity
@@ -38,9 +38,10 @@ class Shapes:
 
     @cached_property
     def job_core(self) -> Any:
-        """The capacity of the core inside. It takes scaled points, and labels only witnesses, so it can be slow."""
+        """The capacity of the core inside. It takes scaled points one by one, and labels only witnesses, slowly."""
         slow = {"prototype_lanes": 1} if hasattr(self.capacity, "prototype_lanes") else {}
-        return replace(self.for_jobs, front_end=False, user_bits=0, bus_words=next_power_of_two(self.features), **slow)
+        plain = {"front_end": False, "user_bits": 0, "point_lanes": 1, "bus_words": next_power_of_two(self.features)}
+        return replace(self.for_jobs, **plain, **slow)
 
     @cached_property
     def table(self) -> LabellerCapacity:
@@ -65,6 +66,10 @@ class Shapes:
         return data.ArrayLayout(self.capacity.input_bits, self.features)
 
     @property
+    def witnesses(self) -> stream.Signature:
+        return stream.Signature(data.StructLayout({"words": self.words, "last": 1}))
+
+    @property
     def slot_bits(self) -> int:
         return (self.capacity.tracks - 1).bit_length()
 
@@ -83,7 +88,8 @@ class Shapes:
         return writes(2 ** (self.table.label_bits + 1), NAME)
 
     def row(self, channel_bits: int) -> data.StructLayout:
-        return row_layout(self.features, self.capacity.input_bits, self.capacity.user_bits, channel_bits=channel_bits)
+        capacity = self.capacity
+        return row_layout(self.features, capacity.input_bits, capacity.user_bits, capacity.point_lanes, channel_bits)
 
     @property
     def reporter(self) -> ReporterSizes:
@@ -94,4 +100,5 @@ class Shapes:
             input_bits=capacity.input_bits,
             user_bits=capacity.user_bits,
             wraps=self.wraps,
+            point_lanes=capacity.point_lanes,
         )

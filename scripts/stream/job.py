@@ -93,8 +93,8 @@ def _configured(request: Request, options: StreamOptions, backend: Backend, clos
     from ...fpga import Board
     from ..board import configured_for_stream
 
-    if options.tracks or options.user_bits:
-        raise InputError("--tracks and --user-bits size a core, and a board's is already made")
+    if options.tracks or options.thinning or options.user_bits:
+        raise InputError("--tracks, --thinning and --user-bits size a core, and a board's is already made")
     board = closing.enter_context(Board(backend.port, backend.baud))
     return configured_for_stream(board, backend.port, request), board
 

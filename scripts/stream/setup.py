@@ -17,7 +17,7 @@ from ...reference.dither import find_steps
 from ...reference.max_distance import AUTO, with_headroom
 from ...reference.quantiser import Quantiser
 from ...reference.ranges import found_range
-from ...reference.stream.cores import LEARNERS, USUAL_USER_BITS
+from ...reference.stream.cores import LEARNERS
 from ...reference.stream.settings import StreamSettings
 from ..console import Step, note
 from ..options import FrameOptions, StreamOptions
@@ -41,17 +41,15 @@ class Stream:
             framing = replace(framing, rows=frame_points)
         if (framing.by is None) == (framing.rows is None):
             raise InputError("say what a frame is, with one of --frame-rows N and --frame-by COLUMN")
-        core = self._model.capacity
-        self._asked_user_bits = options.user_bits
-        self._user_bits = options.user_bits or (core.user_bits if core else USUAL_USER_BITS)
-        self._arguments = source, request.reading, framing, self._user_bits, request.expected(config)
         self._can_repeat = source != STANDARD_INPUT and (Path(source).is_file() or not Path(source).exists())
         if self._model.input_range is None and LEARNERS[self._model.learner].needs_range and not self._can_repeat:
             raise InputError(
                 "a pipe cannot be read twice, so give the range of its columns: --set input_range=LOW,HIGH"
             )
         # The tracker's own checks, which need some range to have been given.
-        Tracker(self._model.with_parameters(input_range=(0, 1)), **self._settings)
+        checked = Tracker(self._model.with_parameters(input_range=(0, 1)), **self._settings)
+        self._asked_user_bits, self._user_bits = options.user_bits, options.user_bits or checked.user_bits
+        self._arguments = source, request.reading, framing, self._user_bits, request.expected(config)
 
     def begin(self, step: Step, *, on_a_core: bool) -> tuple[Tracker, Frame, Iterator[Frame]]:
         """A tracker that has seen no frame, the first frame that has points, and all the frames.

@@ -15,7 +15,7 @@ from ...reference.config import load_config
 from .common import cases, forbid_x, reset, start_clock
 from .stream_host import StreamHost, clocks_so_far
 
-_SHORT_FRAME = 3  # points
+_SHORT_FRAME = 3  # points, or bundles
 _MOST_CUTS = 6  # places in a frame at which something is tried
 _BURST = 8  # short frames with no gap, which are more than the records have room for
 _FIT_SHARES = (0.3, 0.6, 0.9)  # of the way through a fit, at which it is reset
@@ -28,7 +28,8 @@ class Stories:
         self._host, self._points = host, points
         ordered = points[np.argsort(points[:, np.ptp(points, axis=0).argmax()], kind="stable")]
         self._halves: Iterator[NDArray[Any]] = cycle(np.array_split(ordered, 2))
-        self._few = ordered[np.linspace(0, len(ordered) - 1, _SHORT_FRAME + 2).astype(int)[1:-1]]
+        few = _SHORT_FRAME * host.built_in.settings.thinning
+        self._few = ordered[np.linspace(0, len(ordered) - 1, few + 2).astype(int)[1:-1]]
 
     def _cuts(self) -> list[int]:
         """The beats of a short frame after which to act; the last is between frames."""
@@ -45,7 +46,7 @@ class Stories:
     def _whole(self, points: NDArray[Any]) -> NDArray[Any]:
         """These points, repeated or cut to a length that the present settings take."""
         settings = self._host.tracker.settings
-        return np.resize(points, (settings.frame_points or max(len(points), settings.frame_packets), points.shape[1]))
+        return np.resize(points, (settings.frame_points or max(len(points), settings.fewest_points), points.shape[1]))
 
     async def _restart(self, **settings: Any) -> None:
         await self._host.stop()
@@ -99,7 +100,7 @@ class Stories:
         """After each beat of a frame, settings are refused and `run` falls; or settings are taken and `run` rises."""
         host = self._host
         await self._restart()
-        changes = cycle([{"frame_points": _SHORT_FRAME + 1}, {"lockstep": True, "patience": 0}, {}])
+        changes = cycle([{"frame_points": len(self._few) + 1}, {"lockstep": True, "patience": 0}, {}])
         for cut in self._cuts():
             await self._learn(next(self._halves))
             await self._stop_in_a_frame(cut)

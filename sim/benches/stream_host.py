@@ -80,7 +80,7 @@ class StreamHost:
 
     async def until(self, what: str, is_so: Callable[[], Any]) -> None:
         """`is_so` may read registers."""
-        work = sum(len(frame.ends) for frame in self._unlabelled) * self.bounds.label + self.bounds.latency
+        work = sum(len(frame.answers) for frame in self._unlabelled) * self.bounds.label + self.bounds.latency
         deadline = clocks_so_far() + self.bounds.fit * (1 + len(self._unlabelled)) + _STALLED_CLOCKS * work
         while not (answer if isinstance(answer := is_so(), bool) else await answer):
             assert clocks_so_far() < deadline, f"{what} took longer than the datasheet allows"

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from ...reference import Tracker
 from ...reference.frame_records import Header
 from ...reference.tables import UNLABELLED
-from ...rtl.driver import pack_frame
+from ...rtl.stream.framing import pack_points, packet_rows, torn_size
 from ...rtl.stream.shapes import TID
 from .labeller_frames import Beat, beats_of
 
@@ -26,7 +26,7 @@ class SentFrame:
     users: NDArray[np.uint64]
     torn: bool
     beats: list[Beat]
-    ends: list[bool]  # for each label, whether it has TLAST
+    answers: list[tuple[slice, bool]]  # for each beat of labels, its points and whether it has TLAST
     least_fits: int = 0  # that were known to be finished before it began
     labels: list[Beat] = field(default_factory=list)  # as they come
 
@@ -38,20 +38,21 @@ class SentFrame:
         capacity = tracker.core_capacity()
         users = rng.integers(0, 2**capacity.user_bits, max(1, len(points)), np.uint64)
         if not len(points):
-            return cls(points, users, False, [Beat(0, 0, True, int(users[0]), 0)], [True])
-        words, beats, ends = tracker.example.quantiser_.frame(points), [], []
+            return cls(points, users, False, [Beat(0, 0, True, int(users[0]), 0)], [(slice(0, 1), True)])
+        words, lanes, beats, answers = tracker.example.quantiser_.frame(points), capacity.point_lanes, [], []
         beats_per_point = -(-capacity.features // capacity.bus_words)
-        for rows in np.array_split(np.arange(len(points)), packets):
-            data, own = pack_frame(words[rows], capacity.bus_words), users[rows].repeat(beats_per_point)
+        for rows in packet_rows(len(points), packets, capacity):
+            data, own = pack_points(words[rows], capacity), users[rows][::lanes].repeat(beats_per_point)
             beats += beats_of(data, _WORD_BYTES * capacity.bus_words, own.tolist(), 0)
-            ends += (rows == rows[-1]).tolist()
+            firsts = range(rows.start, rows.stop, lanes)
+            answers += [(slice(first, min(first + lanes, rows.stop)), first == firsts[-1]) for first in firsts]
         if torn:
-            beats[-1] = beats[-1]._replace(size=1)
-        return cls(points, users, torn, beats, ends)
+            beats[-1] = beats[-1]._replace(size=torn_size(beats[-1].size, capacity))
+        return cls(points, users, torn, beats, answers)
 
     @property
     def is_labelled(self) -> bool:
-        return len(self.labels) == len(self.ends)
+        return len(self.labels) == len(self.answers)
 
     @property
     def tid(self) -> Any:
@@ -59,10 +60,11 @@ class SentFrame:
 
     def check(self, name: str, identities: NDArray[np.int64], tid: int) -> None:
         """Those of its labels that have come."""
-        words = np.append(identities, UNLABELLED).astype("<i2").view("<u2").tolist()
-        for point, got in enumerate(self.labels):
-            wanted = Beat(words[point], _WORD_BYTES, self.ends[point], int(self.users[point]), tid)
-            assert got == wanted, f"label {point} of {name} is {got}, but the model gives {wanted}"
+        words = np.append(identities, UNLABELLED).astype("<i2")
+        for got, (rows, last) in zip(self.labels, self.answers, strict=False):
+            data = words[rows].tobytes()
+            wanted = Beat(int.from_bytes(data, "little"), len(data), last, int(self.users[rows.start]), tid)
+            assert got == wanted, f"label {rows.start} of {name} is {got}, but the model gives {wanted}"
 
     def check_uncounted(self) -> None:
         self.check("a frame outside a stream", np.full(len(self.points), UNLABELLED), tid=0)

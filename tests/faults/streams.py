@@ -8,6 +8,8 @@ def bench(name):
 
 
 CORE, SWAPS, CONTROL, RESETS = map(bench, ("core", "swaps", "control", "resets"))
+BUNDLES = named_test("sim/test_stream_core.py::test_random_streams_agree[bundled cells]")
+SHORT_BUNDLE = named_test("sim/test_stream_core.py::test_a_short_bundle_inside_a_frame_is_labelled_but_gives_no_fit")
 TRACKS = named_test("rtl/test_tracks.py")
 
 _BY_FILE = {
@@ -23,6 +25,13 @@ _BY_FILE = {
     },
     "core.py": {
         "settings are open while it runs": ("locked.eq(~conductor.stopped)", "locked.eq(0)", CONTROL),
+    },
+    "thinner.py": {
+        "the phase runs on from frame to frame": ("Mux(self.bundle.last, 0,", "Mux(0, 0,", BUNDLES),
+        "a short bundle passes": ("~present.all()", "0", SHORT_BUNDLE),
+    },
+    "../frame_tallies.py": {
+        "only the first lane is heard": ("Cat(lane.heard for lane in self._lanes).any()", "first.heard", BUNDLES),
     },
     "identifier.py": {
         "boxes change a point late": ("with m.If(p.swaps):", "with m.If(p.valid & ~p.swaps):", TRACKS),

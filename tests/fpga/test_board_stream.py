@@ -63,11 +63,12 @@ def test_what_the_board_cannot_run_is_refused_by_name(board):
 
 
 @pytest.mark.soak
-def test_points_of_several_beats_and_raw_samples_cross_the_link():
-    tracker = tracker_of("prototypes")
+@pytest.mark.parametrize("name", ["prototypes", "bundled cells"])
+def test_points_of_several_beats_raw_samples_and_bundles_cross_the_link(name):
+    tracker = tracker_of(name)
     with VirtualBoard(tracker) as virtual, Board(virtual.port) as board:
         stream = board.stream(tracker)
-        for points, users, _ in random_frames(np.random.default_rng(0), MODELS["prototypes"].capacity, 8):
+        for points, users, _ in random_frames(np.random.default_rng(0), MODELS[name].capacity, 8):
             assert stream.update(points, users) == tracker.update(points, users)
     assert tracker.fits > 2
 

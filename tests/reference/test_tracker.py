@@ -1,6 +1,7 @@
 """Identities over a stream: each rule of docs/streams.md, and whole scenes."""
 
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -200,6 +201,7 @@ def test_a_refused_frame_changes_nothing():
         (HiDUALM(input_range=(0, 1)), {"memory": 0.5}, "memory"),
         (RADAR.with_parameters(arithmetic="float"), {}, "arithmetic"),
         (RADAR, {"tracks": 100}, "tracks must be a power of two"),
+        (RADAR, {"thinning": 3}, "thinning must be a power of two"),
         (RADAR, {"memory": 1}, "memory must be"),
         (RADAR, {"patience": -1}, "patience must be"),
         ("sca", {}, "takes an SCA or a HiDUALM"),
@@ -218,6 +220,46 @@ def test_a_config_repeats_the_stream_and_rebuilds_the_core(tmp_path, model):
     again = load_config(tmp_path / "inkcell.toml").tracker
     assert again.core_capacity() == tracker.core_capacity()
     assert [again.update(X) for X in frames] == results
+
+
+@pytest.mark.parametrize("sources", [2, 3, 4, 8, 16])
+def test_thinning_hears_sources_that_take_turns_and_records_every_point(sources):
+    tracker, X = on_a_line(thinning=4), np.resize(frame(10 + 20 * np.arange(sources), each=1), (50 * sources, 1))
+    tracker.update(X)
+    result = tracker.update(X)
+    identities = result.labels[:sources].tolist()
+    assert sorted(identities) == list(range(sources)) and result.labels.tolist() == identities * 50
+    assert [record.count for record in result.clusters] == [50] * sources
+
+
+@pytest.mark.parametrize(
+    ("points", "status"),
+    [
+        (10, Status.OK),
+        (6, Status.FRAME_SHORT),
+        (9, Status.FRAME_TORN),
+        (12, Status.FRAME_TORN),
+        (13, Status.FRAME_LONG),
+    ],
+)
+def test_a_thinned_frame_s_length_is_checked_to_the_point(points, status):
+    tracker = on_a_line(thinning=4, frame_points=10)
+    tracker.update(frame(10, each=points))
+    assert tracker.status == status
+
+
+def test_a_core_thins_only_for_a_cell_map_of_two_features():
+    X = pulses(0)[0][:900]
+    for model in (SCA(input_range=(0, 20_000)), HiDUALM(input_range=(0, 20_000))):
+        core = Tracker(model, thinning=4).pinned([X[:, :2]]).core_capacity()
+        assert (core.point_lanes, core.bus_words, core.user_bits) == (4, 8, 0)
+        with pytest.raises(InputError, match="needs a cell map of 2 features"):
+            Tracker(model, thinning=4).pinned([X])
+        with pytest.raises(InputError, match="point_lanes = 1, as the stream's thinning is"):
+            Tracker(model.with_parameters(capacity=replace(core, tracks=0, silent_tracks=0))).pinned([X[:, :2]])
+    for model in (SCA(cell_size=10), HiDUALM(input_range=(0, 20_000), table="prototypes")):
+        with pytest.raises(InputError, match="needs a cell map of 2 features"):
+            Tracker(model, thinning=2).pinned([X[:, :2]])
 
 
 def test_a_tracker_can_be_pickled_in_mid_stream():

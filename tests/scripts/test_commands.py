@@ -283,7 +283,7 @@ def test_bench_divides_a_build_s_simulated_cycles_by_its_fmax(capsys):
     assert inkcell("bench --build built") == 2
     Path("built/build.json").write_text(json.dumps({"algorithm": "sca", "fmax_mhz": 50, "core": {}}))
     assert inkcell("bench --build built --rows 1000") == 0
-    *_, cycles, _, milliseconds, ari = capsys.readouterr().out.split()
+    *_, cycles, _, milliseconds, _, ari = capsys.readouterr().out.split()
     assert float(milliseconds) == round(int(cycles.replace(",", "")) / 50_000, 2) > 0
     assert float(ari) > 0.99
 

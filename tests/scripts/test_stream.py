@@ -152,9 +152,9 @@ def test_bench_runs_a_stream_s_core_free_at_a_point_per_clock(capsys):
     built = {"algorithm": "stream", "core": asdict(tracker_of("sparse").core_capacity()), "fmax_mhz": 100}
     Path("built/build.json").write_text(json.dumps(built))
     assert main(["bench", "--build", "built", "--rows", "3000"]) == 0
-    *_, cycles, mhz, _, _ = capsys.readouterr().out.split()
+    *_, cycles, mhz, _, rate, _ = capsys.readouterr().out.split()
     assert mhz == "100.0"
-    assert 3000 < int(cycles.replace(",", "")) < 3200
+    assert 6000 < int(cycles.replace(",", "")) < 6200 and 96 < float(rate) < 100
 
 
 def test_an_edited_result_is_kept(capsys, no_report):

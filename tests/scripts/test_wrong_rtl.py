@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from faults import Fault, run_in_a_copy
 from inkcell.reference import SCA, HiDUALM
@@ -11,6 +12,7 @@ from inkcell.scripts.cli import main
 from jobs import ODD_CORE, ODD_LATTICE, SERIAL_CORE, SERIAL_LATTICE
 from sklearn.datasets import make_blobs
 from sparse_jobs import ODD_SPARSE
+from stream_jobs import tracker_of
 
 pytestmark = pytest.mark.faults
 
@@ -60,4 +62,19 @@ def test_a_fault_changes_the_labels_and_fails_verify(tmp_path, kind):
     labelled = run_in_a_copy(tmp_path / "label", (*COMMAND, *label), fault)
     assert [int(line) for line in labelled.stdout.splitlines() if line.isdigit()] == list(labels ^ 1), labelled.stdout
     verified = run_in_a_copy(tmp_path / "verify", (*COMMAND, *verify), fault)
+    assert verified.returncode == 1 and re.search("core: FAILED: .*label.* the model", verified.stdout), verified.stdout
+
+
+def test_a_fault_fails_a_stream_and_its_bench(tmp_path):
+    design, points, out = tmp_path / "stream.toml", tmp_path / "points.npy", tmp_path / "out"
+    design.write_text(dump_config(tracker_of("sparse")))
+    np.save(points, np.resize([[20, 20, 20], [80, 80, 80]], (48, 3)))
+    stream = [*map(str, ("stream", points, "--config", design, "--frame-rows", 16, "--backend", "rtl", "-o"))]
+    assert main([*stream, str(out)]) == 0
+    assert pd.read_csv(out / "labels.csv").label.tolist() == [-1] * 16 + [0, 1] * 16
+
+    streamed = run_in_a_copy(tmp_path / "stream", (*COMMAND, *stream, "out"), PIPELINED)
+    assert streamed.returncode == 1 and "the model" in streamed.stdout, streamed.stdout
+    verify = ("verify", str(design), str(points), "--bench", "core")
+    verified = run_in_a_copy(tmp_path / "verify", (*COMMAND, *verify), PIPELINED)
     assert verified.returncode == 1 and re.search("core: FAILED: .*label.* the model", verified.stdout), verified.stdout

@@ -7,12 +7,15 @@ from inkcell.sim.verification import verify
 from stream_jobs import MODELS, SPAN, tracker_of
 
 # A fit takes an event-driven simulator about a millisecond for each clock.
-QUICK = {"sparse": {}, "cells": {"shape": 6, "max_steps": 2}}
+QUICK = {"sparse": {}, **{name: {"shape": 6, "max_steps": 2} for name in ("cells", "bundled cells")}}
+QUICK |= {name: {"max_points": 6, "resolution": 8} for name in ("prototypes", "drawn map")}
 POINTS = 32
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize(("core", "name"), [*(("sparse", name) for name in BENCHES), ("cells", "core")])
+@pytest.mark.parametrize(
+    ("core", "name"), [*(("sparse", name) for name in BENCHES), *((core, "core") for core in list(QUICK)[1:])]
+)
 def test_the_bench_passes(core, name):
     tracker = tracker_of(core)
     tracker.model.set_params(**QUICK[core])

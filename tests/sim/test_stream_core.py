@@ -7,7 +7,8 @@ from inkcell.reference import HiDUALM, Tracker
 from inkcell.reference.config import load_config
 from inkcell.rtl.cores import kind_of, read_capacity, stream_shapes, stream_values
 from inkcell.rtl.driver import CoreError
-from inkcell.rtl.stream.core import LEARNER_QUEUE
+from inkcell.rtl.stream.feed import LEARNER_QUEUE
+from inkcell.sim import streaming
 from inkcell.sim.compiled import CompiledLink
 from inkcell.sim.streaming import Frame, StreamSimulation
 from stream_jobs import MODELS, SPAN, agreeing_stream, random_frames, random_streams, tracker_of
@@ -17,8 +18,8 @@ every_core = pytest.mark.parametrize(
     "name",
     [
         "sparse",
-        pytest.param("prototypes", marks=pytest.mark.tools),
-        *(pytest.param(name, marks=pytest.mark.soak) for name in ("cells", "drawn map")),
+        *(pytest.param(name, marks=pytest.mark.tools) for name in ("prototypes", "bundled cells")),
+        *(pytest.param(name, marks=pytest.mark.soak) for name in ("cells", "drawn map", "bundled map")),
     ],
 )
 
@@ -29,7 +30,7 @@ def blobs(random, points, features):
 
 @every_core
 def test_random_streams_agree(name):
-    runs = random_streams(name, 0, {"sparse": 16, "cells": 10}.get(name, 4))
+    runs = random_streams(name, 0, {"sparse": 16, "cells": 10, "bundled cells": 10}.get(name, 4))
     records = [record for run in runs for result in run for record in result.clusters or ()]
     assert any(record.new for record in records) and any(record.gone for record in records)
     assert any(record.count for record in records)
@@ -49,8 +50,9 @@ def test_in_lockstep_the_results_are_those_of_update():
 def check_line_rate(tracker, frames):
     """Nothing waits but for the labeller itself, and every frame that is long enough lets the last have records."""
     run = agreeing_stream(tracker, frames, lockstep=False)
-    capacity, points = run.tracker.core_capacity(), sum(len(frame) for frame in frames)
+    capacity = run.tracker.core_capacity()
     bounds = kind_of(capacity).cost.bounds(run.tracker.example.settings_, capacity)
+    points = sum(-(-len(frame) // capacity.point_lanes) for frame in frames)  # or bundles
     assert run.input_clocks <= points * bounds.label and run.clocks <= points * bounds.label + bounds.latency
     assert bounds.label > 1 or run.input_clocks == points
     assert run[-1].fit >= 2 and run.counters["unlearnt_frames"]
@@ -59,8 +61,12 @@ def check_line_rate(tracker, frames):
 
 @every_core
 def test_tready_never_falls_for_the_learner(name):
-    random, features = np.random.default_rng(0), MODELS[name].capacity.features
-    frames = [blobs(random, points, features) for points in random.integers(1, 6000, size=40)]
+    random, features, lanes = (
+        np.random.default_rng(0),
+        MODELS[name].capacity.features,
+        MODELS[name].capacity.point_lanes,
+    )
+    frames = [blobs(random, points, features) for points in random.integers(1, 6000 * lanes, size=40)]
     frames[::4] = [np.repeat(frame[:2], 2000, axis=0) for frame in frames[::4]]  # equal points slow some learners
     check_line_rate(tracker_of(name), frames)
     shapes = stream_shapes(tracker_of(name))
@@ -109,6 +115,21 @@ def test_a_frame_whose_first_packet_is_torn_gives_no_fit(monkeypatch):
     assert np.flatnonzero(torn.labels != after.labels).tolist() == [29] and torn.labels[29] == -1
 
 
+@pytest.mark.soak
+def test_a_short_bundle_inside_a_frame_is_labelled_but_gives_no_fit(monkeypatch):
+    core, frame = (
+        StreamSimulation(tracker_of("bundled cells", frame_packets=2)),
+        blobs(np.random.default_rng(0), 400, 2),
+    )
+    core.update(frame)
+    with monkeypatch.context() as patch:
+        patch.setattr(streaming, "packet_rows", lambda *_: [slice(0, 199), slice(199, 398)])
+        uneven = core.update(frame[:398])
+    after = core.update(frame)
+    assert (after.fit, core.driver.read("failed_fits")) == (1, 1)
+    assert uneven.labels.tolist() == after.labels[:398].tolist() and after.labels.max() == 2
+
+
 def test_a_host_can_read_the_capacity_and_every_setting_has_a_register():
     tracker = tracker_of("sparse", memory=0.5)
     assert read_capacity(CompiledLink(tracker.core_capacity())) == tracker.core_capacity()
@@ -122,7 +143,7 @@ def test_many_random_streams(name):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("name", ["sparse", "cells", "prototypes"])
+@pytest.mark.parametrize("name", ["sparse", "cells", "prototypes", "bundled cells"])
 def test_ten_million_points_at_line_rate(name):
     random, features = np.random.default_rng(0), MODELS[name].capacity.features
     lengths = (10 ** random.uniform(0, 5.3, 5000)).astype(int)
