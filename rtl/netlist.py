@@ -21,6 +21,7 @@ from ..reference.errors import InputError, ToolError
 
 # The attribute of a memory whose initial contents count even if they are all zero.
 PRELOADED = "preloaded"
+TOP = "top"  # a design's name in the RTLIL that the simulator and the Verilog share
 
 _EMPTY_CONTENTS = re.compile(r"  cell \$meminit_v2 \S+\n(?:    .*\n)*?    connect \\DATA \{ *\}\n(?:    .*\n)*  end\n")
 _MODULE_NAME = re.compile(r"(?m)^( *(?:module|cell) \\)(\S+)")
@@ -128,14 +129,19 @@ def run_yosys(design: str, *commands: str) -> str:
 
 
 def to_verilog(component: wiring.Component, name: str) -> str:
-    """Verilog-2005, with no trace of the machine that made it.
+    check_name(name)
+    return verilog_from(to_rtlil(component, TOP), name)
+
+
+def verilog_from(design: str, name: str) -> str:
+    """Verilog-2005, with no trace of the machine that made it, from RTLIL whose top module is `TOP`.
 
     State registers keep their initial values, so Yosys does not recode them unasked. Its release 0.72 would stop
     at any state machine that waits for another's state. `inkcell.fpga` recodes them one at a time.
     """
     unwanted = " ".join(f"-remove {each}" for each in ("generator", "top", "src", "amaranth.hierarchy", PRELOADED))
     verilog = run_yosys(
-        to_rtlil(component, name),
+        _MODULE_NAME.sub(lambda hit: hit[1] + name + hit[2].removeprefix(TOP), design),
         "proc -norom",
         "opt_expr -keepdc",
         "opt_merge",

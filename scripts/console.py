@@ -10,7 +10,7 @@ Step = Callable[[str, float | None], None]  # takes the current step, and the fr
 
 _STEPS = {
     "model": "running the model (its first run compiles it)",
-    "compile": "preparing the simulator (a new core takes about a minute)",
+    "compile": "preparing the simulator (a new core takes about half a minute)",
     "load": "RTL: loading points",
     "zoom": "RTL: zooming",
     "merge": "RTL: merging",

@@ -13,6 +13,7 @@ from ..rtl.ip.folder import default_name, ip_names
 from ..rtl.ip.output import check_folder, write_folder
 from ..sim import Run
 from ..sim.agreement import adjusted_rand, score
+from ..sim.compiled import building
 from ..sim.simulation import simulate_fitted
 from .algorithms import algorithm_of
 from .backends import Learnt
@@ -48,11 +49,12 @@ def run_job(request: Request, source: str, folder: Path, animate: bool, send_rec
         config = dump_config(fixed, data.given_names)
         for text in notes:
             note(text)
-        floating = fixed.with_parameters(arithmetic="float").fit_quietly(data.points)
+        step("compile", None)
+        with building(fixed.core_capacity()):
+            floating = fixed.with_parameters(arithmetic="float").fit_quietly(data.points)
+            ip = ip_folder(fixed)
         run = simulate_fitted(fixed, data.points, progress=step)
         summary, records = summarise(data, fixed, floating, run), Learnt(data, fixed, run).records
-        step("verilog", None)
-        ip = ip_folder(fixed)
         step("report", None)
         files: dict[str, str | bytes] = {
             "labels.csv": "label\n" + label_lines(data, run.labels),

@@ -7,17 +7,19 @@ import shlex
 import shutil
 import subprocess
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from amaranth.lib import wiring
 from numpy.typing import NDArray
 
 from ..reference.errors import ToolError
 from ..rtl.axi import OKAY, WORD_BITS
 from ..rtl.cores import Design, capacity_of, core_of, design_key
 from ..rtl.driver import CoreError
+from ..rtl.netlist import TOP, to_rtlil
 from .beats import Beats
 from .cache import cached, cached_design
 from .translate import cxxrtl_headers, to_cxx
@@ -62,16 +64,32 @@ class _Traffic(ctypes.Structure):
 
 def build(design: Design) -> Path:
     """The shared library for a core."""
-    return compile_library(cached_design("cpp", design_key(design), lambda: _to_cxx(core_of(design))), _SHIM)
+    return compile_library(cached_design("cpp", design_key(design), lambda: _to_cxx(design)), _SHIM)
 
 
-def _to_cxx(core: wiring.Component) -> str:
+@contextmanager
+def building(design: Design) -> Iterator[None]:
+    """`build` a core while the caller does other work: Yosys and the compiler are processes of their own."""
+    rtlil_of(design)  # which is Python, and would gain nothing from a thread
+    with ThreadPoolExecutor(1) as pool:
+        built = pool.submit(build, design)
+        yield
+        built.result()
+
+
+def rtlil_of(design: Design) -> str:
+    """A core is elaborated once, for its simulator and for its Verilog."""
+    return cached_design("il", design_key(design), lambda: to_rtlil(core_of(design), TOP))
+
+
+def _to_cxx(design: Design) -> str:
     """The core's C++, and for the shim, which of the optional ports it has."""
+    core = core_of(design)
     ports = core.signature.members
     points, labels = (ports[stream].signature.members for stream in ("s_axis", "m_axis"))
     present = {"TUSER": "tuser" in points, "TID_IN": "tid" in points, "TID_OUT": "tid" in labels}
     present |= {"RECORDS": "m_axis_records" in ports}
-    return "".join(f"#define HAS_{name} {int(has)}\n" for name, has in present.items()) + to_cxx(core)
+    return "".join(f"#define HAS_{name} {int(has)}\n" for name, has in present.items()) + to_cxx(core, rtlil_of(design))
 
 
 def compile_library(design: str, shim: Path) -> Path:

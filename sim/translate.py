@@ -6,7 +6,7 @@ import warnings
 from amaranth import Value
 from amaranth.lib import wiring
 
-from ..rtl.netlist import run_yosys, to_rtlil, yosys
+from ..rtl.netlist import TOP, run_yosys, to_rtlil, yosys
 from .schedule import UnknownForm, reschedule
 
 _CELL_OUTPUT = re.compile(r"(  cell .*\n(?:    .*\n)*?    connect \\[YQ] )(.*)\n")
@@ -17,10 +17,13 @@ _TIDY = ["opt_expr", "opt_merge", "opt_dff", _FORGET_INITIAL_CONSTANTS, "opt_cle
 _MODULE_START, _MODULE_END = "module \\top\n", "end\n"
 
 
-def to_cxx(component: wiring.Component) -> str:
-    """A `struct Core` with the design's ports. `evaluate()` settles the outputs, and `commit()` is a rising edge."""
+def to_cxx(component: wiring.Component, rtlil: str | None = None) -> str:
+    """A `struct Core` with the design's ports. `evaluate()` settles the outputs, and `commit()` is a rising edge.
+
+    `rtlil` is the component's, if that has been made already.
+    """
     steps = ["proc -norom -noopt", "flatten", *_TIDY, *_TIDY, "wreduce", "write_rtlil"]
-    flat = run_yosys(to_rtlil(component, "top"), *steps)
+    flat = run_yosys(rtlil or to_rtlil(component, TOP), *steps)
     source = run_yosys(_one_wire_per_cell(flat), "opt_clean -purge", "write_cxxrtl -g0")
     try:
         return reschedule(source)
