@@ -24,8 +24,9 @@ def one_hot_script(verilog: str) -> str:
     of one name, of which a module has at most one, and comes before the design is flattened.
     """
     commands = ["proc", "opt -nodffe -nosdff"]
+    recode = "fsm -encoding one-hot"  # by default, a machine of 32 states or more would get a slow binary code
     for name in sorted(set(re.findall(r"\bfsm_state(?:\$\d+)?", verilog))):
-        commands += [f"setattr -unset init w:{name}", "fsm", f'setattr -set fsm_encoding "none" w:{name}']
+        commands += [f"setattr -unset init w:{name}", recode, f'setattr -set fsm_encoding "none" w:{name}']
     return "; ".join(commands)
 
 
