@@ -3,9 +3,11 @@
 from .errors import InputError
 from .fit import Fit
 from .hidualm.capacity import HiDUALMCapacity
+from .hidualm.classifier import HiDUALMClassifier
 from .hidualm.estimator import HiDUALM
 from .labeller_capacity import LabellerCapacity
 from .sca.capacity import SCACapacity
+from .sca.classifier import SCAClassifier
 from .sca.estimator import SCA
 from .sparse.capacity import SparseCapacity
 from .status import Status
@@ -17,9 +19,11 @@ __all__ = [
     "FrameResult",
     "HiDUALM",
     "HiDUALMCapacity",
+    "HiDUALMClassifier",
     "InputError",
     "LabellerCapacity",
     "SCACapacity",
+    "SCAClassifier",
     "SparseCapacity",
     "Status",
     "Tracker",

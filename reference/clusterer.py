@@ -106,8 +106,7 @@ class Clusterer(ClusterMixin, Estimator, CommonParameters):
         check_is_fitted(self)
         if not self.status_.fitted:
             raise InputError(f"the fit failed: {self.status_.meaning}")
-        names = getattr(self, "feature_names_in_", None) if columns is None else columns
-        return Fit(self.quantiser_, None if names is None else tuple(names), self.table_)
+        return Fit(self.quantiser_, self._column_names(columns), self.table_)
 
     def learner_points(self, rows: NDArray[Any], numbers: NDArray[np.int64]) -> NDArray[np.float64]:
         """Rows as the learner sees them: scaled, and dithered by their `numbers`, their places in the frame.

@@ -10,18 +10,23 @@ from typing import Any
 import numpy as np
 import tomli_w
 
+from .classifier import Classifier
 from .clusterer import Clusterer
 from .errors import InputError, one_of
+from .estimator import Estimator
+from .hidualm.classifier import HiDUALMClassifier
 from .hidualm.estimator import HiDUALM
 from .parameters import declared
+from .sca.classifier import SCAClassifier
 from .sca.estimator import SCA
-from .settings import CommonSettings
+from .settings import ScalingSettings
 from .stream.settings import StreamSettings
 from .stream.tracker import Tracker
 
-FORMAT = 4
+FORMAT = 5
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
 ALGORITHMS: dict[str, type[Clusterer]] = {model.algorithm: model for model in (HiDUALM, SCA)}
+CLASSIFIERS: dict[str, type[Classifier]] = {model.algorithm: model for model in (HiDUALMClassifier, SCAClassifier)}
 DEFAULT_ALGORITHM = HiDUALM.algorithm
 
 _OF_STREAMS = ("tracks", "silent_tracks")  # sizes of a core that a file lists under [stream]
@@ -61,7 +66,7 @@ def load_config(source: str | Path) -> Config:
         raise InputError(f"{source}: {error}") from None
 
 
-def set_parameters(model: Clusterer, values: Mapping[str, Any]) -> None:
+def set_parameters(model: Estimator, values: Mapping[str, Any]) -> None:
     """Apply parameters as a file spells them. If they are refused, the model stays as it was."""
     parameters = declared(model)
     _check_keys("parameter", values, [name for name in parameters if name != "capacity"])
@@ -107,9 +112,9 @@ def dump_config(
     return tomli_w.dumps(tables)
 
 
-def _checked(model: Clusterer) -> CommonSettings:
+def _checked(model: Estimator) -> ScalingSettings:
     """A stop may need k, which a file can leave to the command line."""
-    needs_k = model.n_clusters is None and getattr(model, "stop", None) == "coverage"
+    needs_k = isinstance(model, SCA) and model.stop == "coverage" and model.n_clusters is None
     return (model.with_parameters(n_clusters=1) if needs_k else model).checked_settings()
 
 

@@ -1,7 +1,7 @@
 """What every estimator shares, whatever it learns: checked input, its scaling, and a fit that is whole or undone."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
@@ -51,6 +51,11 @@ class Estimator(BaseEstimator, ScalingParameters, ABC):
         except BaseException:
             self.__dict__ = before
             raise
+
+    def _column_names(self, given: Sequence[str] | None) -> tuple[str, ...] | None:
+        """For a frozen fit: those `given`, or else those that X had."""
+        names = getattr(self, "feature_names_in_", None) if given is None else given
+        return None if names is None else tuple(names)
 
     def _validated(self, X: Any) -> NDArray[Any]:
         """Data for a model that is fitted."""

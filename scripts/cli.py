@@ -95,13 +95,15 @@ def fit(
     port: Port = None,
     baud: Baud = None,
     config: Config = None,
+    classify: Annotated[bool, Option("--classify", help="Learn the classes of --truth, and not clusters.")] = False,
 ) -> int:
     """Save a fit: the scaling, the column names, and the table that labels."""
     from .backends import Backend
+    from .classes import classify_job
     from .labels import fit_job
     from .request import Request
 
-    fit_job(Request(config, model, reading), data, Backend(backend, port, baud), output)
+    (classify_job if classify else fit_job)(Request(config, model, reading), data, Backend(backend, port, baud), output)
     return DONE
 
 
@@ -116,7 +118,7 @@ def predict(
     output: LabelFile = None,
     sizes: Sizes = None,
 ) -> int:
-    """Print one label per row, by a saved fit."""
+    """Print one label or class per row, by a saved fit."""
     from .backends import Backend
     from .labels import predict_job
 

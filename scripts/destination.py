@@ -24,6 +24,11 @@ RECORDS = Content("records", rb"label,count,|\Z", "--records")
 FIT = Content("a fit", rb"PK|\Z")
 
 
+def labels_spelt(lines: Iterable[str]) -> Content:
+    """`LABELS`, or a file of these lines."""
+    return LABELS._replace(opening=LABELS.opening + b"|(?:%s)*\\Z" % "|".join(map(re.escape, lines)).encode())
+
+
 class Destination:
     """It is checked before the work begins. A file is replaced only if inkcell wrote it, with the same kind of content.
 
@@ -33,7 +38,7 @@ class Destination:
     def __init__(self, path: Path | None, content: Content, inputs: Iterable[str | None]) -> None:
         self.path = None if path is None or _is_standard_output(path) else path
         if self.path is None:
-            if content is not LABELS:
+            if content.name != LABELS.name:
                 raise InputError(f"{content.option} must name a file for {content.name}")
             if sys.stdout is None:
                 raise OutputError("standard output is closed")
@@ -51,7 +56,7 @@ class Destination:
         check_folder(self.path.parent, [self.path.name])
         if self.path.exists():
             with self.path.open("rb") as file:
-                if not re.match(content.opening, file.read(_OPENING)):
+                if not re.match(content.opening, file.read(_OPENING) + file.readline(_OPENING)):
                     raise InputError(
                         f"{path} holds something other than {content.name}: move it, or choose another file"
                     )

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from ..reference import InputError
 from ..reference.tables import SparseCells
 from .backends import Backend
+from .classes import class_lines, note_accuracy, spelt_classes
 from .console import note, say
-from .destination import FIT, LABELS, RECORDS, Destination
+from .destination import FIT, LABELS, RECORDS, Destination, labels_spelt
 from .options import DataOptions
 from .reading.dataset import Dataset
 from .records import records_csv
@@ -43,14 +44,17 @@ def predict_job(
 ) -> None:
     if sizes and backend.name != "rtl":
         raise InputError("--core sizes a simulated labeller, so it needs --backend rtl")
-    destination = Destination(output, LABELS, inputs=[source, name])
     fit = load_fit(name, sizes)
+    destination = Destination(output, labels_spelt(spelt_classes(fit)) if fit.classes else LABELS, [source, name])
     data = data_for(fit, name, source, reading)
     labels = backend.label(fit, data)
     for text in saturation_remarks(fit.quantiser, fit.quantiser.count_saturated(data.points), data):
         note(text)
-    _note_score(data, labels, reading)
-    destination.write(label_lines(data, labels))
+    if fit.classes:
+        note_accuracy(fit, data, labels, "the rows")
+    else:
+        _note_score(data, labels, reading)
+    destination.write(class_lines(fit, data, labels) if fit.classes else label_lines(data, labels))
 
 
 def label_lines(data: Dataset, labels: NDArray[np.int64], prefix: str = "") -> str:

@@ -22,12 +22,16 @@ def records_csv(records: Records, quantiser: Quantiser, columns: list[str]) -> s
 
 
 def place_names(columns: list[str]) -> list[str]:
-    """A name that a spreadsheet would run as a formula gets an apostrophe.
-
+    """
     >>> place_names(["=x"])
     ["'=x_centre", "'=x_low", "'=x_high"]
     """
-    return ["'" * name.startswith(_FORMULA_MARKS) + f"{name}_{place}" for name in columns for place in _PLACES]
+    return [as_text(f"{name}_{place}") for name in columns for place in _PLACES]
+
+
+def as_text(name: str) -> str:
+    """A name that a spreadsheet would run as a formula gets an apostrophe."""
+    return "'" * name.startswith(_FORMULA_MARKS) + name
 
 
 def places_of(extents: Extents, quantiser: Quantiser) -> list[list[float]]:

@@ -107,7 +107,7 @@ def refuse_sizes(sizes: list[str] | None) -> None:
 def data_for(fit: Fit, name: str, source: str, reading: DataOptions) -> Dataset:
     """The columns that the fit of this `name` was made from."""
     expected = Expected(name, list(fit.columns) if fit.columns else None, fit.features)
-    return load_dataset(source, reading, expected, note)
+    return load_dataset(source, reading, expected, note, class_names=fit.classes is not None)
 
 
 def remarks(model: Clusterer, data: Dataset) -> list[str]:

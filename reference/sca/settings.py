@@ -35,6 +35,15 @@ def _checked_shape(name: str, shape: Any) -> tuple[int, ...] | int | str:
     return tuple(whole_number(name, cells, 1, MAX_CELLS) for cells in shape)
 
 
+def shape_parameter() -> Any:
+    return parameter(
+        None,
+        Values('one number, one per axis, or `"paper"`', _checked_shape),
+        f"cells on each axis, up to {MAX_CELLS:,} in all. The paper's has about 40,000. None grows to suit the data",
+        none_word="auto",
+    )
+
+
 def _checked_lengths(name: str, lengths: Any) -> tuple[float, ...] | float:
     """One for all columns, or one for each."""
     if isinstance(lengths, str) or not np.iterable(lengths):
@@ -55,12 +64,7 @@ def _checked_cell_size(name: str, sizes: Any) -> tuple[float, ...] | float:
 class Parameters(CommonParameters):
     n_clusters: int | None = parameter(None, whole(1, MAX_CELLS), "k. None finds it", none_word="auto")
     _: KW_ONLY
-    shape: Any = parameter(
-        None,
-        Values('one number, one per axis, or `"paper"`', _checked_shape),
-        f"cells on each axis, up to {MAX_CELLS:,} in all. The paper's has about 40,000. None grows to suit the data",
-        none_word="auto",
-    )
+    shape: Any = shape_parameter()
     temperature_bits: int = word_length(
         12, range(MIN_TEMPERATURE_BITS, MAX_TEMPERATURE_BITS + 1), "narrow temperatures stall the heat"
     )

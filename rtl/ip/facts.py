@@ -116,6 +116,7 @@ def labeller_facts(fit: Fit, core: Core) -> Facts:
         "register_map": register_map(core.registers),
         "columns": fit.columns,
         "clusters": fit.n_clusters,
+        "classes": list(map(str, fit.classes or ())),
         "tag": core_tag(capacity),
         "image": Array.from_bytes("ule32", image_file(fit, capacity)).to_list(),
         "TableState": TableState,

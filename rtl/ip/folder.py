@@ -107,7 +107,18 @@ def _templates() -> Environment:
     )
     environment.filters["count"] = "{:,}".format
     environment.filters["plain"] = _plain_markdown
+    environment.filters["c_string"] = _c_string
     return environment
+
+
+def _c_string(text: str) -> str:
+    r"""A user's text as a literal in UTF-8. An octal escape, unlike a hexadecimal one, cannot swallow what follows it.
+
+    >>> print(_c_string('|1> "é"??/'))
+    "|1> \042\303\251\042\077\077/"
+    """
+    spelt = re.sub(rb'[^ -~]|["?\\]', lambda match: b"\\%03o" % match[0][0], text.encode(errors="replace"))
+    return f'"{spelt.decode()}"'
 
 
 def _plain_markdown(text: str) -> str:

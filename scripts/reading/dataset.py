@@ -31,6 +31,7 @@ class Dataset:
     given_names: list[str] | None  # `columns`, if they can find the same columns in another file
     truth: NDArray[np.int64] | None
     complete: NDArray[np.bool_]  # for each row, whether it is a point
+    class_names: list[str] | None = None  # for which the numbers in `truth` stand, if they were asked for
 
     @property
     def n_missing(self) -> int:
@@ -52,8 +53,13 @@ def load_dataset(
     options: DataOptions | None = None,
     expected: Expected | None = None,
     note: Callable[[str], None] = lambda text: None,
+    *,
+    class_names: bool = False,
 ) -> Dataset:
-    """Read a file, `-` or `example:NAME`. `note` hears of every line or column that is left out."""
+    """Read a file, `-` or `example:NAME`. `note` hears of every line or column that is left out.
+
+    `class_names` costs a second reading of a text file.
+    """
     with naming(source) as name:
         sheets, options = sheets_of(source, options or DataOptions(), whole=True)
         filled = [sheet for sheet in sheets if len(sheet.cells)]
@@ -69,6 +75,8 @@ def load_dataset(
             raise InputError(f"--noise is {options.noise!r}, but {column} has no such class")
         if dataset.truth is not None and (dataset.truth == NO_CLASS).all():
             raise InputError(f"no row has a class in {options.truth!r}, as −1 is none")
+        if reader.classes and class_names:
+            dataset = replace(dataset, class_names=reader.classes.names(sheet))
     for text in (*reader.notes, *reader.tallies.values()):
         note(str(text))
     return dataset

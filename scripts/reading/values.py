@@ -53,9 +53,15 @@ class Classes:
 
     def __init__(self, column: int, options: DataOptions) -> None:
         self.column, self._allow_missing = column, options.allow_missing
-        self._noise = options.noise and _class_name(options.noise)
+        self._noise = options.noise and class_name(options.noise)
         self._numbers: dict[str, int] = {}
         self.met_noise = False
+
+    def names(self, sheet: Sheet) -> list[str]:
+        """Of a whole file's classes, by their numbers. Each is spelt as in its first row, so 01 stays 01."""
+        cells = sheet.spelling(self.column) if sheet.spelling else sheet.cells[self.column].map(class_name)
+        numbers, firsts = np.unique(self.of(sheet), return_index=True)
+        return cells.iloc[firsts[numbers != NO_CLASS]].tolist()
 
     def of(self, sheet: Sheet) -> NDArray[np.int64]:
         """NO_CLASS for −1, for the class of `noise` and, with `allow_missing`, for an empty cell."""
@@ -77,12 +83,16 @@ def named_values(sheet: Sheet, column: int, if_empty: str | None) -> tuple[NDArr
     if if_empty and cells.isna().any():
         raise sheet.refusal(cells.isna().idxmax(), column, f"the cell is empty; {if_empty}")
     codes, names = pd.factorize(cells)
-    return codes, [_class_name(name) for name in names]
+    return codes, [class_name(name) for name in names]
 
 
-def _class_name(value: object) -> str:
-    """One empty cell makes floats of a piece's whole numbers."""
-    return str(value).strip().removesuffix(".0")
+def class_name(value: object) -> str:
+    """One empty cell makes floats of a piece's whole numbers.
+
+    >>> [class_name(value) for value in (2.0, " 2.0", "v2.0")]
+    ['2', '2', 'v2.0']
+    """
+    return re.sub(r"\A([-+]?[0-9]+)\.0\Z", r"\1", str(value).strip())
 
 
 def _refuse_nested(sheet: Sheet, column: int) -> None:

@@ -1,5 +1,6 @@
 import re
 import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -111,6 +112,15 @@ def test_every_value_of_an_earlier_format_survives_a_fit(tmp_path, text):
     assert now["algorithm"] == stored["algorithm"]
     for table in (model.algorithm, "core", "input"):
         assert {name: now[table][name] for name in stored[table]} == stored[table]
+
+
+@pytest.mark.parametrize("name", ["hidualm", "sca", "stream"])
+def test_a_file_of_release_0_4_opens_whole(name):
+    path = Path(__file__).with_name("configs-0.4") / f"{name}.toml"
+    config, stored = load_config(path), tomllib.loads(path.read_text())
+    now = tomllib.loads(dump_config(config.tracker or config.model, config.columns))
+    assert (stored.pop("format"), stored.pop("algorithm")) == (4, now["algorithm"])
+    assert {table: {key: now[table][key] for key in stored[table]} for table in stored} == stored
 
 
 def test_an_earlier_file_s_core_holds_the_clusters_that_it_asks_for(tmp_path):

@@ -1,0 +1,85 @@
+"""`inkcell fit --classify`, and the classes that `predict` prints by such a fit."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..reference import Fit, InputError
+from ..reference.classifier import Classifier
+from ..reference.config import CLASSIFIERS, DEFAULT_ALGORITHM, set_parameters
+from ..reference.errors import one_of
+from .backends import Backend
+from .console import note, progress, say
+from .destination import FIT, Destination
+from .reading.dataset import Dataset, load_dataset
+from .reading.values import NO_CLASS, class_name
+from .records import as_text, csv_lines
+from .request import Request, saturation_remarks
+
+_FEW_ROWS = 20  # among so few, most classes may have one row each
+_NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?")
+
+
+def classify_job(request: Request, source: str, backend: Backend, output: Path) -> None:
+    destination, model = Destination(output, FIT, inputs=[source]), _classifier(request, backend)
+    data = load_dataset(source, request.reading, None, note, class_names=True)
+    if data.truth is None or data.class_names is None:
+        raise InputError("--classify needs --truth, the column of classes")
+    known = data.truth != NO_CLASS
+    classes, count = _typed(data.class_names)[data.truth[known]], len(data.class_names)
+    if count > len(classes) / 2 and len(classes) > _FEW_ROWS:
+        raise InputError(f"--truth has {count:,} values in {len(classes):,} rows, so it is no column of classes")
+    with progress() as step:
+        step("model", None)
+        fit = model.fit(data.points[known], classes).freeze(data.given_names)
+    for text in saturation_remarks(fit.quantiser, model.n_saturated_, data):
+        note(text)
+    note_accuracy(fit, data, fit.output_words(data.points), "the rows that it learnt from")
+    destination.write(fit.to_bytes())
+    say(f"{len(model.classes_)} class(es) in {fit.features} feature(s), labelled by {fit.table.kind}: {output}")
+
+
+def _classifier(request: Request, backend: Backend) -> Classifier:
+    if request.config:
+        raise InputError("--config is for clustering: a classifier takes its parameters from --set")
+    if backend.name in ("rtl", "board"):
+        raise InputError(f"a classifier learns on the host: use --backend {backend.name} with `predict`")
+    model = CLASSIFIERS[one_of("with --classify, -a", request.model.algorithm or DEFAULT_ALGORITHM, CLASSIFIERS)]()
+    try:
+        set_parameters(model, request.model.given | ({"arithmetic": backend.name} if backend.name else {}))
+    except InputError as error:
+        raise InputError(f"{type(model).__name__}: {error}") from None
+    return model
+
+
+def _typed(names: list[str]) -> NDArray[Any]:
+    """Whole numbers, if that loses nothing: they sort as numbers, so the classes 0 to 10 get those labels.
+
+    >>> _typed(["10", "9"]), _typed(["10", "09"])
+    (array([10,  9]), array(['10', '09'], dtype='<U2'))
+    """
+    whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in names)
+    return np.array(names).astype(np.int64) if whole else np.array(names)
+
+
+def note_accuracy(fit: Fit, data: Dataset, labels: NDArray[np.int64], rows: str) -> None:
+    """If the data has classes. They are matched with the fit's by name."""
+    if data.truth is not None and data.class_names is not None:
+        label_of = {class_name(name): label for label, name in enumerate(fit.classes or ())}
+        wanted = np.array([label_of.get(class_name(name), NO_CLASS) for name in data.class_names])
+        right = (wanted[data.truth] == labels)[data.truth != NO_CLASS]
+        note(f"accuracy on {rows}: {right.mean():.1%}")
+
+
+def spelt_classes(fit: Fit) -> list[str]:
+    """The line of CSV for each label, and last an empty cell, for −1."""
+    names = [*map(str, fit.classes or ()), ""]
+    return [csv_lines([[name if _NUMBER.fullmatch(name) else as_text(name)]]) for name in names]
+
+
+def class_lines(fit: Fit, data: Dataset, labels: NDArray[np.int64]) -> str:
+    """A line for each row of the file, from a label for each point."""
+    return "".join(np.array(spelt_classes(fit), object)[data.by_row(labels)].tolist())
