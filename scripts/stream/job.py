@@ -56,13 +56,15 @@ def stream_job(
         files = {_CONFIG: dump_config(design, first.data.given_names, tracker.settings)}
         core: Core | None = board.stream(tracker) if board else None
         if name == "rtl":
+            from ...sim.compiled import building
             from ...sim.streaming import StreamSimulation
             from ..ip import ip_folder
 
             step("verilog", None)
-            files |= ip_folder(tracker)
-            check_folder(folder, files, request.config_file)
-            step("compile", None)
+            with building(tracker.core_capacity()):
+                files |= ip_folder(tracker)
+                check_folder(folder, files, request.config_file)
+                step("compile", None)
             core = StreamSimulation(tracker)
         write_folder(folder, files, request.config_file)
         for file in (_SUMMARY, _REPORT):  # an earlier stream's must not outlast its labels

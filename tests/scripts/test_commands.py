@@ -36,8 +36,23 @@ def visible_files(folder):
     return sorted(str(path.relative_to(folder)) for path in Path(folder).rglob("[!.]*") if path.is_file())
 
 
-def test_run_leaves_results_that_repeat_the_run(capsys):
+@pytest.fixture
+def fits_of_iris(monkeypatch):
+    """The arithmetic of each."""
+    fits, learn = [], HiDUALM._learn
+
+    def noted(model, data):
+        if np.array_equal(data, IRIS):
+            fits.append(model.arithmetic)
+        learn(model, data)
+
+    monkeypatch.setattr(HiDUALM, "_learn", noted)
+    return fits
+
+
+def test_run_fits_once_and_leaves_results_that_repeat_the_run(capsys, fits_of_iris):
     assert inkcell("run iris.csv -k 3 -o out") == 0
+    assert fits_of_iris == ["fixed", "float"]
     assert visible_files("out") == RESULTS
     labels = HiDUALM(3).fit_predict(IRIS).tolist()
     assert np.loadtxt("out/labels.csv", skiprows=1).tolist() == labels
