@@ -1,84 +1,39 @@
-"""What the clusterers share: a seed, the table, the status and a core."""
+"""What the clusterers share: dither, records, and the sizes and extents of their clusters."""
 
 import warnings
 from abc import abstractmethod
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
 from .dither import dither
 from .errors import InputError
-from .estimator import Estimator
 from .extents import Extents
 from .fit import Fit
-from .parameters import declared
+from .learner import Learner
 from .records import Records
 from .settings import CommonParameters
 from .status import Status
-from .tables import UNLABELLED, Table
+from .tables import UNLABELLED
 
 
-class Clusterer(ClusterMixin, Estimator, CommonParameters):
-    """An algorithm gives its name, the types of its settings and its capacity, and the abstract methods.
-
-    All that a fitted model tells, of its labels, its core and its file, follows `settings_`: the parameters
-    as they were at the fit.
-    """
-
-    capacity_type: Any  # a property, where the parameters choose among several learners
+class Clusterer(ClusterMixin, Learner, CommonParameters):
+    """A learner whose labels are clusters."""
 
     n_clusters: int | None
-    table_: Table
-    labels_: NDArray[np.int64]
-
-    @property
-    def learner(self) -> str:
-        """The name by which each layer finds its entry for this model."""
-        return self.algorithm
-
-    @property
-    def word_lengths(self) -> dict[str, range]:
-        """The parameters that a core fixes, and what each can be."""
-        fixed = {name: entry.fixed_by_core for name, entry in declared(self).items()}
-        return {name: lengths for name, lengths in fixed.items() if lengths and hasattr(self.capacity_type, name)}
 
     @abstractmethod
     def _learn(self, data: NDArray[Any]) -> None:
         """Given `settings_` and `quantiser_`, set `table_` and `labels_`, and `_conclude`."""
 
-    @property
-    @abstractmethod
-    def readings_(self) -> dict[str, int]:
-        """What a core's registers say of this fit."""
-
     @abstractmethod
     def _records(self) -> Records:
         """Of a usable fit in fixed point, from the cells or the stored points that it kept."""
-
-    @abstractmethod
-    def core_for(self, frame_points: int, features: int) -> Any:
-        """`capacity`, or else the default core for data of this shape. What no core runs is refused by name."""
-
-    @abstractmethod
-    def core_without_data(self) -> Any:
-        """`capacity`, or else the default core for these parameters."""
-
-    @abstractmethod
-    def _fitted_core(self) -> Any:
-        """`capacity` if it can run this fit, or else the default core, grown until it holds all its tables."""
-
-    def checked_settings(self) -> Any:
-        """The parameters, or an `InputError` that names the first bad one."""
-        if self.capacity is not None and not isinstance(self.capacity, wanted := self.with_parameters().capacity_type):
-            raise InputError(f"capacity must be a {wanted.__name__} or None, not {self.capacity!r}")
-        return self.settings_type.checked(self.get_params() | {"random_state": self._seed()})
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Cluster the rows of X. If that is refused or interrupted, the model stays as it was."""
@@ -87,19 +42,9 @@ class Clusterer(ClusterMixin, Estimator, CommonParameters):
             self._learn(self._surveyed(X, self.settings_))
         return self
 
-    def fit_quietly(self, X: ArrayLike) -> Self:
-        """`fit`, for a caller that looks at `status_` itself."""
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return self.fit(X)
-
     def predict(self, X: ArrayLike) -> NDArray[np.int64]:
         """The cluster of each row."""
-        data = self._validated(X)
-        return self.freeze().label(data) if self.status_.fitted else np.full(len(data), UNLABELLED)
-
-    def output_words(self, X: ArrayLike) -> NDArray[np.int64]:
-        """What a core gives for each row."""
-        return self.predict(X)
+        return self.output_words(X)
 
     def freeze(self, columns: Sequence[str] | None = None) -> Fit:
         """The fit alone, which can be saved and deployed. Without `columns`, it has the names that X had."""
@@ -127,58 +72,8 @@ class Clusterer(ClusterMixin, Estimator, CommonParameters):
             raise AttributeError("records_ are in words, and arithmetic='float' has none: see cluster_bounds_")
         return self._records() if self.status_.fitted else Records.none(self.n_features_in_)
 
-    @property
-    def is_fitted(self) -> bool:
-        return hasattr(self, "labels_")
-
-    def core_capacity(self) -> Any:
-        """`capacity`, or else a core that runs this fit and holds all its tables."""
-        if self.capacity and not self.is_fitted:
-            return self.core_without_data()
-        check_is_fitted(self, msg="Fit the model, or give it a capacity, so that a core can be sized.")
-        capacity = self._fitted_core()
-        capacity.admit_scaling(self.quantiser_)
-        return capacity
-
-    def refitted_for_core(self, X: ArrayLike, capacity: Any = None) -> Self:
-        """A copy fitted to X, with the seed that this model drew. What the core cannot run is refused first."""
-        copy = self.with_parameters(random_state=self.repeatable_seed, capacity=capacity or self.capacity)
-        copy.core_for(*check_array(X, ensure_all_finite=False).shape)
-        return copy.fit_quietly(X)
-
-    @property
-    def repeatable_seed(self) -> int:
-        """`random_state` if that is a seed; else the one that the last fit drew, or a new one."""
-        if isinstance(self.random_state, Integral) or not self.is_fitted:
-            return self._seed()
-        return self.settings_.random_state
-
-    def repeating_parameters(self) -> dict[str, Any]:
-        """The parameters, with all that the last fit took from its data or from chance."""
-        if not self.is_fitted:
-            return self.get_params() | {"random_state": self.repeatable_seed}
-        quantiser = self.quantiser_
-        scaling = {"input_range": (quantiser.low, quantiser.high), "input_gaps": quantiser.gaps}
-        return self.settings_.values | scaling | {"input_step": self.input_step_, "capacity": self.capacity}
-
-    def pinned(self) -> Self:
-        """An unfitted copy that leaves nothing to its data or to chance, and has its core, as a board would."""
-        return type(self)(**self.repeating_parameters() | {"capacity": self.core_capacity()})
-
     def implied_sizes(self) -> dict[str, Any]:
-        """The sizes that these parameters need of a core, for a file that leaves them out."""
-        options = {"front_end": bool(self.samples), "guard": self.max_distance is not None}
-        return {name: getattr(self, name) for name in self.word_lengths} | options
-
-    def planned_features(self) -> int:
-        """The columns that the parameters list; else as many as the core has."""
-        ends = () if self.input_range is None else self.input_range
-        return max((len(end) for end in ends if np.ndim(end)), default=(self.capacity or self.capacity_type).features)
-
-    def _seed(self) -> Any:
-        if self.random_state is None or isinstance(self.random_state, np.random.RandomState):
-            return int(check_random_state(self.random_state).randint(2**32, dtype=np.int64))
-        return self.random_state
+        return super().implied_sizes() | {"guard": self.max_distance is not None}
 
     def _conclude(self, status: Status, sizes: NDArray[np.int64], extents: Extents) -> None:
         """A fit that failed has no clusters, and labels nothing."""

@@ -1,4 +1,4 @@
-"""The parameters that every estimator has, and those that every clusterer has."""
+"""The parameters that every estimator has, and those that learners and clusterers have besides."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
@@ -54,7 +54,7 @@ class ScalingParameters:
 
 
 @dataclass(eq=False, repr=False)
-class CommonParameters(ScalingParameters):
+class _GuardParameters(ScalingParameters):
     _: KW_ONLY
     max_distance: Any = parameter(
         None,
@@ -63,6 +63,11 @@ class CommonParameters(ScalingParameters):
         on_a_core="with a `guard`",
         none_word="none",
     )
+
+
+@dataclass(eq=False, repr=False)
+class LearnerParameters(ScalingParameters):
+    _: KW_ONLY
     capacity: Any = parameter(
         None,
         Values("a capacity", lambda name, capacity: capacity),  # the estimator knows which type it takes
@@ -70,6 +75,11 @@ class CommonParameters(ScalingParameters):
         on_a_core="",
     )
     random_state: Any = parameter(0, whole(0, 2**32 - 1), "the seed. None, or a `RandomState`, draws one at each fit")
+
+
+@dataclass(eq=False, repr=False)
+class CommonParameters(LearnerParameters, _GuardParameters):
+    """Those of a clusterer."""
 
 
 class ScalingSettings(ScalingParameters):
@@ -118,5 +128,9 @@ class ScalingSettings(ScalingParameters):
         return self.rounding == "truncate"
 
 
-class CommonSettings(CommonParameters, ScalingSettings):
+class LearnerSettings(LearnerParameters, ScalingSettings):
+    """Those of any estimator that a core can run."""
+
+
+class CommonSettings(CommonParameters, LearnerSettings):
     """Those of a clusterer."""
