@@ -1,13 +1,14 @@
 """What the capacities of both cores share."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from . import front_end
 from .errors import InputError, one_of, whole_number
 from .gaps import MAX_GAPS
 from .parameters import FLAG
 from .quantiser import Quantiser
-from .settings import CommonSettings
+from .settings import LearnerSettings
 
 ARCHITECTURES = ("pipelined", "serial")
 MAX_USER_BITS = 64
@@ -47,6 +48,8 @@ class Capacity:
     tracks, silent_tracks
         Those of a stream's core, which a `Tracker` fills in. A core for jobs has 0 of both.
     """
+
+    target_words: ClassVar[int] = 0  # after each point of a fit frame
 
     architecture: str = "pipelined"
     front_end: bool = False
@@ -109,7 +112,7 @@ class Capacity:
     def _settle_flag(self, name: str) -> None:
         object.__setattr__(self, name, FLAG.check(f"the core's {name}", getattr(self, name)))
 
-    def _require_words(self, settings: CommonSettings, *names: str) -> None:
+    def _require_words(self, settings: LearnerSettings, *names: str) -> None:
         self._require_no_tracks()
         for name in names:
             if getattr(settings, name) != getattr(self, name):

@@ -116,8 +116,10 @@ def share_job(m: Module, worker: Job, *callers: Job) -> None:
     """Let callers that never overlap use one worker. A register stage keeps them off its paths."""
     going = [caller.go for caller in callers]
     m.d.sync += worker.go.eq(Cat(going).any() & ~worker.done)
+    members = worker.signature.members
+    results = [name for name, member in members.items() if member.flow == members["done"].flow]
+    arguments = [name for name in members if name not in ("go", *results)]
     for caller in callers:
-        m.d.comb += caller.done.eq(worker.done)
+        m.d.comb += assign(caller, **{name: getattr(worker, name) for name in results})
         with m.If(caller.go):
-            arguments = (name for name in worker.signature.members if name not in ("go", "done"))
             m.d.sync += assign(worker, **{name: getattr(caller, name) for name in arguments})

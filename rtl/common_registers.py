@@ -31,7 +31,18 @@ from .axi import WORD_BITS
 from .dither import dithered_features
 from .front_end import flag_names, gap_names
 from .record_registers import phases_of, record_registers
-from .registers import REASON_SHIFT, WORD_MASK, Access, Refusal, Register, by_address, constant, reading, setting
+from .registers import (
+    REASON_SHIFT,
+    WORD_MASK,
+    Access,
+    Refusal,
+    Register,
+    by_address,
+    by_name,
+    constant,
+    reading,
+    setting,
+)
 from .table_port import IMAGE_ADDRESS_BITS
 
 PREDICT = "predict"  # the phase in which a core labels a frame; all others are a fit's
@@ -106,12 +117,10 @@ def with_common_registers(
     own: list[Register],
     image_words: int = 2**IMAGE_ADDRESS_BITS - 1,
 ) -> list[Register]:
-    """All registers of a core with a learner. `phases` are numbered from 1, and `own` must have `clusters`."""
+    """All registers of a core with a learner. `phases` are numbered from 1. A clusterer has `clusters` in `own`."""
     phases = phases_of(phases, capacity)
     numbered = ", ".join(f"{number} {phase}" for number, phase in enumerate(["idle", *phases]))
-    clusters = next(entry.high for entry in own if entry.name == "clusters")
     cycles = "clocks in this phase since `start`"
-    steps = "words between two of a feature's levels; 0 for no dither"
     registers = [
         *bus_registers(identity),
         *size_registers(capacity),
@@ -129,12 +138,18 @@ def with_common_registers(
         constant(0x64, "serial", "1: the serial architecture; 0: the pipelined one", int(capacity.serial)),
         setting(0x80, "frame_points", "points in the fit frame; 0 for any number", 0, WORD_MASK),
         setting(0x1E20, "frame_packets", "its packets, each of which ends with TLAST", 1, MAX_FRAME_PACKETS),
-        setting(0x84, "features", "words per point", 1, capacity.features),
-        setting(0xD0, "cluster", "selects a cluster", 0, clusters - 1, anytime=True),
-        reading(0xD4, "cluster_size", "its points; 0 if there is no such cluster", WORD_MASK),
+        setting(
+            0x84, "features", "words per point" + ", without a target" * capacity.target_words, 1, capacity.features
+        ),
         setting(0xE8, "aligned", "1: each point starts a beat; 0: frames are dense", 0, 1, keeps_fit=True),
-        setting(0x1E00, "dither_steps", steps, 0, 2**capacity.input_bits - 1, length=dithered_features(capacity)),
     ]
+    if clusters := by_name(own).get("clusters"):
+        steps = "words between two of a feature's levels; 0 for no dither"
+        registers += [
+            setting(0xD0, "cluster", "selects a cluster", 0, clusters.high - 1, anytime=True),
+            reading(0xD4, "cluster_size", "its points; 0 if there is no such cluster", WORD_MASK),
+            setting(0x1E00, "dither_steps", steps, 0, 2**capacity.input_bits - 1, length=dithered_features(capacity)),
+        ]
     if capacity.front_end:
         each, unit = capacity.features, unit_gain(capacity.input_bits)
         registers += [

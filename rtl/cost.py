@@ -108,7 +108,7 @@ class Intake(NamedTuple):
     @classmethod
     def of(cls, capacity: Any, lanes: int) -> Intake:
         """For rows of `lanes` words."""
-        features, bus_words = capacity.features, capacity.bus_words
+        features, bus_words = capacity.features + capacity.target_words, capacity.bus_words
         rows, beats = -(-features // lanes), -(-features // bus_words)
         aligned = -(-features // piece_words(bus_words, lanes, features))
         # The ring learns of its room a clock late. It makes up for that if a beat is short or holds two points.

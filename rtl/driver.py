@@ -177,9 +177,10 @@ class Driver(BusDriver):
             raise CoreError(f"the core gave damaged records: {error}") from None
 
     def cluster_sizes(self) -> list[int]:
+        """A core that does not cluster has none."""
         sizes = []
         with self._checked():
-            for cluster in range(self.read("clusters")):
+            for cluster in range(self.read("clusters") if "clusters" in self._registers else 0):
                 self._put("cluster", cluster)
                 sizes.append(self.read("cluster_size"))
         return sizes

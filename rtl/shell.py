@@ -97,7 +97,7 @@ class Shell:
     start: Signal  # pulses as a fit begins
     rows: stream.Interface  # of every frame, scaled if there is a front end; a fit frame's are dithered
     bundled: Signal  # the rows hold several points each
-    cluster: Signal  # the cluster that the host has selected
+    cluster: Signal  # of a clusterer: the cluster that the host has selected
     cluster_size: Signal  # from the learner, within four clocks of `cluster`
 
     def __init__(self, m: Module, core: Core, lanes: int) -> None:
@@ -110,7 +110,7 @@ class Shell:
             bus_words=capacity.bus_words,
             lanes=lanes,
             bits=WORD_BITS if capacity.front_end else capacity.input_bits,
-            features=capacity.features,
+            features=capacity.features + capacity.target_words,
             user_bits=capacity.user_bits,
             point_lanes=capacity.point_lanes,
         )
@@ -118,8 +118,9 @@ class Shell:
         m.d.comb += assign(registers.table, done=registers.table.go, refused=1)  # but see `lend_table`
 
         self.settings, self.start = registers.settings, registers.commands.start
-        self.cluster, self.cluster_size = Signal.like(self.settings.cluster), Signal(32, name="cluster_size")
-        m.d.sync += self.cluster.eq(self.settings.cluster)
+        if hasattr(self.settings, "cluster"):
+            self.cluster, self.cluster_size = Signal.like(self.settings.cluster), Signal(32, name="cluster_size")
+            m.d.sync += self.cluster.eq(self.settings.cluster)
         m.d.sync += assign(unpacker, features=self.settings.features, aligned=self.settings.aligned)
         self.bundled = unpacker.bundled
         if capacity.point_lanes > 1:
@@ -136,9 +137,14 @@ class Shell:
             wiring.connect(m, self.rows, front.i)
             m.d.comb += registers.readings.saturated.eq(front.saturated)
             self.rows, self._holding = front.o, unpacker.holding | front.holding
-        m.submodules.dither = dither = Dither(capacity, self.rows.payload.shape())
+        if hasattr(self.settings, "dither_steps"):
+            self._dither()
+
+    def _dither(self) -> None:
+        m = self._m
+        m.submodules.dither = dither = Dither(self._core.capacity, self.rows.payload.shape())
         wiring.connect(m, self.rows, dither.i)
-        m.d.comb += assign(dither, start=self.start, features=unpacker.features, bundled=self.bundled)
+        m.d.comb += assign(dither, start=self.start, features=self._unpacker.features, bundled=self.bundled)
         m.d.comb += dither.steps.eq(self.settings.dither_steps)
         self.rows, self._holding = dither.o, self._holding | dither.holding
 
@@ -240,7 +246,7 @@ class Shell:
         m, registers, readings, fitted = self._m, self._registers, self._registers.readings, self._fitted
         self._show_counts(counts)
         happened = keep_events(m, registers, self._core.irq)
-        m.d.sync += [frames.usable.eq(fitted & (counts["clusters"] != 0)), happened.eq(0)]
+        m.d.sync += [frames.usable.eq(fitted & (counts.get("clusters", 1) != 0)), happened.eq(0)]
 
         # A torn frame hides the fit's status only until the next frame.
         status, torn = Signal(readings.status.shape(), init=int(Status.NOT_FITTED)), Signal()
@@ -291,19 +297,34 @@ class Shell:
         idle = fsm.ongoing("idle")
         m.d.comb += registers.locked.eq(~idle | self._holding)
         # An access in progress goes first, so that a frame never starts under changing settings or a table in use.
+        if self._core.capacity.target_words:
+            loading = self._take_targets(fsm.ongoing(fitting[0]), loading)
         m.d.sync += self._unpacker.open.eq((idle & ~registers.accessing) | loading | fsm.ongoing(PREDICT))
         ongoing = {phase: fsm.ongoing(phase) for phase in phases_of(phases, self._core.capacity)}
         if records:
             ongoing[RECORDS] = Cat(fsm.ongoing(state) for state in records.STATES).any()
         self._time_phases(idle, ongoing)
 
+    def _take_targets(self, in_load: Value, loading: Value) -> Value:
+        """Let the points of a fit frame be longer by their targets. Returns when that frame may enter.
+
+        The next frame's points are shorter, so none of it may slip in: after each TLAST, beats wait until all is out.
+        """
+        m, beats, waiting = self._m, self._core.s_axis, Signal(name="waiting")
+        with m.If(in_load):
+            m.d.sync += self._unpacker.features.eq(self.settings.features + self._core.capacity.target_words)
+        ending = beats.tvalid & beats.tready & beats.tlast
+        m.d.sync += waiting.eq(ending | (waiting & self._holding))
+        return loading & ~ending & ~waiting
+
     def _show_counts(self, counts: Mapping[str, Value]) -> None:
         """Without a usable fit, each count and each cluster's size reads 0."""
         m, readings, exists = self._m, self._registers.readings, Signal(name="exists")
         for name, count in counts.items():
             m.d.comb += getattr(readings, name).eq(Mux(self._fitted, count, 0))
-        m.d.sync += exists.eq(self._fitted & (self.cluster < counts["clusters"]))
-        m.d.sync += readings.cluster_size.eq(Mux(exists, self.cluster_size, 0))
+        if "clusters" in counts:
+            m.d.sync += exists.eq(self._fitted & (self.cluster < counts["clusters"]))
+            m.d.sync += readings.cluster_size.eq(Mux(exists, self.cluster_size, 0))
 
     def _time_phases(self, idle: Value, ongoing: Mapping[str, Value]) -> None:
         m, readings = self._m, self._registers.readings
