@@ -101,6 +101,8 @@ class Tracks(Block):
         self._next_identity = register(IDENTITY_BITS, "next_identity")
         self._boxed = register(range(shapes.capacity.silent_tracks + 1), "boxed")
         self._second_round = register(1, "second_round")
+        self._past_clusters = register(1, "past_clusters")  # a clock behind `cluster`
+        m.d.sync += self._past_clusters.eq(~self.follow.usable | (self._cluster == self.follow.clusters))
         self._contest = self._judge_claims()
         m.submodules.witnesses, m.submodules.ballot, m.submodules.boxes = witnesses, ballot, boxes
         wiring.connect(m, wiring.flipped(self.point), witnesses.point)
@@ -156,9 +158,9 @@ class Tracks(Block):
     def _claim_pass(self, following: str) -> None:
         m, track, claim, ballot, heard = self._m, self._track, self._claim, self._ballot, self._witnesses.heard
         count = register(range(WITNESSES + 1), "count")
-        with m.State("Unclaim"):
+        with after(m, "Unclaim", 1):
             m.next = "Claimant"
-            with m.If(self.follow.usable & (self._cluster != self.follow.clusters)):
+            with m.If(~self._past_clusters):
                 self._claims.write(self._cluster, 0)
                 m.d.sync += self._cluster.eq(self._cluster + 1)
                 m.next = "Unclaim"
@@ -188,9 +190,9 @@ class Tracks(Block):
         with self._reading("Rival"):
             m.next = "Claim"
         with after(m, "Claim", self._contest.latency):
-            with m.If(~claim.made | self._contest.outranks):
-                own = {"identity": track.identity, "age": track.age, "strength": self._contest.strength}
-                self._claims.write_fields(self._cluster, made=1, in_second_round=self._second_round, **own)
+            own = {"identity": track.identity, "age": track.age, "strength": self._contest.strength}
+            wins = ~claim.made | self._contest.outranks
+            self._claims.write_fields(self._cluster, wins, made=1, in_second_round=self._second_round, **own)
             m.next = "Next claimant"
         with m.State("Next claimant"):
             m.d.sync += self._cluster.eq(0)
@@ -226,7 +228,7 @@ class Tracks(Block):
         name = register(NAME, "name")
         with self._reading("Place"):
             m.d.sync += [*assign(name, identity=claim.identity, tracked=1), self._slot.eq(claim.identity)]
-            with m.If(self._cluster == self.follow.clusters):
+            with m.If(self._past_clusters):
                 m.d.sync += [self._slot.eq(0), self._boxed.eq(0), self.forget_boxes.eq(1)]
                 m.next = following
             with m.Elif(claim.made):
@@ -244,9 +246,9 @@ class Tracks(Block):
             m.d.sync += self._next_identity.eq(self._next_identity + 1)
             m.next = "Birth"
         with self._reading("Birth"):
+            self._tracks.write_fields(self._slot, ~track.alive, alive=1, identity=name.identity, placed=1, new=1)
             m.next = "Fresh identity"
             with m.If(~track.alive):
-                self._tracks.write_fields(self._slot, alive=1, identity=name.identity, placed=1, new=1)
                 m.d.sync += self._alive.eq(self._alive + 1)
                 m.next = "Store"
         with call(m, "Store", self._boxes.store, kept=name.tracked):
