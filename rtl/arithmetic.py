@@ -30,22 +30,25 @@ def times(value: Value, constant: int) -> Value:
     return reduce(add, (value.shift_left(place) for place in range(constant.bit_length()) if constant >> place & 1))
 
 
-def partial_products(p: Pipeline, **products: tuple[Value, Value]) -> dict[str, list[Value]]:
-    """Add a stage to `p`, and return terms that add up to each product of unsigned values: one for each DSP block."""
+def partial_products(p: Pipeline, *, far: bool = False, **products: tuple[Value, Value]) -> dict[str, list[Value]]:
+    """Add a stage to `p`, and return terms that add up to each product of unsigned values: one for each DSP block.
+
+    In a pipeline that stalls, `far` spends a second stage so that the blocks may lie anywhere on the chip.
+    """
     places = {
         name: [(i, j) for i in range(0, len(left), _LIMB) for j in range(0, len(right), _LIMB)]
         for name, (left, right) in products.items()
     }
-    p.step_beside_block(
+    (p.step_through_stalls if far else p.step_beside_block)(
         **{name: [a[i : i + _LIMB] * b[j : j + _LIMB] for i, j in places[name]] for name, (a, b) in products.items()}
     )
     parts = {name: zip(getattr(p, name), places[name], strict=True) for name in products}
     return {name: [part.shift_left(i + j) for part, (i, j) in parts[name]] for name in products}
 
 
-def multiply(p: Pipeline, **products: tuple[Value, Value]) -> None:
+def multiply(p: Pipeline, *, far: bool = False, **products: tuple[Value, Value]) -> None:
     """Add stages to `p` that multiply each pair of unsigned values, with a register after every DSP block."""
-    add_up(p, **partial_products(p, **products))
+    add_up(p, **partial_products(p, far=far, **products))
     p.let(**{name: getattr(p, name)[: len(left) + len(right)] for name, (left, right) in products.items()})
 
 

@@ -31,7 +31,7 @@ class Dither(Block):
     `reference.dither.dither`.
     """
 
-    MOST_ROWS = 5  # inside at once: one in each stage, and two in the skid
+    MOST_ROWS = 6  # inside at once: one in each stage, and two in the skid
 
     i: stream.Interface  # rows
     o: stream.Interface  # the same rows, with the same marks
@@ -64,7 +64,8 @@ class Dither(Block):
         phases, steps = self._choose(m)
         p.step(phases=[phase[PHASE_BITS - USED_PHASE_BITS : PHASE_BITS] for phase in phases], steps=steps)
 
-        multiply(p, **{f"product{n}": pair for n, pair in enumerate(zip(p.phases, p.steps, strict=True))})
+        products = {f"product{n}": pair for n, pair in enumerate(zip(p.phases, p.steps, strict=True))}
+        multiply(p, far=not self._capacity.serial, **products)
         shifts = [getattr(p, f"product{n}")[USED_PHASE_BITS:] for n in range(len(steps))]
         words = zip(self._words_of(p.item), p.steps, shifts, strict=True)
         p.step(moved=[word - step[1:] + shift for word, step, shift in words])
@@ -73,7 +74,7 @@ class Dither(Block):
         for word, moved in zip(self._words_of(rows.i.payload), p.moved, strict=True):
             m.d.comb += word.eq(Mux(moved[-1], 0, Mux(moved[len(word)], -1, moved)))
         m.d.sync += self.holding.eq(self.i.valid | p.busy | rows.o.valid)
-        assert p.latency + 2 == self.MOST_ROWS
+        assert p.latency + 2 <= self.MOST_ROWS
         return m
 
     def _words_of(self, row: data.View) -> list[Value]:

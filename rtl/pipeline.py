@@ -112,6 +112,23 @@ class Pipeline:
         for name, value in values.items():
             self._values[name] = self._registered(f"{self._name}{len(self._valids)}_{name}", value)
 
+    def step_through_stalls(self, **products: list[Value]) -> None:
+        """Two stages, of which the first has no enable although the pipeline stalls.
+
+        Only such a register can move into a DSP block, and without it a product has no time to cross the chip. It
+        is right only in the clock after an advance, so a second register holds its value through a stall.
+        """
+        m, advanced = self._m, Signal(name=f"{self._name}_advanced")
+        m.d.sync += advanced.eq(Const(1) if self._advance is None else self._advance)
+        self.only(*(name for name in self._values if name not in products))
+        self.step()
+        for name, values in products.items():
+            fresh = self._registered(f"{self._name}{self.latency}_{name}", values)
+            held = [register(value.shape(), f"{value.name}_held") for value in fresh]
+            self._values[name] = [Mux(advanced, *both) for both in zip(fresh, held, strict=True)]
+            m.d.sync += Cat(held).eq(Cat(self._values[name]))
+        self.step()
+
     def _registered(self, name: str, value: Any) -> Any:
         if isinstance(value, list):
             return [self._registered(f"{name}{index}", item) for index, item in enumerate(value)]

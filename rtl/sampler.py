@@ -57,7 +57,7 @@ class Picker(Block):
             m.d.sync += [lap.eq(lap + 1), length.eq(length + (length != self.slots))]
         p.step(lap=lap, lap_row=lap_row, opening=opening, room=room, slot=(self.slots - room)[: len(room)])
 
-        multiply(p, scaled=(p.left, p.lap))
+        multiply(p, far=True, scaled=(p.left, p.lap))
         offset = p.scaled[HASH_BITS:]
         p.step(void=offset >= p.room, offset=offset[: len(room)])
         p.step(slot=(p.slot + Mux(p.void, 0, p.offset))[: len(room)])

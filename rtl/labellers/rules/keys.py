@@ -77,9 +77,7 @@ class KeyFinder(Block):
         p.step(primes=[Mux(p.request.lit[lane], getattr(p, f"prime{lane}"), 1) for lane in range(layout.lanes)])
         p.let(product=p.primes[0])
         for lane in range(1, layout.lanes):
-            if lane > 1:
-                p.step()  # Yosys gives a lone register to both of an iCE40's multipliers, and so cuts them apart
-            multiply(p, product=(p.product[: layout.product_bits], p.primes[lane]))
+            multiply(p, far=True, product=(p.product[: layout.product_bits], p.primes[lane]))
         p.let(product=p.product[: layout.product_bits])
         p.step(slot=layout.first_slot_logic(p.request.step, p.request.label, p.product))
         m.d.comb += probes.valid.eq(p.valid)
