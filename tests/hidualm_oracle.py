@@ -90,8 +90,8 @@ def linkage(A, B, name, k, fixed=True, lift=lambda point: 0):
 
 
 def spacing(point, points):
-    """The mean of the four lowest distances, its own zero among them, cut to its four highest bits."""
-    mean = max(linkage([point], points, "k2nn", 4), 1)
+    """A quarter of the sum of the four lowest distances, its own zero among them, cut to its four highest bits."""
+    mean = max(sum(sorted(linkage([point], [other], "single", 1) for other in points)[:4]) // 4, 1)
     dropped = max(mean.bit_length() - 4, 0)
     return mean >> dropped << dropped
 
@@ -220,8 +220,7 @@ class Oracle:
         keys = [math.inf] * len(waiting)
 
         def lifted(a, b):
-            few = max(len(a), len(b)) < 32
-            name = "single" if few and s.linkage == "k2nn" and s.n_neighbors in (1, 2, 3, 4) else None
+            name = "single" if s.linkage == "k2nn" and s.n_neighbors in (1, 2, 3, 4) else None
             return self._distance(a, b, name, lift=lambda point: spacings[tuple(point)] // 2)
 
         while waiting:

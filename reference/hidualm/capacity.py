@@ -41,7 +41,7 @@ class HiDUALMCapacity(Capacity):
     feature_lanes
         Features handled per clock; a wider point spans several rows. 0 chooses up to 32.
     distance_lanes
-        Pairs of points measured per clock: 1, 2, 4 or 8.
+        Pairs of points measured per clock, for the spacings and the cut's chain: 1, 2, 4, 8 or 16.
     bus_words
         16-bit words per beat of the input stream, a power of two. 0 chooses up to 8.
     rule_rows
@@ -68,7 +68,7 @@ class HiDUALMCapacity(Capacity):
     ink_reach: int = 8
     levels: int = 3
     feature_lanes: int = 0
-    distance_lanes: int = 2
+    distance_lanes: int = 4
     bus_words: int = 0
     rule_rows: int = 0
     clusters: int = 0
@@ -86,7 +86,7 @@ class HiDUALMCapacity(Capacity):
         self._settle("resolution", 4, MAX_RESOLUTION)
         self._settle("ink_reach", 1, MAX_RESOLUTION)
         self._settle("levels", 1, MAX_LEVELS)
-        self._settle("distance_lanes", 1, 8, power_of_two=True)
+        self._settle("distance_lanes", 1, 16, power_of_two=True)
         self._settle_bus(self.features, min(8, next_power_of_two(self.features)))
         groups_per_row = _ceil_div(self.groups, _ceil_div(self.features, 32))
         self._settle("feature_lanes", 1, 64, groups_per_row * self.group_features)

@@ -34,7 +34,6 @@ class Clusters(NamedTuple):
     squares: NDArray[np.int64]  # fixed point: Σ (‖point‖² + lift)
     variance: NDArray[np.float64]  # float: the mean of ‖point − centroid‖² + lift
     neighbors: int
-    few_points: int  # two clusters that both have fewer are as far apart as their nearest pair
     farthest: bool
     fixed: bool
 
@@ -46,7 +45,6 @@ def arrange(
     neighbors: int | None,
     fixed: bool,
     lifts: NDArray[np.float64] | None = None,
-    few_points: int = 0,
 ) -> Clusters:
     """Prepare labelled points for `linkage`. `neighbors` is K; None covers every cluster."""
     order, starts = group_by(labels)
@@ -82,7 +80,6 @@ def arrange(
         squares=np.add.reduceat(norms.astype(np.int64), starts[:-1]),
         variance=np.add.reduceat(off_centre + lifts, starts[:-1]) / sizes,
         neighbors=neighbors,
-        few_points=few_points,
         farthest=linkage == "complete",
         fixed=fixed,
     )
@@ -165,7 +162,7 @@ def squared_gap(low: float, high: float, other_low: float, other_high: float) ->
 def between(clusters: Clusters, a: int, b: int, scratch: NDArray[np.float64]) -> float:
     starts = clusters.starts
     size_a, size_b = starts[a + 1] - starts[a], starts[b + 1] - starts[b]
-    if clusters.farthest or max(size_a, size_b) < clusters.few_points:
+    if clusters.farthest or clusters.neighbors == 1:
         nearest, farthest = _extremes(clusters, a, b)
         return farthest if clusters.farthest else nearest
     if max(size_a, size_b) <= clusters.neighbors:

@@ -16,19 +16,16 @@ from .spacing import lifts, looseness, spacings
 # The average serves overlapping clusters; the exception serves rings and other hollow shapes.
 ADJACENT_SHIFT = 3
 
-# The cut measures two clusters of fewer points than this with K = 1. Pieces of a thin curve touch at
-# one pair only, so a larger K would crack it. Large clusters keep K, since one may hold a stray of its neighbour.
-FEW_POINTS = 32
-
 
 def lifted_chain(points: NDArray[np.float64], labels: Labels, settings: Settings) -> tuple[NDArray[np.int64], Chain]:
     """The clusters in the order that the cut sees them, and what it knows of each. Outliers take no part."""
     points, labels, fixed = points[labels >= 0], labels[labels >= 0], settings.fixed
     spacing = spacings(points, fixed)
     linkage, neighbors = settings.linkage, settings.n_neighbors
-    by_nearest_pairs = linkage == "k2nn" and neighbors is not None and neighbors <= MAX_NEIGHBORS
-    few_points = FEW_POINTS if by_nearest_pairs else 0
-    order, gaps = chain(arrange(points, labels, linkage, neighbors, fixed, lifts(spacing, fixed), few_points))
+    # Pieces of a thin curve touch at one pair only, so a K above 1 would crack it. The lifts keep strays from bridging.
+    if linkage == "k2nn" and neighbors is not None and neighbors <= MAX_NEIGHBORS:
+        neighbors = 1
+    order, gaps = chain(arrange(points, labels, linkage, neighbors, fixed, lifts(spacing, fixed)))
     loose = np.bincount(labels, looseness(spacing, settings.resolution, settings.word_bits)).astype(np.float64)
     return order, Chain(np.bincount(labels)[order], loose[order], gaps)
 

@@ -1,6 +1,7 @@
 """How far apart the points lie around each stored point.
 
-A point's *spacing* is its K²-nn distance to all the points, itself included, with K = 4. The cut uses it twice.
+A point's *spacing* is its K²-nn distance to all the points, itself included, with K = 4: a quarter of
+the sum of its four lowest distances. The cut uses it twice.
 Half of it, the point's *lift*, is added to every distance from that point, so that a thin bridge of strays
 joins two clusters late. Its logarithm, the point's *looseness*, is what a gap is compared with.
 """
@@ -31,7 +32,7 @@ def spacings(points: NDArray[np.float64], fixed: bool) -> NDArray[np.float64]:
     order, block = np.argsort(points[:, 0]), max(_BLOCK, _BLOCK_PER_FEATURE * points.shape[1])
     nearest = np.empty((len(points), min(SPACING_NEIGHBORS, len(points))))
     nearest[order] = _nearest(points[order, 0], Columns.of(points[order], fixed), nearest.shape[1], block)
-    means = nearest.mean(axis=1)
+    means = nearest.sum(axis=1) / SPACING_NEIGHBORS
     mantissa, exponent = np.frexp(np.maximum(np.floor(means), 1) if fixed else means)
     kept = 2 ** (CODE_FRACTION_BITS + 1)
     return np.ldexp(np.floor(mantissa * kept) / kept, exponent)

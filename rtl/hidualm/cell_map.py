@@ -13,12 +13,13 @@ from ...reference.hidualm.gauge import most_map_reach
 from ...reference.tables.guard import WEIGHT_BITS
 from ..block import Block, Job, after, assign, call, finish, job, net, notice, register, select
 from ..labellers.images import Header, MapHeader
-from ..labellers.rules.points import address_rows, grid
+from ..labellers.rules.points import grid
 from ..pipeline import Pipeline, Scan
 from ..ram import RAM, MemoryPort
 from ..table_port import IMAGE_WORD_BITS, TablePort, table_port
 from .layouts import map_capacity
 from .shapes import Question, Shapes
+from .store import read_stored
 from .table_making import gauge_ports, latest_span, read_span, write_words
 
 _STRIP_CELLS = 2048  # about two block RAMs
@@ -212,9 +213,8 @@ class CellMapDrawer(Block):
         """From places in the order to the `cell` that each point marks, and its `steps` from there."""
         p = scan.pipeline(m, "point")
         p.fetch(point=(self.order, p.index))
-        address_rows(p, self._shapes.capacity.point_rows, 0, address=p.point)
-        p.fetch(words=(self.stored, p.address))
-        first, second = p.words[0], p.words[min(1, len(p.words) - 1)]
+        words = read_stored(m, p, self._shapes, self.stored, 0)
+        first, second = words[0], words[min(1, len(words) - 1)]
         p.step(words=[Mux(two_features, first, 0), Mux(two_features, second, first)])
         grid(p, p.words, last_bin)
         p.step(row=p.bins[0] - first_row, column=p.bins[1])  # signed, and counted from the strip's first

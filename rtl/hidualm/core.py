@@ -10,7 +10,6 @@ from ...reference.hidualm.capacity import HiDUALMCapacity
 from ...reference.status import Status
 from ..block import assign, register, share_job
 from ..core import Core
-from ..labellers.rules.points import PointStore
 from ..serial.core import build_serial
 from ..shell import Shell, Stage
 from ..statistics import Statistics
@@ -23,6 +22,7 @@ from .registers import PHASES, register_table
 from .reporter import Reporter
 from .shapes import Shapes
 from .sorter import Sorter
+from .store import Store
 from .tables import Tables
 from .tabulator import Tabulator
 from .zoom import Zoom
@@ -84,23 +84,21 @@ class _Learner:
         m.submodules.tabulator = self.tabulator = tabulator = Tabulator(shapes)
         wiring.connect(m, shell.settings, loader.settings, zoom.settings, merge.settings, tabulator.settings)
 
-        # Each inner list shares a read port, and each port costs a copy of its memory. Only the merge's lanes read at
-        # once. Pipelines that never stall have like registers behind a port, which synthesis unites, so the makers
-        # share with the first lane, and the zoom with the last.
+        # Each read port costs a copy of its memory, so all take turns on one. Only the lanes read at once.
         segmenter, makers, sizes = zoom.segmenter, list(tabulator.readers), shapes.span_reads.create()
         resting = ~zoom.job.go & ~merge.job.go & ~tabulator.job.go
         if shapes.capacity.records:
             m.submodules.reporter = reporter = Reporter(shapes)
             makers, resting = [*makers, reporter], resting & ~reporter.job.go
             self.reporter = reporter
-        lanes = [lane.linkage for lane in merge.linker.frontier.lanes]
-        stored, order = [[lane.stored] for lane in lanes], [[lane.order] for lane in lanes]
-        stored[-1] += [zoom.walker.points, segmenter.stored]
-        order[-1] += [segmenter.order]
-        stored[0] += [maker.stored for maker in makers]
-        order[0] += [maker.order for maker in makers]
-        m.submodules.store = self._store = store = PointStore(shapes.rules, shapes.capacity.points, stored)
-        sorter.order_readers = order
+        lanes, frontier = merge.linker.lanes, merge.linker.frontier
+        readers = [segmenter, lanes, frontier.linkage, *makers]
+        m.submodules.store = self._store = store = Store(
+            shapes, [zoom.walker.points, *(each.stored for each in readers)]
+        )
+        for lane, bank in zip(lanes.banks, store.banks, strict=True):
+            wiring.connect(m, lane, bank)
+        sorter.order_readers = [each.order for each in readers]
         sorter.span_readers = [segmenter.spans, merge.linker.spans, sizes, *(maker.spans for maker in makers)]
 
         # The host's `cluster_size` is that cluster's span, which the merge leaves behind.
@@ -109,7 +107,7 @@ class _Learner:
         m.d.comb += shell.cluster_size.eq(selected.size)
         shell.feed(loader.rows)
         wiring.connect(m, loader.seek, store.seek)
-        wiring.connect(m, loader.put, store.put)
+        m.d.comb += assign(store.put, valid=loader.put.valid, words=loader.put.words)
         wiring.connect(m, sorter.clusters, merge.assignment.clusters)
         share_job(m, sorter.job, zoom.sort, merge.sort)
         m.d.comb += [
@@ -118,7 +116,8 @@ class _Learner:
             zoom.stored.eq(loader.stored),
             zoom.forget.eq(shell.start),
             merge.leaves.eq(zoom.leaves),
-            merge.linker.frontier.last_row.eq(store.last_row),
+            frontier.last_row.eq(store.last_row),
+            lanes.last_row.eq(store.last_row),
             tabulator.clusters.eq(merge.clusters),
         ]
         if shapes.capacity.guard:

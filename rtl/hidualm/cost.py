@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...reference import HiDUALM
-from ...reference.hidualm.capacity import HiDUALMCapacity
+from ...reference.hidualm.capacity import HiDUALMCapacity, core_neighbors
 from ...reference.hidualm.ids import THRESHOLD_BITS
 from ...reference.hidualm.settings import Settings
 from ...reference.max_distance import AUTO
@@ -62,15 +62,10 @@ def _learner_logic(capacity: HiDUALMCapacity) -> tuple[float, int]:
     """The LUTs and DSP blocks of the loader, the IDS unit and the merge."""
     lanes, index, distance = capacity.distance_lanes, capacity.points.bit_length(), capacity.distance_bits
     darkness = index + capacity.ink_bits - 1
-    dsps = lanes * capacity.feature_lanes + capacity.ink_reach + 1 + dsps_for(THRESHOLD_BITS + 1, darkness) + 4
-    if capacity.point_rows.bit_count() > 1:  # then the address of a row takes a product
-        dsps += lanes + 2
-    luts = (
-        1000
-        + 400 * index
-        + lanes * distance * (150 + 7 * index)
-        + 6 * lanes * capacity.feature_lanes * capacity.input_bits
-    )
+    row_bits, pairs = capacity.feature_lanes * capacity.input_bits, -(-capacity.feature_lanes // 2)
+    dsps = (lanes + 2) * pairs  # the linkage and the store's norms each take as many as a lane
+    dsps += capacity.ink_reach + 1 + dsps_for(THRESHOLD_BITS + 1, darkness) + 4
+    luts = 1000 + 400 * index + distance * (175 + 7 * index) + 8 * row_bits + lanes * (36 * distance + 3 * row_bits)
     return luts + capacity.ink_reach * (2.2 * darkness + capacity.ink_bits), dsps
 
 
@@ -142,16 +137,16 @@ def cycles(model: HiDUALM, data: NDArray[Any], capacity: HiDUALMCapacity) -> int
     stored, rows = len(model.stored_indices_), -(-features // capacity.feature_lanes)
     merges = len(model.level_labels_) - settings.divisive_levels
     sizes = [np.bincount(labels[labels >= 0]) for labels in model.level_labels_[-merges - 1 : -1]]
-    pairs = sum(int(size.sum() ** 2 - np.square(size).sum()) // 2 for size in sizes)
-    spacing_pairs = stored**2 if model.n_leaves_ > 1 and (settings.automatic or settings.n_clusters) else 0
+    pairs = [int(size.sum() ** 2 - np.square(size).sum()) // 2 for size in sizes]
+    cutting = model.n_leaves_ > 1 and bool(settings.automatic or settings.n_clusters)
     sweeps = features * sum(int(level.cuts.segment_counts.any(axis=1).sum()) for level in zoom.levels)
     cells = table.labels.size if isinstance(table, CellMap) else 0
     nearest = table.prototypes if isinstance(table, Rules) else table
     prototypes = len(nearest.labels) if isinstance(nearest, Prototypes) else 0
     splitting = features * stored * (2 + math.log2(max(1, prototypes / max(1, table.n_clusters)))) if prototypes else 0
     if capacity.serial:
-        learning = 2 * pairs * (150 + 100 * features) + 4000 * sweeps + stored * (4000 + 40 * model.n_leaves_)
-        learning += spacing_pairs * (60 + 15 * features**2) + 12_000 * min(stored, 60) + 500 * len(data)
+        learning = 2 * sum(pairs) * (150 + 100 * features) + 4000 * sweeps + stored * (4000 + 40 * model.n_leaves_)
+        learning += cutting * stored**2 * (60 + 15 * features**2) + 12_000 * min(stored, 60) + 500 * len(data)
         drawing = 110 * cells + 70 * stored * (cells // settings.resolution)
         labelling = 350 * features if cells else prototypes * (30 + 50 * features)
         return round(learning + drawing + 150 * splitting + len(data) * labelling)
@@ -161,8 +156,12 @@ def cycles(model: HiDUALM, data: NDArray[Any], capacity: HiDUALMCapacity) -> int
     if not capacity.rules:  # the keys are emptied after each step, while the next one's features are cut
         steps = len(zoom.levels) * -(-features // capacity.group_features)
         zooming += (steps - 1) * max(0, rules_layout(capacity).slots - zooming / steps / 2)
-    merging = (1.05 * pairs + spacing_pairs) * rows / capacity.distance_lanes  # the lanes are never quite even
-    merging += 220 * sum(map(len, sizes))
+    chains = [count * rows + 220 * len(size) for count, size in zip(pairs, sizes, strict=True)]
+    by_lanes = cutting * stored * (1.05 * stored / 2 * rows / capacity.distance_lanes + 10)  # never quite evenly
+    if cutting and core_neighbors(settings, stored):  # then the lanes find the cut's chain too
+        cut = -1 - (settings.min_cluster_size > 1)
+        chains[cut] = by_lanes + 80 * len(sizes[cut])
+    merging = by_lanes + sum(chains)
     intake = max(rows, features / capacity.bus_words) / points_per_clock(capacity, features)
     loading = max(
         len(data) * intake, rules_layout(capacity).slots - stored * features

@@ -123,7 +123,7 @@ class Gauge(Block):
 
         p = scan.pipeline(m, "pass")
         p.fetch(point=(self.order, p.index))
-        pick_word(p, shapes, self.stored, place)
+        pick_word(m, p, shapes, self.stored, place)
         with m.If(p.valid & ~deviating):
             m.d.sync += words.eq(words + p.chosen)
         weigh(p, [p.chosen], [centre], [weight])

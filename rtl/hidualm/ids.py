@@ -153,7 +153,7 @@ class IDSUnit(Block):
         """A transposed FIR filter. The ink is symmetric, so each product serves two taps."""
         reach = self.reach
         p.step(ink=list(self.ink))  # the DSP blocks lie far apart, so the stages around them do nothing but travel
-        p.step(drops=[p.count * darkness for darkness in p.ink])
+        p.step_beside_block(drops=[p.count * darkness for darkness in p.ink])
         p.step()
         sums = [register(self._darkness, f"sum{tap}") for tap in range(2 * reach + 1)]
         for tap, (total, later) in enumerate(zip(sums, [*sums[1:], 0], strict=True)):

@@ -9,18 +9,18 @@ from amaranth.lib.wiring import In, Out
 
 from ...reference.capacity import next_power_of_two
 from ...reference.hidualm.capacity import MAX_NEIGHBORS
-from ...reference.hidualm.merge import ADJACENT_SHIFT, FEW_POINTS
+from ...reference.hidualm.merge import ADJACENT_SHIFT
 from ..arithmetic import add_up, divide
 from ..block import Block, Notice, assign, net, notice, register
-from ..labellers.rules.points import address_rows
 from ..pipeline import Pipeline
 from ..ram import RAM, MemoryPort
+from .distances import biased, inserted, measure
 from .shapes import Shapes
 from .spacings import lift_of
+from .store import read_stored
 
 # `neighbors` is K, with 0 for the mean over all pairs. `blend` takes that mean, unless the K²-nn
-# distance is far less. `lifted` adds both points' lifts to each pair's distance, and makes K 1
-# for two clusters of fewer than `FEW_POINTS`.
+# distance is far less. `lifted` adds both points' lifts to each pair's distance.
 METRIC = data.StructLayout({"neighbors": range(MAX_NEIGHBORS + 1), "blend": 1, "lifted": 1})
 
 
@@ -32,10 +32,7 @@ def _inserted(lowest: data.View, value: Value, fresh: Value) -> Value:
     filled = Mux(fresh, 0, lowest.filled)
     values = list(lowest.values)
     gives_way = [~filled[rank] | (value < old) for rank, old in enumerate(values)]
-    new = [Mux(gives_way[0], value, values[0])]
-    for rank in range(1, len(values)):
-        new.append(Mux(gives_way[rank - 1], values[rank - 1], Mux(gives_way[rank], value, values[rank])))
-    return Cat(*new, Const(1), filled[:-1])
+    return Cat(*inserted(values, value, gives_way), Const(1), filled[:-1])
 
 
 class _Shuttle:
@@ -99,7 +96,7 @@ class Linkage(Block):
                 "o": Out(notice(distance=shapes.distance, tag=tag)),
                 "last_row": In(shapes.row_number),
                 "order": Out(shapes.index_reads),
-                "stored": Out(shapes.stored_reads),
+                "stored": Out(shapes.normed_reads),
                 "codes": Out(shapes.code_reads),
             }
         )
@@ -107,7 +104,6 @@ class Linkage(Block):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         p = self._plough(m)
-        self._read(m, p)
         self._measure(m, p)
         self._reduce(m, p)
         divide(p, self._shapes.distance, near=(p.near, p.near_count), mean=(p.total, p.pairs))
@@ -123,8 +119,8 @@ class Linkage(Block):
         shapes, request = self._shapes, self.i.payload
         source, entry = _Shuttle(m, shapes, "source"), _Shuttle(m, shapes, "entry")
         tag, row = register(request.tag.shape(), "tag"), Signal(shapes.row_number)
-        active, primed, priming, reads_source, source_inner, few = (
-            Signal(name=name) for name in ("active", "primed", "priming", "reads_source", "source_inner", "few")
+        active, primed, priming, reads_source, source_inner = (
+            Signal(name=name) for name in ("active", "primed", "priming", "reads_source", "source_inner")
         )
         last_row = Const(1) if shapes.capacity.point_rows == 1 else row == self.last_row
         m.d.sync += row.eq(Mux(active & ~last_row, row + 1, 0))
@@ -144,7 +140,6 @@ class Linkage(Block):
             with m.If(self.i.valid):
                 entry.start(request.span)
                 m.d.sync += [reads_source.eq(0), source_inner.eq(request.source_inner), tag.eq(request.tag)]
-                m.d.sync += few.eq((request.span.size < FEW_POINTS) & (self.source.size < FEW_POINTS))
         with m.If(self.i.valid & ~primed):
             source.start(self.source)
             m.d.sync += [active.eq(1), primed.eq(1), priming.eq(1), reads_source.eq(1)]
@@ -159,49 +154,32 @@ class Linkage(Block):
             last_inner=Mux(source_inner, source.last, entry.last),
             first_outer=Mux(source_inner, entry.first, source.first),
             last_outer=Mux(source_inner, entry.last, source.last),
-            one_neighbor=few & self.metric.lifted,
         )
         return p
 
-    def _read(self, m: Module, p: Pipeline) -> None:
-        """Continue `p` to `both`: a row of words and a lift, of the new point and of the other cluster's latest."""
-        shapes, rows = self._shapes, self._shapes.capacity.point_rows
-        part = data.StructLayout({"words": shapes.words, "lift": shapes.capacity.distance_bits - 1})
+    def _measure(self, m: Module, p: Pipeline) -> None:
+        """Continue `p` to `distance`: from the new point to the other cluster's latest, with their lifts."""
+        shapes = self._shapes
         p.fetch(point=(self.order, p.place), code=(self.codes, p.place))
         p.step(code=Mux(self.metric.lifted & (p.row == 0), p.code, 0))  # a lift counts once for each pair
-        p.let(lift=lift_of(p.code, part["lift"].width))
-        address_rows(p, rows, p.row, address=p.point)
-        p.fetch(words=(self.stored, p.address))
-        new = part(Cat(p.words, p.lift))
-        if rows == 1:
-            both = [register(part, name) for name in ("entry_point", "source_point")]
+        p.let(lift=lift_of(p.code, shapes.lift))
+        stored = read_stored(m, p, shapes, self.stored, p.row)
+        new = biased(m, shapes, stored, p.lift)
+        if shapes.capacity.point_rows == 1:
+            both = [register(shapes.biased, name) for name in ("entry_point", "source_point")]
             for of_source, latest in enumerate(both):
                 with m.If(p.valid & (p.of_source == of_source)):
                     m.d.sync += latest.eq(new)
             p.step()
         else:
-            latest = RAM(m, "latest", part, 2 << len(p.row))
+            latest = RAM(m, "latest", shapes.biased, 2 << len(p.row))
             latest.write_directly(Cat(p.of_source, p.row), new, p.valid)
+            p.let(new=new)
             p.fetch(other=(latest.port(), Cat(~p.of_source, p.row)))
-            both = [part(Cat(p.words, p.lift)), p.other]
-        p.let(both=both)
+            both = [p.new, p.other]
+            p.drop("new", "other")
         p.keep(~p.priming)
-
-    def _measure(self, m: Module, p: Pipeline) -> None:
-        """Continue `p` to `distance`, the squared distance between the two points, and their lifts."""
-        shapes, (one, other) = self._shapes, p.both
-        p.drop("both", "words")
-        p.step(apart=[a - b for a, b in zip(one.words, other.words, strict=True)], lift=one.lift + other.lift)
-        p.step(squares=[(apart * apart)[: 2 * shapes.capacity.input_bits] for apart in p.apart])
-        add_up(p, distance=[*p.squares, p.lift])
-        if shapes.capacity.point_rows > 1:  # add up the point's rows
-            distance = register(shapes.distance, "distance")
-            with m.If(p.valid):
-                m.d.sync += distance.eq(Mux(p.row == 0, 0, distance) + p.distance)
-            p.keep(p.last_row)
-            p.step()
-            p.let(distance=distance)
-        p.let(distance=p.distance[: shapes.distance])
+        measure(m, p, shapes, [point.words for point in both], [point.bias for point in both])
 
     def _reduce(self, m: Module, p: Pipeline) -> None:
         """Continue `p`, once per pair of clusters, to the sums `near` and `total` and their counts."""
@@ -234,7 +212,6 @@ class Linkage(Block):
         p.keep(p.last_outer & p.last_inner)
         # The K²-nn sum is the top left K × K corner of that sorted matrix, or as much of it as exists.
         within_k = Cat(self.metric.neighbors > rank for rank in ranks)
-        within_k &= Mux(p.one_neighbor, 1, 2 ** len(ranks) - 1)
         p.step(inner_ranks=row.filled & within_k, outer_ranks=p.updated.filled & within_k)
 
         def terms(corner: list[data.View], across: Value, down: Value) -> list[Value]:

@@ -1,16 +1,16 @@
-"""Drives the frontier: Prim's chain over all clusters, or each waiting cluster to its nearest anchor."""
+"""Drives the lanes and the frontier: spacings, Prim's chain, or each waiting cluster to its nearest anchor."""
 
 from typing import Any
 
 from amaranth import Module, Mux, Signal
-from amaranth.lib import stream
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...reference.hidualm.spacing import SPACING_NEIGHBORS
 from ..block import Block, Fields, Job, assign, call, finish, job, register
 from ..pipeline import Scan
 from ..ram import MemoryPort, reads
 from .frontier import Frontier
+from .lanes import Lanes
 from .shapes import Shapes, Task
 from .spacings import Spacings
 
@@ -24,7 +24,8 @@ class Linker(Block):
     every other cluster's fate is its nearest anchor. The model is `reference.hidualm.chain`, and
     `nearest_anchors` in `reference.hidualm.linkage`.
 
-    For SPACINGS each point waits as a cluster of its own, and the one source is all the points together.
+    The `lanes` are faster, but know only single pairs of points. They take the place of the frontier for SPACINGS, and
+    for the cut's chain unless that is by the mean over all pairs.
     """
 
     job: Job  # one `task`
@@ -39,7 +40,7 @@ class Linker(Block):
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes
-        self.frontier = Frontier(shapes)
+        self.frontier, self.lanes = Frontier(shapes), Lanes(shapes)
         super().__init__(
             {
                 "job": In(job(task=Task)),
@@ -59,7 +60,8 @@ class Linker(Block):
         shapes, settings = self._shapes, self.settings
         m.submodules.frontier = frontier = self.frontier
         m.submodules.scan = scan = Scan(shapes.capacity.points)
-        m.submodules.spacings = spacings = Spacings(shapes, [lane.linkage.codes for lane in frontier.lanes])
+        m.submodules.lanes = lanes = self.lanes
+        m.submodules.spacings = spacings = Spacings(shapes, [frontier.linkage.codes, lanes.codes])
         plain, spacing, lifted, leftovers, small = (self.job.task == task for task in Task)
         chaining = plain | lifted
         filling = Signal()
@@ -74,8 +76,6 @@ class Linker(Block):
         with m.If(p.valid):
             m.d.sync += [span.eq(p.span), is_anchor.eq(p.anchor)]
         m.d.comb += assign(frontier.add, valid=filling & p.valid & ~p.anchor, cluster=p.index, span=p.span)
-        with m.If(spacing):
-            m.d.comb += assign(frontier.add.span, start=p.index, size=1)
 
         # Each cluster is its own fate, until the drain gives it another.
         attached = frontier.attached
@@ -84,13 +84,18 @@ class Linker(Block):
         with m.Else():
             m.d.comb += assign(self.fates, en=attached.valid & (leftovers | small), addr=attached.cluster)
             m.d.comb += self.fates.data.name.eq(attached.nearest)
-        measured = {"place": attached.cluster, "spacing": attached.distance}
-        m.d.comb += assign(spacings.measured, valid=attached.valid & spacing, **measured)
+        wiring.connect(m, lanes.measured, spacings.measured)
         m.d.comb += spacings.last_bin.eq(settings.last_bin)
 
-        neighbors = Mux(spacing, SPACING_NEIGHBORS, settings.neighbors)
-        m.d.comb += assign(frontier.sweep, cluster=source, drops=~spacing, span=span)
-        m.d.comb += assign(frontier.sweep.metric, neighbors=neighbors, blend=leftovers, lifted=lifted)
+        # A sweep runs beside the states, so that its link is added up and scored meanwhile.
+        sweeping, by_lanes, enlisting = Signal(), Signal(), Signal()
+        m.d.sync += by_lanes.eq(spacing | (lifted & settings.neighbors.any()))
+        with m.If(frontier.sweep.done | lanes.job.done):
+            m.d.sync += [sweeping.eq(0), enlisting.eq(0)]
+        m.d.comb += assign(lanes.job, go=sweeping & by_lanes, span=span, enlisting=enlisting, lifted=lifted)
+        m.d.comb += assign(frontier.sweep, go=sweeping & ~by_lanes, cluster=source, span=span)
+        m.d.comb += assign(frontier.sweep.metric, neighbors=settings.neighbors, blend=leftovers, lifted=lifted)
+        nearest = shapes.key(Mux(by_lanes, lanes.nearest, frontier.nearest))
         last = Signal()
         m.d.sync += last.eq(visited == self.clusters)
         m.d.comb += assign(self.links.payload, cluster=source, size=span.size, gap=gap, last=last)
@@ -98,53 +103,54 @@ class Linker(Block):
 
         with m.FSM():
             with m.State("Idle"), m.If(self.job.go):
-                m.d.sync += [source.eq(0), visited.eq(1), gap.eq(0), filling.eq(~spacing)]
+                m.d.sync += [source.eq(0), visited.eq(1), gap.eq(0)]
+                m.next = "Choose"
+            with m.State("Choose"):
+                m.d.sync += filling.eq(~by_lanes)
                 m.next = "Fill"
-                with m.If(spacing):
+                with m.If(by_lanes):
                     m.next = "Count"
-            with call(m, "Count", scan.job, first=self.clusters - 1, count=1):  # the last span ends the order
-                m.d.sync += [self.points.eq(span.start + span.size), filling.eq(1)]
-                m.next = "Fill"
-            with call(m, "Fill", scan.job, count=Mux(spacing, self.points, self.clusters)):
+            with call(m, "Fill", scan.job, count=self.clusters):
                 m.d.sync += filling.eq(0)
-                m.next = "Begin"
-            with m.State("Begin"):
+                m.next = "Look"
+                with m.If(frontier.empty):
+                    m.next = "Done"
+            with call(m, "Count", scan.job, first=self.clusters - 1, count=1):  # the last span ends the order
+                m.d.sync += [self.points.eq(span.start + span.size), span.size.eq(span.start + span.size)]
+                m.d.sync += [span.start.eq(0), sweeping.eq(1), enlisting.eq(1)]
+                m.next = "Enlist"
+            with m.State("Enlist"), m.If(~sweeping):
+                m.d.sync += sweeping.eq(spacing)
                 m.next = "Look"
                 with m.If(spacing):
-                    m.d.sync += assign(span, start=0, size=self.points)
-                    m.next = "Sweep"
-                with m.Elif(frontier.empty):
-                    m.next = "Done"
+                    m.next = "Measure"
+
+            with m.State("Measure"), m.If(~sweeping & ~spacings.busy):
+                m.next = "Add up all"
+            with call(m, "Add up all", spacings.job, span=span):
+                m.d.sync += self.looseness.eq(spacings.looseness)
+                m.next = "Done"
+
             with call(m, "Look", scan.job, first=source, count=1):
+                m.d.sync += sweeping.eq(chaining | is_anchor)
                 m.next = "Next"
                 with m.If(plain):
                     m.next = "Link"
                 with m.Elif(lifted):
                     m.next = "Add up"
-                with m.Elif(is_anchor):
-                    m.next = "Sweep"
             with call(m, "Add up", spacings.job, span=span):
                 m.next = "Link"
             with m.State("Link"):
                 m.d.comb += self.links.valid.eq(1)
                 with m.If(self.links.ready):
-                    m.next = "Sweep"
-            with call(m, "Sweep", frontier.sweep):
-                m.next = "Next"
-            with m.State("Next"):
-                m.d.sync += [source.eq(Mux(chaining, frontier.best.cluster, visited)), visited.eq(visited + 1)]
-                m.d.sync += gap.eq(frontier.best.distance)
+                    m.next = "Next"
+            with m.State("Next"), m.If(~sweeping):
+                m.d.sync += [source.eq(Mux(chaining, nearest.cluster, visited)), visited.eq(visited + 1)]
+                m.d.sync += gap.eq(nearest.distance)
                 m.next = "Look"
-                with m.If(last | spacing):
+                with m.If(last):
                     m.next = "Drain"
             with call(m, "Drain", frontier.drain):
-                m.next = "Settle"
-            with m.State("Settle"), m.If(~spacings.busy):
-                m.next = "Done"
-                with m.If(spacing):
-                    m.next = "Add up all"
-            with call(m, "Add up all", spacings.job, span=span):
-                m.d.sync += self.looseness.eq(spacings.looseness)
                 m.next = "Done"
             finish(m, self.job)
         return m

@@ -51,7 +51,7 @@ class Moments(Block):
 
         # The quotient of 2S by n is the mean with one fraction bit, which gives both roundings.
         size = register(len(self.job.size), "size")
-        m.submodules.divider = divider = Divider(len(total) + 1, len(size))
+        m.submodules.divider = divider = Divider(len(total) + 1, len(size), len(self.centre) + 1)
         m.d.sync += size.eq(self.job.size)
         p = Pipeline(m, "spread", divider.job.done)
         p.step(pivot=divider.quotient[1:], centre=((divider.quotient + 1) >> 1)[: len(self.centre)])

@@ -252,7 +252,7 @@ class PrototypeFinder(Block):
         p = scan.pipeline(m, "pass")
         p.fetch(ordered=(self.order, p.index), member=(members.port(), Cat(piece.half, p.index)))
         p.step(point=Mux(copying, p.ordered, p.member))
-        pick_word(p, shapes, self.stored, feature)
+        pick_word(m, p, shapes, self.stored, feature)
         words = p.branch("words")
         p.step(upper=p.chosen > piece.pivot)
         m.d.comb += scan.draining.eq(p.busy)

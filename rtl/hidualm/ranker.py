@@ -71,6 +71,7 @@ class Ranker(Block):
             register(range(index_bits + 2 + rules.EXTRA_RANK_WEIGHT), "weight"),
         )
         drop, steepest = (register(len(height) + len(weight), name) for name in ("drop", "steepest"))
+        m.d.sync += drop.eq(fall * weight)
         # The evidence gains the contrast once for each dimension. That spares a multiplier.
         evidence = register(signed(len(drop) + len(self.dimensions) + 2), "evidence")
         dimension = register(shapes.dimensions, "dimension")
@@ -111,11 +112,8 @@ class Ranker(Block):
             with m.State("Fall"):
                 m.d.sync += [fall.eq(previous - height), previous.eq(height)]
                 m.d.sync += weight.eq(bit_length(rank.shift_left(rules.EXTRA_RANK_WEIGHT)))  # rank 0 has no drop
-                m.next = "Weigh"
-            with m.State("Weigh"):
-                m.d.sync += drop.eq(fall * weight)
                 m.next = "Compare"
-            with after(m, "Compare", checks.latency):
+            with after(m, "Compare", 1 + checks.latency):  # a clock for `drop`
                 with m.If(checks.steeper):
                     m.d.sync += [steepest.eq(drop), self.cuts.eq(rank)]
                 m.d.sync += rank.eq(rank + 1)

@@ -6,10 +6,10 @@ from amaranth import Module
 from amaranth.lib.wiring import In, Out
 
 from ..block import Block, Job, Notice, assign, call, finish, job, notice, register
-from ..labellers.rules.points import address_rows
 from ..pipeline import Scan
 from ..ram import MemoryPort
 from .shapes import Shapes
+from .store import read_stored
 from .table_making import latest_span, read_span
 
 
@@ -42,10 +42,9 @@ class Reporter(Block):
         m.submodules.scan = scan = Scan(shapes.capacity.points)
         p = scan.pipeline(m, "report")
         p.fetch(point=(self.order, p.index))
-        address_rows(p, shapes.capacity.point_rows, row, address=p.point)
-        p.fetch(words=(self.stored, p.address))
+        words = read_stored(m, p, shapes, self.stored, row)
         m.d.comb += [
-            *assign(self.items, valid=p.valid, label=cluster, row=row, words=p.words),
+            *assign(self.items, valid=p.valid, label=cluster, row=row, words=words),
             scan.draining.eq(p.busy),
         ]
 

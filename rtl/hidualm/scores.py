@@ -108,7 +108,9 @@ class Scorer(Block):
             sizes=[(top.offset - below.offset)[: len(points)], (points - top.offset)[: len(points)]],
             sums=[top.looseness - below.looseness, looseness - top.looseness],
         )
-        m.submodules.divider = divider = Divider(len(looseness) + CODE_STEP.bit_length() - 1, len(points))
+        m.submodules.divider = divider = Divider(
+            len(looseness) + CODE_STEP.bit_length() - 1, len(points), self._log_bits
+        )
         means, scoring = [register(self._log_bits, f"{side}_mean") for side in ("left", "right")], Signal()
         self._score(m, Pipeline(m, "score", scoring), top.gap, sides.sizes, means)
         m.d.comb += assign(self.o.payload.sides, left_mean=_in_steps(means[0]), right_mean=_in_steps(means[1]))

@@ -9,11 +9,12 @@ from amaranth.lib.wiring import In, Out
 from ...reference.tables.rules import ROW_SEGMENTS
 from ..block import Block, Fields, Job, after, assign, call, finish, job, register
 from ..labellers.rules.memory import rule_writes
-from ..labellers.rules.points import GroupCursor, address_rows, grid
+from ..labellers.rules.points import GroupCursor, grid
 from ..pipeline import Pipeline, Scan
 from ..ram import MemoryPort
 from .ids import IDSUnit
 from .shapes import Shapes
+from .store import read_stored
 from .table_making import latest_span, read_span
 
 
@@ -68,7 +69,7 @@ class Segmenter(Block):
         cursor = GroupCursor(m, shapes.rules, settings.features)
         node, span = register(shapes.count, "node"), register(shapes.span, "span")
         lane, node_span = register(range(capacity.group_features + 1), "lane"), latest_span(m, self.spans)
-        self._feed(m, scan.pipeline(m, "feed", advance=ids.i.ready), cursor, lane, ids.i)
+        self._feed(m, scan.pipeline(m, "feed"), cursor, lane, ids.i)
 
         # A row is written again with each segment that it gains, and the newest segment fills its spare places.
         layout = shapes.rules
@@ -111,7 +112,9 @@ class Segmenter(Block):
                 m.d.sync += [feature_rows.eq(0), place.eq(0)]
                 m.next = "Rule"
                 with m.If(checks.to_cut):
-                    m.next = "Feed"
+                    m.next = "Wait"
+            with m.State("Wait"), m.If(ids.i.ready):  # it then stays ready until the last bin
+                m.next = "Feed"
             with call(m, "Feed", scan.job, first=span.start, count=span.size):
                 m.next = "Collect"
             with m.State("Collect"):
@@ -140,9 +143,7 @@ class Segmenter(Block):
     def _feed(self, m: Module, p: Pipeline, cursor: GroupCursor, lane: Signal, bins: stream.Interface) -> None:
         """From places in the order to the bins of one feature."""
         p.fetch(point=(self.order, p.index))
-        address_rows(p, self._shapes.capacity.point_rows, cursor.row, address=p.point)
-        p.fetch(words=(self.stored, p.address))
-        p.step(group=cursor.pick(p.words))
+        p.step(group=cursor.pick(read_stored(m, p, self._shapes, self.stored, cursor.row)))
         p.step(word=Value.cast(Array(p.group)[lane]))
         grid(p, [p.word], self.settings.last_bin)
         m.d.comb += [bins.valid.eq(p.valid), *assign(bins.payload, bin=p.bins[0], last=p.last)]

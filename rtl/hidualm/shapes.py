@@ -6,16 +6,19 @@ from amaranth.lib import data, stream
 
 from ...reference.hidualm.capacity import HiDUALMCapacity
 from ...reference.hidualm.cut import MOST_DIMENSIONS
-from ...reference.hidualm.spacing import CODE_FRACTION_BITS
+from ...reference.hidualm.spacing import CODE_FRACTION_BITS, SPACING_NEIGHBORS
 from ...reference.tables.guard import RADIUS_BITS
 from ...reference.tables.prototypes import prototype_bits
 from ..block import job, notice
+from ..deep_ram import choice_latency
 from ..labellers.rules.points import point_reads, row_number
-from ..ram import reads, writes
+from ..ram import RAM, reads, writes
 from ..registers import Access, signature_of
 from ..unpacker import row_layout
 from .layouts import rules_layout
 from .registers import register_table
+
+BANK_LATENCY = 1 + RAM.READ_LATENCY  # a register for the address, since a bank spans many block RAMs
 
 
 class SortBy(Enum):
@@ -59,17 +62,31 @@ class Shapes:
         row = row_layout(capacity.feature_lanes, capacity.input_bits, capacity.user_bits, capacity.point_lanes)
         self.rows = stream.Signature(row)
         self.words, self.row_number = self.rules.words, row_number(self.rules)
-        self.stored_reads = point_reads(self.rules, points)  # row r of point n is at n · point_rows + r
+        norm = range(-(-capacity.feature_lanes // 2) * (2**capacity.input_bits - 1) ** 2 + 1)
+        self.normed = data.StructLayout({"words": self.words, "norm": norm})
+        self.biased = data.StructLayout({"words": self.words, "bias": self.distance})
+        self.stored_reads = point_reads(self.rules, points, self.words)
+        self.normed_reads = point_reads(self.rules, points, self.normed)
+        self.slots = max(2, -(-points // capacity.distance_lanes))  # the points of one bank
+        self.bank_reads = reads(self.slots * capacity.point_rows, self.normed)
+        self.store_latency = 1 + (capacity.point_rows > 1) + BANK_LATENCY + choice_latency(capacity.distance_lanes)
         self.progress_reads = reads(points, self.rules.progress)
 
         self.span = data.StructLayout({"start": index, "size": count})
         self.span_reads = reads(points, self.span)
         self.index_reads = reads(points, index)
+        self.order_entry = data.StructLayout({"point": index, "cluster": index})  # `index_reads` get only the point
+        self.order_reads = reads(points, self.order_entry)
         self.sort = job(by=SortBy, spans=count)
 
         self.spacing_code = (self.distance - 1).bit_length() + CODE_FRACTION_BITS
         self.code_reads = reads(points, self.spacing_code)  # by place in the order
         self.looseness = range(points << self.spacing_code)  # a sum of codes
+        self.lift = self.distance - 2  # a lift is under half of the largest distance
+        self.lowest = data.ArrayLayout(capacity.distance_bits, SPACING_NEIGHBORS - 1)  # a point's, but for its own 0
+        self.measured = notice(place=index, spacing=self.distance)
+        # As a number, this sorts by distance, and equal distances by cluster.
+        self.key = data.StructLayout({"cluster": index, "distance": self.distance})
 
         # Clusters whose fates have one name become one cluster. A kernel is what a cut leaves of a final cluster.
         self.fate = data.StructLayout({"name": index, "kernel": 1})
@@ -79,7 +96,7 @@ class Shapes:
         )
         self.links = stream.Signature(self.link)
         self.candidate = notice(cluster=index, span=self.span)
-        self.attached = notice(cluster=index, nearest=index, distance=self.distance)
+        self.attached = notice(cluster=index, nearest=index)
 
         self.prototype_bits = prototype_bits(capacity.input_bits)
         self.question = job(

@@ -18,8 +18,7 @@ class Sorter(Block):
     """Fills `order` with the points that are not outliers, and `spans` with the run of each node or cluster in it.
 
     Within a span, the points keep the order in which they came. It takes two clocks per point and
-    two per span. `order_readers` lists, for each read port, the interfaces that take turns on it. The
-    `span_readers` take turns on one.
+    two per span. The `order_readers` take turns on one read port, and so do the `span_readers`.
     """
 
     job: Job  # sorts `by` a label, into so many `spans`
@@ -29,7 +28,7 @@ class Sorter(Block):
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes
-        self.order_readers: Sequence[Sequence[MemoryPort]] = []
+        self.order_readers: Sequence[MemoryPort] = []
         self.span_readers: Sequence[MemoryPort] = []
         super().__init__(
             {
@@ -43,9 +42,8 @@ class Sorter(Block):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         shapes, points = self._shapes, self._shapes.capacity.points
-        order, spans = RAM(m, "order", shapes.index, points), RAM(m, "spans", shapes.span, points)
-        for users in self.order_readers:
-            order.read_by(*users)
+        order, spans = RAM(m, "order", shapes.order_entry, points), RAM(m, "spans", shapes.span, points)
+        order.read_by(*self.order_readers)
         spans.read_by(*self.span_readers)
         m.submodules.scan = scan = Scan(points)
         sort = CountingSort(m, shapes.count)
@@ -62,7 +60,7 @@ class Sorter(Block):
         with m.If(p.valid & sort.summing):
             spans.write_fields(p.index, start=sort.total, size=counter)
         with m.If(p.valid & sort.placing):
-            order.write(counter, p.index)
+            order.write_fields(counter, point=p.index, cluster=p.span)
         m.d.comb += scan.draining.eq(p.busy)
 
         with m.FSM():

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...reference.hidualm.spacing import CODE_FRACTION_BITS
 from ..arithmetic import bit_length, logarithm
-from ..block import Block, Job, Notice, call, finish, job, notice, register
+from ..block import Block, Job, Notice, call, finish, job, register
 from ..pipeline import Pipeline, Scan
 from ..ram import RAM, MemoryPort
 from .shapes import Shapes
@@ -24,21 +24,21 @@ class Spacings(Block):
     """Holds a code for each place in the order, and adds up the looseness of a cluster's points.
 
     A code is a spacing's logarithm, with few bits of fraction. So is a point's looseness: its code, or that of
-    half a bin if that is more. Each of the `readers` has a read port.
+    half a bin if that is more. The `readers` take turns on one read port.
     The model is `reference.hidualm.spacing`.
     """
 
     measured: Notice  # the spacing of the point at a `place`
     busy: Signal  # one of those is not written yet
     last_bin: Signal  # the resolution, less one
-    job: Job  # adds up over a `span`, while no reader reads
+    job: Job  # adds up over a `span`
     looseness: Signal  # that sum, in steps of a code
 
     def __init__(self, shapes: Shapes, readers: Sequence[MemoryPort]) -> None:
         self._shapes, self._readers = shapes, readers
         super().__init__(
             {
-                "measured": In(notice(place=shapes.index, spacing=shapes.distance)),
+                "measured": In(shapes.measured),
                 "busy": Out(1),
                 "last_bin": In(range(shapes.capacity.resolution)),
                 "job": In(job(span=shapes.span)),
@@ -49,11 +49,8 @@ class Spacings(Block):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         shapes, measured = self._shapes, self.measured
-        codes, own = RAM(m, "codes", shapes.spacing_code, shapes.capacity.points), shapes.code_reads.create()
-        shared, *others = self._readers
-        codes.read_by(own, shared)
-        for reader in others:
-            codes.read_by(reader)
+        codes = RAM(m, "codes", shapes.spacing_code, shapes.capacity.points)
+        codes.read_by(*self._readers)
 
         encode = Pipeline(m, "encode", measured.valid, place=measured.place)
         logarithm(encode, "code", measured.spacing, CODE_FRACTION_BITS)
@@ -67,7 +64,7 @@ class Spacings(Block):
 
         m.submodules.scan = scan = Scan(shapes.capacity.points)
         p = scan.pipeline(m, "add")
-        p.fetch(code=(own, p.index))
+        p.fetch(code=(codes.port(), p.index))
         p.step(code=Mux(p.code < least, least, p.code))
         m.d.comb += scan.draining.eq(p.busy)
         with m.If(p.valid):

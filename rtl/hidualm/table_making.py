@@ -10,11 +10,11 @@ from amaranth.lib.wiring import In, Member, Out
 
 from ..block import after, assign, call, register
 from ..deep_ram import choose
-from ..labellers.rules.points import address_rows
 from ..pipeline import Pipeline
 from ..ram import RAM, MemoryPort
 from ..table_port import TablePort
 from .shapes import Shapes
+from .store import read_stored
 
 
 def feature_layout(shapes: Shapes) -> data.StructLayout:
@@ -28,11 +28,10 @@ def next_feature(m: Module, shapes: Shapes, feature: data.View) -> None:
         m.d.sync += assign(feature, lane=0, row=feature.row + 1)
 
 
-def pick_word(p: Pipeline, shapes: Shapes, stored: MemoryPort, feature: data.View) -> None:
+def pick_word(m: Module, p: Pipeline, shapes: Shapes, stored: MemoryPort, feature: data.View) -> None:
     """Add stages to `p` that give `chosen`: this feature of each `point`, with as many bits as a prototype has."""
-    address_rows(p, shapes.capacity.point_rows, feature.row, address=p.point)
-    p.fetch(words=(stored, p.address))
-    choose(p, [word[-shapes.prototype_bits :] for word in p.words], feature.lane)
+    words = read_stored(m, p, shapes, stored, feature.row)
+    choose(p, [word[-shapes.prototype_bits :] for word in words], feature.lane)
 
 
 def gauge_ports(shapes: Shapes) -> dict[str, Member]:

@@ -36,7 +36,9 @@ class Zoom(Block):
     def __init__(self, shapes: Shapes, progress_readers: Sequence[MemoryPort]) -> None:
         self._shapes = shapes
         self.segmenter = Segmenter(shapes)
-        self.walker = Walker(shapes.rules, shapes.capacity.points, learns=True, progress_readers=progress_readers)
+        self.walker = Walker(
+            shapes.rules, shapes.capacity.points, shapes.store_latency, learns=True, progress_readers=progress_readers
+        )
         super().__init__(
             {
                 "job": In(job()),
@@ -72,7 +74,9 @@ class Zoom(Block):
         with m.If(arrival.valid & (arrival.standing == Standing.MATCHED) & (arrival.label == found)):
             m.d.sync += found.eq(found + 1)
 
-        grew = register(1, "grew")
+        # Once each point has a node of its own, no step can change a label. Only a table of rules needs the rest.
+        grew, all_apart = register(1, "grew"), Signal()
+        m.d.sync += all_apart.eq((found == self.stored) & (not self._shapes.capacity.rules))
         with m.FSM():
             with m.State("Idle"), m.If(self.job.go):
                 m.d.sync += [level.eq(0), opening.eq(1), self.leaves.eq(1)]
@@ -85,10 +89,12 @@ class Zoom(Block):
                 with m.If(segmenter.full):
                     m.next = "Done"
             with call(m, "Walk", walker.job):
+                m.next = "Walked"
+            with m.State("Walked"):
                 m.d.sync += opening.eq(segmenter.last_group)
                 m.next = "Segment"
-                with m.If(segmenter.last_group):
-                    m.d.sync += [self.leaves.eq(found), grew.eq(found > self.leaves)]
+                with m.If(segmenter.last_group | all_apart):
+                    m.d.sync += [self.leaves.eq(found), grew.eq((found > self.leaves) & ~all_apart)]
                     m.next = "Sort"
             with call(m, "Sort", self.sort, by=SortBy.NODE, spans=self.leaves):
                 m.next = "Done"

@@ -5,31 +5,41 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from amaranth import Elaboratable, Module
+from amaranth.lib import data, wiring
+from amaranth.lib import stream as streams
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
 
 from ...reference import HiDUALM
 from ...reference.hidualm.capacity import MAX_NEIGHBORS
+from ...reference.hidualm.chain import chain
 from ...reference.hidualm.cut import Chain, cut
 from ...reference.hidualm.grouping import group_by
 from ...reference.hidualm.ids import ids_segments, ids_vector, partitions_of
 from ...reference.hidualm.linkage import arrange, nearest_anchors
-from ...reference.hidualm.merge import FEW_POINTS, lifted_chain
+from ...reference.hidualm.merge import lifted_chain
 from ...reference.hidualm.primes import LabelTable
-from ...reference.hidualm.spacing import CODE_STEP, lifts, spacings
+from ...reference.hidualm.spacing import CODE_STEP, SPACING_NEIGHBORS, lifts, spacings
 from ...reference.logarithm import logarithm
 from ...reference.sampler import rare_rows, replacements
 from ...reference.tables.primes import FAINT, UNKNOWN
+from ...reference.tables.table import Labels
 from ...rtl import IDSUnit, PrimeLabeller
+from ...rtl.block import assign
 from ...rtl.hidualm.cut import Cut
+from ...rtl.hidualm.lanes import Lanes
 from ...rtl.hidualm.linkage import METRIC, Linkage
 from ...rtl.hidualm.loader import Loader
 from ...rtl.hidualm.shapes import Shapes
+from ...rtl.hidualm.store import Store
 from .bench import Bench
 from .cases import Case, bits_of, block_bench, notices, stream
 
 _MOST_FEATURES = 8  # the core's own bench covers them all
 _MOST_CLUSTERS = 8
 _MOST_ROWS = 500
+_TO_THE_STORE = ("stored", "banks", "last_row")
 
 
 def sampler_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
@@ -110,26 +120,62 @@ def primes_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
     return block_bench("primes", block, cases)
 
 
-def linkage_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
-    """From the smallest, a middling and the largest group to all others, for every K, with and without lifts."""
-    capacity = model.core_capacity()
-    block, words = Linkage(Shapes(capacity), tag=8), model.quantiser_.words(X)[model.stored_indices_][:36]
+class _WithStore(Elaboratable):
+    """A block and the store that it reads, which takes its points from the stream `rows`."""
+
+    def __init__(self, shapes: Shapes, block: Lanes | Linkage) -> None:
+        self._block, self._store = block, Store(shapes, [block.stored])
+        row = data.StructLayout({"point": shapes.index, "first": 1, "words": shapes.words})
+        self.rows = streams.Signature(row).flip().create(path=("rows",))
+        ports = {name: port for name, port in block.signature.members.items() if name not in _TO_THE_STORE}
+        self.signature = wiring.Signature(ports | {"rows": wiring.In(streams.Signature(row))})
+        vars(self).update({name: getattr(block, name) for name in ports})
+        self._shapes = shapes
+
+    def elaborate(self, platform: Any) -> Module:
+        m, block, store, row = Module(), self._block, self._store, self.rows.payload
+        m.submodules.block, m.submodules.store = block, store
+        for lane, bank in zip(getattr(block, "banks", []), store.banks, strict=False):
+            wiring.connect(m, lane, bank)
+        m.d.comb += [self.rows.ready.eq(1), block.last_row.eq(store.last_row)]
+        m.d.comb += assign(store.seek, valid=self.rows.valid & row.first, point=row.point)
+        m.d.sync += assign(store.put, valid=self.rows.valid, words=row.words)
+        return m
+
+    def loading(self, words: NDArray[Any]) -> Case:
+        lanes = self._shapes.capacity.feature_lanes
+        padded = np.pad(words, ((0, 0), (0, -words.shape[1] % lanes))).reshape(len(words), -1, lanes)
+        items = [
+            {"point": point, "first": number == 0, "words": row}
+            for point, rows in enumerate(padded.tolist())
+            for number, row in enumerate(rows)
+        ]
+        return Case(40 * len(items) + 2000, send={"rows": bits_of(self.rows.payload, items)})
+
+
+def _groups(model: HiDUALM, X: NDArray[Any]) -> tuple[NDArray[Any], Labels, list[dict[str, int]]]:
+    """A few stored points, their labels in groups of 1, 2, 3, … points, and each group's span."""
+    words = model.quantiser_.words(X)[model.stored_indices_][:36]
     labels = np.repeat(np.arange(_MOST_CLUSTERS), np.arange(1, _MOST_CLUSTERS + 1))[: len(words)][::-1]
     if labels.max() == 0:
         words, labels = words[[0, 0]], np.arange(2)
-    order, starts = group_by(labels)
-    spans = [{"start": int(start), "size": int(size)} for start, size in zip(starts, np.diff(starts), strict=False)]
+    sizes = np.bincount(labels).tolist()
+    return words, labels, [{"start": sum(sizes[:group]), "size": size} for group, size in enumerate(sizes)]
 
-    padded = np.pad(words, ((0, 0), (0, capacity.point_rows * capacity.feature_lanes - words.shape[1])))
-    rows = bits_of(block.stored.data, padded.reshape(-1, capacity.feature_lanes).tolist())
-    memories = {"order": order.tolist(), "stored": rows}
-    spacing, cases = spacings(words.astype(float), fixed=True), []
-    memories["codes"] = (logarithm(spacing[order]).astype(int) // CODE_STEP).tolist()
+
+def _codes(spacing: NDArray[np.float64]) -> list[int]:
+    return (logarithm(spacing).astype(int) // CODE_STEP).tolist()
+
+
+def linkage_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
+    """From the smallest, a middling and the largest group to all others, for every K, with and without lifts."""
+    shapes, (words, labels, spans) = Shapes(model.core_capacity()), _groups(model, X)
+    block, points, order = Linkage(shapes, tag=8), words.astype(float), group_by(labels)[0]
+    whole, spacing = _WithStore(shapes, block), spacings(points, fixed=True)
+    cases, memories = [whole.loading(words)], {"order": order.tolist(), "codes": _codes(spacing[order])}
     for neighbors, lifted in product(range(MAX_NEIGHBORS + 1), (False, True)):
-        lift, few_points = lifts(spacing, True) * lifted, FEW_POINTS if lifted and neighbors else 0
-        clusters = arrange(words.astype(float), labels, "k2nn", neighbors or None, True, lift, few_points)
+        clusters = arrange(points, labels, "k2nn", neighbors or None, True, lifts(spacing, True) * lifted)
         hold = {"metric": METRIC.const({"neighbors": neighbors, "lifted": lifted}).as_bits()}
-        hold["last_row"] = (words.shape[1] - 1) // capacity.feature_lanes
         for source in {0, len(spans) // 2, len(spans) - 1}:
             entries = np.delete(np.arange(len(spans)), source)
             requests = [
@@ -137,12 +183,41 @@ def linkage_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
                 for entry in entries.tolist()
             ]
             held = hold | {"source": bits_of(block.source, [spans[source]])[0]}
-            case = Case(len(words) ** 2 * capacity.point_rows + 4000, held, pulse=["restart"], memories=memories)
+            case = Case(len(words) ** 2 * shapes.capacity.point_rows + 4000, held, pulse=["restart"], memories=memories)
             case.send["i"] = bits_of(block.i.payload, requests)
             distances = nearest_anchors(clusters, np.array([source]), entries)[0]
             case.expect.append(notices("o_valid", ["o_tag", "o_distance"], zip(entries, distances, strict=True)))
             cases.append(case)
-    return block_bench("linkage", block, cases)
+    return block_bench("linkage", whole, cases)
+
+
+def lanes_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
+    """The spacings of some points and of only three, and then the cut's chain through groups of those points."""
+    shapes, (words, labels, spans) = Shapes(model.core_capacity()), _groups(model, X)
+    block, points, order = Lanes(shapes), words.astype(float), group_by(labels)[0]
+    whole, spacing = _WithStore(shapes, block), spacings(points, fixed=True)
+    entries = [{"point": point, "cluster": int(labels[point])} for point in order.tolist()]
+    memories = {"order": bits_of(block.order.data, entries), "codes": _codes(spacing[order])}
+
+    def job(span: dict[str, int], enlisting: int, lifted: int, *expected: dict[str, Any]) -> Case:
+        hold = {"job_span": bits_of(block.job.span, [span])[0], "job_enlisting": enlisting, "job_lifted": lifted}
+        limit = len(words) * (len(words) + 40) * shapes.capacity.point_rows + 2000
+        return Case(limit, hold, jobs=["job"], memories=memories, expect=list(expected))
+
+    cases = [whole.loading(words)]
+    for places in (order[:3], order):
+        span, lowest = {"start": 0, "size": len(places)}, np.sort(cdist(*[points[places]] * 2, "sqeuclidean"))
+        means = enumerate(lowest[:, :SPACING_NEIGHBORS].sum(axis=1) // SPACING_NEIGHBORS)
+        cases += [
+            job(span, 1, 0),
+            job(span, 0, 0, notices("measured_valid", ["measured_place", "measured_spacing"], means)),
+        ]
+    cases.append(job({"start": 0, "size": len(order)}, 1, 1))
+    joined, gaps = chain(arrange(points, labels, "single", None, True, lifts(spacing, True)))
+    for source, cluster, gap in zip(joined, joined[1:], gaps[1:], strict=False):
+        key = bits_of(block.nearest, [{"cluster": int(cluster), "distance": int(gap)}])
+        cases.append(job(spans[source], 0, 1, notices("job_done", ["nearest"], [key])))
+    return block_bench("lanes", whole, cases)
 
 
 def cut_case(block: Cut, order: NDArray[np.int64], chain: Chain, wanted: int | None, features: int) -> Case:
@@ -177,5 +252,6 @@ BENCHES = {
     "ids": ids_bench,
     "primes": primes_bench,
     "linkage": linkage_bench,
+    "lanes": lanes_bench,
     "cut": cut_bench,
 }

@@ -7,6 +7,7 @@ IDS = bench("hidualm", "ids")
 HIDUALM = jobs("ODD_CORE")
 PRIMES = bench("hidualm", "primes")
 LINKAGE = bench("hidualm", "linkage")
+LANES = bench("hidualm", "lanes")
 WIDE_HIDUALM = jobs("WIDE_CORE")
 CUT = named_test("sim/test_hidualm_cut.py::test_the_block_cuts_them_alike")
 
@@ -24,9 +25,7 @@ FAULTS = {
     "width: prime product": Fault(
         "labellers/rules/layout.py", '"product": self.product_bits}', '"product": 6}', PRIMES
     ),
-    "width: squares": Fault(
-        "hidualm/linkage.py", "[: 2 * shapes.capacity.input_bits]", "[: shapes.capacity.input_bits + 3]", LINKAGE
-    ),
+    "width: norms": Fault("hidualm/shapes.py", "- 1) ** 2 + 1)", "- 1) + 1)", LINKAGE),
     "width: pair total": Fault("hidualm/linkage.py", "shapes.distance + len(pairs)", "shapes.distance - 1", LINKAGE),
     "tie: minimum on a flat": Fault(
         "hidualm/ids.py", "(floor_start + p.before) >> 1", "(floor_start + p.bin) >> 1", IDS
@@ -44,7 +43,6 @@ FAULTS = {
     "spacing: lifts where none belong": Fault("hidualm/linkage.py", "self.metric.lifted & ", "", LINKAGE),
     "plough: a shuttle never turns round": Fault("hidualm/linkage.py", "eq(~self._backward)", "eq(0)", LINKAGE),
     "plough: a new source is not primed": Fault("hidualm/linkage.py", "m.If(self.restart)", "m.If(0)", LINKAGE),
-    "chain: few points keep K": Fault("hidualm/linkage.py", "few & self.metric.lifted", "few & 0", LINKAGE),
     "spacing: no least looseness": Fault("hidualm/spacings.py", "p.code < least", "p.code < 0", HIDUALM),
     "cut: clear links are left": Fault("hidualm/cut.py", " | (self.settings.automatic & side.clear)", "", HIDUALM),
     "cut: a kernel keeps its fringe": Fault("hidualm/cut.py", " & (member.mean <= loosest)", "", CUT),
@@ -100,7 +98,27 @@ _BY_FILE = {
     "labellers/unbundler.py": {
         "bundle: lanes out of turn": ("giving.rotate_left(1)", "giving.rotate_right(1)", WIDE_HIDUALM),
     },
+    "hidualm/store.py": {
+        "store: a point in every bank": ("p.words, p.valid & (p.bank == bank)", "p.words, p.valid", LANES),
+        "store: norms of one bank": (
+            "p.products, p.valid & (p.bank == bank)",
+            "p.products, p.valid & (p.bank == 0)",
+            LANES,
+        ),
+    },
+    "hidualm/lane.py": {
+        "lane: a source waits on": (" & ~kept.is_source", "", LANES),
+        "lane: a source in every bank": ("self.holds_source & ", "", LANES),
+        "lane: a gap lacks its own lift": ("p.least + p.record.link.lift", "p.least", LANES),
+        "lane: a source forgets its record": ("p.valid & p.is_source & ~self.lifted", "0", LANES),
+    },
+    "hidualm/lanes.py": {
+        "lanes: a lift for each row": ("lifted & (p.row == 0)", "lifted", LANES),
+        "lanes: one key from each clock": ("for keys in kept[1:]", "for keys in kept[:0]", LANES),
+        "lanes: a missing neighbour counts": ("Mux(key.all(), 0, key)", "key", LANES),
+    },
     "hidualm/zoom.py": {
+        "zoom: ends before all are apart": ("found == self.stored", "found + 1 >= self.stored", jobs("USUAL_CORE")),
         "zoom: a step's keys stay": ("else walker.job.done", "else 0", ONE_STEP),
     },
     "hidualm/prototypes.py": {

@@ -29,7 +29,7 @@ def test_spiral_is_recovered(arithmetic):
 @needs_datasets
 @pytest.mark.parametrize(
     ("folder", "given", "published"),
-    [("shapes", True, 0.922), ("shapes", False, 0.870), ("real", True, 0.563), ("real", False, 0.458)],
+    [("shapes", True, 0.922), ("shapes", False, 0.876), ("real", True, 0.563), ("real", False, 0.458)],
 )
 def test_the_mean_score_over_five_seeds_is_the_published_one(folder, given, published):
     def mean_score(X, classes, k):

@@ -17,6 +17,7 @@ from inkcell.reference.tables.grid import grid
 from inkcell.rtl.hidualm import cell_map
 from inkcell.rtl.hidualm.prototypes import PrototypeFinder
 from inkcell.rtl.hidualm.shapes import Shapes
+from inkcell.rtl.hidualm.store import Store
 from inkcell.rtl.hidualm.tabulator import Tabulator
 from inkcell.rtl.labellers.images import GUARD_FLAG, KIND_CODES, table_of
 
@@ -30,19 +31,27 @@ def written_by(block, capacity, words, labels, **arguments):
     readers, inputs = (block.readers, block.settings) if whole_phase else ([block], block.job)
     table = readers[0].table
     order, starts = group_by(labels)
-    padded = np.pad(words, ((0, 0), (0, capacity.point_rows * capacity.feature_lanes - words.shape[1])))
     spans = [{"start": int(start), "size": int(size)} for start, size in zip(starts, np.diff(starts), strict=False)]
-    contents = {"spans": spans, "order": order.tolist(), "stored": padded.reshape(-1, capacity.feature_lanes).tolist()}
     m = Module()
     m.submodules.block = block
-    for reader, (name, content) in product(readers, contents.items()):
+    m.submodules.store = store = Store(Shapes(capacity), [reader.stored for reader in readers])
+    for reader, (name, content) in product(readers, {"spans": spans, "order": order.tolist()}.items()):
         port = getattr(reader, name)
         m.submodules += [rom := memory.Memory(shape=port.data.shape(), depth=2 ** len(port.addr), init=content)]
         read = rom.read_port()
         m.d.comb += [read.en.eq(port.en), read.addr.eq(port.addr), port.data.eq(read.data)]
+    padded = np.pad(words, ((0, 0), (0, capacity.point_rows * capacity.feature_lanes - words.shape[1])))
     images = [{}, {}]
 
     async def bench(ctx):
+        for point, rows in enumerate(padded.reshape(len(words), -1, capacity.feature_lanes).tolist()):
+            ctx.set(store.seek.point, point)
+            for row in [None, *rows]:
+                ctx.set(store.seek.valid, row is None)
+                ctx.set(store.put.valid, row is not None)
+                ctx.set(store.put.words, row or rows[0])
+                await ctx.tick()
+        ctx.set(store.put.valid, 0)
         ctx.set((block if whole_phase else block.job).clusters, len(spans))
         if whole_phase:
             ctx.set(block.is_map, "cells" in block.makers)

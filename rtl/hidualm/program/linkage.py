@@ -1,7 +1,6 @@
 """The distance between two clusters, and the spacing of a point."""
 
 from ....reference.hidualm.capacity import MAX_NEIGHBORS, HiDUALMCapacity
-from ....reference.hidualm.merge import FEW_POINTS
 from ....reference.hidualm.spacing import CODE_FRACTION_BITS, CODE_STEP, SPACING_NEIGHBORS
 from ....reference.logarithm import OCTAVE
 from ...serial.library import logarithm
@@ -67,7 +66,7 @@ class Linkage(Routines):
             total = 0
             for place in range(count):
                 total += self.lowest[place]
-            self.codes[point] = logarithm(max(total // count, 1)) // CODE_STEP
+            self.codes[point] = logarithm(max(total // SPACING_NEIGHBORS, 1)) // CODE_STEP
 
     def average(self, a: int, b: int) -> int:
         total = 0
@@ -81,7 +80,7 @@ class Linkage(Routines):
         if size_a + size_b == 2:
             return self.distance(self.store.order[self.store.starts[a]], self.store.order[self.store.starts[b]])
         neighbors, larger = self.neighbors, max(size_a, size_b)
-        if neighbors and self.lifted and larger < FEW_POINTS:
+        if neighbors and self.lifted:
             neighbors = 1
         if not neighbors or larger <= neighbors:
             return self.average(a, b)

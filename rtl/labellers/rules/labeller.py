@@ -15,7 +15,7 @@ from ..prototypes import PrototypeLabeller
 from .cost import rules_clocks
 from .layout import RulesLayout, Standing
 from .memory import SharedReads, WalkReads, fetch_shared, leaf_reads, walk_reads
-from .points import PointStore
+from .points import PointRing
 from .walker import Walker
 
 RING_POINTS = 512  # the least depth of an ECP5's block RAM
@@ -59,8 +59,10 @@ class RulesLabeller(Labeller):
         m = Module()
         layout, row = self._layout, self.rows.payload
         m.submodules.fallback = fallback = self.fallback
-        m.submodules.walker = walker = Walker(layout, RING_POINTS, learns=False, tables=self.capacity.tables)
-        m.submodules.ring = ring = PointStore(layout, RING_POINTS, [[walker.points]])
+        m.submodules.ring = ring = PointRing(layout, RING_POINTS)
+        walker = Walker(layout, RING_POINTS, ring.latency, learns=False, tables=self.capacity.tables)
+        m.submodules.walker = walker
+        wiring.connect(m, walker.points, ring.read)
         wiring.connect(m, walker.reads, wiring.flipped(self.reads))
         header = register(layout.header, "header")
         m.d.comb += assign(walker, features=self.features, header=header)

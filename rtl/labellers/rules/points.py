@@ -1,21 +1,34 @@
 """A memory of points, and the two things that every walk does with them: step through their features, and bin them."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
+from amaranth.hdl import ShapeLike
 from amaranth.lib import data, wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import In
 
 from ...arithmetic import times
 from ...block import Block, Notice, notice, register
+from ...deep_ram import look_up
 from ...pipeline import Pipeline
 from ...ram import RAM, MemoryPort, reads
 from .layout import RulesLayout
 
 
-def point_reads(layout: RulesLayout, points: int) -> wiring.Signature:
-    return reads(points * layout.point_rows, layout.words)
+def point_reads(layout: RulesLayout, points: int, row: ShapeLike) -> wiring.Signature:
+    """An address is a point's number below a row's. Its data comes from a register, as late as its memory says."""
+    return reads(layout.point_rows << (points - 1).bit_length(), row)
+
+
+def read_row(m: Module, p: Pipeline, port: MemoryPort, latency: int, point: Value, row: Value | int) -> Any:
+    """Add stages to `p`, which must not stall, and return a point's row from a port of `point_reads`."""
+    return look_up(p, m, port, latency, point | Value.cast(row).shift_left(len(point)))
+
+
+def split_address(address: Value, points: int) -> tuple[Value, Value]:
+    """The point and the row."""
+    bits = (points - 1).bit_length()
+    return address[:bits], address[bits:]
 
 
 def row_number(layout: RulesLayout) -> range:
@@ -27,48 +40,43 @@ def address_rows(p: Pipeline, point_rows: int, row: Value, **points: Value) -> N
     if point_rows == 1:
         p.let(**points)
     else:
-        p.step(**{name: point * point_rows + row for name, point in points.items()})
+        p.step(**{name: times(point, point_rows) + row for name, point in points.items()})
 
 
-class PointStore(Block):
+class PointRing(Block):
     """Holds `points` points in the order of their coming, and then overwrites the oldest.
 
-    Each has room for the most rows that a point can have. `readers` lists, for each read port, the
-    interfaces that take turns on it.
+    Each has room for the most rows that a point can have.
     """
 
     put: Notice  # a row of `words`; `end` marks a point's last
-    seek: Notice  # the next point is to be this `point`; it may come with the last row of the one before
-    last_row: Signal  # the number of the latest point's last row
+    read: MemoryPort  # gives a row after `latency` clocks
 
-    def __init__(self, layout: RulesLayout, points: int, readers: Sequence[Sequence[MemoryPort]]) -> None:
-        self._layout, self._points, self._readers = layout, points, readers
+    def __init__(self, layout: RulesLayout, points: int) -> None:
+        self._layout, self._points = layout, points
+        self.latency = RAM.READ_LATENCY + (layout.point_rows > 1)
         super().__init__(
-            {
-                "put": In(notice(words=layout.words, end=1)),
-                "seek": In(notice(point=range(points))),
-                "last_row": Out(row_number(layout)),
-            }
+            {"put": In(notice(words=layout.words, end=1)), "read": In(point_reads(layout, points, layout.words))}
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         point_rows = self._layout.point_rows
         depth = self._points * point_rows
-        rows = RAM(m, "rows", self._layout.words, depth)
-        for users in self._readers:
-            rows.read_by(*users)
+        rows, p = RAM(m, "rows", self._layout.words, depth), Pipeline(m, "read", self.read.en)
+        point, wanted_row = split_address(self.read.addr, self._points)
+        address_rows(p, point_rows, wanted_row, address=point)
+        p.fetch(words=(rows.port(), p.address))
+        m.d.comb += self.read.data.eq(p.words)
 
         base, row = Signal(range(depth)), Signal(row_number(self._layout))
         with m.If(self.put.valid):
             rows.write(base + row, self.put.words)
         with m.If(self.put.valid & self.put.end):
             m.d.sync += base.eq(Mux(base == depth - point_rows, 0, base + point_rows))
-            m.d.sync += [row.eq(0), self.last_row.eq(row)]
+            m.d.sync += row.eq(0)
         with m.Elif(self.put.valid):
             m.d.sync += row.eq(row + 1)
-        with m.If(self.seek.valid):
-            m.d.sync += [base.eq(times(self.seek.point, point_rows)), row.eq(0)]
         return m
 
 
@@ -112,7 +120,7 @@ def grid(p: Pipeline, words: list[Value], last_bin: Value) -> None:
     """Add stages to `p` that give `bins`: ⌊word · last_bin / (2^bits − 1)⌋, with no divider."""
     bits = len(words[0])
     p.step(bins=words, last_bin=last_bin)  # the stages around the product can lie beside its DSP block
-    p.step(bins=[word * p.last_bin for word in p.bins])
+    p.step_beside_block(bins=[word * p.last_bin for word in p.bins])
     p.step()
     p.step(bins=[product + 1 for product in p.bins])
     # 1 / (2^b − 1) = 2^−b + 2^−2b + …, and enough terms to cover the operand make the floor exact.

@@ -8,12 +8,14 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...block import Block, Job, Notice, after, assign, call, finish, job, notice, register
-from ...pipeline import Pipeline, Scan, Skid
-from ...ram import RAM, MemoryPort, reads
+from ...pipeline import Pipeline, Scan
+from ...ram import RAM, MemoryPort, queue, reads
 from .keys import KeyFinder
 from .layout import RulesLayout, Standing
 from .memory import WalkReads, fetch_shared, key_latency, rule_writes, walk_reads
-from .points import GroupCursor, address_rows, grid, point_reads
+from .points import GroupCursor, grid, point_reads, read_row
+
+_LOCATED = 32  # the queue between locating and classifying; it holds more than both have stages
 
 
 class Walker(Block):
@@ -30,23 +32,24 @@ class Walker(Block):
     job: Job  # walks `count` points from number `first` down `level`; the numbers wrap if `points` is a power of two
     features: Signal  # of a point; hold it and the header through all levels
     header: data.View  # of the table; a learner need only know the nodes of the levels so far
-    points: MemoryPort  # reads the points' rows
+    points: MemoryPort  # reads the points' rows, in `point_latency` clocks
     reads: WalkReads  # reads the table
     marked: MemoryPort  # for a learner whose layout has `marks`: reads whether a point is an outlier from the start
     insert: MemoryPort  # writes a new key
     forget: Signal  # empties the table of keys
-    arrival: Notice  # each `point` in turn, as it leaves the level's last step, with its `label` and `standing`
+    arrival: Notice  # each `point` in turn, as it leaves the job's last step, with its `label` and `standing`
 
     def __init__(
         self,
         layout: RulesLayout,
         points: int,
+        point_latency: int,
         learns: bool,
         tables: int = 1,
         progress_readers: Sequence[MemoryPort] = (),
     ) -> None:
         self._layout, self._points, self._progress_readers = layout, points, progress_readers
-        self._learns, self._has_marks = learns, learns and layout.marks
+        self._point_latency, self._learns, self._has_marks = point_latency, learns, learns and layout.marks
         opening = {"opening": 1} if learns else {}
         tag = data.StructLayout({"progress": layout.progress, "last": 1})
         self._finder = KeyFinder(layout.keys, tag, key_latency(layout, tables), learns)
@@ -55,7 +58,7 @@ class Walker(Block):
                 "job": In(job(level=layout.level, first=range(points), count=range(points + 1), **opening)),
                 "features": In(range(layout.features + 1)),
                 "header": In(layout.header),
-                "points": Out(point_reads(layout, points)),
+                "points": Out(point_reads(layout, points, layout.words)),
                 "reads": Out(walk_reads(layout)),
                 "insert": rule_writes(layout).members["keys"],
                 "forget": In(1),
@@ -73,9 +76,8 @@ class Walker(Block):
         wiring.connect(m, finder.write, wiring.flipped(self.insert))
         m.d.comb += finder.clear.eq(self.forget)
         bins = data.ArrayLayout(range(layout.resolution), layout.lanes)
-        m.submodules.located = located = Skid(
-            {"bins": bins, "rule": layout.rule, "progress": layout.progress, "last": 1}
-        )
+        item = data.StructLayout({"bins": bins, "rule": layout.rule, "progress": layout.progress, "last": 1})
+        located = stream.Signature(item).create(path=("located",))
 
         progress = RAM(m, "progress", layout.progress, self._points)
         own_progress = reads(self._points, layout.progress).create()
@@ -88,9 +90,14 @@ class Walker(Block):
         m.d.comb += [*assign(scan.job, first=self.job.first, count=self.job.count), scan.draining.eq(~passed)]
         m.d.comb += finder.i.payload.step.eq(step)
 
-        front = scan.pipeline(m, "locate", advance=located.i.ready)
-        self._locate(m, front, cursor, own_progress, at_root, first_rule, located.i)
-        self._classify(m, located.o, cursor, finder.i)
+        # Locating cannot stall, so a point sets out only when the queue has room for it.
+        under_way = Signal(range(_LOCATED + 1))
+        m.d.comb += scan.advance.eq(~under_way[-1])
+        front = Pipeline(m, "locate", scan.valid & scan.advance, index=scan.index, last=scan.last)
+        m.d.sync += under_way.eq(under_way + front.valid - (located.valid & located.ready))
+        self._locate(m, front, cursor, own_progress, at_root, first_rule)
+        queue(m, front.valid, Cat(getattr(front, name) for name in item.members), _LOCATED, located)
+        self._classify(m, located, cursor, finder.i)
 
         # The answers come in order, so counting them tells whose they are.
         point, answer = register(range(self._points), "point"), finder.o.payload
@@ -98,7 +105,7 @@ class Walker(Block):
         m.d.comb += [now.eq(before), now.label.eq(answer.label), finder.o.ready.eq(1)]
         with m.If((before.standing == Standing.MATCHED) & ~answer.found):
             m.d.comb += now.standing.eq(Standing.MISSING)
-        m.d.sync += self.arrival.valid.eq(finder.o.valid & cursor.last)
+        m.d.sync += self.arrival.valid.eq(finder.o.valid & (cursor.last | self._learns))
         with m.If(finder.o.valid):
             progress.write(point, now)
             m.d.sync += [point.eq(point + 1), passed.eq(answer.tag.last)]
@@ -131,14 +138,15 @@ class Walker(Block):
         progress: MemoryPort,
         at_root: Signal,
         first_rule: Signal,
-        located: stream.Interface,
     ) -> None:
-        """Find each point's bins, and the rule of its node."""
+        """Continue `p` to each point's `bins` and `progress`, and the `rule` of its node."""
         layout = self._layout
-        address_rows(p, layout.point_rows, cursor.row, address=p.index)
+        words = read_row(m, p.branch("words"), self.points, self._point_latency, p.index, cursor.row)
         marks = {"marked": (self.marked, p.index)} if self._has_marks else {}
-        p.fetch(words=(self.points, p.address), before=(progress, p.index), **marks)
-        p.step()  # lets the registers behind the memories lie beside them
+        p.fetch(before=(progress, p.index), **marks)
+        while p.latency < self._point_latency:
+            p.step()
+        p.step(group=cursor.pick(words))
         before, now = layout.progress(Mux(at_root, 0, p.before)), Signal(layout.progress)
         m.d.comb += now.eq(before)
         with m.If(cursor.first):  # a new level
@@ -148,12 +156,10 @@ class Walker(Block):
         if self._has_marks:
             with m.If(p.marked):
                 m.d.comb += now.standing.eq(Standing.OUTLIER)
-        p.step(group=cursor.pick(p.words), progress=now)
+        p.step(progress=now)
         p.let(address=first_rule + p.progress.node)
         grid(p, p.group, self.header.last_bin)
-        rule = fetch_shared(m, p, self.reads.rules, p.address)
-        m.d.comb += located.valid.eq(p.valid)
-        m.d.comb += assign(located.payload, bins=Cat(p.bins), rule=rule, progress=p.progress, last=p.last)
+        p.let(rule=fetch_shared(m, p, self.reads.rules, p.address))
 
     def _classify(self, m: Module, located: stream.Interface, cursor: GroupCursor, requests: stream.Interface) -> None:
         """Read each point's rule row by row, to find the partition of every feature in the group."""
