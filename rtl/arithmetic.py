@@ -93,7 +93,8 @@ def logarithm(p: Pipeline, name: str, value: Value, fraction_bits: int) -> None:
     for shift in (2**stage for stage in reversed(range(stages))):
         occupied = p.mantissa[-shift:].any()
         shifted = Mux(occupied, p.mantissa, p.mantissa.shift_left(shift)[:-shift])
-        p.step(mantissa=shifted, exponent=[occupied, *p.exponent])
+        # The last two shifts look at only three bits, and so share a stage.
+        (p.let if shift == 2 else p.step)(mantissa=shifted, exponent=[occupied, *p.exponent])
     p.let(**{name: Cat(p.mantissa[-1 - fraction_bits : -1], *p.exponent)})
 
 

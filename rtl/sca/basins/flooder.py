@@ -208,7 +208,7 @@ class Flooder(Block):
         keying.step(cell=p.cell)
         warming = keying.valid & ~keying.cell.source  # its key needs no logarithm, and so comes sooner
         keying.keep(keying.cell.source)
-        by_count = source_key(keying, keying.cell.body.count, self.full_count)
+        by_count = source_key(m, keying, keying.cell.body.count, self.full_count)
         step = centre.body.warming.mark[:SHORT_STEP_BITS]
         by_step = Mux(step == 0, COLD_KEY, step + SOURCE_KEY)
         key, keyed = register(self._shapes.key, "key"), keying.valid | warming

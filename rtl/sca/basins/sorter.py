@@ -17,11 +17,13 @@ from ..shapes import STEP_BITS, Shapes, is_taken, step_in, warming_cell
 _KEYS = 2**STEP_BITS
 
 
-def source_key(p: Pipeline, count: Value, full_count: Value) -> Value:
+def source_key(m: Module, p: Pipeline, count: Value, full_count: Value) -> Value:
     """Add stages to `p` that give a source's key. The model is `reference.sca.basins.source_keys`."""
     logarithm(p, "log", count, fraction_bits=2)
-    p.step(of_one=select(list(full_count), [SOURCE_KEY + 4 * octaves for octaves in range(len(full_count))]))
-    return (p.of_one - p.log)[: SOURCE_KEY.bit_length()]
+    keys = [SOURCE_KEY + 4 * octaves for octaves in range(len(full_count))]
+    of_one = register(range(keys[-1] + 1), "key_of_one")  # steady throughout a fit, so it needs no stage
+    m.d.sync += of_one.eq(select(list(full_count), keys))
+    return (of_one - p.log)[: SOURCE_KEY.bit_length()]
 
 
 class Sorter(Block):
@@ -80,7 +82,7 @@ class Sorter(Block):
         p.keep(~keeping & (~sort.per_item | p.cell.source | mark.any()))
         p.step(source=p.cell.source, hot_step=Mux(p.cell.source, 0, step_in(mark, ~self.coverage)))
         p.let(by_step=Mux(p.source | p.hot_step.any(), p.hot_step + SOURCE_KEY, COLD_KEY)[:STEP_BITS])
-        by_count = source_key(p, p.cell.body.count, self.full_count)
+        by_count = source_key(m, p, p.cell.body.count, self.full_count)
         p.step(key=Mux(sort.per_item, Mux(p.source & ~self.coverage, by_count, p.by_step), p.index[:STEP_BITS]))
         position = sort.count(p, p.key, _KEYS)
         with m.If(p.valid & sort.placing):
