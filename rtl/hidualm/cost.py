@@ -42,10 +42,8 @@ def estimate(capacity: HiDUALMCapacity) -> Estimate:
     if "cells" in capacity.tables:
         parts += [(700, 2), cell_map_logic(map_capacity(capacity))]  # the drawer, and the labeller
     if "prototypes" in capacity.tables:
-        parts += [
-            (1300 + capacity.feature_lanes * capacity.input_bits, 4),
-            prototype_logic(prototype_capacity(capacity)),
-        ]
+        moments, row_bits = capacity.group_features, capacity.feature_lanes * capacity.input_bits
+        parts += [(1200 + 150 * moments + row_bits, 3 + moments), prototype_logic(prototype_capacity(capacity))]
     if "rules" in capacity.tables:
         parts += [walk, (900, 0)]  # the labeller's own walk; its ring, and the readback
     if capacity.guard:
@@ -172,7 +170,7 @@ def cycles(model: HiDUALM, data: NDArray[Any], capacity: HiDUALMCapacity) -> int
         tabulating = strips * (5 * strip * settings.resolution + stored + 25 * table.n_clusters)
         tabulating += cells * (1 + 12 * map_capacity(capacity).cell_bits / IMAGE_WORD_BITS)
     else:
-        tabulating = splitting + 200 * features * prototypes
+        tabulating = splitting / min(features, capacity.group_features) + 160 * features * prototypes
     if settings.guarded:
         tabulating += cells + features * stored * ((not cells) + 4 * (settings.max_distance == AUTO))
     turns = -(-prototypes // capacity.prototype_lanes)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from amaranth import Cat, Module, Signal
+from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
 from ..arithmetic import Divider, multiply
@@ -15,23 +16,25 @@ def spread_bits(word_bits: int, most_words: int) -> int:
 
 
 class Moments(Block):
-    """Sums words and their squares as they come. A job turns the sums into results, and empties them.
+    """Sums words and their squares as they come, in several `lanes` at once. Each job gives the next lane's results.
 
     With n words, their sum S and the sum Q of their squares, the centre is c = ⌊(2S + n) / 2n⌋, and the
     spread is Σ(word − c)² = Q − c · (2S − n · c).
     """
 
-    words: Notice  # one per clock, between jobs
-    job: Job  # with `size`, the number of words since the last job
-    centre: Signal  # the mean, rounded half up. It and the next two hold until the next words
+    clear: Signal  # empties the sums, and goes back to the first lane
+    words: Notice  # a `group` per clock, after `clear` and before the jobs
+    job: Job  # with `size`, the number of those groups
+    centre: Signal  # the mean, rounded half up. It and the next two hold until the next job
     pivot: Signal  # the mean, rounded down
     spread: Signal  # the sum of the squared distances from the centre
 
-    def __init__(self, word_bits: int, most_words: int) -> None:
+    def __init__(self, word_bits: int, most_words: int, lanes: int) -> None:
         self._most_words = most_words
         super().__init__(
             {
-                "words": In(notice(word=word_bits)),
+                "clear": In(1),
+                "words": In(notice(group=data.ArrayLayout(word_bits, lanes))),
                 "job": In(job(size=range(most_words + 1))),
                 "centre": Out(word_bits),
                 "pivot": Out(word_bits),
@@ -41,13 +44,16 @@ class Moments(Block):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        total, squares = Signal(range(self._most_words * 2 ** len(self.centre))), Signal.like(self.spread)
+        layout = data.StructLayout({"total": range(self._most_words << len(self.centre)), "squares": len(self.spread)})
+        lanes = [register(layout, f"lane{number}") for number in range(len(self.words.group))]
+        total, squares = lanes[0].total, lanes[0].squares
         sums = Pipeline(m, "sum", self.words.valid)
-        sums.step_beside_block(word=self.words.word)
-        multiply(sums, square=(sums.word, sums.word))
+        sums.step_beside_block(words=list(self.words.group))
+        sums.step_beside_block(squares=[word * word for word in sums.words])
         sums.step()
         with m.If(sums.valid):
-            m.d.sync += [total.eq(total + sums.word), squares.eq(squares + sums.square)]
+            for lane, word, square in zip(lanes, sums.words, sums.squares, strict=True):
+                m.d.sync += assign(lane, total=lane.total + word, squares=lane.squares + square)
 
         # The quotient of 2S by n is the mean with one fraction bit, which gives both roundings.
         size = register(len(self.job.size), "size")
@@ -69,7 +75,9 @@ class Moments(Block):
             with call(m, "Divide", divider.job, dividend=Cat(0, total), divisor=size):
                 m.next = "Spread"
             with m.State("Spread"), m.If(p.valid):
-                m.d.sync += [total.eq(0), squares.eq(0)]
+                m.d.sync += Cat(lanes).eq(Cat(lanes[1:]))
                 m.next = "Done"
             finish(m, self.job)
+        with m.If(self.clear):
+            m.d.sync += Cat(lanes).eq(0)
         return m

@@ -4,6 +4,7 @@ from enum import Enum
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.hdl import ValueLike
 from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
@@ -16,7 +17,16 @@ from ..table_port import TablePort, table_port
 from .gauge import Furthest, saturated_radius
 from .moments import Moments, spread_bits
 from .shapes import Question, Shapes
-from .table_making import feature_layout, gauge_ports, latest_span, next_feature, pick_word, read_span, write_words
+from .table_making import (
+    ends_group,
+    feature_layout,
+    gauge_ports,
+    latest_span,
+    next_feature,
+    pick_word,
+    read_span,
+    write_words,
+)
 
 
 class _Stage(Enum):
@@ -35,8 +45,8 @@ class PrototypeFinder(Block):
     *halves*. A split reads a piece from one half and writes it to the same places of the other: the lower part
     upwards from the start, and the upper part downwards from the end.
 
-    To *measure* a piece takes a pass over its points for each feature. Its record keeps only the feature with the
-    largest spread, so the centres are measured again at the end, in the order in which the table takes them.
+    To *measure* a piece takes a pass over its points for each group of four features. Its record keeps only the
+    feature with the largest spread, so the centres are measured again at the end, in the order that the table takes.
     With a guard, each feature then takes one more pass, for the points' distances from the centre.
     """
 
@@ -78,7 +88,7 @@ class PrototypeFinder(Block):
         m = Module()
         capacity, request = self._shapes.capacity, self.job
         m.submodules.scan = scan = Scan(capacity.points)
-        m.submodules.moments = moments = Moments(self._word_bits, capacity.points)
+        m.submodules.moments = moments = Moments(self._word_bits, capacity.points, capacity.group_features)
         pieces, piece = RAM(m, "pieces", self._piece, max(2, capacity.prototypes)), register(self._piece, "piece")
         count, number, widest = (register(self._count, name) for name in ("count", "number", "widest"))
         record = pieces.watch(number)
@@ -93,19 +103,23 @@ class PrototypeFinder(Block):
 
         copying, splitting = Signal(), Signal()
         words, lower_size, upper_size = self._pass_over(m, scan, piece, feature, copying, splitting)
-        m.d.comb += assign(moments.words, valid=words.valid & ~copying & ~splitting, word=words.chosen)
+        m.d.comb += assign(moments.words, valid=words.valid & ~copying & ~splitting, group=words.group)
         guard = _Radii(m, self._shapes, words, scan, moments) if capacity.guard else None
         cluster_span = latest_span(m, self.spans)
         whole_piece = {"first": piece.span.start, "count": piece.span.size}
         address = register(len(self.table.address), "address")
         pair, odd = register(data.ArrayLayout(CENTRE_FIELD_BITS, 2), "pair"), Signal()
 
-        def begin_feature() -> None:
-            m.next = "Sum"
+        def begin_feature(new_group: ValueLike) -> None:
+            m.d.sync += moments.clear.eq(new_group)
+            m.next = "Moments"
+            with m.If(new_group):
+                m.next = "Sum"
             if guard:
                 with m.If(guard.on_weights):
                     m.next = "Weight"
 
+        m.d.sync += moments.clear.eq(0)
         with m.FSM() as fsm:
             with m.State("Idle"), m.If(request.go):
                 m.d.sync += [count.eq(0), address.eq(PrototypeHeader.RECORDS)]
@@ -149,7 +163,7 @@ class PrototypeFinder(Block):
             # `piece` is measured, and becomes record `number`.
             with m.State("Measure"):
                 m.d.sync += [feature.eq(0), features_left.eq(request.features), piece.spread.eq(0), odd.eq(0)]
-                begin_feature()
+                begin_feature(1)
             with call(m, "Sum", scan.job, **whole_piece):
                 m.next = "Moments"
             with call(m, "Moments", moments.job, size=piece.span.size):
@@ -163,7 +177,7 @@ class PrototypeFinder(Block):
             with m.State("Next feature"):
                 m.d.sync += [features_left.eq(features_left - 1), odd.eq(~odd)]
                 next_feature(m, self._shapes, feature)
-                begin_feature()
+                begin_feature(ends_group(feature))
                 with m.If(checks.last_feature):
                     m.next = "Measured"
                     if guard:

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import batched
 
-from amaranth import Module
+from amaranth import Cat, Module, Value
 from amaranth.hdl import ValueLike
 from amaranth.lib import data
 from amaranth.lib.wiring import In, Member, Out
+from amaranth.utils import exact_log2
 
+from ...reference.tables.primes import GROUP_FEATURES
 from ..block import after, assign, call, register
 from ..deep_ram import choose
 from ..pipeline import Pipeline
@@ -15,6 +18,8 @@ from ..ram import RAM, MemoryPort
 from ..table_port import TablePort
 from .shapes import Shapes
 from .store import read_stored
+
+_PLACE_BITS = exact_log2(GROUP_FEATURES)  # of a feature in its group
 
 
 def feature_layout(shapes: Shapes) -> data.StructLayout:
@@ -29,9 +34,19 @@ def next_feature(m: Module, shapes: Shapes, feature: data.View) -> None:
 
 
 def pick_word(m: Module, p: Pipeline, shapes: Shapes, stored: MemoryPort, feature: data.View) -> None:
-    """Add stages to `p` that give `chosen`: this feature of each `point`, with as many bits as a prototype has."""
-    words = read_stored(m, p, shapes, stored, feature.row)
-    choose(p, [word[-shapes.prototype_bits :] for word in words], feature.lane)
+    """Add stages to `p` that give `chosen`, this feature of each `point`, and the `group` of features that it is in.
+
+    Each has as many bits as a prototype has.
+    """
+    bits, size = shapes.prototype_bits, shapes.capacity.group_features
+    words = [word[-bits:] for word in read_stored(m, p, shapes, stored, feature.row)]
+    choose(p, [Cat(group) for group in batched(words, size, strict=True)], feature.lane >> _PLACE_BITS)
+    p.let(group=data.ArrayLayout(bits, size)(p.chosen))
+    choose(p, list(p.group), feature.lane[:_PLACE_BITS])
+
+
+def ends_group(feature: data.View) -> Value:
+    return feature.lane[:_PLACE_BITS] == GROUP_FEATURES - 1
 
 
 def gauge_ports(shapes: Shapes) -> dict[str, Member]:
