@@ -14,6 +14,8 @@ ARCHITECTURES = ("pipelined", "serial")
 MAX_USER_BITS = 64
 BUNDLE_FEATURES = 2
 MAX_POINT_LANES = 8
+MAX_KMEANS_LANES = 64
+USUAL_KMEANS_LANES = 4
 MAX_TRACKS = 4096
 MAX_SILENT_TRACKS = 64
 MAX_FRAME_PACKETS = 2**16 - 1
@@ -61,6 +63,8 @@ class Capacity:
     tracks: int = 0
     silent_tracks: int = 0
 
+    kmeans_lanes = 0  # no field here: only the cores that can refine have it as one
+
     @property
     def serial(self) -> bool:
         return self.architecture == "serial"
@@ -85,6 +89,10 @@ class Capacity:
         self._settle("silent_tracks", 0, MAX_SILENT_TRACKS)
         if self.front_end and features > front_end.MAX_FEATURES:
             raise InputError(f"a front end serves at most {front_end.MAX_FEATURES} features, not {features}")
+
+    def _settle_kmeans(self) -> None:
+        self._settle("kmeans_lanes", 0, MAX_KMEANS_LANES)
+        self._require_kmeans(self.kmeans_lanes > 0)
 
     def _settle_bus(self, features: int, usual_words: int) -> None:
         self._settle("point_lanes", 1, MAX_POINT_LANES, power_of_two=True)
@@ -131,6 +139,14 @@ class Capacity:
             self._require_pipelined("max_distance")
             if not self.guard:
                 raise InputError("max_distance needs a core with guard = true")
+
+    def _require_kmeans(self, wanted: bool) -> None:
+        if wanted:
+            self._require_pipelined("refine='kmeans'")
+            if self.tracks:
+                raise InputError("refine='kmeans' needs a core for jobs: a stream's core has no such loop")
+            if not self.kmeans_lanes:
+                raise InputError("refine='kmeans' needs a core with kmeans_lanes of 1 or more")
 
     def _require_pipelined(self, mode: str) -> None:
         if self.serial:

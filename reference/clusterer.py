@@ -11,10 +11,12 @@ from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from .capacity import USUAL_KMEANS_LANES
 from .dither import dither
 from .errors import InputError
 from .extents import Extents
 from .fit import Fit
+from .kmeans import Items, Refined, refine
 from .learner import Learner
 from .records import Records
 from .settings import CommonParameters
@@ -26,6 +28,7 @@ class Clusterer(ClusterMixin, Learner, CommonParameters):
     """A learner whose labels are clusters."""
 
     n_clusters: int | None
+    refined_: Refined  # only with `refine`
 
     @abstractmethod
     def _learn(self, data: NDArray[Any]) -> None:
@@ -39,6 +42,7 @@ class Clusterer(ClusterMixin, Learner, CommonParameters):
         """Cluster the rows of X. If that is refused or interrupted, the model stays as it was."""
         with self._all_or_nothing():
             self.settings_ = self.checked_settings()
+            vars(self).pop("refined_", None)
             self._learn(self._surveyed(X, self.settings_))
         return self
 
@@ -70,10 +74,23 @@ class Clusterer(ClusterMixin, Learner, CommonParameters):
         check_is_fitted(self)
         if not self.settings_.fixed:
             raise AttributeError("records_ are in words, and arithmetic='float' has none: see cluster_bounds_")
-        return self._records() if self.status_.fitted else Records.none(self.n_features_in_)
+        if not self.status_.fitted:
+            return Records.none(self.n_features_in_)
+        return self.refined_.items.records(self.n_clusters_) if self.settings_.refine else self._records()
 
     def implied_sizes(self) -> dict[str, Any]:
-        return super().implied_sizes() | {"guard": self.max_distance is not None}
+        loop = {"kmeans_lanes": USUAL_KMEANS_LANES} if self.refine else {}
+        return super().implied_sizes() | {"guard": self.max_distance is not None} | loop
+
+    def _refine(self, items: Items, clusters: int) -> NDArray[np.int64]:
+        """Replace `table_` by that of k-means. Returns the clusters' new sizes."""
+        self.refined_ = refine(items, clusters, self.settings_.refine_steps, self.settings_.word_bits)
+        self.table_ = self.refined_.table
+        return self.refined_.items.sizes(clusters)
+
+    @property
+    def _refinement_readings(self) -> dict[str, int]:
+        return {"refinements": self.refined_.steps} if self.settings_.refine else {}
 
     def _conclude(self, status: Status, sizes: NDArray[np.int64], extents: Extents) -> None:
         """A fit that failed has no clusters, and labels nothing."""

@@ -4,7 +4,9 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 from .dither import checked_steps
+from .errors import InputError
 from .front_end import SAMPLE_RANGES
+from .kmeans import MAX_STEPS
 from .max_distance import AUTO, checked_distance
 from .parameters import Values, choice, declared, parameter, whole, word_length
 from .quantiser import INPUT_BITS, ROUNDINGS
@@ -54,7 +56,7 @@ class ScalingParameters:
 
 
 @dataclass(eq=False, repr=False)
-class _GuardParameters(ScalingParameters):
+class _ClusterParameters(ScalingParameters):
     _: KW_ONLY
     max_distance: Any = parameter(
         None,
@@ -63,6 +65,14 @@ class _GuardParameters(ScalingParameters):
         on_a_core="with a `guard`",
         none_word="none",
     )
+    refine: str | None = parameter(
+        None,
+        choice(("kmeans",)),
+        "let the clusters seed k-means, for least squares",
+        on_a_core="with `kmeans_lanes`",
+        none_word="none",
+    )
+    refine_steps: int = parameter(100, whole(1, MAX_STEPS), "the most of Lloyd's steps")
 
 
 @dataclass(eq=False, repr=False)
@@ -78,7 +88,7 @@ class LearnerParameters(ScalingParameters):
 
 
 @dataclass(eq=False, repr=False)
-class CommonParameters(LearnerParameters, _GuardParameters):
+class CommonParameters(LearnerParameters, _ClusterParameters):
     """Those of a clusterer."""
 
 
@@ -134,3 +144,10 @@ class LearnerSettings(LearnerParameters, ScalingSettings):
 
 class CommonSettings(CommonParameters, LearnerSettings):
     """Those of a clusterer."""
+
+    @classmethod
+    def checked(cls, given: dict[str, Any]) -> Self:
+        settings = super().checked(given)
+        if settings.refine and settings.guarded:
+            raise InputError("refine labels every point, so it cannot be used with max_distance or in a stream")
+        return settings

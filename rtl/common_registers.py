@@ -14,7 +14,7 @@
 | 0x1e00 … 0x1e1c | the dither's steps |
 | 0x1e20 | a fit frame's packets |
 | 0x1e3c … 0x1e7c | the guard |
-| 0x1f00 … 0x1f3c | records |
+| 0x1f00 … 0x1f3c | records, fading and k-means |
 """
 
 from collections.abc import Sequence
@@ -30,6 +30,7 @@ from ..reference.quantiser import Quantiser
 from .axi import WORD_BITS
 from .dither import dithered_features
 from .front_end import flag_names, gap_names
+from .kmeans.registers import kmeans_registers, refined_words
 from .record_registers import phases_of, record_registers
 from .registers import (
     REASON_SHIFT,
@@ -125,9 +126,10 @@ def with_common_registers(
         *bus_registers(identity),
         *size_registers(capacity),
         *event_registers(),
-        *table_registers(image_words),
+        *table_registers(max(image_words, refined_words(capacity))),
         size_of(capacity, "records", 0x1F00),
         *record_registers(capacity),
+        *kmeans_registers(capacity),
         Register(0x04, "start", Access.COMMAND, "write 1: the next frame is a fit", low=1, high=1),
         reading(0x08, "phase", numbered, len(phases)),
         reading(0x0C, "status", "how the last job ended", last_status),

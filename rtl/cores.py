@@ -21,8 +21,10 @@ from .hidualm import cost as hidualm_cost
 from .hidualm import job as hidualm_job
 from .hidualm import registers as hidualm_registers
 from .hidualm.core import HiDUALMCore
-from .hidualm.layouts import map_capacity, prototype_capacity
+from .hidualm.layouts import map_capacity, prototype_capacity, tally_sizes
 from .ip import blocks, example
+from .kmeans.cost import RefiningCost
+from .kmeans.registers import LANES_ADDRESS
 from .labellers import cost as labeller_cost
 from .labellers import registers as labeller_registers
 from .labellers.core import LabellerCore
@@ -34,6 +36,7 @@ from .sca import cost as sca_cost
 from .sca import job as sca_job
 from .sca import registers as sca_registers
 from .sca.core import SCACore
+from .sca.shapes import Shapes as SCAShapes
 from .sparse import cost as sparse_cost
 from .sparse import job as sparse_job
 from .sparse import registers as sparse_registers
@@ -98,7 +101,10 @@ class LearnerKind(CoreKind):
 
 _OF_A_FRAME = (Status.OK, Status.NOT_FITTED, Status.FRAME_TORN)
 _OF_A_FIT = (*_OF_A_FRAME, Status.BAD_SETTING, Status.FRAME_SHORT, Status.FRAME_LONG)
+_OPTIONAL_SIZES = stream_registers.SIZES | {"kmeans_lanes": LANES_ADDRESS}  # a core without the option reads 0 there
 _ARCHITECTURE = {"architecture": ("serial", dict(enumerate(ARCHITECTURES)))}
+_HIDUALM_COST = RefiningCost(hidualm_cost, tally_sizes, lambda capacity: capacity.points)
+_SCA_COST = RefiningCost(sca_cost, lambda capacity: SCAShapes(capacity).tallies, lambda capacity: capacity.cells)
 
 HIDUALM = LearnerKind(
     algorithm="hidualm",
@@ -107,7 +113,7 @@ HIDUALM = LearnerKind(
     register_table=hidualm_registers.register_table,
     coded_sizes=_ARCHITECTURE,
     statuses=(*_OF_A_FIT, Status.FEWER_CLUSTERS, Status.RULES_FULL, Status.TABLE_FULL),
-    cost=hidualm_cost,
+    cost=_HIDUALM_COST,
     to_lower={
         "pipelined": {
             "memory": "points or distance_lanes",
@@ -117,7 +123,7 @@ HIDUALM = LearnerKind(
         "serial": {"memory": "points or features", "logic": "features or ink_reach", "dsps": "features"},
     },
     phases=hidualm_registers.PHASES,
-    plan_job=hidualm_job.plan_job,
+    plan_job=_HIDUALM_COST.planned(hidualm_job.plan_job),
     table=lambda capacity: (map_capacity if capacity.cell_map else prototype_capacity)(capacity),
     blocks={"ids": blocks.IDS, "primes": blocks.PRIMES},
     shrink=example.small_grid,
@@ -137,13 +143,13 @@ SCA = LearnerKind(
         Status.BASINS_FULL,
         Status.TABLE_FULL,
     ),
-    cost=sca_cost,
+    cost=_SCA_COST,
     to_lower={
         "pipelined": {"memory": "cells or basins", "logic": "lanes", "dsps": "lanes"},
         "serial": {"memory": "cells or basins", "logic": "features or cells", "dsps": "features"},
     },
     phases=sca_registers.PHASES,
-    plan_job=sca_job.plan_job,
+    plan_job=_SCA_COST.planned(sca_job.plan_job),
     table=sca_registers.table_capacity,
     blocks={"lattice": blocks.LATTICE},
     for_example=lambda model: {"n_clusters": model.n_clusters or example.BLOBS} if model.stop == "coverage" else {},
@@ -306,6 +312,6 @@ def read_capacity(link: Link) -> Any:
             sizes = {entry.size: driver.read(entry.name) for entry in registers if entry.size}
             flags = {name: bool(value) for name, value in sizes.items() if isinstance(getattr(default, name), bool)}
             words = {name: codes[driver.read(register)] for name, (register, codes) in kind.coded_sizes.items()}
-            of_a_stream = {name: link.read(address) for name, address in stream_registers.SIZES.items()}
-            return kind.capacity_type(**sizes | flags | words | of_a_stream)
+            options = {name: size for name, address in _OPTIONAL_SIZES.items() if (size := link.read(address))}
+            return kind.capacity_type(**sizes | flags | words | options)
     raise CoreError("the device holds no core that this inkcell knows")

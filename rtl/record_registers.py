@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 
 from ..reference.capacity import Capacity
 from ..reference.errors import InputError
+from .kmeans.registers import REFINE
 from .registers import Register, reading, setting
 
 RECORDS = "records"  # the phase that ends a fit; its counter runs on until the packet's last word has left
 
 
 def phases_of(phases: Sequence[str], capacity: Capacity) -> tuple[str, ...]:
-    """A learner's `phases`, and after them `RECORDS` if this core has any. So no other phase changes its number."""
-    return (*phases, RECORDS) if capacity.records else tuple(phases)
+    """A learner's `phases`, and after them those of this core's options. So a learner's never change their numbers."""
+    return (*phases, *[REFINE] * bool(capacity.kmeans_lanes), *[RECORDS] * capacity.records)
 
 
 def record_registers(capacity: Capacity) -> list[Register]:

@@ -254,7 +254,8 @@ class Shell:
         with m.If(registers.changed | self.start):
             m.d.sync += [status.eq(Status.NOT_FITTED), fitted.eq(0), torn.eq(0)]
 
-        fitting, records = [phase for phase in phases if phase != PREDICT], self._records
+        phases, records = phases_of(phases, self._core.capacity), self._records
+        fitting = [phase for phase in phases if phase not in (PREDICT, RECORDS)]
         if self._core.capacity.records and not records:
             raise InputError("this learner has no records")
         ending = register(happened.shape(), "ending")  # the fit's event, while its records are tallied
@@ -300,7 +301,7 @@ class Shell:
         if self._core.capacity.target_words:
             loading = self._take_targets(fsm.ongoing(fitting[0]), loading)
         m.d.sync += self._unpacker.open.eq((idle & ~registers.accessing) | loading | fsm.ongoing(PREDICT))
-        ongoing = {phase: fsm.ongoing(phase) for phase in phases_of(phases, self._core.capacity)}
+        ongoing = {phase: fsm.ongoing(phase) for phase in phases}
         if records:
             ongoing[RECORDS] = Cat(fsm.ongoing(state) for state in records.STATES).any()
         self._time_phases(idle, ongoing)

@@ -11,7 +11,7 @@ from ..reference.fit import Fit
 from ..reference.inputs import checked_rows
 from ..reference.stream.tracker import Tracker
 from .algorithms import algorithm_of
-from .benches import labellers, streams
+from .benches import kmeans, labellers, streams
 from .benches.bench import BenchMaker, Outcome
 from .benches.core import core_bench, protocol_bench
 
@@ -26,7 +26,7 @@ def benches_for(model: Clusterer | Fit | Tracker) -> dict[str, BenchMaker]:
         return streams.BENCHES
     serial = model.capacity is not None and model.capacity.serial
     blocks = {} if serial else algorithm_of(model).block_benches
-    return {**blocks, "core": core_bench, "protocol": protocol_bench}
+    return {**blocks, **kmeans.benches_for(model), "core": core_bench, "protocol": protocol_bench}
 
 
 def usual_benches(model: Clusterer | Fit | Tracker) -> list[str]:

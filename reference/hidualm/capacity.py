@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..capacity import Capacity, next_power_of_two
+from ..capacity import USUAL_KMEANS_LANES, Capacity, next_power_of_two
 from ..errors import InputError, whole_number
 from ..max_distance import AUTO
 from ..quantiser import MAX_INPUT_BITS, MIN_INPUT_BITS
@@ -53,6 +53,8 @@ class HiDUALMCapacity(Capacity):
         Prototypes compared per clock.
     cell_map, rules
         Whether the core has these labellers. It has prototypes if it has rules, no map, or over two features.
+    kmeans_lanes
+        Centres compared per clock with `refine="kmeans"`. 0 leaves that loop out. It needs the pipelined architecture.
     architecture, front_end, user_bits, point_lanes, records, guard
         See `Capacity`. A serial core has no lanes and no rules, so it runs no threshold.
 
@@ -76,10 +78,12 @@ class HiDUALMCapacity(Capacity):
     prototype_lanes: int = 4
     cell_map: bool = True
     rules: bool = True
+    kmeans_lanes: int = 0
 
     def __post_init__(self) -> None:
         self._settle("features", 1, MAX_FEATURES)
         self._settle_options(self.features)
+        self._settle_kmeans()
         self._settle("points", MIN_POINTS, MAX_POINTS)
         self._settle("input_bits", MIN_INPUT_BITS, MAX_INPUT_BITS)
         self._settle("ink_bits", MIN_INK_BITS, MAX_INK_BITS)
@@ -139,12 +143,14 @@ class HiDUALMCapacity(Capacity):
             levels=levels,
             front_end=settings.samples is not None,
             guard=settings.guarded,
+            kmeans_lanes=USUAL_KMEANS_LANES if settings.refine else 0,
         )
 
     def admit(self, settings: Settings, features: int, frame_points: int) -> None:
         """Refuse, by name, a job that is larger than this core."""
         core_neighbors(settings, frame_points)
         self._require_words(settings, "input_bits", "ink_bits")
+        self._require_kmeans(bool(settings.refine))
         if settings.max_distance not in (None, AUTO) and features > MAX_STATED_FEATURES:
             raise InputError(
                 f"a core takes a stated max_distance for up to {MAX_STATED_FEATURES} features, not {features}; "

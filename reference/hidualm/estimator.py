@@ -13,6 +13,7 @@ from ..clusterer import Clusterer
 from ..errors import InputError
 from ..extents import extents_of, labels_and_extents
 from ..fit import Fit
+from ..kmeans import Items
 from ..max_distance import AUTO
 from ..parameters import with_parameters_in_docstring
 from ..records import Records, records_of
@@ -105,12 +106,13 @@ class HiDUALM(Clusterer, Parameters):
         self.level_labels_ = np.array(zoom.level_labels + skipped + merged)
 
         self.table_ = self._make_table(kind, points, merge)
+        sizes = self._refine(Items.of_points(points, merge.labels), merge.count) if settings.refine else merge.sizes
         self.labels_, extents = labels_and_extents(
             data, Fit(self.quantiser_, None, self.table_).label_piece, merge.count
         )
         # Where the table gives all of a cluster's rows to others, its stored points stand in.
         extents = extents.filled_from(lambda: extents_of(data[self.stored_indices_], merge.labels, merge.count))
-        self._conclude(self._status(merge.count, core), merge.sizes, extents)
+        self._conclude(self._status(merge.count, core), sizes, extents)
 
     def _marked(self, points: NDArray[np.float64]) -> NDArray[np.bool_]:
         labels = np.zeros(len(points), np.int64)
@@ -158,7 +160,8 @@ class HiDUALM(Clusterer, Parameters):
 
     @property
     def readings_(self) -> dict[str, int]:
-        return {"clusters": self.n_clusters_, "leaves": self.n_leaves_, "stored": len(self.stored_indices_)}
+        counts = {"clusters": self.n_clusters_, "leaves": self.n_leaves_, "stored": len(self.stored_indices_)}
+        return counts | self._refinement_readings
 
     def core_for(self, frame_points: int, features: int) -> HiDUALMCapacity:
         return self._core(self.checked_settings(), frame_points, features)

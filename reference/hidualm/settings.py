@@ -83,7 +83,9 @@ class Parameters(CommonParameters):
 
 class Settings(Parameters, CommonSettings):
     def table_for(self, features: int) -> str:
-        """The kind of table that a fit makes."""
+        """The kind of table that a fit makes, before any refinement."""
+        if self.refine and (self.threshold or self.table in ("cells", "rules")):
+            raise InputError("refine labels every point by prototypes, so it takes no threshold and no other table")
         if self.table == "auto":
             return "rules" if self.threshold else "cells" if features <= MAP_FEATURES else "prototypes"
         if self.threshold and self.table != "rules":

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from itertools import count
 
-from ..capacity import Capacity, next_power_of_two
+from ..capacity import USUAL_KMEANS_LANES, Capacity, next_power_of_two
 from ..errors import InputError
 from ..quantiser import MAX_INPUT_BITS, MIN_INPUT_BITS
 from .settings import (
@@ -59,6 +59,8 @@ class SCACapacity(Capacity):
         16-bit words per beat of the input stream, a power of two. 0 chooses a point's worth.
     fades
         Whether a fit can start from the last one's faded counts. It needs the pipelined architecture.
+    kmeans_lanes
+        Centres compared per clock with `refine="kmeans"`. 0 leaves that loop out. It needs the pipelined architecture.
     architecture, front_end, user_bits, point_lanes, records, guard
         See `Capacity`. A serial core has no lanes and no line buffers, and stops only by persistence.
 
@@ -77,10 +79,12 @@ class SCACapacity(Capacity):
     lanes: int = 0
     bus_words: int = 0
     fades: bool = False
+    kmeans_lanes: int = 0
 
     def __post_init__(self) -> None:
         self._settle("features", 1, MAX_FEATURES)
         self._settle_options(self.features)
+        self._settle_kmeans()
         self._settle("cells", 4, MAX_CELLS)
         self._settle("input_bits", MIN_INPUT_BITS, MAX_INPUT_BITS)
         self._settle("temperature_bits", MIN_TEMPERATURE_BITS, MAX_TEMPERATURE_BITS)
@@ -109,6 +113,7 @@ class SCACapacity(Capacity):
             stride=max(cls(len(shape), cells).stride, widest_stride(shape)),
             front_end=settings.samples is not None,
             guard=settings.guarded,
+            kmeans_lanes=USUAL_KMEANS_LANES if settings.refine else 0,
         )
 
     def admit(self, settings: Settings, shape: tuple[int, ...]) -> None:
@@ -117,6 +122,7 @@ class SCACapacity(Capacity):
             if (value := getattr(settings, name)) not in allowed:
                 raise InputError(f"{name}={value!r} is for the model only: a core runs {' or '.join(allowed)}")
         self._require_words(settings, "input_bits", "temperature_bits")
+        self._require_kmeans(bool(settings.refine))
         if settings.stop == "coverage":
             self._require_pipelined("stop='coverage'")
         self._require_room(

@@ -25,9 +25,9 @@ from .lattice import (
     extents_of_cells,
     given_shape,
     grow,
+    items_of_cells,
     labels_of,
     neighbours,
-    records_of_cells,
 )
 from .reach import cell_costs, within_distance, within_own_spacing
 from .sequential import as_published
@@ -87,13 +87,14 @@ def add(model: SCA, data: NDArray[Any]) -> tuple[Status, NDArray[np.int64], Exte
     # Only the sequential schedule can leave a state with no point; its cells go to cluster 0.
     found, label_of = np.flatnonzero(np.bincount(states[counts > 0])), np.zeros(states.max() + 1, np.int64)
     label_of[found] = np.arange(len(found))
-    labels = label_of[states]
-    if settings.guarded:
-        model.table_ = table = CellMap(np.where(_known(model), labels.reshape(shape), UNLABELLED), guarded=True)
-        model.labels_ = Fit(quantiser, None, table).label(data)
-    else:
-        model.table_ = table = CellMap(labels.reshape(shape))
-        model.labels_ = labels_of(cells, table)
+    labels = label_of[states].reshape(shape)
+    sizes = np.bincount(labels.ravel(), counts * held)[: len(found)].astype(np.int64)
+    known = np.where(_known(model), labels, UNLABELLED) if settings.guarded else labels
+    model.table_ = table = CellMap(known, guarded=settings.guarded)
+    if settings.refine:
+        sizes = model._refine(items_of_cells(counts.reshape(shape), labels, settings.word_bits), len(found))
+    by_cell_alone = not (settings.guarded or settings.refine)
+    model.labels_ = labels_of(cells, table) if by_cell_alone else Fit(quantiser, None, model.table_).label(data)
 
     core = settings.capacity if settings.fixed else None
     status = Status.STALLED if cut_short else Status.OK
@@ -106,7 +107,6 @@ def add(model: SCA, data: NDArray[Any]) -> tuple[Status, NDArray[np.int64], Exte
     if core and model.n_basins_ > core.basins:
         status = Status.BASINS_FULL
     model.cell_labels_ = table.labels if status.fitted else np.full(shape, UNLABELLED)
-    sizes = np.bincount(labels, counts * held)[: len(found)].astype(np.int64)
     return status, sizes, _extents(model, None if earlier or model.n_carried_ else data, table)
 
 
@@ -139,13 +139,19 @@ def _cluster(model: SCA, counts: NDArray[np.int64], around: NDArray[np.int32]) -
 def _extents(model: SCA, data: NDArray[Any] | None, table: CellMap) -> Extents:
     """Cells stand in where the rows are gone, or where only the dither put any in a cluster."""
     if data is None:
-        return extents_of_cells(model.counts_, table, model.quantiser_)
+        seeds = extents_of_cells(model.counts_, table.labels, table.n_clusters, model.quantiser_)
+        if not model.settings_.refine:
+            return seeds
+        labels = np.zeros_like(table.labels)
+        labels[model.counts_ > 0] = model.refined_.items.labels
+        return extents_of_cells(model.counts_, labels, table.n_clusters, model.quantiser_).filled_from(lambda: seeds)
     return extents_of(data, model.labels_, table.n_clusters).filled_from(lambda: _extents(model, None, table))
 
 
 def records(model: SCA) -> Records:
-    assert isinstance(model.table_, CellMap)
-    return records_of_cells(_held_counts(model), model.table_, model.settings_.input_bits)
+    return items_of_cells(_held_counts(model), model.cell_labels_, model.settings_.input_bits).records(
+        model.n_clusters_
+    )
 
 
 def readings(model: SCA) -> dict[str, int]:

@@ -88,6 +88,7 @@ class SCA(Clusterer, Parameters):
         Each cluster's mean, and its lowest and highest values. After several chunks, they are those of its cells.
     counts_, cell_labels_, table_
         The points in each cell and each cell's cluster, in the lattice's shape; and those clusters as a `CellMap`.
+        With `refine`, the cells' clusters are the seeds, and the table is `Prototypes`.
     n_steps_, n_basins_, scores_
         The steps of heat until the stop, the basins started, and the score of every merge, highest first.
     cells_, hot_, axes_, range_, n_points_
@@ -187,7 +188,7 @@ class SCA(Clusterer, Parameters):
 
     @property
     def readings_(self) -> dict[str, int]:
-        return self._lattice.readings(self)
+        return self._lattice.readings(self) | self._refinement_readings
 
     def _records(self) -> Records:
         return self._lattice.records(self)

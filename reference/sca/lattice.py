@@ -11,8 +11,8 @@ from ..dither import dither
 from ..errors import InputError
 from ..extents import Extents, extents_of
 from ..kernels import Pieces, in_threads, kernel, share_rows
+from ..kmeans import Items
 from ..quantiser import Quantiser
-from ..records import Records, records_of
 from ..tables.cell_map import MAX_CELLS, CellMap, locate
 from ..tables.table import UNLABELLED, reject_marked
 from .capacity import SCACapacity, side_of
@@ -111,26 +111,31 @@ def labels_of(addresses: NDArray[np.int64], table: CellMap) -> NDArray[np.int64]
     return addresses
 
 
-def extents_of_cells(counts: NDArray[np.int64], table: CellMap, quantiser: Quantiser) -> Extents:
+def extents_of_cells(
+    counts: NDArray[np.int64], cell_labels: NDArray[np.int64], clusters: int, quantiser: Quantiser
+) -> Extents:
     """Where the clusters lie, to within a cell, for when their rows are gone."""
     occupied, cell = np.nonzero(counts), 2 ** (quantiser.bits or 0) / np.array(counts.shape)
-    corners, labels = np.transpose(occupied) * cell, table.labels[occupied]
+    corners, labels = np.transpose(occupied) * cell, cell_labels[occupied]
     rounding = 0.5 if quantiser.bits and not quantiser.truncates else 0  # a word stands for readings around it
     low, high = (
         quantiser.unscale((edge - rounding).clip(0, quantiser.full_scale)) for edge in (corners, corners + cell)
     )
     weights = counts[occupied] / np.bincount(labels, counts[occupied])[labels]
-    centres = np.zeros((table.n_clusters, counts.ndim))
+    centres = np.zeros((clusters, counts.ndim))
     np.add.at(centres, labels, (low / 2 + high / 2) * weights[:, None])
-    return Extents(centres, extents_of(np.vstack([low, high]), np.tile(labels, 2), table.n_clusters).bounds)
+    bounds = extents_of(np.vstack([low, high]), np.tile(labels, 2), clusters).bounds
+    return Extents(np.where(np.isnan(bounds[:, 0]), np.nan, centres), bounds)
 
 
-def records_of_cells(counts: NDArray[np.int64], table: CellMap, input_bits: int) -> Records:
-    """Each cell stands for all its words."""
+def items_of_cells(counts: NDArray[np.int64], labels: NDArray[np.int64], input_bits: int | None) -> Items:
+    """Each occupied cell stands for all its words, or in float for its share of the range."""
     occupied = np.nonzero(counts)
     cells, sizes = np.transpose(occupied), np.array(counts.shape)
+    if input_bits is None:
+        return Items(cells / sizes, (cells + 1) / sizes, counts[occupied], labels[occupied])
     firsts, nexts = (((cell << input_bits) + sizes - 1) // sizes for cell in (cells, cells + 1))
-    return records_of(table.labels[occupied], firsts, table.n_clusters, highs=nexts - 1, weights=counts[occupied])
+    return Items(firsts, nexts - 1, counts[occupied], labels[occupied])
 
 
 @kernel()

@@ -23,7 +23,7 @@ RANKED_MERGES = 64  # the best, among which the steepest drop is looked for
 SCHEDULES = ("synchronous", "stochastic", "sequential")
 MAX_MIN_POINTS = 2**16 - 1
 
-_ONLY_DENSE = ("n_clusters", "shape", "temperature_bits", "schedule", "stop", "max_steps")
+_ONLY_DENSE = ("n_clusters", "shape", "temperature_bits", "schedule", "stop", "max_steps", "refine")
 _ONLY_SPARSE = ("min_points", "period")
 
 

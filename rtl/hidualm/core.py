@@ -10,9 +10,10 @@ from ...reference.hidualm.capacity import HiDUALMCapacity
 from ...reference.status import Status
 from ..block import assign, register, share_job
 from ..core import Core
+from ..kmeans.shapes import copy_item
+from ..kmeans.shell import RefiningShell
 from ..serial.core import build_serial
 from ..shell import Shell, Stage
-from ..statistics import Statistics
 from .layouts import tally_sizes
 from .loader import Loader
 from .marks import Marks
@@ -47,8 +48,8 @@ class HiDUALMCore(Core):
     def elaborate(self, platform: Any) -> Module:
         if self.capacity.serial:
             return build_serial(self, HiDUALMProgram(self.capacity), PHASES)
-        m = Module()
-        shell = Shell(m, self, self.capacity.feature_lanes)
+        m, tallies = Module(), tally_sizes(self.capacity)
+        shell = RefiningShell(m, self, tallies) if self.capacity.kmeans_lanes else Shell(m, self, tallies.lanes)
         tables = Tables(m, self.capacity, shell.settings, shell.bundled)
         learner = _Learner(m, Shapes(self.capacity), shell)
         learner.write_to(tables)
@@ -56,8 +57,12 @@ class HiDUALMCore(Core):
         frames = shell.label_with(*tables.labellers, chosen=tables.chosen)
         m.d.comb += tables.usable.eq(frames.usable)
         shell.lend_table(tables.host)
-        if self.capacity.records:
-            learner.report_to(shell.keep_records(tally_sizes(self.capacity), learner.reporter.job))
+        if isinstance(shell, RefiningShell):
+            wiring.connect(m, shell.walk, learner.reporter.walk)
+            m.d.sync += shell.has_outliers.eq(shell.settings.threshold != 0)
+        elif self.capacity.records:
+            walk = learner.reporter.walk
+            m.d.comb += [walk.room.eq(1), *copy_item(shell.keep_records(tallies, walk).items, walk.items)]
 
         loader, zoom, merge, tabulator = learner.loader, learner.zoom, learner.merge, learner.tabulator
         stages = [
@@ -87,15 +92,14 @@ class _Learner:
         # Each read port costs a copy of its memory, so all take turns on one. Only the lanes read at once.
         segmenter, makers, sizes = zoom.segmenter, list(tabulator.readers), shapes.span_reads.create()
         resting = ~zoom.job.go & ~merge.job.go & ~tabulator.job.go
-        if shapes.capacity.records:
+        reports = shapes.capacity.records or shapes.capacity.kmeans_lanes
+        if reports:
             m.submodules.reporter = reporter = Reporter(shapes)
-            makers, resting = [*makers, reporter], resting & ~reporter.job.go
+            makers, resting = [*makers, reporter], resting & ~reporter.walk.go
             self.reporter = reporter
         lanes, frontier = merge.linker.lanes, merge.linker.frontier
         readers = [segmenter, lanes, frontier.linkage, *makers]
-        m.submodules.store = self._store = store = Store(
-            shapes, [zoom.walker.points, *(each.stored for each in readers)]
-        )
+        m.submodules.store = store = Store(shapes, [zoom.walker.points, *(each.stored for each in readers)])
         for lane, bank in zip(lanes.banks, store.banks, strict=True):
             wiring.connect(m, lane, bank)
         sorter.order_readers = [each.order for each in readers]
@@ -120,18 +124,14 @@ class _Learner:
             lanes.last_row.eq(store.last_row),
             tabulator.clusters.eq(merge.clusters),
         ]
+        if reports:
+            m.d.sync += assign(self.reporter, clusters=merge.clusters, last_row=store.last_row)
         if shapes.capacity.guard:
             m.submodules.marks = marks = Marks(shapes)
             wiring.connect(m, loader.seek, marks.seek)
             wiring.connect(m, loader.put, marks.put)
             wiring.connect(m, zoom.walker.marked, marks.marked)
             m.d.comb += assign(marks, features=shell.settings.features, marking=shell.settings.marks_saturation)
-
-    def report_to(self, statistics: Statistics) -> None:
-        m, reporter, items = self._m, self.reporter, self.reporter.items
-        m.d.sync += assign(reporter.job, clusters=self.merge.clusters, last_row=self._store.last_row)
-        m.d.comb += assign(statistics.items, valid=items.valid, label=items.label, row=items.row, lows=items.words)
-        m.d.comb += statistics.items.weight.eq(1)
 
     def write_to(self, tables: Tables) -> None:
         """All that joins the learner to the labellers."""

@@ -70,7 +70,7 @@ class Ruler(Block):
 
 
 class CellItems(Block):
-    """The model is `reference.sca.lattice.records_of_cells`."""
+    """The model is `reference.sca.lattice.items_of_cells`."""
 
     job: Job  # measure the cells
     sizes: data.View  # the cells on each axis
@@ -98,7 +98,8 @@ class CellItems(Block):
 
         # An axis moves on at each cell that is first on all the faster ones.
         mapped, rulers = self.mapped, [Ruler(shapes) for _ in self.sizes]
-        p = Pipeline(m, "item", mapped.valid, label=mapped.label, first=mapped.first)
+        first = self._count_places(m) if shapes.capacity.kmeans_lanes else mapped.first
+        p = Pipeline(m, "item", mapped.valid, label=mapped.label, first=first)
         weight = look_up(p, m, self.counts, shapes.kept_latency, mapped.address)
         for axis, ruler in enumerate(rulers):
             m.submodules[f"ruler{axis}"] = ruler
@@ -111,3 +112,15 @@ class CellItems(Block):
         m.d.comb += [ruler.job.go.eq(self.job.go) for ruler in rulers]
         m.d.comb += self.job.done.eq(rulers[0].job.done)  # all keep in step
         return m
+
+    def _count_places(self, m: Module) -> Signal:
+        """The axes on which the mapped cell is the first, for when the cell's own bits cannot tell."""
+        first, last, single = (register(len(self.sizes), name) for name in ("first", "last", "single"))
+        m.d.sync += single.eq(Cat(size == 1 for size in self.sizes))
+        for axis, size in enumerate(self.sizes):
+            left = register(size.shape(), f"left{axis}")  # with this cell
+            rewinds = self.job.go | last[axis]
+            with m.If(self.job.go | (self.mapped.valid & last[axis + 1 :].all())):
+                m.d.sync += [left.eq(Mux(rewinds, size, left - 1)), first[axis].eq(rewinds)]
+                m.d.sync += last[axis].eq(Mux(rewinds, single[axis], left == 2))
+        return first

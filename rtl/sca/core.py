@@ -9,6 +9,7 @@ from amaranth.lib import wiring
 from ...reference.sca.capacity import SCACapacity
 from ..block import assign
 from ..core import Core
+from ..kmeans.shell import RefiningShell
 from ..labellers.cell_map import CellMapLabeller
 from ..serial.core import build_serial
 from ..shell import Shell, Stage
@@ -44,8 +45,8 @@ class SCACore(Core):
         capacity = self.capacity
         if capacity.serial:
             return build_serial(self, SCAProgram(capacity), PHASES)
-        m = Module()
-        shell = Shell(m, self, capacity.features)
+        m, tallies = Module(), Shapes(capacity).tallies
+        shell = RefiningShell(m, self, tallies) if capacity.kmeans_lanes else Shell(m, self, capacity.features)
         m.submodules.learner = learner = Learner(capacity)
         m.submodules.labeller = labeller = build_labeller(capacity)
         wiring.connect(m, labeller.reads, learner.reads)  # the table is all that joins them
@@ -55,8 +56,10 @@ class SCACore(Core):
         shell.feed(learner.rows)
         frames = shell.label_with(labeller)
         shell.lend_table(learner.port)
-        if capacity.records:
-            items, fields = shell.keep_records(Shapes(capacity).tallies).items, learner.items.signature.members
+        if isinstance(shell, RefiningShell):
+            wiring.connect(m, shell.walk, learner.walk)
+        elif capacity.records:
+            items, fields = shell.keep_records(tallies).items, learner.items.signature.members
             m.d.comb += assign(items, **{name: getattr(learner.items, name) for name in fields})
         stages = [
             shell.load_stage(learner.load, learner.clash),

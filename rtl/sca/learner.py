@@ -11,11 +11,15 @@ from ...reference.sca.settings import PERSISTENCE_STEPS
 from ...reference.status import Status
 from ..block import Block, Fields, Job, Notice, assign, job
 from ..deep_ram import share_reads, share_writes
+from ..kmeans.shapes import Walk, walk
 from ..labellers.cell_map import MapReads, map_reads
+from ..ram import MemoryPort
 from ..table_port import TablePort, table_port
+from .cell_walker import CellWalker
 from .counter import Counter
 from .heat import Heat
 from .lattice import build_lattice
+from .layout import Layout
 from .lent_map import LentMap
 from .registers import table_capacity
 from .shapes import POINTS_BITS, STEP_BITS, Shapes
@@ -44,6 +48,7 @@ class Learner(Block):
     cluster: Signal  # selects one
     cluster_size: Signal  # the points of `cluster`, `RAM.READ_LATENCY` clocks later
     items: Notice  # in a core with records: each cell, during `flood`
+    walk: Walk  # in a core that refines: each cell, once there is a table
     reads: MapReads  # the table, for a labeller
     port: TablePort  # and for the host to read back
 
@@ -67,6 +72,7 @@ class Learner(Block):
                 "cluster": In(shapes.label),
                 "cluster_size": Out(POINTS_BITS),
                 "items": Out(shapes.items),
+                "walk": In(walk(shapes.tallies)),
                 "reads": In(map_reads(table_capacity(capacity))),
                 "port": In(table_port()),
             }
@@ -96,7 +102,6 @@ class Learner(Block):
 
         wiring.connect(m, wiring.flipped(self.rows), counter.rows)
         wiring.connect(m, counter.lay_out, layout.job)
-        wiring.connect(m, counter.kept, clustering.kept)
         if shapes.capacity.fades:
             m.d.sync += assign(counter, memory=settings.memory, turn=settings.turn)
         m.d.comb += [*assign(counter, lattice=lattice, cells=layout.geometry.cells), self.open.eq(counter.open)]
@@ -114,6 +119,11 @@ class Learner(Block):
         wiring.connect(m, wiring.flipped(self.port), table.port)
         m.d.comb += assign(table, features=settings.features, lattice=lattice, cells=layout.geometry.cells)
 
+        if shapes.capacity.kmeans_lanes:
+            self._add_walker(m, layout, table, clustering.kept, counter.kept)
+        else:
+            wiring.connect(m, counter.kept, clustering.kept)
+
         # The users of the cell store take turns.
         share_reads(m, store.read, clustering.read)
         share_writes(m, store.write, layout.write, clustering.write)
@@ -125,6 +135,17 @@ class Learner(Block):
         m.d.comb += self.clash.eq(layout.too_large | unsuited)
         self._report(m, counter, heat, clustering)
         return m
+
+    def _add_walker(self, m: Module, layout: Layout, table: LentMap, counts: MemoryPort, fader: MemoryPort) -> None:
+        """It borrows the labeller's first lane, and takes turns with the `fader` at the kept `counts`."""
+        m.submodules.walker = walker = CellWalker(self._shapes)
+        wiring.connect(m, wiring.flipped(self.walk), walker.walk)
+        m.d.comb += assign(walker, sizes=layout.sizes, cells=layout.geometry.cells)
+        share_reads(m, counts, fader, walker.counts)
+        cells = table.reads.cells
+        with m.If(walker.labels.en):
+            m.d.comb += [cells.en.eq(1), cells.addr[0].eq(walker.labels.addr)]
+        m.d.comb += walker.labels.data.eq(cells.data[0])
 
     def _report(self, m: Module, counter: Counter, heat: Heat, clustering: Clustering) -> None:
         coverage = self.settings.coverage

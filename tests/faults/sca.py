@@ -74,7 +74,9 @@ FAULTS = {
         "sca/counter.py", "located.valid & located.present", "located.valid", FAR_CELLS
     ),
     "records: a wider cell": Fault("sca/cell_items.py", "quotient + wider", "quotient", COUNTS),
-    "records: the slower axes wait": Fault("sca/cell_items.py", "[axis + 1 :].all()", "[axis:].all()", COUNTS),
+    "records: the slower axes wait": Fault(
+        "sca/cell_items.py", "p.first[axis + 1 :].all()", "p.first[axis:].all()", COUNTS
+    ),
     "fading: a warming cell's points": Fault("sca/kept_counts.py", "), self.persisting)", "), 0)", COUNTS),
     "fading: each cell's turn": Fault("sca/counter.py", "p.index + self.turn", "self.turn", COUNTS),
     "fading: the total": Fault("sca/counter.py", "Mux(swept.valid, swept.points, 0)", "0", FADING),

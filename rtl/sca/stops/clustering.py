@@ -58,7 +58,7 @@ class Clustering(Block):
     cluster: Signal  # selects one
     size: Signal  # the points of `cluster`, `RAM.READ_LATENCY` clocks later
     items: Notice  # in a core with records: each cell, before the job is done
-    kept: MemoryPort  # in a core that fades: each cell's count, from the end of the job on
+    kept: MemoryPort  # in a core that fades or refines: each cell's count, from the end of the job on
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes
@@ -108,9 +108,9 @@ class Clustering(Block):
 
         # The options. Their jobs come first, while the cells still hold their points.
         capacity = shapes.capacity
-        keepers = [self._keep_counts(m)] if capacity.records or capacity.fades else []
+        keepers = [self._keep_counts(m)] if capacity.records or capacity.fades or capacity.kmeans_lanes else []
         reaches = [self._add_guard(m, judge, writer)] if capacity.guard else []
-        itemisers = [self._add_records(m, writer)] if capacity.records else []
+        itemisers = [self._add_records(m, writer)] if capacity.records and not capacity.kmeans_lanes else []
 
         # The users of each memory take turns.
         for keeper in keepers:
