@@ -41,7 +41,7 @@ class Lane(Block):
     source: data.View  # its `words` and `bias` for that row, `lead` clocks later
     bank: MemoryPort  # reads this lane's points
     key: Signal  # of each waiting point but the source, `latency` clocks after its last row; otherwise all ones
-    source_lowest: data.View  # for spacings, the source's record, in place of its key; otherwise all ones
+    source_lowest: data.View  # the source's record, in the clock that its key would have; otherwise all ones
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes, slot = shapes, range(shapes.slots)
@@ -122,5 +122,5 @@ class Lane(Block):
         gap = (p.least + p.record.link.lift)[: shapes.distance]
         key = Mux(self.lifted, Cat(p.record.link.cluster, gap), p.plain)
         m.d.sync += self.key.eq(Mux(p.valid & ~p.is_source, key, -1))
-        m.d.sync += self.source_lowest.eq(Mux(p.valid & p.is_source & ~self.lifted, p.record.lowest, -1))
+        m.d.sync += self.source_lowest.eq(Mux(p.valid & p.is_source, p.record.lowest, -1))
         p.step()

@@ -110,7 +110,7 @@ _BY_FILE = {
         "lane: a source waits on": (" & ~kept.is_source", "", LANES),
         "lane: a source in every bank": ("self.holds_source & ", "", LANES),
         "lane: a gap lacks its own lift": ("p.least + p.record.link.lift", "p.least", LANES),
-        "lane: a source forgets its record": ("p.valid & p.is_source & ~self.lifted", "0", LANES),
+        "lane: a source forgets its record": ("p.valid & p.is_source", "0", LANES),
     },
     "hidualm/lanes.py": {
         "lanes: a lift for each row": ("lifted & (p.row == 0)", "lifted", LANES),
