@@ -6,68 +6,90 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .kernels import kernel
-from .lanes import as_floats, load, pair_products, repeated, store
+from .lanes import as_floats, load, pair_products, plus_product, repeated
 
 RUN = (0,) * 16  # lanes: the points that are measured at once
 
 _PAIR, _RUN_OF_PAIRS = (0, 0), RUN * 2
 _MIDDLE_WORD = 2**15
 _MOST_PAIRS = 128  # of features, whose products with bytes an int32 can sum
+_FLOAT_FEATURES = 4  # with so few, even words are quicker as floats
 
 
-class Columns(NamedTuple):
-    """Points, laid out for `distances_from`. Either the first field is empty, or the others are."""
+class Runs(NamedTuple):
+    """Points, laid out for `distances`. Each has a *place*, at first its number, and the places form runs.
 
-    floats: NDArray[np.float64]  # [feature, point]
-    pairs: NDArray[np.int16]  # [pair of features, point, first or second]: the words, less `_MIDDLE_WORD`
-    norms: NDArray[np.float64]  # ‖point‖², of those
-    own: NDArray[np.int16]  # scratch: [upper or lower byte, feature] of the point that is measured from
+    Either the first two fields are empty, or the others are. Words are kept less `_MIDDLE_WORD`.
+    """
+
+    points: NDArray[np.float64]  # [point, feature]
+    floats: NDArray[np.float64]  # [run, feature, lane]
+    halves: NDArray[np.int16]  # [point, upper or lower byte, feature]
+    pairs: NDArray[np.int16]  # [run, pair of features, lane, first or second]
+    norms: NDArray[np.float64]  # [by point or by place, that]: ‖words‖²
+
+    @property
+    def places(self) -> int:
+        """The points, and the spare places of the last run."""
+        return len(self.points)
 
     @staticmethod
-    def of(points: NDArray[np.float64], are_words: bool) -> Columns:
-        words = points - _MIDDLE_WORD if are_words else np.empty((0, 0))
-        words = np.pad(words, [(0, len(RUN) * are_words), (0, words.shape[1] % 2)])  # a run can pass the last point
-        pairs = words.reshape(len(words), words.shape[1] // 2, 2).transpose(1, 0, 2).astype(np.int16, order="C")
-        floats = np.empty((0, 0)) if are_words else points.T.copy()
-        return Columns(floats, pairs, np.square(words).sum(axis=1), np.empty((2, words.shape[1]), np.int16))
+    def of(points: NDArray[np.float64], are_words: bool) -> Runs:
+        (count, features), runs = points.shape, -(-len(points) // len(RUN))
+        pairs = -(-features // 2) if are_words and features > _FLOAT_FEATURES else 0
+        floats, words = np.zeros((runs * len(RUN), 0 if pairs else features)), np.zeros((runs * len(RUN), 2 * pairs))
+        (words if pairs else floats)[:count, :features] = points - _MIDDLE_WORD if pairs else points
+        norms, words = np.einsum("ij,ij->i", words, words), words.astype(np.int16)
+        by_pair = words.view(np.int32).reshape(runs, len(RUN), pairs).transpose(0, 2, 1).copy()
+        return Runs(
+            floats,
+            floats.reshape(runs, len(RUN), floats.shape[1]).transpose(0, 2, 1).copy(),
+            np.stack([words >> 8, words & 255], axis=1),
+            by_pair.view(np.int16).reshape(runs, pairs, len(RUN), 2),
+            np.array([norms, norms]),
+        )
 
 
-@kernel()
-def distances_from(columns: Columns, point: int, first: int, count: int, out: NDArray[np.float64]) -> None:
-    """To `count` points from `first` on. `out` must have room for a `RUN` more, in which it may get anything.
+@kernel(forceinline=True)
+def distances(runs: Runs, point: int, run: int) -> Any:
+    """As lanes, from a point to those in a run's places.
 
     Between words they are exact: ‖a‖² + ‖b‖² − 2 · a · b, with a in two bytes so that no sum overflows.
     """
-    floats, pairs, norms, own = columns
-    if len(floats):
-        squared_distances(floats[:, point], floats, first, out[:count])
-        return
-    for pair in range(len(pairs)):
-        for half in range(2):
-            word = pairs[pair, point, half]
-            own[0, 2 * pair + half], own[1, 2 * pair + half] = word >> 8, word & 255
-    for place in range(0, count, len(RUN)):
-        total = load(norms, first + place, RUN) + repeated(norms[point], RUN)
-        for start in range(0, len(pairs), _MOST_PAIRS):
-            upper = lower = repeated(np.int32(0), RUN)
-            for pair in range(start, min(start + _MOST_PAIRS, len(pairs))):
-                others = load(pairs, 2 * (pair * pairs.shape[1] + first + place), _RUN_OF_PAIRS)
-                upper = upper + pair_products(load(own, 2 * pair, _PAIR), others)
-                lower = lower + pair_products(load(own, own.shape[1] + 2 * pair, _PAIR), others)
-            total = total + as_floats(upper) * repeated(-2.0 * 256, RUN) + as_floats(lower) * repeated(-2.0, RUN)
-        store(out, place, total)
+    points, floats, halves, pairs, norms = runs
+    features, count = floats.shape[1], pairs.shape[1]
+    if features:
+        total = repeated(0.0, RUN)
+        for feature in range(features):
+            own = repeated(points[np.uint64(point), feature], RUN)
+            apart = load(floats, (run * features + feature) * len(RUN), RUN) - own
+            total = plus_product(total, apart, apart)
+        return total
+    total = load(norms, norms.shape[1] + run * len(RUN), RUN) + repeated(norms[0, np.uint64(point)], RUN)
+    start = 0
+    while start < count:
+        upper = lower = repeated(np.int32(0), RUN)
+        for pair in range(start, min(start + _MOST_PAIRS, count)):
+            others = load(pairs, (run * count + pair) * len(_RUN_OF_PAIRS), _RUN_OF_PAIRS)
+            upper = upper + pair_products(load(halves, 4 * point * count + 2 * pair, _PAIR), others)
+            lower = lower + pair_products(load(halves, (4 * point + 2) * count + 2 * pair, _PAIR), others)
+        total = plus_product(total, as_floats(upper), repeated(-2.0 * 256, RUN))
+        total = plus_product(total, as_floats(lower), repeated(-2.0, RUN))
+        start += _MOST_PAIRS
+    return total
 
 
 @kernel()
-def swap_points(columns: Columns, one: int, other: int) -> None:
-    floats, pairs, norms, _ = columns
-    for feature in range(len(floats)):
-        floats[feature, one], floats[feature, other] = floats[feature, other], floats[feature, one]
-    if len(pairs):
-        norms[one], norms[other] = norms[other], norms[one]
-    for pair in range(len(pairs)):
+def move(runs: Runs, source: int, target: int) -> None:
+    """Put the point of one place in another too."""
+    _, floats, _, pairs, norms = runs
+    (run, lane), (to_run, to_lane) = divmod(source, len(RUN)), divmod(target, len(RUN))
+    norms[1, target] = norms[1, source]
+    for feature in range(floats.shape[1]):
+        floats[to_run, feature, to_lane] = floats[run, feature, lane]
+    for pair in range(pairs.shape[1]):
         for half in range(2):
-            pairs[pair, one, half], pairs[pair, other, half] = pairs[pair, other, half], pairs[pair, one, half]
+            pairs[to_run, pair, to_lane, half] = pairs[run, pair, lane, half]
 
 
 @kernel(fastmath={"contract", "nnan", "nsz"})

@@ -43,8 +43,12 @@ def checked_steps(input_step: Any, columns: int | None = None) -> NDArray[np.flo
     return steps
 
 
-def find_steps(data: NDArray[Any], widths: NDArray[np.float64]) -> NDArray[np.float64]:
+def find_steps(
+    data: NDArray[Any], widths: NDArray[np.float64], sample: NDArray[np.float64] | None = None
+) -> NDArray[np.float64]:
     """The distance between neighbouring levels of each column, or 0 if it needs no dither. `widths` are the ranges'.
+
+    `sample` is the data's `sorted_sample`, if that has been taken.
 
     >>> counts = np.repeat([7, 8, 9, 10, 11], [1, 9, 20, 9, 1])
     >>> find_steps(np.column_stack([counts, np.arange(40) % 4]), np.array([4.0, 3.0]))
@@ -52,7 +56,8 @@ def find_steps(data: NDArray[Any], widths: NDArray[np.float64]) -> NDArray[np.fl
     """
     if data.shape[1] > DITHERED_FEATURES:
         return np.zeros(data.shape[1])
-    steps, levels = np.array([_step_and_levels(column) for column in sorted_sample(data)]).T
+    sample = sorted_sample(data) if sample is None else sample
+    steps, levels = np.array([_step_and_levels(column) for column in sample]).T
     steps[steps < _FINEST * widths] = 0
     # Where points seldom share a level, the steps do no harm, and a dither would only add noise.
     crowded = len(data) >= _CROWDED * levels

@@ -1,16 +1,17 @@
 """Where each cluster lies, in the data's own units."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .kernels import Pieces, in_threads, kernel
-from .lanes import load, repeated, store
+from .kernels import Pieces, in_threads, kernel, unrolled
+from .lanes import lanes_below, load, repeated, store
 from .tables.table import Labels
 
-_SUM, _LOW, _HIGH = range(3)
+_TALLIES = 3
+_SUM, _LOW, _HIGH = range(_TALLIES)
 _FOUR = (0,) * 4  # lanes
 
 Labelling = Callable[[NDArray[np.float64], Labels], None]  # fills in the labels of some rows
@@ -52,9 +53,11 @@ def extents_of(
     return extents
 
 
-def labels_and_extents(data: NDArray[Any], label: Labelling, clusters: int) -> tuple[Labels, Extents]:
-    """In one pass, so that each row is tallied while it is still in the cache."""
-    labels = np.empty(len(data), np.int64)
+def labels_and_extents(
+    data: NDArray[Any], label: Labelling, clusters: int, labels: Labels | None = None
+) -> tuple[Labels, Extents]:
+    """In one pass, so that each row is tallied while it is still in the cache. `labels` can hold what `label` needs."""
+    labels = np.empty(len(data), np.int64) if labels is None else labels
     return labels, _straight_extents(data, labels, clusters, label)[1]
 
 
@@ -64,13 +67,14 @@ def _straight_extents(
     """Each cluster's count of rows comes first."""
     weight = 0.5 ** len(data).bit_length()  # keeps the sums finite, and rounds nothing
     last_lanes = _FOUR[: data.shape[1] % len(_FOUR) or None]
+    fours = unrolled((data.shape[1] - 1) // len(_FOUR))
 
     def tally_pieces(pieces: Pieces) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-        counts, tallies = np.zeros(clusters, np.int64), np.empty((clusters, 3, data.shape[1]))
+        counts, tallies = np.zeros(clusters, np.int64), np.empty((clusters, _TALLIES, data.shape[1]))
         tallies[:] = np.array([0, np.inf, -np.inf])[:, None]
         for rows, piece in pieces:
             label(piece, labels[rows])
-            _tally(piece, last_lanes, labels[rows], weight, counts, tallies)
+            _tally(piece, fours, last_lanes, labels[rows], weight, counts, tallies)
         return counts, tallies
 
     counts, tallies = map(np.array, zip(*in_threads(data, tally_pieces), strict=True))
@@ -105,29 +109,33 @@ def _circular_extents(readings: NDArray[Any], labels: Labels, clusters: int, per
 @kernel()
 def _tally(
     points: NDArray[np.float64],
+    fours: Sized,
     last_lanes: tuple[int, ...],
     labels: Labels,
     weight: float,
     counts: NDArray[np.int64],
     tallies: NDArray[np.float64],
 ) -> None:
-    """A point's columns go four at a time, and the `last_lanes` take the rest."""
-    columns = points.shape[1]
-    last = columns - len(last_lanes)
+    """A point's columns go in `fours`, and the `last_lanes` take the rest."""
+    columns = len(fours) * len(_FOUR) + len(last_lanes)
     for point in range(len(points)):
-        if labels[point] < 0:
+        label = labels[point]
+        if label < 0:
             continue
-        counts[np.uint64(labels[point])] += 1
-        row, own = point * columns, labels[point] * tallies.shape[1] * columns
-        for column in range(0, last, len(_FOUR)):
-            _add(load(points, row + column, _FOUR), _FOUR, weight, tallies, own + column)
-        _add(load(points, row + last, last_lanes), last_lanes, weight, tallies, own + last)
+        counts[np.uint64(label)] += 1
+        row, own = point * columns, label * _TALLIES * columns
+        for four in range(len(fours)):
+            column = four * len(_FOUR)
+            _add(load(points, row + column, _FOUR), _FOUR, weight, tallies, own + column, columns)
+        column = len(fours) * len(_FOUR)
+        _add(load(points, row + column, last_lanes), last_lanes, weight, tallies, own + column, columns)
 
 
 @kernel(inline="always")
-def _add(values: Any, count: tuple[int, ...], weight: float, tallies: NDArray[np.float64], place: int) -> None:
-    columns = tallies.shape[2]
+def _add(values: Any, count: Sized, weight: float, tallies: NDArray[np.float64], place: int, columns: int) -> None:
     sums, lows, highs = place + _SUM * columns, place + _LOW * columns, place + _HIGH * columns
     store(tallies, sums, load(tallies, sums, count) + values * repeated(weight, count))
-    store(tallies, lows, min(values, load(tallies, lows, count)))
-    store(tallies, highs, max(values, load(tallies, highs, count)))
+    low, high = load(tallies, lows, count), load(tallies, highs, count)
+    if lanes_below(values, low) | lanes_below(high, values):  # which is seldom, and a store costs more than a test
+        store(tallies, lows, min(values, low))
+        store(tallies, highs, max(values, high))

@@ -110,7 +110,8 @@ class Fit:
 
     def label_piece(self, piece: NDArray[np.float64], labels: NDArray[np.int64]) -> None:
         """Fill in the labels of as many rows as the cache holds."""
-        self.table.label(self.quantiser.scale(piece), self.quantiser.bits, labels)
+        scale = self.quantiser.compact if self.table.takes_words else self.quantiser.scale
+        self.table.label(scale(piece), self.quantiser.bits, labels)
 
     def save(self, path: str | Path) -> None:
         """Write a file that appears whole or not at all."""

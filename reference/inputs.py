@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_array
 
 from .errors import InputError
@@ -17,6 +18,12 @@ def refuse_masked(X: Any) -> None:
     if np.ma.is_masked(X):
         row = np.argwhere(np.ma.getmaskarray(X))[0][0]
         raise InputError(f"row {row + 1} has a masked value, which is missing: leave such rows out, or fill them in")
+
+
+def refuse_infinite(values: NDArray[np.float64]) -> None:
+    """And NaN, in scikit-learn's words. Its check is slow to set up, so it is called only to complain."""
+    if not np.isfinite(values).all():
+        assert_all_finite(values, input_name="X")
 
 
 def checked_rows(X: Any) -> NDArray[Any]:

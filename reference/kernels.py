@@ -1,7 +1,9 @@
 """How the models' inner loops are compiled, and how a pass over the rows is shared among threads."""
 
-from collections.abc import Callable, Iterator, Sized
+import os
+from collections.abc import Callable, Iterator, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 import numba
@@ -13,7 +15,7 @@ from .kernel_cache import KernelCache
 Pieces = Iterator[tuple[slice, NDArray[np.float64]]]
 
 _PIECE_VALUES = 2**17  # enough to dwarf a call from Python, and few enough to stay in the cache
-_TILE_VALUES = 64
+_TILE_VALUES = 256
 _MOST_UNROLLED = 8
 
 
@@ -33,10 +35,15 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     return compiled(nogil=True, error_model="numpy", _nrt=False, **options)
 
 
-def tiled(*per_column: Any) -> NDArray[np.float64]:
-    """Each array repeated into a row, so that a loop can take many values at once however few columns there are."""
-    rows = np.array(np.broadcast_arrays(*per_column), np.float64)
-    return np.tile(rows, -(-_TILE_VALUES // rows.shape[1]))
+def tiled(first: Any, *others: Any) -> NDArray[np.float64]:
+    """Each array repeated into a row, so that a loop can take many values at once however few columns there are.
+
+    The `others` can be single numbers.
+    """
+    rows = np.empty((1 + len(others), -(-_TILE_VALUES // len(first)), len(first)))
+    for row, per_column in enumerate((first, *others)):
+        rows[row] = per_column
+    return rows.reshape(len(rows), -1)
 
 
 def unrolled(count: int) -> Sized:
@@ -51,19 +58,28 @@ def plain(data: NDArray[Any]) -> NDArray[np.float64]:
     return view
 
 
-def share_rows[Result](data: NDArray[Any], work: Callable[[list[slice]], Result]) -> list[Result]:
-    """Call `work` in each thread with its share of the rows, in pieces."""
+def in_shares[Item, Result](items: Sequence[Item], least: int, work: Callable[[Any], Result]) -> list[Result]:
+    """Call `work` in each thread with its slice of the items. A thread is worth waking for `least` of them."""
+    most: int = numba.config.NUMBA_NUM_THREADS  # pyright: ignore
+    threads = max(1, min(most, len(items) // least))
+    own, *others = (items[len(items) * n // threads : len(items) * (n + 1) // threads] for n in range(threads))
+    offers = [(share, _helpers(os.getpid(), most - 1).submit(work, share)) for share in others]
+    # A share that no helper has begun is taken back, so a caller never waits for a helper that is busy elsewhere.
+    return [work(own), *(work(share) if offer.cancel() else offer.result() for share, offer in offers)]
+
+
+@cache
+def _helpers(process: int, count: int) -> ThreadPoolExecutor:
+    """They are kept, as starting them takes as long as a small pass. A forked process has none, and starts its own."""
+    return ThreadPoolExecutor(count, "inkcell")
+
+
+def pieces_of(data: NDArray[Any], start: int = 0) -> list[slice]:
+    """The rows from `start` on, as many at a time as the cache holds."""
     rows = max(1, _PIECE_VALUES // data[:1].size)
-    places = [slice(first, first + rows) for first in range(0, len(data), rows)]
-    threads = max(1, min(numba.config.NUMBA_NUM_THREADS, len(places) // 2))  # pyright: ignore
-    own, *others = (places[len(places) * n // threads : len(places) * (n + 1) // threads] for n in range(threads))
-    if not others:
-        return [work(own)]
-    with ThreadPoolExecutor(len(others)) as pool:
-        results = pool.map(work, others)
-        return [work(own), *results]
+    return [slice(first, first + rows) for first in range(start, len(data), rows)]
 
 
 def in_threads[Result](data: NDArray[Any], work: Callable[[Pieces], Result]) -> list[Result]:
-    """As `share_rows`, with each piece's values beside its place."""
-    return share_rows(data, lambda places: work((place, plain(data[place])) for place in places))
+    """Call `work` in each thread with its share of the rows, in pieces: each one's place, and its values."""
+    return in_shares(pieces_of(data), 2, lambda places: work((place, plain(data[place])) for place in places))

@@ -2,7 +2,7 @@
 # llvmlite's builder has no annotations, and what pyright infers of it is wrong.
 """Short vectors for kernels, where numba's own vectoriser finds none, or keeps none in registers.
 
-`Lanes` is a value like a number, with `+`, `*`, `min` and `max` lane by lane. It is LLVM's own vector type, which
+`Lanes` is a value like a number, with `+`, `-`, `*`, `min` and `max` lane by lane. It is LLVM's own vector type, which
 becomes whatever instructions the processor has. A count of lanes is given as a tuple of that length, since that is
 compiled in. No index is checked, and `min` and `max` take no NaN.
 
@@ -76,6 +76,20 @@ def store(_: Any, array: Any, place: Any, lanes: Any) -> Any:
 
 
 @_intrinsic
+def prefetch(_: Any, array: Any, place: Any) -> Any:
+    """Ask the memory for a value that will soon be needed. It may lie beyond the array."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address, word = _address(context, builder, array, *arguments, ir.IntType(8)), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        to_read, keep_near, as_data = word(0), word(3), word(1)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, to_read, keep_near, as_data])
+
+    return types.void(array, types.int64), generate
+
+
+@_intrinsic
 def repeated(_: Any, number: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _spread(builder, arguments[0], len(count))
@@ -107,15 +121,45 @@ def where_less(_: Any, one: Any, other: Any, then: Any, otherwise: Any) -> Any:
     return then(one, one, then, then), generate
 
 
+def _comparison(sign: str) -> Any:
+    """It gives a bit for each lane in which two floats compare so, with the first lane in bit 0. NaN gives none."""
+
+    @_intrinsic
+    def compare(_: Any, one: Any, other: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            bits = builder.bitcast(builder.fcmp_ordered(sign, *arguments), ir.IntType(one.count))
+            return builder.zext(bits, ir.IntType(64))
+
+        return types.int64(one, one), generate
+
+    return compare
+
+
+lanes_below, lanes_up_to = _comparison("<"), _comparison("<=")
+
+
 @_intrinsic
-def lanes_below(_: Any, one: Any, other: Any) -> Any:
-    """A bit for each lane in which one float is below the other, with the first lane in bit 0."""
+def lowest(_: Any, lanes: Any) -> Any:
+    """The least of the floats. Their count is a power of two."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<", *arguments), ir.IntType(one.count))
-        return builder.zext(bits, ir.IntType(64))
+        vector, half = arguments[0], lanes.count
+        while half := half // 2:
+            halves = (_picked(builder, vector, range(first, first + half)) for first in (0, half))
+            vector = _calling("minnum")(builder, *halves)
+        return builder.extract_element(vector, ir.IntType(32)(0))
 
-    return types.int64(one, one), generate
+    return lanes.dtype(lanes), generate
+
+
+@_intrinsic
+def plus_product(_: Any, total: Any, one: Any, other: Any) -> Any:
+    """total + one · other, of floats, in one instruction where the processor has it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _calling("fmuladd")(builder, *arguments[1:], arguments[0])
+
+    return total(total, total, total), generate
 
 
 @_intrinsic
@@ -145,16 +189,18 @@ def _lane_by_lane(function: Callable[..., Any], on_floats: Callable[..., Any], o
 def _calling(name: str) -> Callable[..., Any]:
     """One of LLVM's functions. A choice by `select` would become a masked store, which some processors take slowly."""
 
-    def build(builder: Any, one: Any, other: Any) -> Any:
-        vector = one.type
+    def build(builder: Any, *operands: Any) -> Any:
+        vector = operands[0].type
         exact = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
-        function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(vector, [vector, vector]), exact)
-        return builder.call(function, [one, other], fastmath=("nnan", "nsz") if name.endswith("num") else ())
+        kind = ir.FunctionType(vector, [vector] * len(operands))
+        function = cgutils.get_or_insert_function(builder.module, kind, exact)
+        return builder.call(function, operands, fastmath=("nnan", "nsz") if name.endswith("num") else ())
 
     return build
 
 
 _lane_by_lane(operator.add, ir.IRBuilder.fadd, ir.IRBuilder.add)
+_lane_by_lane(operator.sub, ir.IRBuilder.fsub, ir.IRBuilder.sub)
 _lane_by_lane(operator.mul, ir.IRBuilder.fmul, ir.IRBuilder.mul)
 _lane_by_lane(min, _calling("minnum"), _calling("smin"))
 _lane_by_lane(max, _calling("maxnum"), _calling("smax"))

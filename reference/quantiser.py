@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .kernels import Pieces, in_threads, kernel, plain, tiled
-from .ranges import NO_GAPS, count_outside
+from .ranges import NO_GAPS
 from .tables.grid import full_scale_of
+from .tails import count_outside
 
 MIN_INPUT_BITS = 4
 MAX_INPUT_BITS = 16
@@ -102,6 +103,16 @@ class Quantiser:
 
     def scale(self, X: NDArray[Any]) -> NDArray[np.float64]:
         """Scaled points. Words come as float64, which holds them and their distances exactly."""
+        return self._scaled(X, np.float64)
+
+    def words(self, X: NDArray[Any]) -> NDArray[np.uint16]:
+        return self._scaled(X, np.uint16)
+
+    def compact(self, X: NDArray[Any]) -> NDArray[Any]:
+        """Scaled points in the narrowest type that holds them, for a pass over many rows."""
+        return self.scale(X) if self.bits is None else self.words(X)
+
+    def _scaled(self, X: NDArray[Any], kind: type) -> NDArray[Any]:
         readings = closed = plain(X)
         if self._spans or self._wrapping:
             closed = readings.copy()
@@ -109,8 +120,9 @@ class Quantiser:
                 _wrap(closed, column, self.low[column], self.periods[column])
             for column, spans in self._spans.items():
                 _close_gaps(closed, column, spans)
-        scaled = np.empty(X.shape)
-        _scale(plain(closed).reshape(-1), *self._arithmetic, scaled.reshape(-1))
+            closed = plain(closed)
+        scaled = np.empty(X.shape, kind)
+        _scale(closed.reshape(-1), *self._arithmetic, scaled.reshape(-1))
         if self.marks_saturation:
             word = _FLOAT_WORD if self.bits is None else 1.0
             _mark_ends(readings.reshape(-1), self._tiled_limits, word, float(self.full_scale), scaled.reshape(-1))
@@ -131,9 +143,6 @@ class Quantiser:
         span = high * shrink - low * shrink
         terms = tiled(low, high, shrink, np.where(span == 0, 1, span), self.full_scale)
         return terms, np.nan if self.bits is None else 0.0, not self.truncates
-
-    def words(self, X: NDArray[Any]) -> NDArray[np.uint16]:
-        return self.scale(X).astype(np.uint16)
 
     def frame(self, X: NDArray[Any]) -> NDArray[np.uint16]:
         """What goes on the core's bus."""
@@ -229,7 +238,7 @@ def _close_gaps(points: NDArray[np.float64], column: int, spans: NDArray[np.floa
 
 @kernel()
 def _scale(
-    values: NDArray[np.float64], terms: NDArray[np.float64], bias: float, to_even: bool, scaled: NDArray[np.float64]
+    values: NDArray[np.float64], terms: NDArray[np.float64], bias: float, to_even: bool, scaled: NDArray[Any]
 ) -> None:
     low, high, shrink, span, factor = terms[0], terms[1], terms[2], terms[3], terms[4]
     for first in range(0, len(values), len(low)):
@@ -243,7 +252,7 @@ def _scale(
 
 @kernel()
 def _mark_ends(
-    values: NDArray[np.float64], limits: NDArray[np.float64], word: float, top: float, scaled: NDArray[np.float64]
+    values: NDArray[np.float64], limits: NDArray[np.float64], word: float, top: float, scaled: NDArray[Any]
 ) -> None:
     low, high = limits[0], limits[1]
     for first in range(0, len(values), len(low)):
@@ -255,7 +264,7 @@ def _mark_ends(
 
 
 @kernel()
-def _mark_gap(points: NDArray[np.float64], column: int, start: float, end: float, scaled: NDArray[np.float64]) -> None:
+def _mark_gap(points: NDArray[np.float64], column: int, start: float, end: float, scaled: NDArray[Any]) -> None:
     for point in range(len(points)):
         if start < points[point, column] < end:
             scaled[point, column] = 0

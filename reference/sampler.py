@@ -7,12 +7,14 @@ cluster of one point in a thousand gets into the sample.
 """
 
 from collections.abc import Callable, Iterable, Sized
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from .kernels import Pieces, in_threads, kernel, unrolled
+from .kernels import compiled, in_shares, kernel, pieces_of, unrolled
 
 HASH_BITS = 16
 HASH_ROUNDS = 8
@@ -25,12 +27,19 @@ RARE_SHIFT = 2  # at most a quarter as many rows as slots are rare
 
 _PARTS = 2**PART_BITS
 _BLOCK_POINTS = 2048
+_FIRST_ROWS = (
+    0,
+    2**11,
+    2**13,
+    2**15,
+)  # the ends of the runs that are searched first, as they usually hold all rare rows
 
 # From rows, or their first few columns, and their numbers to points.
 Scaling = Callable[[NDArray[Any], NDArray[np.int64]], NDArray[np.float64]]
 _MASK = 2**HASH_BITS - 1
 
 
+@register_jitable
 def hash_round(left: Any, right: Any, seed: Any, number: int) -> tuple[Any, Any]:
     """One add-rotate-xor round. It runs on numpy arrays and on Amaranth values alike."""
     key = (seed >> (HASH_BITS * (number % 2))) ^ (0x9E37 * (number + 1))
@@ -38,17 +47,20 @@ def hash_round(left: Any, right: Any, seed: Any, number: int) -> tuple[Any, Any]
     return left, _rotate_left(right, 2) ^ left
 
 
+@register_jitable
 def hash_words(left: Any, right: Any, seed: int) -> tuple[Any, Any]:
-    """Mix pairs of 16-bit words, with no multiplier. It runs on numpy arrays and in microprograms alike."""
+    """Mix pairs of 16-bit words, with no multiplier. It runs on numpy arrays, in kernels and in microprograms alike."""
     for number in range(HASH_ROUNDS):
         left, right = hash_round(left, right, seed, number)
     return left, right
 
 
+@register_jitable
 def _rotate_left(word: Any, places: int) -> Any:
     return ((word << places) | (word >> (HASH_BITS - places))) & _MASK
 
 
+@compiled()
 def picks(frame_points: int, slots: int, seed: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The rows whose turn it is, ascending, and their slots.
 
@@ -58,16 +70,19 @@ def picks(frame_points: int, slots: int, seed: int) -> tuple[NDArray[np.int64], 
     >>> picks(10, slots=4, seed=0)
     (array([0, 1, 2, 3, 4, 7, 8]), array([0, 1, 2, 3, 0, 3, 0]))
     """
-    laps = np.arange(1, -(-frame_points // slots) + 1)
-    strata = -(-slots // laps)
-    lap = np.repeat(laps, strata)
-    first_slot = (np.arange(len(lap)) - np.repeat(np.cumsum(strata) - strata, strata)) * lap
-    first_row = (lap - 1) * slots + first_slot
-    number = np.arange(len(lap))
-    fraction, _ = hash_words(number & _MASK, number >> HASH_BITS, seed)
-    offset = fraction * lap >> HASH_BITS
-    there = (first_slot + offset < slots) & (first_row + offset < frame_points)
-    return (first_row + offset)[there], (first_slot + offset)[there]
+    laps, strata = -(-frame_points // slots), 0
+    for lap in range(1, laps + 1):
+        strata += -(-slots // lap)
+    fractions, rows, taken = np.empty(strata, np.int64), np.empty(strata, np.int64), np.empty(strata, np.int64)
+    for number in range(strata):
+        fractions[number] = hash_words(number & _MASK, number >> HASH_BITS, seed)[0]
+    number = count = 0
+    for lap in range(1, laps + 1):
+        for first_slot in range(0, slots, lap):
+            taken[count] = slot = first_slot + (fractions[number] * lap >> HASH_BITS)
+            rows[count] = row = (lap - 1) * slots + slot
+            number, count = number + 1, count + (slot < slots and row < frame_points)
+    return rows[:count], taken[:count]
 
 
 def sample_indices(
@@ -100,7 +115,8 @@ def replacements(
     pinned_from = np.full(slots, frame_points)
     np.minimum.at(pinned_from, pinned, rare)
     picked, their_slots = picks(frame_points, slots, seed)
-    free = (picked < pinned_from[their_slots]) & ~np.isin(picked, rare)
+    free, places = picked < pinned_from[their_slots], np.searchsorted(picked, rare).clip(max=len(picked) - 1)
+    free[places[picked[places] == rare]] = False  # a rare row takes only the slot that it pins
     rows, taken = np.append(picked[free], rare), np.append(their_slots[free], pinned)
     order = np.argsort(rows, kind="stable")
     return rows[order], taken[order]
@@ -109,26 +125,28 @@ def replacements(
 def rare_rows(data: NDArray[Any], scale: Scaling, input_bits: int | None) -> NDArray[np.int64]:
     """All of them, however few the slots.
 
-    A row that is rare in the frame is rare in any run of rows that holds it. So each thread searches a run of
-    its own, and a last search goes through what they found.
+    After the first rows, each thread searches a run of its own for what those lacked. A row that is rare in the frame
+    is rare in any run that holds it, so a last search goes through what the threads found.
     """
     watched, parts_per_unit = data[:, :WATCHED_FEATURES], 2.0 ** (PART_BITS - (input_bits or 0))
     features = unrolled(watched.shape[1])
 
-    def search(pieces: Iterable[tuple[NDArray[Any], NDArray[np.int64]]]) -> NDArray[np.int64]:
-        wanted = np.full((len(features), _PARTS), RARE_ROWS)
+    def search(pieces: Iterable[NDArray[np.int64] | slice], wanted: NDArray[np.int64]) -> NDArray[np.int64]:
         rare, count = np.empty(wanted.sum(), np.int64), 0
-        for rows, numbers in pieces:
-            count += _find_rare(scale(rows, numbers), features, numbers, parts_per_unit, wanted, rare[count:])
+        for place in pieces:
             if not wanted.any():
                 break
+            numbers = np.arange(*place.indices(len(data))) if isinstance(place, slice) else place
+            points = scale(watched[place], numbers)
+            count += _find_rare(points, features, numbers, parts_per_unit, wanted, rare[count:])
         return rare[:count]
 
-    def search_run(pieces: Pieces) -> NDArray[np.int64]:
-        return search((rows, np.arange(place.start, place.start + len(rows))) for place, rows in pieces)
-
-    found = np.concatenate(in_threads(watched, search_run))
-    return search([(watched[found], found)])
+    wanted = np.full((len(features), _PARTS), RARE_ROWS)
+    first = search(starmap(slice, pairwise(_FIRST_ROWS)), wanted)
+    if not wanted.any():
+        return first
+    later = in_shares(pieces_of(watched, _FIRST_ROWS[-1]), 2, lambda pieces: search(pieces, wanted.copy()))
+    return np.append(first, search([np.concatenate(later)], wanted))
 
 
 @kernel()

@@ -27,7 +27,7 @@ def choose_scaling(data: NDArray[Any], settings: ScalingSettings) -> Scaling:
     features, ranges = data.shape[1], _ranges(data, settings)
     quantiser = Quantiser(ranges.low, ranges.high, settings.word_bits, settings.truncates, gaps=ranges.gaps)
     if settings.input_step is None:
-        steps = find_steps(data, quantiser.widths)
+        steps = find_steps(data, quantiser.widths, ranges.sample)
     else:
         steps = checked_steps(settings.input_step, features)
     if settings.input_range is None and steps.any():

@@ -32,17 +32,18 @@ def draw_cell_map(bins: NDArray[np.int16], labels: Labels, resolution: int, gaug
     >>> draw_cell_map(np.array([[4], [0]]), np.array([0, 1]), resolution=6).labels
     array([1, 1, 0, 0, 0, 0])
     """
-    bins, labels = bins[labels != UNLABELLED], labels[labels != UNLABELLED]
+    bins, labels = bins.compress(labels != UNLABELLED, axis=0), labels[labels != UNLABELLED]
     nearest = np.full((resolution,) * bins.shape[1], _FAR)
     nearest[tuple(bins.T)] = labels
     rows = nearest.reshape(-1, resolution)
     # A shortest path runs along one axis and then along the other, so one sweep each way finds it.
-    for lines in (rows, rows[::-1], rows.T, rows.T[::-1]):
-        _sweep(lines, _STEP)
+    _sweep(rows, _STEP)
+    _sweep_across(rows, _STEP)
+    nearest &= _STEP - 1
     if not gauge:
-        return CellMap(nearest % _STEP, top_cell=True)
+        return CellMap(nearest, top_cell=True)
     reached = _reached(bins, labels, resolution, gauge)
-    return CellMap(np.where(reached, nearest % _STEP, UNLABELLED), top_cell=True, guarded=True)
+    return CellMap(np.where(reached, nearest, UNLABELLED), top_cell=True, guarded=True)
 
 
 def diagonal_excess(reach: Any) -> Any:
@@ -58,18 +59,23 @@ def _reached(bins: NDArray[np.int16], labels: Labels, resolution: int, gauge: Ga
     spent = np.full((resolution,) * bins.shape[1], _FAR)
     spent[tuple(bins.T)] = -(budget + row_step + column_step)
     rows = spent.reshape(-1, resolution)
-    for lines in (rows, rows[::-1]):
-        _sweep(lines, row_step)
+    _sweep(rows, row_step)
     if trims:
         rows[:] = np.where(-rows < diagonal_excess(reach) + column_step, _FAR, np.maximum(rows, -(reach + column_step)))
-    for lines in (rows.T, rows.T[::-1]):
-        _sweep(lines, column_step)
+    _sweep_across(rows, column_step)
     return spent <= 0
+
+
+def _sweep_across(rows: NDArray[np.int64], step: int) -> None:
+    _sweep(columns := rows.T.copy(), step)
+    rows[:] = columns.T
 
 
 @kernel()
 def _sweep(lines: NDArray[np.int64], step: int) -> None:
-    """Each line takes from the one before it whatever is nearer."""
-    for line in range(1, len(lines)):
-        for place in range(lines.shape[1]):
-            lines[line, place] = min(lines[line, place], lines[line - 1, place] + step)
+    """Each line takes from the one before it whatever is nearer; and then, going back, from the one after it."""
+    last = len(lines) - 1
+    for turn in range(1, 2 * last + 1):
+        own, other = lines[last - abs(last - turn)], lines[last - abs(last - turn + 1)]
+        for place in range(len(own)):
+            own[place] = min(own[place], other[place] + step)

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..distances import RUN, Columns, distances_from, swap_points
-from ..kernels import compiled, kernel
-from ..lanes import lanes_below, load, repeated
+from ..distances import RUN, Runs, distances, move
+from ..kernels import kernel
+from ..lanes import lanes_up_to, load, lowest, lowest_bit, repeated, store
 from .linkage import Clusters, between, by_feature, new_scratch, squared_gap
+
+_FEW_POINTS = 4  # in a cluster, on average: boxes around so few would spare less than they cost
 
 
 def chain(clusters: Clusters) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
@@ -17,48 +19,92 @@ def chain(clusters: Clusters) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     The nearest waiting cluster comes next; the lowest-numbered wins a tie. Cutting the chain at
     every gap above a distance leaves the sets that pairs within that distance connect.
     """
-    boxes, points, nothing = (clusters.low, clusters.high), clusters.points, np.empty((0, 0))
-    if len(clusters.low) == len(points):  # then the bound is the distance
-        boxes = (nothing, nothing)
+    count, points = len(clusters.low), len(clusters.points)
+    order, gaps = np.arange(count), np.full(count, np.inf)
+    gaps[0] = 0
+    # In float the two ways round differently, so single points alone take the first.
+    if points == count or (clusters.fixed and clusters.by_nearest_pair and points <= _FEW_POINTS * count):
+        _by_points(clusters, order, gaps)
     else:
-        points = nothing
-    low, high = (by_feature(corner, clusters.fixed) for corner in boxes)
-    columns = Columns.of(points, clusters.fixed)
-    return _chain(clusters, columns, low, high, clusters.least_lift.copy())
+        _by_boxes(clusters, order, gaps)
+    return order, gaps
 
 
-@compiled()
-def _chain(
-    clusters: Clusters, columns: Columns, low: NDArray[Any], high: NDArray[Any], lifts: NDArray[np.float64]
-) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """The places not yet reached hold the waiting clusters. Each has a bound below its gap, from the boxes
-    and the least lifts. Only when its bound is the lowest is it measured, against those that have joined since the
-    last time. All but `clusters` are by place, and move with their clusters.
+def _by_points(clusters: Clusters, order: NDArray[np.int64], gaps: NDArray[np.float64]) -> None:
+    """Each point that joins is measured against all that wait."""
+    runs, starts = Runs.of(clusters.points, clusters.fixed), clusters.starts
+    lifts, bounds = np.full((2, runs.places), np.inf)
+    lifts[: starts[-1]] = clusters.lifts
+    cluster_of = np.repeat(order, np.diff(starts))
+    _join_points(runs, starts, cluster_of, np.arange(starts[-1]), np.arange(starts[-1]), lifts, bounds, order, gaps)
+
+
+@kernel()
+def _join_points(
+    runs: Runs,
+    starts: NDArray[np.int64],
+    cluster_of: NDArray[np.int64],
+    point_at: NDArray[np.int64],
+    place_of: NDArray[np.int64],
+    lifts: NDArray[np.float64],
+    bounds: NDArray[np.float64],
+    order: NDArray[np.int64],
+    gaps: NDArray[np.float64],
+) -> None:
+    """The waiting points hold the first places. `lifts` and `bounds` are by place, and infinite in all others."""
+    waiting = len(point_at)
+    for step in range(1, len(order)):
+        for point in range(starts[order[step - 1]], starts[order[step - 1] + 1]):
+            place, waiting = place_of[point], waiting - 1
+            lift = repeated(lifts[place], RUN)
+            move(runs, waiting, place)
+            point_at[place], place_of[point_at[waiting]] = point_at[waiting], place
+            lifts[place], bounds[place] = lifts[waiting], bounds[waiting]
+            lifts[waiting] = bounds[waiting] = np.inf
+            for first in range(0, waiting, len(RUN)):
+                lifted = distances(runs, point, first // len(RUN)) + (load(lifts, first, RUN) + lift)
+                store(bounds, first, min(lifted, load(bounds, first, RUN)))
+        best = _first_lowest(bounds[:waiting], point_at)
+        order[step], gaps[step] = cluster_of[point_at[best]], bounds[best]
+
+
+def _by_boxes(clusters: Clusters, order: NDArray[np.int64], gaps: NDArray[np.float64]) -> None:
+    """Each waiting cluster has a bound below its gap, from the boxes and the least lifts.
+
+    Only when its bound is the lowest is it measured, against those that have joined since the last time.
     """
-    count, scratch = len(clusters.starts) - 1, new_scratch(clusters)
-    order, bounds, gaps = np.arange(count), np.full(count, np.inf), np.full(count, np.inf)
-    measured, apart = np.zeros(count, np.int64), np.empty(count + len(RUN))
-    points_only = not len(low)
+    low, high = (by_feature(corner, clusters.fixed) for corner in (clusters.low, clusters.high))
     # Between two single points in fixed point, the bound is the gap itself. Otherwise the gap may be any amount more.
     doubts = np.where((np.diff(clusters.starts) == 1) & clusters.fixed, 0.0, np.inf)
-    gaps[0] = 0
-    for step in range(1, count):
-        if points_only:
-            distances_from(columns, step - 1, step, count - step, apart[step:])
-        else:
-            _box_distances(low, high, step - 1, step, apart[step:count])
-        _lift(apart[step:count], lifts[step - 1], lifts[step:])
-        _lower(bounds[step:], apart[step:])
-        if not points_only and not doubts[step - 1]:
-            _lift(apart[step:count], 0.0, doubts[step:])
-            _lower(gaps[step:], apart[step:])
+    known, measured = np.array([gaps, gaps, clusters.least_lift, doubts]), np.zeros_like(order)
+    _join_boxes(clusters, low, high, known, order, measured, np.empty(len(order)), new_scratch(clusters))
+    gaps[:] = known[0]
+
+
+@kernel()
+def _join_boxes(
+    clusters: Clusters,
+    low: NDArray[Any],
+    high: NDArray[Any],
+    known: NDArray[np.float64],
+    order: NDArray[np.int64],
+    measured: NDArray[np.int64],
+    apart: NDArray[np.float64],
+    scratch: NDArray[np.float64],
+) -> None:
+    """The places not yet reached hold the waiting clusters. All but `clusters` are by place, and move with them."""
+    gaps, bounds, lifts, doubts = known[0], known[1], known[2], known[3]
+    for step in range(1, len(order)):
+        _box_distances(low, high, lifts, step - 1, step, apart[step:])
+        for place in range(np.uint64(step), np.uint64(len(order))):
+            bounds[place] = min(bounds[place], apart[place])
+            gaps[place] = min(gaps[place], apart[place] + (doubts[step - 1] + doubts[place]))
         while True:
             best = step + _first_lowest(bounds[step:], order[step:])
-            if points_only or bounds[best] == gaps[best]:
+            if bounds[best] == gaps[best]:
                 break
             unmeasured = apart[measured[best] : step]
-            _box_distances(low, high, best, measured[best], unmeasured)
-            _lift(unmeasured, lifts[best], lifts[measured[best] :])
+            _box_distances(low, high, lifts, best, measured[best], unmeasured)
             while len(unmeasured):
                 place = _first_lowest(unmeasured, order[measured[best] :])
                 if unmeasured[place] >= gaps[best]:
@@ -66,53 +112,50 @@ def _chain(
                 gaps[best] = min(gaps[best], between(clusters, order[measured[best] + place], order[best], scratch))
                 unmeasured[place] = np.inf
             bounds[best], measured[best] = gaps[best], step
-        gaps[best] = bounds[best]
-        for values in (bounds, gaps, lifts, doubts):
-            values[step], values[best] = values[best], values[step]
-        for numbers in (order, measured):
-            numbers[step], numbers[best] = numbers[best], numbers[step]
-        swap_points(columns, step, best)
-        for feature in range(len(low)):
-            low[feature, step], low[feature, best] = low[feature, best], low[feature, step]
-            high[feature, step], high[feature, best] = high[feature, best], high[feature, step]
-    return order, gaps
+        order[step], order[best] = order[best], order[step]
+        measured[best] = measured[step]
+        _swap_columns(known, step, best)
+        _swap_columns(low, step, best)
+        _swap_columns(high, step, best)
 
 
 @kernel(fastmath={"contract", "nnan", "nsz"})
-def _box_distances(low: NDArray[Any], high: NDArray[Any], box: int, first: int, out: NDArray[np.float64]) -> None:
-    """From one box to those from `first` on."""
+def _box_distances(
+    low: NDArray[Any], high: NDArray[Any], lifts: NDArray[np.float64], box: int, first: int, out: NDArray[np.float64]
+) -> None:
+    """From one box to those from `first` on, with their lifts."""
     out[:] = 0
     for feature in range(len(low)):
         own_low, own_high = low[feature, box], high[feature, box]
         lows, highs = low[feature, first:], high[feature, first:]
         for place in range(len(out)):
             out[place] += squared_gap(own_low, own_high, lows[place], highs[place])
+    own, others = lifts[box], lifts[first:]
+    for place in range(len(out)):
+        out[place] += own + others[place]
 
 
 @kernel()
-def _lift(distances: NDArray[np.float64], own: float, others: NDArray[np.float64]) -> None:
-    for place in range(len(distances)):
-        distances[place] += own + others[place]
-
-
-@kernel(fastmath={"nnan", "nsz"})  # which lets min be one instruction
-def _lower(values: NDArray[np.float64], others: NDArray[np.float64]) -> None:
-    for place in range(len(values)):
-        values[place] = min(others[place], values[place])
+def _swap_columns(values: NDArray[Any], one: int, other: int) -> None:
+    for row in range(len(values)):
+        values[row, one], values[row, other] = values[row, other], values[row, one]
 
 
 @kernel()
 def _first_lowest(values: NDArray[np.float64], numbers: NDArray[np.int64]) -> int:
     """The place of the lowest value; of equals, the one with the lowest number."""
-    best, least = 0, values[0]
-    for first in range(0, len(values), len(RUN)):
-        stop = min(first + len(RUN), len(values))
-        if (
-            stop - first == len(RUN)
-            and lanes_below(repeated(least, RUN), load(values, first, RUN)) == 2 ** len(RUN) - 1
-        ):
-            continue
-        for place in range(first, stop):
-            if values[place] < least or (values[place] == least and numbers[place] < numbers[best]):
-                best, least = place, values[place]
+    whole, lanes = len(values) - len(values) % len(RUN), repeated(np.inf, RUN)
+    for first in range(0, whole, len(RUN)):
+        lanes = min(lanes, load(values, first, RUN))
+    best, least = -1, lowest(lanes)
+    for place in range(whole, len(values)):
+        least = min(least, values[place])
+    for first in range(0, whole, len(RUN)):
+        equal = lanes_up_to(load(values, first, RUN), repeated(least, RUN))
+        while equal:
+            place, equal = first + lowest_bit(equal), equal & equal - 1
+            best = place if best < 0 or numbers[place] < numbers[best] else best
+    for place in range(whole, len(values)):
+        if values[place] == least and (best < 0 or numbers[place] < numbers[best]):
+            best = place
     return best

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..kernels import kernel
 from ..tables.table import UNLABELLED, Labels
 
 
@@ -12,9 +13,26 @@ def group_by(labels: Labels) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     >>> group_by(np.array([1, -1, 0, 1]))
     (array([2, 0, 3]), array([0, 1, 3]))
     """
-    members = np.flatnonzero(labels >= 0)
-    order = members[np.argsort(labels[members], kind="stable")]
-    return order, np.concatenate(([0], np.cumsum(np.bincount(labels[members]))))
+    starts = np.zeros(labels.max(initial=-1) + 2, np.int64)
+    order = np.empty(len(labels), np.int64)
+    _sort_by_counting(labels, starts, np.empty_like(starts), order)
+    return order[: starts[-1]], starts
+
+
+@kernel()
+def _sort_by_counting(
+    labels: Labels, starts: NDArray[np.int64], free: NDArray[np.int64], order: NDArray[np.int64]
+) -> None:
+    for label in labels:
+        if label >= 0:
+            starts[label + 1] += 1
+    for label in range(len(starts) - 1):
+        free[label] = starts[label]
+        starts[label + 1] += starts[label]
+    for point, label in enumerate(labels):
+        if label >= 0:
+            order[free[label]] = point
+            free[label] += 1
 
 
 def renumber(labels: Labels) -> Labels:

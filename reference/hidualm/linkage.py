@@ -12,13 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..kernels import compiled, kernel
+from ..kernels import compiled, in_shares, kernel
 from ..tables.table import Labels
 from .grouping import group_by
 
 LINKAGES = ("k2nn", "single", "complete", "average", "centroid", "k-centroid")
 
 _SCRATCH_VALUES = 2**22  # a K×K block above this size is worked through in strips
+_ROUNDED_DOWN = 1 - 2.0**-40  # in float, a bound can round to just above the distance that equals it
+_THREAD_CLUSTERS = 32  # that are worth a thread
 
 
 class Clusters(NamedTuple):
@@ -37,6 +39,10 @@ class Clusters(NamedTuple):
     farthest: bool
     fixed: bool
 
+    @property
+    def by_nearest_pair(self) -> bool:
+        return self.neighbors == 1 and not self.farthest
+
 
 def arrange(
     points: NDArray[np.float64],
@@ -48,25 +54,27 @@ def arrange(
 ) -> Clusters:
     """Prepare labelled points for `linkage`. `neighbors` is K; None covers every cluster."""
     order, starts = group_by(labels)
-    points, labels, sizes = points[order], labels[order], np.diff(starts)
+    points, labels, sizes = points.take(order, axis=0), labels[order], np.diff(starts)
     lifts = np.zeros(len(order)) if lifts is None else lifts[order]
     least_lift = np.minimum.reduceat(lifts, starts[:-1])
     low, high, sums = _boxes_and_sums(points, starts)
-    centroids = sums / sizes[:, None]
-    if fixed:
-        centroids = np.floor(centroids + 0.5)
-    if linkage == "centroid":
-        return arrange(centroids, np.arange(len(sizes)), "single", None, fixed, least_lift)
 
-    off_centre = np.square(points - centroids[labels]).sum(axis=1)
+    def centroids() -> NDArray[np.float64]:
+        return np.floor(sums / sizes[:, None] + 0.5) if fixed else sums / sizes[:, None]
+
+    def off_centre() -> NDArray[np.float64]:
+        return np.square(points - centroids()[labels]).sum(axis=1)
+
+    if linkage == "centroid":
+        return arrange(centroids(), np.arange(len(sizes)), "single", None, fixed, least_lift)
     if linkage == "k-centroid":
-        nearest_first = np.lexsort((off_centre, labels))
+        nearest_first = np.lexsort((off_centre(), labels))
         kept = nearest_first[np.arange(len(points)) - starts[labels] < (neighbors or len(points))]
         return arrange(points[kept], labels[kept], "average", None, fixed, lifts[kept])
 
     neighbors = {"k2nn": neighbors, "single": 1, "complete": 1}.get(linkage)
     neighbors = min(neighbors or len(points), int(sizes.max()))
-    norms = np.square(points).sum(axis=1) + lifts
+    norms = np.einsum("ij,ij->i", points, points) + lifts
     if fixed and norms.max() * neighbors * min(neighbors, len(points) - neighbors) >= 2**61:
         raise InputError("sums of distances would pass 64 bits: lower max_points or input_bits")
     return Clusters(
@@ -78,7 +86,7 @@ def arrange(
         high=high,
         sums=sums,
         squares=np.add.reduceat(norms.astype(np.int64), starts[:-1]),
-        variance=np.add.reduceat(off_centre + lifts, starts[:-1]) / sizes,
+        variance=np.empty(0) if fixed else np.add.reduceat(off_centre() + lifts, starts[:-1]) / sizes,
         neighbors=neighbors,
         farthest=linkage == "complete",
         fixed=fixed,
@@ -98,23 +106,38 @@ def _boxes_and_sums(points: NDArray[np.float64], starts: NDArray[np.int64]) -> t
     return low, high, sums
 
 
-@compiled()
 def nearest_anchors(
     clusters: Clusters, anchors: NDArray[np.int64], others: NDArray[np.int64]
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     """For each of `others`, the least distance to an anchor and the first anchor that has it."""
     keys, sources = np.full(len(others), np.inf), others.copy()
-    low, high, scratch = clusters.low, clusters.high, new_scratch(clusters)
+
+    def search(share: range) -> None:
+        own = slice(share.start, share.stop)
+        _search(clusters, anchors, others[own], new_scratch(clusters), keys[own], sources[own])
+
+    in_shares(range(len(others)), _THREAD_CLUSTERS, search)
+    return keys, sources
+
+
+@kernel()
+def _search(
+    clusters: Clusters,
+    anchors: NDArray[np.int64],
+    others: NDArray[np.int64],
+    scratch: NDArray[np.float64],
+    keys: NDArray[np.float64],
+    sources: NDArray[np.int64],
+) -> None:
+    low, high = clusters.low, clusters.high
     for index, other in enumerate(others):
         for anchor in anchors:
             if box_distance(low, high, anchor, low, high, other) < keys[index]:
                 distance = between(clusters, anchor, other, scratch)
                 if distance < keys[index]:
                     keys[index], sources[index] = distance, anchor
-    return keys, sources
 
 
-@compiled()
 def new_scratch(clusters: Clusters) -> NDArray[np.float64]:
     k = clusters.neighbors
     return np.empty(2 * k + min(k * k, _SCRATCH_VALUES))
@@ -162,9 +185,10 @@ def squared_gap(low: float, high: float, other_low: float, other_high: float) ->
 def between(clusters: Clusters, a: int, b: int, scratch: NDArray[np.float64]) -> float:
     starts = clusters.starts
     size_a, size_b = starts[a + 1] - starts[a], starts[b + 1] - starts[b]
-    if clusters.farthest or clusters.neighbors == 1:
-        nearest, farthest = _extremes(clusters, a, b)
-        return farthest if clusters.farthest else nearest
+    if clusters.farthest:
+        return _farthest_pair(clusters, a, b)
+    if clusters.neighbors == 1:
+        return _nearest_pair(clusters, a if size_a >= size_b else b, b if size_a >= size_b else a)
     if max(size_a, size_b) <= clusters.neighbors:
         return _average(clusters, a, b, size_a, size_b)
     if min(size_a, size_b) == 1:  # both directions pick the same pairs
@@ -173,13 +197,30 @@ def between(clusters: Clusters, a: int, b: int, scratch: NDArray[np.float64]) ->
 
 
 @compiled(inline="always")
-def _extremes(clusters: Clusters, a: int, b: int) -> tuple[float, float]:
-    starts, nearest, farthest = clusters.starts, np.inf, 0.0
+def _farthest_pair(clusters: Clusters, a: int, b: int) -> float:
+    starts, farthest = clusters.starts, 0.0
     for i in range(starts[a], starts[a + 1]):
         for j in range(starts[b], starts[b + 1]):
-            distance = _pair_distance(clusters, i, j)
-            nearest, farthest = min(nearest, distance), max(farthest, distance)
-    return nearest, farthest
+            farthest = max(farthest, _pair_distance(clusters, i, j))
+    return farthest
+
+
+@kernel()
+def _nearest_pair(clusters: Clusters, a: int, b: int) -> float:
+    """Most of a's points are too far from b's box to be measured."""
+    starts, nearest = clusters.starts, np.inf
+    for i in range(starts[a], starts[a + 1]):
+        if _bound(clusters, i, b) * _ROUNDED_DOWN < nearest:
+            for j in range(starts[b], starts[b + 1]):
+                nearest = min(nearest, _pair_distance(clusters, i, j))
+    return nearest
+
+
+@compiled(inline="always")
+def _bound(clusters: Clusters, point: int, cluster: int) -> float:
+    """No distance between them is lower."""
+    points, lifts = clusters.points, clusters.lifts[point] + clusters.least_lift[cluster]
+    return lifts + box_distance(points, points, point, clusters.low, clusters.high, cluster)
 
 
 @compiled(inline="always")
@@ -203,7 +244,7 @@ def _directed(clusters: Clusters, a: int, b: int, scratch: NDArray[np.float64]) 
 
     A row and each column are heaps in `scratch` that keep their lowest values.
     """
-    points, starts, low, high = clusters.points, clusters.starts, clusters.low, clusters.high
+    starts = clusters.starts
     depth = min(clusters.neighbors, starts[a + 1] - starts[a])
     width = min(clusters.neighbors, starts[b + 1] - starts[b])
     strip = (len(scratch) - width) // depth
@@ -213,8 +254,7 @@ def _directed(clusters: Clusters, a: int, b: int, scratch: NDArray[np.float64]) 
         end = width + (stop - first) * depth
         scratch[width:end] = np.inf
         for i in range(starts[a], starts[a + 1]):
-            lifts = clusters.lifts[i] + clusters.least_lift[b]
-            if lifts + box_distance(points, points, i, low, high, b) >= scratch[end - depth]:
+            if _bound(clusters, i, b) >= scratch[end - depth]:
                 continue  # too far to enter any column
             scratch[:stop] = np.inf
             for j in range(starts[b], starts[b + 1]):

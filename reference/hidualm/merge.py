@@ -19,7 +19,7 @@ ADJACENT_SHIFT = 3
 
 def lifted_chain(points: NDArray[np.float64], labels: Labels, settings: Settings) -> tuple[NDArray[np.int64], Chain]:
     """The clusters in the order that the cut sees them, and what it knows of each. Outliers take no part."""
-    points, labels, fixed = points[labels >= 0], labels[labels >= 0], settings.fixed
+    points, labels, fixed = points.compress(labels >= 0, axis=0), labels[labels >= 0], settings.fixed
     spacing = spacings(points, fixed)
     linkage, neighbors = settings.linkage, settings.n_neighbors
     # Pieces of a thin curve touch at one pair only, so a K above 1 would crack it. The lifts keep strays from bridging.
@@ -83,9 +83,10 @@ class Merge:
         settings = self._settings
         order, lifted = lifted_chain(self._points, self.labels, settings)
         stands_for, in_kernel = cut(lifted, settings.n_clusters, self._points.shape[1], settings.fixed)
-        leaf_in_kernel = np.isin(self.assignment, order[in_kernel])
+        leaf_in_kernel = np.bincount(order, in_kernel)[self.assignment]
         self._unite(order, stands_for)
-        kernels, rest = np.unique(self.assignment[leaf_in_kernel]), np.unique(self.assignment[~leaf_in_kernel])
+        is_kernel = np.bincount(self.assignment, leaf_in_kernel) > 0
+        kernels, rest = np.flatnonzero(is_kernel), np.flatnonzero(~is_kernel)
         if len(rest):
             average, by_average = nearest_anchors(self._arrange("average"), kernels, rest)
             linked, by_linkage = nearest_anchors(self._arrange(), kernels, rest)

@@ -20,10 +20,11 @@ class Zoom:
     def __init__(self, bins: NDArray[np.int16], settings: Settings, marked: NDArray[np.bool_] | bool = False) -> None:
         self.levels: list[Level] = []
         self.level_labels: list[Labels] = []
-        nodes, faint_limit = np.zeros(len(bins), np.int64), settings.faint_limit(bins.shape[1])
+        nodes, faint_limit, ink = np.zeros(len(bins), np.int64), settings.faint_limit(bins.shape[1]), settings.ink
+        by_feature = bins.T.copy()
         for _ in range(settings.divisive_levels):
             order, starts = group_by(nodes)
-            cuts = Cuts(*_cut_nodes(bins[order].T.copy(), starts, settings.ink, settings.smallest_zoomed))
+            cuts = Cuts(*_cut_nodes(by_feature.take(order, axis=1), starts, ink, settings.smallest_zoomed))
             nodes[marked] = UNLABELLED
             level = Level.learnt(cuts, bins, nodes, faint_limit)
             self.levels.append(level)

@@ -1,6 +1,7 @@
 """SCA on a dense lattice, as the paper has it. These are the functions of the estimator's `Lattice`."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..capacity import next_power_of_two
 from ..errors import InputError
-from ..extents import Extents, extents_of
+from ..extents import Extents, labels_and_extents
 from ..fading import faded
 from ..fit import Fit
 from ..max_distance import AUTO
@@ -26,7 +27,6 @@ from .lattice import (
     given_shape,
     grow,
     items_of_cells,
-    labels_of,
     neighbours,
 )
 from .reach import cell_costs, within_distance, within_own_spacing
@@ -85,16 +85,18 @@ def add(model: SCA, data: NDArray[Any]) -> tuple[Status, NDArray[np.int64], Exte
     states, model.n_steps_, cut_short, model.n_basins_, model.scores_, held = _cluster(model, counts, neighbours(shape))
 
     # Only the sequential schedule can leave a state with no point; its cells go to cluster 0.
-    found, label_of = np.flatnonzero(np.bincount(states[counts > 0])), np.zeros(states.max() + 1, np.int64)
+    occupied = np.flatnonzero(counts > 0)
+    found, label_of = np.flatnonzero(np.bincount(states[occupied])), np.zeros(states.max() + 1, np.int64)
     label_of[found] = np.arange(len(found))
     labels = label_of[states].reshape(shape)
-    sizes = np.bincount(labels.ravel(), counts * held)[: len(found)].astype(np.int64)
+    sizes = np.bincount(labels.take(occupied), (counts * held)[occupied]).astype(np.int64)
     known = np.where(_known(model), labels, UNLABELLED) if settings.guarded else labels
     model.table_ = table = CellMap(known, guarded=settings.guarded)
     if settings.refine:
         sizes = model._refine(items_of_cells(counts.reshape(shape), labels, settings.word_bits), len(found))
     by_cell_alone = not (settings.guarded or settings.refine)
-    model.labels_ = labels_of(cells, table) if by_cell_alone else Fit(quantiser, None, model.table_).label(data)
+    label = (lambda _, own: table.look_up(own)) if by_cell_alone else Fit(quantiser, None, model.table_).label_piece
+    model.labels_, extents = labels_and_extents(data, label, table.n_clusters, cells)
 
     core = settings.capacity if settings.fixed else None
     status = Status.STALLED if cut_short else Status.OK
@@ -107,7 +109,9 @@ def add(model: SCA, data: NDArray[Any]) -> tuple[Status, NDArray[np.int64], Exte
     if core and model.n_basins_ > core.basins:
         status = Status.BASINS_FULL
     model.cell_labels_ = table.labels if status.fitted else np.full(shape, UNLABELLED)
-    return status, sizes, _extents(model, None if earlier or model.n_carried_ else data, table)
+    # Cells stand in where earlier rows are gone, or where only the dither put any in a cluster.
+    of_cells = partial(_extents_of_cells, model, table)
+    return status, sizes, of_cells() if earlier or model.n_carried_ else extents.filled_from(of_cells)
 
 
 def _held_counts(model: SCA) -> NDArray[np.int64]:
@@ -136,16 +140,13 @@ def _cluster(model: SCA, counts: NDArray[np.int64], around: NDArray[np.int32]) -
     return Clustering(states, steps, not reached, int(np.count_nonzero(counts)), np.empty(0, np.int64), held)
 
 
-def _extents(model: SCA, data: NDArray[Any] | None, table: CellMap) -> Extents:
-    """Cells stand in where the rows are gone, or where only the dither put any in a cluster."""
-    if data is None:
-        seeds = extents_of_cells(model.counts_, table.labels, table.n_clusters, model.quantiser_)
-        if not model.settings_.refine:
-            return seeds
-        labels = np.zeros_like(table.labels)
-        labels[model.counts_ > 0] = model.refined_.items.labels
-        return extents_of_cells(model.counts_, labels, table.n_clusters, model.quantiser_).filled_from(lambda: seeds)
-    return extents_of(data, model.labels_, table.n_clusters).filled_from(lambda: _extents(model, None, table))
+def _extents_of_cells(model: SCA, table: CellMap) -> Extents:
+    seeds = extents_of_cells(model.counts_, table.labels, table.n_clusters, model.quantiser_)
+    if not model.settings_.refine:
+        return seeds
+    labels = np.zeros_like(table.labels)
+    labels[model.counts_ > 0] = model.refined_.items.labels
+    return extents_of_cells(model.counts_, labels, table.n_clusters, model.quantiser_).filled_from(lambda: seeds)
 
 
 def records(model: SCA) -> Records:

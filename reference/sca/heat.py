@@ -1,12 +1,13 @@
 """Heat transfer. The occupied cells warm the others."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels import compiled, kernel
+from ..kernels import compiled, kernel, unrolled
 from ..sampler import hash_words
 from .sequential import warm_cells
 from .settings import Settings
@@ -38,7 +39,7 @@ class Heating:
         cells, self.steps, self.stalled = len(occupied), 0, False
         self._strides = tuple(around[0, 1::2].tolist())
         self._margin = max(self._strides)  # so that the stencil can read past either end
-        self._borders = _borders(around)
+        self._borders = _borders(around, unrolled(around.shape[1]))
         hottest, axes = settings.source_temperature, len(self._strides)
         # The narrowest type that holds a cell's sum, since a vector register then takes the most cells.
         kind = np.min_scalar_type(max(2**8, (2 * axes + 1) * hottest + axes)) if settings.fixed else np.float64
@@ -47,7 +48,10 @@ class Heating:
         self._terms = np.array([axes * (settings.fixed and not settings.truncates), hottest, sources.hot_above], kind)
         self._gains = np.minimum(sources.gains, hottest).astype(kind)
         self.hot_step = np.where(occupied, 0, NEVER).astype(np.int16)
-        self._random = np.random.default_rng(settings.random_state)
+
+    @cached_property
+    def _random(self) -> np.random.Generator:
+        return np.random.default_rng(self._settings.random_state)
 
     @property
     def heat(self) -> NDArray[Any]:
@@ -104,16 +108,18 @@ def spread_heat(sources: Sources | NDArray[np.bool_], around: NDArray[np.int32],
 
 
 @compiled()
-def _borders(around: NDArray[np.int32]) -> NDArray[np.int16]:
+def _borders(around: NDArray[np.int32], sides: Sized) -> NDArray[np.int16]:
     """A bit for each side on which a cell has no neighbour."""
-    borders = np.zeros(len(around), np.int16)
+    borders, neighbours = np.empty(len(around), np.int16), around.reshape(-1)
     for cell in range(len(around)):
-        for side in range(around.shape[1]):
-            borders[cell] |= (around[cell, side] == cell) << side
+        bits = 0
+        for side in range(len(sides)):
+            bits |= (neighbours[cell * len(sides) + side] == np.int32(cell)) << side
+        borders[cell] = bits
     return borders
 
 
-@kernel()
+@kernel(fastmath={"nnan", "nsz"})  # which lets a float's `rise` be found in vectors
 def _run(
     layers: NDArray[Any],
     flags: NDArray[np.int16],
@@ -134,23 +140,27 @@ def _run(
     fractional = kind(0.5) > 0  # in float; the compiler drops the other kind of mean
     while step < last:
         heat, following = layers[step & 1], layers[~step & 1, margin:]
-        moving, latest, stamp = np.int16(0), np.int16(0), np.int16(step + 1)
+        # Beyond the slowest axis's ends lie copies of them, so that axis needs no flags.
+        for place in range(np.uint64(margin)):
+            heat[place] = heat[place + np.uint64(margin)]
+            heat[place + np.uint64(margin + len(flags))] = heat[place + np.uint64(len(flags))]
+        rise, latest, stamp = kind(0), np.int16(0), np.int16(step + 1)
         for cell in range(len(flags)):
             flag, own = flags[cell], heat[np.uint64(cell + margin)]
             total = kind(own + bias)
             for axis in range(len(strides)):
                 below = heat[np.uint64(cell + margin - strides[axis])]
                 above = heat[np.uint64(cell + margin + strides[axis])]
-                total = kind(total + (own if np.int16(flag & np.int16(1 << 2 * axis)) else below))
-                total = kind(total + (own if np.int16(flag & np.int16(2 << 2 * axis)) else above))
+                total = kind(total + (own if axis and np.int16(flag & np.int16(1 << 2 * axis)) else below))
+                total = kind(total + (own if axis and np.int16(flag & np.int16(2 << 2 * axis)) else above))
             mean = kind(total * (1 / divisor)) if fractional else kind(total // kind(divisor))
-            mean = min(kind(mean + gains[cell]), hottest)
-            moving = np.int16(moving | np.int16(mean > own))
-            new = mean if (mean > own) & (flag < np.int16(_RESTING)) else own
+            mean = max(min(kind(mean + gains[cell]), hottest), own)
+            rise = max(rise, kind(mean - own))
+            new = mean if flag < np.int16(_RESTING) else own
             following[cell] = new
             hot_step[cell] = turned = min(hot_step[cell], stamp if new > hot_above else np.int16(NEVER))
             latest = max(latest, turned)
-        if not moving:
+        if not rise:
             return step, True
         step += 1
         if latest != NEVER:

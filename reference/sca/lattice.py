@@ -1,7 +1,7 @@
 """The lattice: its shape, the cell of each point, and each cell's neighbours."""
 
 import math
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from ..dither import dither
 from ..errors import InputError
 from ..extents import Extents, extents_of
-from ..kernels import Pieces, in_threads, kernel, share_rows
+from ..kernels import Pieces, in_threads, kernel
 from ..kmeans import Items
 from ..quantiser import Quantiser
-from ..tables.cell_map import MAX_CELLS, CellMap, locate
+from ..tables.cell_map import MAX_CELLS, locate
 from ..tables.table import UNLABELLED, reject_marked
 from .capacity import SCACapacity, side_of
 from .settings import Settings
@@ -79,12 +79,14 @@ def count_cells(
 ) -> Counted:
     """A point with a mark of saturation belongs to no cluster, and is not counted."""
     addresses, steps = np.empty(len(data), np.int64), quantiser.scale_steps(steps)
-    rim = tuple((0.0, float(quantiser.full_scale)) if size > 1 else (-np.inf, np.inf) for size in shape)
+    has_rim = tuple(size > 1 for size in shape)
+
+    scale = quantiser.scale if steps.any() else quantiser.compact  # the dither takes floats
 
     def count(pieces: Pieces) -> tuple[NDArray[np.int64], int]:
         counts, on_rim = np.zeros(math.prod(shape), np.int64), 0
         for rows, piece in pieces:
-            points, cells = quantiser.scale(piece), addresses[rows]
+            points, cells = scale(piece), addresses[rows]
             locate(points, shape, quantiser.bits, cells)
             if steps.any():
                 dither(points, first_number + rows.start + np.arange(len(points)), steps, quantiser.bits)
@@ -93,22 +95,16 @@ def count_cells(
                 reject_marked(points, quantiser.bits, cells := cells.copy())
                 cells = cells[cells != UNLABELLED]
             else:
-                on_rim += _count_on_rim(points, rim)
+                on_rim += _count_on_rim(points, has_rim, quantiser.full_scale)
             _count(cells, counts)
         return counts, on_rim
 
     counts, on_rim = zip(*in_threads(data, count), strict=True)
-    return Counted(addresses, np.sum(counts, axis=0, dtype=np.int64), sum(on_rim))
+    return Counted(addresses, reduce(np.add, counts), sum(on_rim))
 
 
 def cells_of(data: NDArray[Any], quantiser: Quantiser, shape: tuple[int, ...]) -> NDArray[np.int64]:
     return count_cells(data, quantiser, shape, np.zeros(len(shape)), 0).addresses
-
-
-def labels_of(addresses: NDArray[np.int64], table: CellMap) -> NDArray[np.int64]:
-    """The labels take the addresses' place, which spares the memory."""
-    share_rows(addresses, lambda places: [table.look_up(addresses[rows]) for rows in places])
-    return addresses
 
 
 def extents_of_cells(
@@ -145,14 +141,14 @@ def _count(addresses: NDArray[np.int64], counts: NDArray[np.int64]) -> None:
 
 
 @kernel()
-def _count_on_rim(points: NDArray[np.float64], rim: tuple[tuple[float, float], ...]) -> int:
-    """`rim` has each axis's two ends. A tuple lets the loop unroll."""
-    values, count = points.reshape(-1), 0
+def _count_on_rim(points: NDArray[Any], has_rim: tuple[bool, ...], full_scale: int) -> int:
+    """`has_rim` is by axis. A tuple lets the loop unroll."""
+    values, top, count = points.reshape(-1), points.dtype.type(full_scale), 0
     for point in range(len(points)):
         outermost = False
-        for axis in range(len(rim)):
-            value = values[point * len(rim) + axis]
-            outermost |= (value <= rim[axis][0]) | (value >= rim[axis][1])
+        for axis in range(len(has_rim)):
+            value = values[point * len(has_rim) + axis]
+            outermost |= has_rim[axis] & ((value <= 0) | (value >= top))
         count += outermost
     return count
 

@@ -58,10 +58,10 @@ def largest_pile(on_rim: int, points: int) -> int:
     return on_rim * PILE_QUARTERS // 4 if on_rim <= points >> RIM_SHIFT else 0
 
 
-def judge(merges: Merges, rings: NDArray[np.int64], points: int, pile: int, full_count: int, is_line: bool) -> Verdicts:
+def judge(merges: Merges, rings: NDArray[np.int32], points: int, pile: int, full_count: int, is_line: bool) -> Verdicts:
     """`rings` has each cell's. `is_line` says that only one axis has more than one cell."""
     scores, step = merges.persistence(), np.maximum(merges.keys - SOURCE_KEY, 0)
-    fewest, ring = merges.points.min(axis=1), rings[merges.cells]
+    fewest, ring = np.minimum(*merges.points.T), rings[merges.cells]
     sizeable, stray = fewest >= SIZEABLE_POINTS, (fewest == 1) & (step >= STRAY_STEPS)
     remote = ring >= _most_before(ring * stray) + REMOTE_RINGS
 

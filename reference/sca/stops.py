@@ -42,7 +42,7 @@ def by_persistence(
         splits = splits_for(verdicts, settings.n_clusters)
     else:
         splits = find_splits(verdicts, points, has_voids(keys, points, sources.full_count))
-    states = roots(basins.used[0], np.delete(basins.edges[: basins.used[1]], splits, axis=0))[basins.of_cell]
+    states = roots(basins.used[0], np.delete(basins.edges[: basins.used[1]], splits, axis=0)).take(basins.of_cell)
     return Clustering(states, steps, stalled, int(basins.used[0]), np.sort(verdicts.scores)[::-1])
 
 
@@ -69,7 +69,9 @@ def by_coverage(counts: NDArray[np.int64], around: NDArray[np.int32], settings: 
     basins.of_cell[:] = np.where(kept, states, UNTAKEN)
     order, _ = enlarge(np.flatnonzero(kept), around)
     take(order[np.count_nonzero(kept) :], keys, counts, around, basins, False)
-    return Clustering(basins.of_cell, steps, not reached, int(basins.used[0]), np.empty(0, np.int64), kept)
+    return Clustering(
+        basins.of_cell.astype(np.int64), steps, not reached, int(basins.used[0]), np.empty(0, np.int64), kept
+    )
 
 
 def hot_regions(hot: NDArray[np.bool_], counts: NDArray[np.int64], around: NDArray[np.int32]) -> NDArray[np.int64]:

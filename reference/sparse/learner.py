@@ -13,7 +13,6 @@ from ..fading import faded
 from ..front_end import FrontEnd
 from ..kernels import Pieces, in_threads
 from ..labeller_capacity import MAX_CLUSTERS
-from ..ranges import count_outside
 from ..records import Records, records_of
 from ..sca.settings import MAX_COUNT_BITS, Settings
 from ..scaling import Scaling
@@ -22,6 +21,7 @@ from ..tables import UNLABELLED, SparseCells
 from ..tables.cell_sets import Distinct, distinct
 from ..tables.hashing import Blocks
 from ..tables.sparse_cells import MAX_AXES, OUTSIDE
+from ..tails import count_outside
 from .capacity import MAX_CELLS, SparseCapacity
 from .scaling import choose_cells, per_column, widest_range
 from .states import states_of

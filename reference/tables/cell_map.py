@@ -1,15 +1,14 @@
 """A label for each cell of a dense lattice."""
 
-import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..kernels import kernel
-from .grid import MAX_RESOLUTION, full_scale_of, grid_terms
+from .grid import MAX_RESOLUTION, full_scale_of
 from .table import UNLABELLED, Arrays, Labels, Table, reject_marked, whole_numbers
 
 MAX_AXES = 6
@@ -37,6 +36,7 @@ class CellMap(Table):
     """
 
     kind = "cells"
+    takes_words = True
 
     labels: Labels
     top_cell: bool = False
@@ -60,7 +60,7 @@ class CellMap(Table):
     def n_clusters(self) -> int:
         return int(self.labels.max()) + 1
 
-    def label(self, points: NDArray[np.float64], input_bits: int | None, labels: Labels) -> None:
+    def label(self, points: NDArray[Any], input_bits: int | None, labels: Labels) -> None:
         locate(points, self.labels.shape, input_bits, labels, self.top_cell)
         self.look_up(labels)
         if self.guarded:
@@ -79,32 +79,50 @@ class CellMap(Table):
 
 
 def locate(
-    points: NDArray[np.float64],
+    points: NDArray[Any],
     shape: tuple[int, ...],
     input_bits: int | None,
     addresses: NDArray[np.int64],
     top_cell: bool = False,
 ) -> None:
     """Fill in the address of each point's cell. The last axis is the fastest."""
-    nudge, step = grid_terms(full_scale_of(input_bits)) if top_cell else (0.0, math.ldexp(1, -(input_bits or 0)))
-    _locate(points, shape, tuple(float(size - top_cell) for size in shape), nudge, step, addresses)
+    if input_bits is None:
+        _locate_fractions(points, shape, top_cell, addresses)
+        return
+    # A factor that is rounded up, with twice the word's bits below its point, divides every word exactly.
+    divisor = full_scale_of(input_bits) if top_cell else 2**input_bits
+    shift = input_bits * (1 + top_cell)
+    factors = tuple(-(-(size - top_cell << shift) // divisor) for size in shape)
+    _locate_words(np.asarray(points, np.uint16), shape, factors, shift, addresses)
 
 
 @kernel()
-def _locate(
-    points: NDArray[np.float64],
+def _locate_words(
+    words: NDArray[np.uint16],
     sizes: tuple[int, ...],
-    factors: tuple[float, ...],
-    nudge: float,
-    step: float,
+    factors: tuple[int, ...],
+    shift: int,
     addresses: NDArray[np.int64],
 ) -> None:
-    """On each axis, the cell is ⌊(value · factor + nudge) · step⌋, or the last. Tuples let the loop unroll."""
+    """Tuples let the loop unroll. The casts show that a product's factors have 32 bits, which a vector can multiply."""
+    values = words.reshape(-1)
+    for point in range(len(addresses)):
+        address = np.uint64(0)
+        for axis in range(len(sizes)):
+            place = values[point * len(sizes) + axis] * np.uint32(factors[axis]) >> np.uint64(shift)
+            address = np.uint32(address) * np.uint32(sizes[axis]) + place
+        addresses[point] = address
+
+
+@kernel()
+def _locate_fractions(
+    points: NDArray[np.float64], sizes: tuple[int, ...], top_cell: bool, addresses: NDArray[np.int64]
+) -> None:
     values = points.reshape(-1)
     for point in range(len(addresses)):
         address = 0.0
         for axis in range(len(sizes)):
-            place = np.floor((values[point * len(sizes) + axis] * factors[axis] + nudge) * step)
+            place = np.floor(values[point * len(sizes) + axis] * (sizes[axis] - top_cell))
             address = address * sizes[axis] + (place if place < sizes[axis] else sizes[axis] - 1)
         addresses[point] = np.int32(address)
 

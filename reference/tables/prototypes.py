@@ -20,6 +20,7 @@ MAX_PROTOTYPES = 2**18
 
 _BLOCK_POINTS = 128  # compared with one prototype at once
 _PAIR, _POINTS, _PAIRS = ((0,) * lanes for lanes in (2, 32, 64))  # of words: a pair for each of so many points
+_SPARE_BITS = 16 - PROTOTYPE_BITS
 _INT32_FEATURES = 2 ** (31 - 2 * PROTOTYPE_BITS)  # whose squared distance fits an int32
 
 
@@ -33,7 +34,7 @@ def prototype_bits(input_bits: int | None) -> int:
     return min(input_bits or 0, PROTOTYPE_BITS)
 
 
-def narrowed(points: NDArray[np.float64], input_bits: int | None) -> NDArray[np.float64]:
+def narrowed(points: NDArray[Any], input_bits: int | None) -> NDArray[np.float64]:
     """Scaled points without their `dropped_bits`."""
     return points if input_bits is None else np.floor(points * 0.5 ** dropped_bits(input_bits))
 
@@ -58,6 +59,7 @@ class Prototypes(Table):
     """
 
     kind = "prototypes"
+    takes_words = True
 
     centres: NDArray[Any]
     labels: Labels
@@ -95,7 +97,7 @@ class Prototypes(Table):
         if input_bits and self.centres.max(initial=0) >= 2 ** (input_bits - dropped_bits(input_bits)):
             raise InputError(f"the prototypes do not fit words of {input_bits} bits")
 
-    def label(self, points: NDArray[np.float64], input_bits: int | None, labels: Labels) -> None:
+    def label(self, points: NDArray[Any], input_bits: int | None, labels: Labels) -> None:
         if not self.guard or not len(self.labels):
             self._take_nearest(points, input_bits, self.labels, labels)
             return
@@ -104,7 +106,7 @@ class Prototypes(Table):
         labels[:] = np.append(self.labels, UNLABELLED)[labels]
         reject_marked(points, input_bits, labels)
 
-    def _take_nearest(self, points: NDArray[np.float64], input_bits: int | None, names: Labels, found: Labels) -> None:
+    def _take_nearest(self, points: NDArray[Any], input_bits: int | None, names: Labels, found: Labels) -> None:
         """Fill in `found` with the name of each point's nearest prototype."""
         if not input_bits or self.features > _INT32_FEATURES:
             scratch = np.empty((self.features + 3, _BLOCK_POINTS))
@@ -112,7 +114,10 @@ class Prototypes(Table):
             return
         factors, norms = self._terms
         scratch, chosen = np.zeros((2, len(_POINTS) * factors.shape[1]), np.int16), np.empty(len(_POINTS), np.int32)
-        _label_words(points, 0.5 ** dropped_bits(input_bits), factors, norms, names, scratch, chosen, found)
+        words = np.asarray(points, np.uint16)
+        _label_words(
+            words, 2 ** (_SPARE_BITS - dropped_bits(input_bits)), factors, norms, names, scratch, chosen, found
+        )
 
     @cached_property
     def _terms(self) -> tuple[NDArray[np.int16], NDArray[np.int32]]:
@@ -164,8 +169,8 @@ def _label(
 
 @kernel()
 def _label_words(
-    points: NDArray[np.float64],
-    narrowing: float,
+    words: NDArray[np.uint16],
+    widening: int,
     factors: NDArray[np.int16],
     norms: NDArray[np.int32],
     clusters: Labels,
@@ -177,12 +182,12 @@ def _label_words(
 
     It compares ‖centre‖² − 2 · centre · point, which differs from the squared distance by ‖point‖² for all centres.
     """
-    features, pairs, values = points.shape[1], factors.shape[1] // 2, points.reshape(-1)
+    features, pairs, values = words.shape[1], factors.shape[1] // 2, words.reshape(-1)
     by_point, by_pair = scratch[0], scratch[1]
-    for first in range(0, len(points), len(_POINTS)):
+    for first in range(0, len(words), len(_POINTS)):
         block, found = values[first * features : (first + len(_POINTS)) * features], labels[first:]
         for place in range(len(block)):
-            by_point[place] = np.int32(block[place] * narrowing)
+            by_point[place] = np.uint16(block[place] * widening) >> _SPARE_BITS  # a constant shift stays in 16 bits
         for pair in range(pairs):
             for point in range(len(_POINTS)):
                 store(by_pair, pair * len(_PAIRS) + 2 * point, load(by_point, point * features + 2 * pair, _PAIR))
@@ -195,5 +200,5 @@ def _label_words(
             nearest = where_less(score, least, repeated(np.int32(clusters[prototype]), _POINTS), nearest)
             least = min(score, least)
         store(chosen, 0, nearest)
-        for point in range(len(block) // features):
+        for point in range(min(len(found), len(_POINTS))):
             found[point] = chosen[point]

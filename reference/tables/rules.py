@@ -61,17 +61,13 @@ class Level:
     @classmethod
     def learnt(cls, cuts: Cuts, bins: NDArray[np.int16], nodes: Labels, faint_limit: int) -> Self:
         """Give a label to each product that these points have, and move them to their new `nodes`."""
-        most = cuts.groups * len(bins)
-        keys, issued = np.empty((most, KEY_COLUMNS), np.int64), np.zeros(cuts.groups, np.int64)
-        _descend(cuts, cuts.first_segments, _PRIMES, new_table(most), issued, keys, faint_limit, bins, nodes)
-        keys = keys[: issued.sum()]
-        return cls(cuts, keys[np.argsort(keys[:, 0], kind="stable")])
+        keys = np.empty((cuts.groups * len(bins), KEY_COLUMNS), np.int64)
+        learnt = _walk(cuts, cuts.first_segments, new_table(len(bins)), keys, faint_limit, bins, nodes)
+        return cls(cuts, keys if learnt == len(keys) else keys[:learnt].copy())
 
     def descend(self, bins: NDArray[np.int16], nodes: Labels, faint_limit: int) -> None:
         """Move each point from its node to the next level's, or to UNLABELLED or UNMATCHED."""
-        first_segments, table = self._lookups
-        issued, no_keys = np.zeros(self.cuts.groups, np.int64), np.empty((0, KEY_COLUMNS), np.int64)
-        _descend(self.cuts, first_segments, _PRIMES, table, issued, no_keys, faint_limit, bins, nodes)
+        _walk(self.cuts, *self._lookups, np.empty((0, KEY_COLUMNS), np.int64), faint_limit, bins, nodes)
 
     @cached_property
     def _lookups(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -226,6 +222,22 @@ def _enter(
         look_up(table, issued, keys[key, 0], keys[key, 1], products[key], True)
 
 
+def _walk(
+    cuts: Cuts,
+    first_segments: NDArray[np.int64],
+    table: NDArray[np.int64],
+    new_keys: NDArray[np.int64],
+    faint_limit: int,
+    bins: NDArray[np.int16],
+    nodes: Labels,
+) -> int:
+    """One level of the walk. If there is room in `new_keys`, it learns each key that it meets, and counts them."""
+    left_whole = np.append(cuts.segment_counts[:, 0] == 0, [False, False])[nodes]  # the negative nodes find those two
+    state = np.array([nodes, left_whole, np.zeros_like(nodes)])
+    issued = np.zeros(cuts.groups, np.int64)
+    return _descend(cuts, first_segments, _PRIMES, table, issued, new_keys, faint_limit, bins, state, nodes)
+
+
 @kernel()
 def _descend(
     cuts: Cuts,
@@ -236,37 +248,37 @@ def _descend(
     new_keys: NDArray[np.int64],
     faint_limit: int,
     bins: NDArray[np.int16],
-    nodes: Labels,
-) -> None:
-    """One level of the walk. If there is room in `new_keys`, it learns each key that it meets, and lists it there."""
-    segment_counts, ends, lit = cuts
+    state: NDArray[np.int64],
+    labels: Labels,
+) -> int:
+    """All points pass one group before the next, so a table that learns need only hold that group's keys."""
+    nodes, left_whole, faint = state[0], state[1], state[2]
     features, learning, learnt = bins.shape[1], len(new_keys) > 0, 0
-    for point in range(len(bins)):
-        node = label = nodes[point]
-        if node < 0:
-            continue
-        faint = 0
-        for group in range(len(issued)):
-            product = 1
+    for group in range(len(issued)):
+        if learning and group:
+            table.reshape(-1)[:] = 0
+        for point in range(len(bins)):
+            label, product = labels[point], 1
+            # One that is unmatched walks on only to see whether it is an outlier.
+            if nodes[point] < 0 or label == UNLABELLED or (label == UNMATCHED and not faint_limit):
+                continue
             for lane in range(GROUP_FEATURES):
                 feature, partition = group * GROUP_FEATURES + lane, FAINT
                 if feature < features:
-                    first, whole = first_segments[node, feature], segment_counts[node, feature] == 0
-                    partition = 0 if whole else partition_of(bins[point, feature], ends, lit, first)
-                    faint += partition == FAINT
+                    partition = 0
+                    if not left_whole[point]:
+                        first = first_segments[nodes[point], feature]
+                        partition = partition_of(bins[point, feature], cuts.ends, cuts.lit, first)
+                        faint[point] += partition == FAINT
                 product *= primes[lane, partition]
                 if learning:
                     new_keys[learnt, 2 + lane] = partition
-            if 0 < faint_limit <= faint:
-                label = UNLABELLED
-                break
-            if label == UNMATCHED:  # it walks on only to see whether it is an outlier
-                continue
-            known, following = issued[group], look_up(table, issued, group, label, product, learning)
-            if issued[group] > known:
-                new_keys[learnt, 0], new_keys[learnt, 1] = group, label
-                learnt += 1
-            label = UNMATCHED if following == UNKNOWN else following
-            if label == UNMATCHED and not faint_limit:
-                break
-        nodes[point] = label
+            if 0 < faint_limit <= faint[point]:
+                labels[point] = UNLABELLED
+            elif label != UNMATCHED:
+                known, following = issued[group], look_up(table, issued, group, label, product, learning)
+                if issued[group] > known:
+                    new_keys[learnt, 0], new_keys[learnt, 1] = group, label
+                    learnt += 1
+                labels[point] = UNMATCHED if following == UNKNOWN else following
+    return learnt

@@ -24,6 +24,7 @@ class Table(ABC):
     """
 
     kind: ClassVar[str]
+    takes_words: ClassVar[bool] = False  # whether `label` takes words as uint16 too, which is quicker than float64
     guarded: Any = False  # whether it gives −1 to a point that is far from every cluster, or that has a mark
 
     @property
@@ -56,13 +57,13 @@ class Table(ABC):
         return own.keys() == others.keys() and all(np.array_equal(own[name], others[name]) for name in own)
 
 
-def reject_marked(points: NDArray[np.float64], input_bits: int | None, labels: Labels) -> None:
+def reject_marked(points: NDArray[Any], input_bits: int | None, labels: Labels) -> None:
     """Give −1 to each point that has a mark of saturation: a value of 0 or of full scale."""
     _reject_marked(points, float(full_scale_of(input_bits)), labels)
 
 
 @kernel()
-def _reject_marked(points: NDArray[np.float64], top: float, labels: Labels) -> None:
+def _reject_marked(points: NDArray[Any], top: float, labels: Labels) -> None:
     values = points.reshape(-1)
     for place in range(len(values)):
         if (values[place] == 0) | (values[place] == top):

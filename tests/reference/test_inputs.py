@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from inkcell.reference import InputError
 from inkcell.reference.quantiser import Quantiser
-from inkcell.reference.ranges import checked_range, count_outside, found_range
+from inkcell.reference.ranges import checked_range, found_range
+from inkcell.reference.tails import count_outside
 from jobs import random_points
 
 

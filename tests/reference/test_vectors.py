@@ -1,10 +1,14 @@
 """The kernels that work in lanes, against plain numpy: at the ends of the words, and with lanes left over."""
 
+import numba
 import numpy as np
 import pytest
-from inkcell.reference.distances import RUN, Columns, distances_from, swap_points
+from inkcell.reference.distances import RUN, Runs, distances, move
 from inkcell.reference.extents import extents_of
+from inkcell.reference.kernels import in_shares
+from inkcell.reference.lanes import store
 from inkcell.reference.tables import Prototypes
+from inkcell.reference.tails import lowest_and_highest
 
 
 def extreme_words(rows, features, seed=0):
@@ -14,16 +18,21 @@ def extreme_words(rows, features, seed=0):
     return words
 
 
+@numba.njit
+def distances_to_all(runs, point, out):
+    for first in range(0, len(out), len(RUN)):
+        store(out, first, distances(runs, point, first // len(RUN)))
+
+
 @pytest.mark.parametrize("features", [1, 2, 7, 256, 4095])
 @pytest.mark.parametrize("are_words", [True, False])
 def test_distances_between_words_are_exact(features, are_words):
-    words, out = extreme_words(37, features), np.empty(37 + len(RUN))
-    columns = Columns.of(words.astype(float), are_words)
-    swap_points(columns, 1, 36)
-    words[[1, 36]] = words[[36, 1]]
-    for point, first in (0, 0), (36, 0), (5, 20):
-        distances_from(columns, point, first, 37 - first, out)
-        assert out[: 37 - first].tolist() == np.square(words[first:] - words[point]).sum(axis=1).tolist()
+    words = extreme_words(37, features)
+    runs = Runs.of(words.astype(float), are_words)
+    move(runs, 1, 36)
+    for point in 0, 36, 5:
+        distances_to_all(runs, point, out := np.empty(runs.places))
+        assert out[:37].tolist() == np.square(words[[*range(36), 1]] - words[point]).sum(axis=1).tolist()
 
 
 @pytest.mark.parametrize("features", [1, 3, 16, 128, 129])
@@ -41,3 +50,21 @@ def test_extents_cover_every_column(features):
         own = rows[labels == cluster]
         assert np.allclose(centres[cluster], own.mean(axis=0))
         assert bounds[cluster].tolist() == [own.min(axis=0).tolist(), own.max(axis=0).tolist()]
+
+
+@pytest.mark.parametrize("sampled", [1e-3, 1, 1e3], ids=["overflowing", "alike", "too short"])
+@pytest.mark.parametrize("digits", [0, 9], ids=["with ties", "without"])
+def test_the_tails_give_exact_ranks_however_unlike_the_sample_is(sampled, digits):
+    X = np.random.default_rng(0).normal(size=(200_001, 3)).round(digits)
+    X[::49] *= sampled
+    extremes = lowest_and_highest(X, np.sort(X[::49].T), step=49, rank=780)
+    assert extremes.tolist() == np.sort(X, axis=0)[[0, 779, -780, -1]].tolist()
+    for flaw in np.nan, np.inf, -np.inf:
+        X[-1, 2] = flaw
+        with pytest.raises(ValueError, match="Input X contains"):
+            lowest_and_highest(X, np.sort(X[::49].T), step=49, rank=780)
+
+
+def test_work_that_is_shared_can_share_its_own(monkeypatch):
+    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 2)
+    assert in_shares(range(8), 1, lambda half: in_shares(half, 1, sum)) == [[1, 5], [9, 13]]
