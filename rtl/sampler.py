@@ -11,8 +11,6 @@ from .arithmetic import multiply
 from .block import Block, assign
 from .pipeline import Pipeline, Skid
 
-ROW_BITS = MAX_FRAME_POINTS.bit_length()
-
 
 class Picker(Block):
     """Gives one pick for each stratum, at up to one per clock and without end. Reset it between frames.
@@ -20,6 +18,8 @@ class Picker(Block):
     The rows go round the slots in *laps*, and lap n is cut into *strata* of n rows. A pick is a `row` of
     the frame, and its `slot`. A pick that would lie beyond its lap is `void`, and names its stratum's first
     row instead. The first lap, which is `opening`, picks every row. The model is `reference.sampler.picks`.
+
+    Two picks in a row are less than two laps apart, so a `row` keeps only the low bits that tell so many apart.
     """
 
     slots: Signal  # how many the store has
@@ -27,7 +27,7 @@ class Picker(Block):
     o: stream.Interface  # the picks, by ascending row
 
     def __init__(self, points: int) -> None:
-        self._pick = data.StructLayout({"row": ROW_BITS, "slot": range(points), "void": 1, "opening": 1})
+        self._pick = data.StructLayout({"row": range(2 * points), "slot": range(points), "void": 1, "opening": 1})
         super().__init__(
             {"slots": In(range(points + 1)), "seed": In(2 * HASH_BITS), "o": Out(stream.Signature(self._pick))}
         )
@@ -46,15 +46,21 @@ class Picker(Block):
             p.step(left=left[:HASH_BITS], right=right[:HASH_BITS])
 
         # `room` is the slots from the stratum's first to the last. `length` is the lap's number until that fills them.
-        lap, lap_row, opening = Signal(ROW_BITS, init=1), Signal(ROW_BITS), Signal(init=1)
+        lap, lap_row, opening = (
+            Signal(MAX_FRAME_POINTS.bit_length(), init=1),
+            Signal(self._pick["row"].shape),
+            Signal(init=1),
+        )
         room, length = Signal.like(self.slots), Signal.like(self.slots, init=1)
+        goes_on = Signal()  # the lap has another stratum after this one
         with m.If(~p.valid):
-            m.d.sync += room.eq(self.slots)
-        with m.Elif(p.moving & (room > length)):
-            m.d.sync += room.eq(room - length)
+            m.d.sync += [room.eq(self.slots), goes_on.eq(self.slots > 1)]
+        with m.Elif(p.moving & goes_on):
+            m.d.sync += [room.eq(room - length), goes_on.eq(room > length.shift_left(1))]
         with m.Elif(p.moving):
             m.d.sync += [room.eq(self.slots), lap_row.eq(lap_row + self.slots), opening.eq(0)]
             m.d.sync += [lap.eq(lap + 1), length.eq(length + (length != self.slots))]
+            m.d.sync += goes_on.eq(self.slots > length + 1)
         p.step(lap=lap, lap_row=lap_row, opening=opening, room=room, slot=(self.slots - room)[: len(room)])
 
         multiply(p, far=True, scaled=(p.left, p.lap))

@@ -50,10 +50,11 @@ class Ratio(Block):
         m.submodules.divider = divider = Divider(len(product), len(divisor))
         m.d.comb += self.result.eq(divider.quotient)
         with m.FSM():
-            with m.State("Idle"), m.If(request.go):
+            with m.State("Idle"):  # it loads in every clock, which keeps the caller's many states off the enables
                 m.d.sync += [product.eq(request.value), factor.eq(request.factor), divisor.eq(request.divisor)]
                 m.d.sync += left.eq(bits)
-                m.next = "Multiply"
+                with m.If(request.go):
+                    m.next = "Multiply"
             with m.State("Multiply"):  # the value's bits leave the low end as the product's enter at the top
                 m.d.sync += product.eq(Cat(product[1:bits], product[bits:] + Mux(product[0], factor, 0)))
                 m.d.sync += left.eq(left - 1)

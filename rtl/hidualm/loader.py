@@ -11,7 +11,7 @@ from ..block import Block, Fields, Job, Notice, assign, finish, job, notice, reg
 from ..bundles import points_of, present_in
 from ..pipeline import Pipeline, Skid
 from ..ram import RAM
-from ..sampler import ROW_BITS, Census, Picker
+from ..sampler import Census, Picker
 from .shapes import Shapes
 
 
@@ -89,7 +89,7 @@ class Loader(Block):
     def _single_out(self, m: Module, waiting: stream.Interface, picks: stream.Interface, resting: Signal) -> Pipeline:
         """A pipeline of the rows of single points, each with its pick if it has one. Dull bundles are left out."""
         row, pick, lanes = waiting.payload.row, picks.payload, self._shapes.capacity.point_lanes
-        number = Signal(ROW_BITS)  # of the next point in the frame
+        number = Signal.like(pick.row)  # of the next point in the frame; only its low bits, as for a pick
         lane, first = (
             Signal(lanes, init=1),
             Signal(init=1),

@@ -12,7 +12,7 @@ WIDE_HIDUALM = jobs("WIDE_CORE")
 CUT = named_test("sim/test_hidualm_cut.py::test_the_block_cuts_them_alike")
 
 FAULTS = {
-    "comparison: stratum length": Fault("sampler.py", "room > length", "room >= length", SAMPLER),
+    "comparison: stratum length": Fault("sampler.py", "room > length.", "room >= length.", SAMPLER),
     "comparison: threshold": Fault("hidualm/ids.py", "p.value >= least_lit", "p.value > least_lit", IDS),
     "comparison: a flat is a rise": Fault("hidualm/ids.py", "rose=p.value > previous", "rose=p.value >= previous", IDS),
     "comparison: segment end": Fault(
