@@ -1,5 +1,7 @@
 """The algorithms in float and fixed point. The fixed-point models predict every bit of the cores."""
 
+from .alm.capacity import ALMCapacity
+from .alm.estimator import ALM
 from .errors import InputError
 from .fit import Fit
 from .hidualm.capacity import HiDUALMCapacity
@@ -14,7 +16,9 @@ from .status import Status
 from .stream.tracker import FrameResult, Tracker
 
 __all__ = [
+    "ALM",
     "SCA",
+    "ALMCapacity",
     "Fit",
     "FrameResult",
     "HiDUALM",

@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 import tomli_w
 
+from .alm.estimator import ALM
 from .classifier import Classifier
 from .clusterer import Clusterer
 from .errors import InputError, one_of
 from .estimator import Estimator
 from .hidualm.classifier import HiDUALMClassifier
 from .hidualm.estimator import HiDUALM
+from .learner import Learner
 from .parameters import declared
 from .sca.classifier import SCAClassifier
 from .sca.estimator import SCA
@@ -25,7 +27,7 @@ from .stream.tracker import Tracker
 
 FORMAT = 5
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
-ALGORITHMS: dict[str, type[Clusterer]] = {model.algorithm: model for model in (HiDUALM, SCA)}
+ALGORITHMS: dict[str, type[Learner]] = {model.algorithm: model for model in (HiDUALM, SCA, ALM)}
 CLASSIFIERS: dict[str, type[Classifier]] = {model.algorithm: model for model in (HiDUALMClassifier, SCAClassifier)}
 DEFAULT_ALGORITHM = HiDUALM.algorithm
 
@@ -37,7 +39,7 @@ _FORMAT_1_DEFAULTS = {"input_bits": 12}
 class Config:
     """An unfitted model, the names of the columns that its input range was taken from, and any `[stream]`."""
 
-    model: Clusterer
+    model: Learner
     columns: list[str] | None = None
     stream: dict[str, Any] | None = None
 
@@ -85,7 +87,7 @@ def spelt(parameters: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def dump_config(
-    model: Clusterer | Tracker, columns: list[str] | None = None, stream: StreamSettings | None = None
+    model: Learner | Tracker, columns: list[str] | None = None, stream: StreamSettings | None = None
 ) -> str:
     """The text of a file that gives this model again. Of a fitted one, it rebuilds the core and repeats the fit.
 
@@ -94,7 +96,9 @@ def dump_config(
     if isinstance(model, Tracker):
         return dump_config(model.pinned().model, columns, model.settings)
     repeated = model.with_parameters(**model.repeating_parameters())
-    parameters = _checked(repeated).values | {"n_clusters": repeated.n_clusters and int(repeated.n_clusters)}
+    parameters = _checked(repeated).values
+    if isinstance(repeated, Clusterer):  # or a k that only served the check would be written
+        parameters["n_clusters"] = repeated.n_clusters and int(repeated.n_clusters)
     tables = {"format": FORMAT, "algorithm": model.algorithm, model.algorithm: spelt(parameters)}
     if model.is_fitted or model.capacity:
         tables["core"] = {name: size for name, size in asdict(model.core_capacity()).items() if name not in _OF_STREAMS}

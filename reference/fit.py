@@ -13,8 +13,9 @@ from .front_end import FrontEnd
 from .inputs import checked_rows
 from .kernels import Pieces, in_threads
 from .labeller_capacity import LabellerCapacity
+from .outputs import checked_output_range, output_quantiser, values_of
 from .quantiser import Quantiser
-from .tables import CellMap, Prototypes, Table
+from .tables import CellMap, Paths, Prototypes, Table
 
 MAX_NAME_LENGTH = 255  # of a class; C promises no string of over 4,095 bytes
 
@@ -32,11 +33,13 @@ class Fit:
     columns
         The features' names, or None if the data had none.
     table
-        A `CellMap`, `Prototypes`, `Rules` or `SparseCells`.
+        A `CellMap`, `Prototypes`, `Rules`, `SparseCells` or `Paths`.
     capacity
         The labeller that `with_core` chose. It is not saved.
     classes
         A classifier's: the class for which each label stands. None if the labels are clusters.
+    output_range
+        A regressor's: the values for which the lowest and the highest output word stand.
 
     Examples
     --------
@@ -51,6 +54,7 @@ class Fit:
     table: Table
     capacity: LabellerCapacity | None = field(default=None, compare=False)
     classes: tuple[Any, ...] | None = field(default=None, kw_only=True)
+    output_range: tuple[float, float] | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         self.table.check_words(self.quantiser.bits)
@@ -62,6 +66,10 @@ class Fit:
                 raise InputError(f"there are {len(self.columns)} names for {self.features} columns")
         if self.classes is not None:
             object.__setattr__(self, "classes", _checked_classes(self.classes, self.table))
+        if (self.output_range is None) == isinstance(self.table, Paths):
+            raise InputError("a fit has an output_range if its table has paths, and only then")
+        if self.output_range is not None:
+            object.__setattr__(self, "output_range", checked_output_range("output_range", self.output_range))
 
     @property
     def features(self) -> int:
@@ -72,12 +80,17 @@ class Fit:
         return self.table.n_clusters
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The cluster of each row, or its class. A data frame's columns are matched by name."""
-        labels = self.output_words(X)
+        """The cluster of each row, its class, or its value. A data frame's columns are matched by name."""
+        return self.decode(self.output_words(X))
+
+    def decode(self, labels: NDArray[Any]) -> NDArray[Any]:
+        """What output words stand for."""
+        if self.output_range is not None:
+            return values_of(labels, output_quantiser(self.output_range, self.quantiser))
         return labels if self.classes is None else np.array(self.classes)[labels]
 
     def output_words(self, X: ArrayLike) -> NDArray[np.int64]:
-        """What a core gives for each row: its cluster, or its class's place in `classes`."""
+        """What a core gives for each row: its cluster, its class's place in `classes`, or its scaled value."""
         return self.label(self.checked_rows(X))
 
     def input_words(self, X: ArrayLike) -> NDArray[np.uint16]:
@@ -99,7 +112,7 @@ class Fit:
 
     def label(self, data: NDArray[Any]) -> NDArray[np.int64]:
         """`output_words`, for rows that have been checked."""
-        labels = np.empty(len(data), np.int64)
+        labels = np.empty(len(data), np.float64 if self.output_range and not self.quantiser.bits else np.int64)
 
         def label_pieces(pieces: Pieces) -> None:
             for rows, piece in pieces:
@@ -126,7 +139,9 @@ class Fit:
             raise InputError(f"{path}: {error}") from None
 
     def to_bytes(self) -> bytes:
-        return fit_file.pack(self.quantiser, self.columns, self.table, self.classes)
+        return fit_file.pack(
+            self.quantiser, self.columns, self.table, classes=self.classes, output_range=self.output_range
+        )
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:

@@ -29,7 +29,10 @@ _NO_SAMPLES = "none"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError, TypeError, ValueError)
 
 
-def pack(quantiser: Quantiser, columns: tuple[str, ...] | None, table: Table, classes: tuple[Any, ...] | None) -> bytes:
+def pack(
+    quantiser: Quantiser, columns: tuple[str, ...] | None, table: Table, **meanings: tuple[Any, ...] | None
+) -> bytes:
+    """`meanings` say what the labels stand for. Those that are None are left out."""
     arrays: dict[str, Any] = {
         _FORMAT_KEY: FORMAT,
         "columns": np.array(columns or (), str),
@@ -43,8 +46,7 @@ def pack(quantiser: Quantiser, columns: tuple[str, ...] | None, table: Table, cl
         "samples": quantiser.samples if isinstance(quantiser, FrontEnd) else _NO_SAMPLES,
         "table": table.kind,
     }
-    if classes is not None:
-        arrays["classes"] = np.array(classes)
+    arrays |= {name: np.array(values) for name, values in meanings.items() if values is not None}
     content = io.BytesIO()
     np.savez_compressed(content, **{**arrays, **table.arrays()})
     return content.getvalue()
@@ -60,7 +62,13 @@ def unpack[Unpacked](content: bytes, make: Callable[..., Unpacked]) -> Unpacked:
             arrays |= _SINCE_FORMAT_2 if version == 1 else {}
             table = TABLES[one_of("table", arrays["table"].item(), TABLES)].from_arrays(arrays)
             columns = tuple(arrays["columns"].tolist()) or None
-            return make(_quantiser(arrays), columns, table, classes=arrays.get("classes"))
+            return make(
+                _quantiser(arrays),
+                columns,
+                table,
+                classes=arrays.get("classes"),
+                output_range=arrays.get("output_range"),
+            )
     except KeyError as error:
         raise InputError(f"the fit is damaged: it has no {error}") from None
     except _DAMAGE as error:

@@ -6,7 +6,7 @@ from typing import Any
 from .capacity import BUNDLE_FEATURES, Capacity, next_power_of_two
 from .errors import InputError, one_of
 from .quantiser import MAX_INPUT_BITS, MIN_INPUT_BITS
-from .tables import TABLES, CellMap, Rules, SparseCells, Table, sparse_cells
+from .tables import TABLES, CellMap, Paths, Rules, SparseCells, Table, paths, sparse_cells
 from .tables.cell_map import MAX_AXES, MAX_CELLS
 from .tables.grid import MAX_RESOLUTION
 from .tables.hashing import MAX_PLACE_BITS, MAX_WAY_ROWS, MAX_WAYS, MIN_PLACE_BITS, Blocks, Hashing
@@ -16,12 +16,15 @@ from .tables.rules import MAX_LEVELS
 
 KINDS = tuple(TABLES)
 _HASHING_SIZES = ("place_bits", "ways", "way_rows")
-TABLE_SIZES = ("clusters", "cells", "prototypes", "resolution", "levels", "nodes", "keys", "rule_rows", *_HASHING_SIZES)
+_RULE_SIZES = ("resolution", "levels", "nodes", "keys", "rule_rows")
+TABLE_SIZES = ("clusters", "cells", "prototypes", *_RULE_SIZES, *_HASHING_SIZES, "partitions")
 MAX_CLUSTERS = 2**15  # a label is a signed 16-bit word
 MAX_CHANNELS = 16
 MAX_RULE_ENTRIES = 2**21
 
-_MOST_AXES = {"cells": MAX_AXES, "sparse": sparse_cells.MAX_AXES}  # these kinds take a whole point at once
+# These kinds take a whole point at once.
+_MOST_AXES = {"cells": MAX_AXES, "sparse": sparse_cells.MAX_AXES, "paths": paths.MAX_CORE_INPUTS}
+_USUAL_PARTITIONS = 4
 _USUAL_HASHING = Hashing(axes=3, place_bits=12, ways=4, way_rows=256)
 _USUAL_LANES = 16  # of features, and of prototypes
 _MULTIPLIERS = 156  # of an ECP5-85F, which a default core does not exceed
@@ -34,7 +37,7 @@ class LabellerCapacity(Capacity):
     Parameters
     ----------
     kind
-        The kind of table: "cells", "prototypes", "rules" or "sparse".
+        The kind of table: "cells", "prototypes", "rules", "sparse" or "paths". A labeller of paths is an *evaluator*.
     features, input_bits
         The words of a point, and their length. A table must have the same.
     clusters
@@ -51,6 +54,8 @@ class LabellerCapacity(Capacity):
         The most bins, levels, nodes of one level, keys in all, and rows of segments that rules can have.
     place_bits, ways, way_rows
         The hash table of sparse cells, as in `SparseCapacity`. 0 chooses 12, 4 and 256.
+    partitions
+        The most that an input of paths has; `resolution` is their most bins. 0 chooses 4.
     banks
         Copies of the table. With 2, a new table loads while the old one labels. With 1, points get −1 meanwhile.
     channels
@@ -88,6 +93,7 @@ class LabellerCapacity(Capacity):
     place_bits: int = 0
     ways: int = 0
     way_rows: int = 0
+    partitions: int = 0
 
     def __post_init__(self) -> None:
         is_map = one_of("the core's kind", self.kind, KINDS) == "cells"
@@ -107,6 +113,7 @@ class LabellerCapacity(Capacity):
         self._settle("place_bits", MIN_PLACE_BITS, MAX_PLACE_BITS, _USUAL_HASHING.place_bits)
         self._settle("ways", 1, MAX_WAYS, _USUAL_HASHING.ways)
         self._settle("way_rows", 2, MAX_WAY_ROWS, _USUAL_HASHING.way_rows, power_of_two=True)
+        self._settle("partitions", 1, paths.MAX_PARTITIONS, _USUAL_PARTITIONS)
         self._settle("banks", 1, 2)
         self._settle("channels", 1, MAX_CHANNELS)
         self._settle_bus(self.features, next_power_of_two(min(self.features, self.feature_lanes)))
@@ -125,6 +132,19 @@ class LabellerCapacity(Capacity):
             raise InputError(f"point_lanes = {self.point_lanes} needs a cell map")
         if self.channels > 1 and self.dense:
             raise InputError("channels need aligned = true, since a beat has only one TID")
+        if self.kind == "paths":
+            self._check_paths()
+
+    def _check_paths(self) -> None:
+        if self.guard:
+            raise InputError("an evaluator has no guard")
+        self._settle("resolution", 2, paths.MAX_BINS)
+        bits = paths.axis_bits(self.resolution) + paths.axis_bits(self.partitions) * (self.features - 1)
+        if self.features << bits > paths.MAX_PADDED_NODES:
+            raise InputError(
+                f"a core holds at most {paths.MAX_PADDED_NODES:,} bins in all its planes, with partitions and "
+                "resolution rounded up to powers of two: lower either"
+            )
 
     def _usual_prototype_lanes(self) -> int:
         """The fewest lanes that are as fast as the most that fit."""
@@ -151,7 +171,7 @@ class LabellerCapacity(Capacity):
             )
             hashing = given.hashing.enlarged_for(Blocks.of(table.cells, table.labels))
             sizes |= {name: getattr(hashing, name) for name in _HASHING_SIZES}
-        else:
+        elif "prototypes" in sizes:
             sizes["clusters"] = min(max(table.n_clusters, sizes["prototypes"]), MAX_CLUSTERS)
         words = {"features": table.features, "input_bits": input_bits, "front_end": front_end}
         return cls(**{"kind": table.kind, **words, **sizes, **chosen})
@@ -162,6 +182,8 @@ class LabellerCapacity(Capacity):
             if value != getattr(self, name):
                 raise InputError(f"the fit has {name} = {value!r}, but the core has {getattr(self, name)!r}")
         self.require_bundles()
+        if isinstance(table, Paths) and len(table.peaks):
+            raise InputError("partitions='cuts' is for the model only: a core's partitions are evenly spaced")
         if front_end and not self.front_end:
             raise InputError("a fit of raw samples needs a core with a front_end")
         self._require_guard(table.guarded)
@@ -208,7 +230,9 @@ class LabellerCapacity(Capacity):
 
     @property
     def label_bits(self) -> int:
-        """With a guard, a cell map has one more code: all ones, for −1."""
+        """With a guard, a cell map has one more code: all ones, for −1. An evaluator's labels are its outputs."""
+        if self.kind == "paths":
+            return paths.output_bits_of(self.input_bits)
         return max(1, (self.clusters - 1 + (self.guard and self.kind == "cells")).bit_length())
 
     @property
@@ -224,6 +248,8 @@ def packed_label_bits(clusters: int) -> int:
 
 def _sizes_of(table: Any) -> dict[str, Any]:
     """The least of each size that holds `table`."""
+    if isinstance(table, Paths):
+        return {"resolution": table.resolution, "partitions": max(table.partitions)}
     sizes = {"clusters": table.n_clusters}
     if isinstance(table, CellMap):
         return sizes | {"cells": table.labels.size}

@@ -135,7 +135,7 @@ def test_a_preset_can_be_written_out_and_read_again(tmp_path, preset):
     (tmp_path / "copy.toml").write_text(dump_config(model))
     again = load_config(tmp_path / "copy.toml").model
     assert again.capacity == model.capacity
-    needed = {} if model.get_params().get("cell_size") is not None else {"n_clusters": 2}  # sparse cells take no k
+    needed = {"n_clusters": 2} if model.get_params().get("stop") == "coverage" else {}
     assert again.set_params(**needed).checked_settings() == model.set_params(**needed).checked_settings()
 
 

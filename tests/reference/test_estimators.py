@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from inkcell.reference import HiDUALM, InputError
+from inkcell.reference import SCA, HiDUALM, InputError
 from inkcell.reference.config import ALGORITHMS
 from inkcell.reference.parameters import parameter_table
 from sklearn.datasets import make_blobs
@@ -14,10 +14,10 @@ from sklearn.exceptions import NotFittedError
 
 X = make_blobs(5000, centers=[[0, 0, 100], [8, 0, 130], [4, 9, 160]], random_state=0)[0]
 
-every_estimator = pytest.mark.parametrize("kind", ALGORITHMS.values())
+every_clusterer = pytest.mark.parametrize("kind", [HiDUALM, SCA])
 
 
-@every_estimator
+@every_clusterer
 @pytest.mark.parametrize("features", [2, 3])
 def test_centres_and_bounds_are_those_of_the_labelled_rows(kind, features):
     model = kind(3).fit(X[:, :features])
@@ -32,7 +32,7 @@ def test_outliers_lie_in_no_cluster_s_bounds():
     assert model.cluster_bounds_.max() < X[:, :2].max()
 
 
-@every_estimator
+@every_clusterer
 @pytest.mark.parametrize(
     "refused", [np.zeros((5, 5000)), [[1, np.nan]], pd.DataFrame({"a": [1.0], "b": [np.inf]}), [["x", "y"]]]
 )
@@ -48,7 +48,7 @@ def test_a_refused_fit_leaves_the_model_as_it_was(kind, refused):
         fresh.predict(X)
 
 
-@every_estimator
+@every_clusterer
 def test_no_random_state_follows_numpy_s_global_seed(kind):
     def drawn(seed):
         np.random.seed(seed)
@@ -57,7 +57,7 @@ def test_no_random_state_follows_numpy_s_global_seed(kind):
     assert drawn(1) == drawn(1) != drawn(2)
 
 
-@every_estimator
+@every_clusterer
 def test_a_masked_value_is_missing(kind):
     masked = np.ma.masked_array(X)
     model = kind(3).fit(masked)
@@ -67,7 +67,7 @@ def test_a_masked_value_is_missing(kind):
             use(masked)
 
 
-@every_estimator
+@pytest.mark.parametrize("kind", ALGORITHMS.values())
 def test_the_manual_and_the_docstring_list_every_parameter(kind):
     page = Path(__file__).parents[2] / "docs" / f"{kind.algorithm}.md"
     assert parameter_table(kind) in page.read_text("utf-8")

@@ -1,0 +1,1 @@
+"""ALM, the active learning method: a function of several inputs, learnt from planes of one input each."""

@@ -1,0 +1,40 @@
+"""Between a regressor's values and the words that a core takes as targets and gives as outputs."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import InputError
+from .quantiser import Quantiser
+from .ranges import checked_range
+from .tables.paths import output_bits_of
+
+_ROOM = 0.25  # of the targets' range, at each end
+
+
+def checked_output_range(name: str, ends: Any) -> tuple[float, float]:
+    try:
+        ranges = checked_range(ends, 1)
+    except InputError:
+        raise InputError(f"{name} must be two finite numbers with low ≤ high, not {ends!r}") from None
+    return ranges.low.item(), ranges.high.item()
+
+
+def found_output_range(values: NDArray[np.float64]) -> tuple[float, float]:
+    """That of the values, with some room: samples seldom fall on a function's extremes."""
+    low, high = values.min().item(), values.max().item()
+    room = _ROOM * high - _ROOM * low
+    return max(low - room, -sys.float_info.max), min(high + room, sys.float_info.max)
+
+
+def output_quantiser(output_range: tuple[float, float], inputs: Quantiser) -> Quantiser:
+    """It has one column, and rounds as that of the `inputs` does."""
+    low, high = np.array(output_range)[:, None]
+    return Quantiser(low, high, inputs.bits and output_bits_of(inputs.bits), inputs.truncates)
+
+
+def values_of(words: NDArray[Any], quantiser: Quantiser) -> NDArray[np.float64]:
+    """A core that has no answer gives −1, which becomes NaN."""
+    return np.where(words < 0, np.nan, quantiser.unscale(words[:, None])[:, 0])
