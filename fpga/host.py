@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..reference import Fit, Status, Tracker
-from ..reference.clusterer import Clusterer
 from ..reference.errors import InputError
 from ..reference.labeller_capacity import LabellerCapacity
+from ..reference.learner import Learner
 from ..rtl.common_registers import Event
 from ..rtl.cores import kind_of, read_capacity
 from ..rtl.driver import BusDriver, CoreError
@@ -43,7 +43,7 @@ class Board:
     def __exit__(self, *exception: object) -> None:
         self.link.close()
 
-    def fitted(self, model: Clusterer, X: ArrayLike) -> Clusterer:
+    def fitted(self, model: Learner, X: ArrayLike, y: ArrayLike | None = None) -> Learner:
         """A copy of the model, fitted as this core will fit it. A job that the core cannot run is refused."""
         if isinstance(self.capacity, LabellerCapacity):
             raise InputError(f"the board on {self._port} holds a labeller alone, which takes a fit and cannot learn")
@@ -52,7 +52,7 @@ class Board:
         if model.learner != self.algorithm:
             raise InputError(f"the board on {self._port} runs {self.algorithm}, not {model.learner}")
         try:
-            return model.refitted_for_core(X, self.capacity)
+            return model.refitted_for_core(X, self.capacity, y=y)
         except InputError as error:
             raise InputError(f"the board on {self._port} cannot run this job: {error}") from None
 
@@ -71,8 +71,9 @@ class Board:
     @overload
     def run(
         self,
-        model: Clusterer,
+        model: Learner,
         X: ArrayLike,
+        y: ArrayLike | None = None,
         *,
         predict: Iterable[ArrayLike] = (),
         progress: Progress | None = None,
@@ -86,8 +87,9 @@ class Board:
 
     def run(
         self,
-        model: Clusterer | Fit,
+        model: Learner | Fit,
         X: ArrayLike,
+        y: ArrayLike | None = None,
         *,
         predict: Iterable[ArrayLike] = (),
         progress: Progress | None = None,
@@ -100,23 +102,24 @@ class Board:
         """
         if isinstance(model, Fit):
             return self._label(model, [X, *predict], progress)
-        return self.run_fitted(self.fitted(model, X), X, predict=predict, progress=progress, read_fit=read_fit)
+        return self.run_fitted(self.fitted(model, X, y), X, y, predict=predict, progress=progress, read_fit=read_fit)
 
     def run_fitted(
         self,
-        fitted: Clusterer,
+        fitted: Learner,
         X: ArrayLike,
+        y: ArrayLike | None = None,
         *,
         predict: Iterable[ArrayLike] = (),
         progress: Progress | None = None,
         read_fit: bool = False,
     ) -> Run:
         """As `run`, for a model that `fitted` has just given for X."""
-        arrays = [X, *predict]
-        frames = [fitted.input_words(array) for array in arrays]
+        arrays = list(predict)
+        frames = [fitted.fit_words(X, y), *map(fitted.input_words, arrays)]
         self._reset()
         run = run_on(self.link, self.capacity, fitted, frames, progress, read_fit=read_fit)
-        self._require(run.matches(fitted) and _agree(run.predictions, fitted, arrays[1:]))
+        self._require(run.matches(fitted) and _agree(run.predictions, fitted, arrays))
         return run
 
     def stream(self, tracker: Tracker, lockstep: bool = True) -> BoardStream:
@@ -158,5 +161,5 @@ class Board:
             raise CoreError(f"the board on {self._port} disagrees with the model: was it reset during the job?")
 
 
-def _agree(labels: list[NDArray[np.int64]], model: Clusterer | Fit, arrays: list[ArrayLike]) -> bool:
+def _agree(labels: list[NDArray[np.int64]], model: Learner | Fit, arrays: list[ArrayLike]) -> bool:
     return all(map(np.array_equal, labels, map(model.output_words, arrays), strict=True))

@@ -31,7 +31,7 @@ def _lanes(default: LabellerCapacity) -> Iterator[dict[str, Any]]:
     """The default lanes, and then about half as many each time: first of prototypes, and then of features."""
     features, prototypes = default.feature_lanes, default.prototype_lanes
     yield {}
-    if default.kind == "cells":  # a cell map has neither
+    if default.kind in ("cells", "paths"):  # these have neither
         return
     while prototypes > 1 or features > 2:  # features are compared in pairs
         if prototypes > 1:

@@ -1,5 +1,7 @@
 """The hardware, in Amaranth, and what turns it into Verilog."""
 
+from .alm.core import ALMCore
+from .alm.plane import IDSPlane
 from .cores import core_of, estimate, fit_writes, learned_fit
 from .hidualm.core import HiDUALMCore
 from .hidualm.ids import IDSUnit
@@ -12,8 +14,10 @@ from .sca.lattice import CellLattice
 from .sparse.core import SparseCore
 
 __all__ = [
+    "ALMCore",
     "CellLattice",
     "HiDUALMCore",
+    "IDSPlane",
     "IDSUnit",
     "LabellerCore",
     "PrimeLabeller",

@@ -8,12 +8,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, Protocol
 
-from ..reference import Fit, HiDUALMCapacity, InputError, SCACapacity, SparseCapacity, Status, Tracker
+from ..reference import ALMCapacity, Fit, HiDUALMCapacity, InputError, SCACapacity, SparseCapacity, Status, Tracker
 from ..reference.capacity import ARCHITECTURES, Capacity
-from ..reference.clusterer import Clusterer
 from ..reference.errors import whole_number
 from ..reference.labeller_capacity import LabellerCapacity
+from ..reference.learner import Learner
 from ..reference.tables import Table
+from .alm import cost as alm_cost
+from .alm import job as alm_job
+from .alm import registers as alm_registers
+from .alm.core import ALMCore
 from .core import Core
 from .cost import Bounds, Estimate, Memory
 from .driver import BusDriver, CoreError, Link, Plan
@@ -49,7 +53,7 @@ from .stream.shapes import Shapes as StreamShapes
 
 Resource = Literal["memory", "logic", "dsps"]
 # Whatever decides a core. A fit also gives it its table at power-up, and a tracker its settings.
-Design = Clusterer | Fit | Tracker | Capacity
+Design = Learner | Fit | Tracker | Capacity
 
 
 class Cost(Protocol):
@@ -172,6 +176,22 @@ SPARSE = LearnerKind(
     shrink=example.few_points,
 )
 
+ALM = LearnerKind(
+    algorithm="alm",
+    capacity_type=ALMCapacity,
+    component=ALMCore,
+    register_table=alm_registers.register_table,
+    coded_sizes=_ARCHITECTURE,
+    statuses=_OF_A_FIT,
+    cost=alm_cost,
+    to_lower={"pipelined": {"memory": "points, partitions or resolution", "logic": "features", "dsps": "features"}},
+    phases=alm_registers.PHASES,
+    plan_job=alm_job.plan_job,
+    table=lambda capacity: capacity.table,
+    blocks={"plane": blocks.PLANE},
+    shrink=example.few_planes,
+)
+
 _LANES = "prototype_lanes, feature_lanes or point_lanes"
 LABELLER = CoreKind(
     algorithm="labeller",
@@ -184,7 +204,7 @@ LABELLER = CoreKind(
     to_lower={"pipelined": {"memory": "banks, channels or point_lanes", "logic": _LANES, "dsps": _LANES}},
 )
 
-LEARNERS = (HIDUALM, SCA, SPARSE)
+LEARNERS = (HIDUALM, SCA, SPARSE, ALM)
 _KINDS = {kind.capacity_type: kind for kind in (*LEARNERS, LABELLER)}
 
 
@@ -219,7 +239,7 @@ def stream_values(tracker: Tracker) -> stream_registers.Values:
     return stream_registers.stream_values(tracker, stream_shapes(tracker))
 
 
-def learner_of(model: Clusterer) -> LearnerKind:
+def learner_of(model: Learner) -> LearnerKind:
     return next(kind for kind in LEARNERS if kind.capacity_type is model.capacity_type)
 
 
@@ -260,13 +280,13 @@ def estimate(capacity: Capacity) -> Estimate:
     return kind_of(capacity).cost.estimate(capacity)
 
 
-def shrunk(model: Clusterer, cells: int, steps: int) -> Clusterer:
+def shrunk(model: Learner, cells: int, steps: int) -> Learner:
     """A fitted model's pinned copy that a slow simulator can run: any lattice has about `cells`, and few `steps`."""
     return model.pinned().set_params(**learner_of(model).shrink(model, cells, steps))
 
 
 def fit_writes(
-    model: Clusterer, frame_points: int | None = None, *, aligned: bool = False, records: bool = False
+    model: Learner, frame_points: int | None = None, *, aligned: bool = False, records: bool = False
 ) -> list[tuple[int, int]]:
     """The (address, value) writes after which the model's core fits the next frame, of `frame_points` points.
 
@@ -289,7 +309,7 @@ def fit_writes(
     return [pair for name, value in values.items() for pair in registers[name].split(value)]
 
 
-def learned_fit(model: Clusterer, table: Table) -> Fit:
+def learned_fit(model: Learner, table: Table) -> Fit:
     """The fit that a core has learnt by the model's parameters: its `table`, with the scaling of its input.
 
     The model need not be fitted if it has an `input_range` or `samples`, and a capacity.
@@ -297,9 +317,11 @@ def learned_fit(model: Clusterer, table: Table) -> Fit:
     if not model.is_fitted:
         if model.capacity is None or (model.input_range is None and not model.samples):
             raise InputError("the model is not fitted, so it needs a capacity and the input_range that scaled the data")
+        if model.capacity.target_words and model.get_params()["output_range"] is None:
+            raise InputError("the model is not fitted, so it needs the output_range that scaled the targets")
         model = example.stand_in(model)
     columns = getattr(model, "feature_names_in_", None)
-    return Fit(model.quantiser_, None if columns is None else tuple(columns), table)
+    return Fit(model.quantiser_, None if columns is None else tuple(columns), table, output_range=model.output_range_)
 
 
 def read_capacity(link: Link) -> Any:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .quantisation.error import ErrorReport, quantisation_error
+    from .quantisation.outputs import OutputErrors, output_errors
     from .quantisation.sweep import Sweep, sweep_word_lengths
     from .simulation import Labelling, Run, simulate
     from .streaming import StreamRun, simulate_stream
@@ -13,10 +14,12 @@ if TYPE_CHECKING:
 __all__ = [
     "ErrorReport",
     "Labelling",
+    "OutputErrors",
     "Run",
     "StreamRun",
     "Sweep",
     "Tuned",
+    "output_errors",
     "quantisation_error",
     "simulate",
     "simulate_stream",
@@ -27,7 +30,14 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Imports on first use, since each bench starts a Python of its own, and most need none of the models."""
-    homes = (".simulation", ".streaming", ".quantisation.error", ".quantisation.sweep", ".tuning")
+    homes = (
+        ".simulation",
+        ".streaming",
+        ".quantisation.error",
+        ".quantisation.sweep",
+        ".quantisation.outputs",
+        ".tuning",
+    )
     for home in homes if name in __all__ else ():
         if hasattr(module := import_module(home, __name__), name):
             return getattr(module, name)

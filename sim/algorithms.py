@@ -4,16 +4,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..reference.clusterer import Clusterer
+from ..reference.learner import Learner
+from .benches import alm as alm_benches
 from .benches import hidualm as hidualm_benches
 from .benches import sca as sca_benches
 from .benches import sparse as sparse_benches
 from .benches.bench import BenchMaker
+from .quantisation import alm as alm_errors
 from .quantisation import hidualm as hidualm_errors
 from .quantisation import sca as sca_errors
 from .quantisation import sparse as sparse_errors
 from .quantisation.stage import Pair, Shortcut, Stage
-from .tuning_spaces import Space, hidualm_space, sca_space, sparse_space
+from .tuning_spaces import Space, alm_space, hidualm_space, sca_space, sparse_space
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,15 @@ _ALGORITHMS = {
         second_word_stage=None,
         tuning_space=sparse_space,
     ),
+    "alm": Algorithm(
+        block_benches=alm_benches.BENCHES,
+        error_stages=alm_errors.stages,
+        shortcuts=lambda pair: [],
+        second_word_stage=None,
+        tuning_space=alm_space,
+    ),
 }
 
 
-def algorithm_of(model: Clusterer) -> Algorithm:
+def algorithm_of(model: Learner) -> Algorithm:
     return _ALGORITHMS[model.learner]

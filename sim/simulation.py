@@ -12,6 +12,7 @@ from ..reference.clusterer import Clusterer
 from ..reference.extents import extents_of
 from ..reference.front_end import FrontEnd
 from ..reference.inputs import checked_rows
+from ..reference.learner import Learner
 from ..reference.quantiser import Quantiser
 from ..reference.records import Records
 from ..reference.settings import INPUT_PARAMETERS
@@ -51,11 +52,12 @@ class Run(Labelling):
     fit: Fit | None  # the core's table with the model's scaling, if the fit was usable and it was asked for
     records: Records | None = None  # if the core has them
 
-    def matches(self, model: Clusterer) -> bool:
+    def matches(self, model: Learner) -> bool:
         """Whether all of this is what the fitted model predicts."""
         return (
             np.array_equal(self.labels, model.labels_)
-            and (self.status, self.cluster_sizes) == (model.status_, model.cluster_sizes_.tolist())
+            and self.status == model.status_
+            and self.cluster_sizes == (model.cluster_sizes_.tolist() if isinstance(model, Clusterer) else [])
             and (self.readings == model.readings_ or not self.status.fitted)
             and self.saturated in (None, model.n_saturated_.tolist())
             and (self.fit is None or self.fit.table == model.table_)
@@ -79,7 +81,12 @@ class Run(Labelling):
 
 @overload
 def simulate(
-    model: Clusterer, X: ArrayLike, *, predict: Iterable[ArrayLike] = (), progress: Progress | None = None
+    model: Learner,
+    X: ArrayLike,
+    y: ArrayLike | None = None,
+    *,
+    predict: Iterable[ArrayLike] = (),
+    progress: Progress | None = None,
 ) -> Run: ...
 
 
@@ -90,10 +97,16 @@ def simulate(
 
 
 def simulate(
-    model: Clusterer | Fit, X: ArrayLike, *, predict: Iterable[ArrayLike] = (), progress: Progress | None = None
+    model: Learner | Fit,
+    X: ArrayLike,
+    y: ArrayLike | None = None,
+    *,
+    predict: Iterable[ArrayLike] = (),
+    progress: Progress | None = None,
 ) -> Labelling:
     """Fit and label X on the RTL, with the model's parameters; or label it on a labeller alone, by a `Fit`.
 
+    A regressor needs `y`. Its labels are output words, which its fit's `decode` turns into values.
     The core is `model.capacity`, or else one sized for the job. Its first use compiles it.
     Each array in `predict` is then labelled as one more frame. `progress` hears the name of the
     current step and, where it is known, the fraction done. The model itself is left as it is.
@@ -103,28 +116,34 @@ def simulate(
     >>> simulate(HiDUALM(n_clusters=2), X).labels
     array([0, 0, 1, 1])
     """
-    if isinstance(model, Clusterer) and not _has_fit_of(model, X):
-        model = model.refitted_for_core(X)
-    return simulate_fitted(model, X, predict=predict, progress=progress)
+    if isinstance(model, Learner) and not _has_fit_of(model, X):
+        model = model.refitted_for_core(X, y=y)
+    return simulate_fitted(model, X, y, predict=predict, progress=progress)
 
 
 def simulate_fitted(
-    model: Clusterer | Fit, X: ArrayLike, *, predict: Iterable[ArrayLike] = (), progress: Progress | None = None
+    model: Learner | Fit,
+    X: ArrayLike,
+    y: ArrayLike | None = None,
+    *,
+    predict: Iterable[ArrayLike] = (),
+    progress: Progress | None = None,
 ) -> Any:
     """As `simulate`, for a caller that has just fitted the model to X."""
-    capacity, frames = model.core_capacity(), [model.input_words(frame) for frame in (X, *predict)]
+    capacity, frames = model.core_capacity(), [model.input_words(frame) for frame in predict]
+    frames.insert(0, model.input_words(X) if isinstance(model, Fit) else model.fit_words(X, y))
     if progress:
         progress("compile", None)
     return run_on(CompiledLink(capacity), capacity, model, frames, progress, read_fit=True)
 
 
-def _has_fit_of(model: Clusterer, X: ArrayLike) -> bool:
+def _has_fit_of(model: Learner, X: ArrayLike) -> bool:
     """Whether fitting X with the model's present parameters would repeat the fit that it holds.
 
     A model keeps no data, but other data would almost surely give its clusters other means or bounds. Nothing
     tells of the rows that are in no cluster, so a fit that has any is never trusted.
     """
-    if not model.is_fitted:
+    if not (isinstance(model, Clusterer) and model.is_fitted):
         return False
     now, then = model.with_parameters(random_state=model.repeatable_seed).checked_settings(), model.settings_
     same_inputs = all(np.array_equal(getattr(now, name), getattr(then, name)) for name in INPUT_PARAMETERS)
@@ -143,7 +162,7 @@ def _has_fit_of(model: Clusterer, X: ArrayLike) -> bool:
 def run_on(
     link: Link,
     capacity: Any,
-    model: Clusterer,
+    model: Learner,
     frames: Frames,
     progress: Progress | None = None,
     read_fit: bool = ...,
@@ -166,7 +185,7 @@ def run_on(
 def run_on(
     link: Link,
     capacity: Any,
-    model: Clusterer | Fit,
+    model: Learner | Fit,
     frames: Frames,
     progress: Progress | None = None,
     read_fit: bool = False,
@@ -174,6 +193,7 @@ def run_on(
 ) -> Labelling:
     """Label each frame on the core behind `link`, once it has repeated a model's fit of the first or loaded a `Fit`.
 
+    For a model, that first frame is its `fit_words`.
     A table takes an access for each word, so two options serve slow links. Only with `read_fit=True` is a learnt
     table read back, and `load_fit=False` says that the labeller already has the `Fit`.
     """
@@ -191,7 +211,7 @@ def run_on(
     in_order = [*(phase for phase in phases if phase != PREDICT), PREDICT]
     steps.begin(PREDICT)
     return Run(
-        labels=driver.predict(job, words),
+        labels=driver.predict(job, words[:, : model.n_features_in_]),
         phase_cycles={phase: driver.read(f"{phase}_cycles") for phase in in_order},
         status=status,
         readings={name: driver.read(name) for name in model.readings_},

@@ -1,16 +1,19 @@
-"""Searches an algorithm's parameters against known classes, within what a core can run."""
+"""Searches an algorithm's parameters against known classes or values, within what a core can run."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike, NDArray
+from sklearn.base import is_regressor
+from sklearn.metrics import r2_score
 
-from ..reference.clusterer import Clusterer
 from ..reference.errors import InputError, real_number, whole_number
 from ..reference.inputs import checked_rows, refuse_masked
+from ..reference.learner import Learner
 from .agreement import Labels, score
 from .algorithms import algorithm_of
 from .tuning_spaces import Draw, brief
@@ -27,30 +30,49 @@ Parameters = dict[str, Any]
 @dataclass(frozen=True)
 class Trial:
     parameters: Parameters
-    ari: float
-    clusters: int
+    score: float
+    clusters: int  # 0 for a regressor
 
 
 @dataclass(frozen=True)
 class Tuned:
-    """`model` has the `parameters` that a search of all rows found, and scores `tuned_ari` on them.
+    """`model` has the `parameters` that a search of all rows found, and scores `tuned_score` in that search.
 
     That flatters them. So the same search is first rehearsed without some rows, which its winner then labels:
-    `held_out_ari` is what to expect on new data, where `rehearsal_ari` is that winner's own tuned score.
+    `held_out_score` is what to expect on new data, where `rehearsal_score` is that winner's own tuned score.
+    The `measure` is "ARI" for a clusterer, and "R²" for a regressor.
     """
 
-    model: Clusterer
+    model: Learner
     parameters: Parameters
-    tuned_ari: float
-    untuned_ari: float
-    rehearsal_ari: float
-    held_out_ari: float
+    measure: str
+    tuned_score: float
+    untuned_score: float
+    rehearsal_score: float
+    held_out_score: float
     held_out_rows: NDArray[np.int64] = field(repr=False)
     trials: list[Trial] = field(repr=False)
 
+    # A clusterer's scores, by their measure's name
+    tuned_ari = property(attrgetter("tuned_score"))
+    untuned_ari = property(attrgetter("untuned_score"))
+    rehearsal_ari = property(attrgetter("rehearsal_score"))
+    held_out_ari = property(attrgetter("held_out_score"))
+
+
+class _Goal(NamedTuple):
+    """What a search aims at. Its functions take the truth as `checked` gives it."""
+
+    measure: str
+    checked: Callable[[ArrayLike], NDArray[Any]]
+    held_out: Callable[[NDArray[Any], float, np.random.Generator], NDArray[np.bool_]]  # this share of the rows
+    classes: Callable[[NDArray[Any]], int]
+    score: Callable[[NDArray[Any], NDArray[Any]], Any]  # of predictions
+    trial: Callable[[Any, NDArray[np.float64], NDArray[Any]], tuple[float, int]]  # a model's score and its clusters
+
 
 def tune(
-    model: Clusterer,
+    model: Learner,
     X: ArrayLike,
     truth: ArrayLike,
     *,
@@ -64,36 +86,35 @@ def tune(
 
     A share of each class is `held_out` of the rehearsal, which sees neither those rows nor their classes.
     A row whose class is −1 has none: it is clustered with the others, but not scored. Of equal scores, the
-    fewest clusters win.
+    fewest clusters win. A regressor's `truth` is its target, and each trial is scored on rows that it has not seen.
 
     >>> from sklearn.datasets import load_iris
     >>> from inkcell.reference import HiDUALM
     >>> tuned = tune(HiDUALM(), *load_iris(return_X_y=True), trials=50, n_jobs=1)
-    >>> tuned.tuned_ari > 0.8
+    >>> tuned.tuned_score > 0.8
     True
     """
-    data, classes = checked_rows(X).astype(np.float64, copy=False), _numbered(truth)
-    if classes.shape != (len(data),):
-        raise InputError(f"truth must hold one class for each of the {len(data)} rows")
+    goal = _goal_of(model)
+    data, known = checked_rows(X).astype(np.float64, copy=False), goal.checked(truth)
+    if known.shape != (len(data),):
+        raise InputError(f"truth must hold one class or value for each of the {len(data)} rows")
     model = model.with_parameters(arithmetic="fixed", random_state=model.repeatable_seed)
     random = np.random.default_rng(whole_number("seed", seed, 0, 2**32 - 1))
-    unseen = np.zeros(len(data), bool)
-    unseen[classes >= 0] = _held_out(classes[classes >= 0], real_number("held_out", held_out, 0.05, 0.9), random)
+    unseen = goal.held_out(known, real_number("held_out", held_out, 0.05, 0.9), random)
     trials = whole_number("trials", trials, 1, 10**6)
     with Parallel(n_jobs) as parallel:
-        rehearsed = _best(_search(model, data[~unseen], classes[~unseen], keep, trials, random, parallel))
-        tried = _search(model, data, classes, keep, trials, random, parallel)
-    winner, predicted = (
-        _best(tried),
-        model.with_parameters(**rehearsed.parameters).fit_quietly(data[~unseen]).predict(data[unseen]),
-    )
+        rehearsed = _best(_search(model, data[~unseen], known[~unseen], keep, trials, random, parallel))
+        tried = _search(model, data, known, keep, trials, random, parallel)
+    winner = _best(tried)
+    understudy: Any = model.with_parameters(**rehearsed.parameters).fit_quietly(data[~unseen], known[~unseen])
     return Tuned(
-        model=model.with_parameters(**winner.parameters).fit_quietly(data),
+        model=model.with_parameters(**winner.parameters).fit_quietly(data, known),
         parameters=winner.parameters,
-        tuned_ari=winner.ari,
-        untuned_ari=tried[0].ari,
-        rehearsal_ari=rehearsed.ari,
-        held_out_ari=score(classes[unseen], predicted),
+        measure=goal.measure,
+        tuned_score=winner.score,
+        untuned_score=tried[0].score,
+        rehearsal_score=rehearsed.score,
+        held_out_score=goal.score(known[unseen], understudy.predict(data[unseen])),
         held_out_rows=np.flatnonzero(unseen),
         trials=tried,
     )
@@ -107,8 +128,16 @@ def _numbered(truth: ArrayLike) -> Labels:
     return np.where(is_class, np.cumsum(is_class) - 1, -1)[classes]
 
 
+def _count_classes(known: Labels) -> int:
+    return len(np.unique(known[known >= 0]))
+
+
+def _values(truth: ArrayLike) -> NDArray[np.float64]:
+    return checked_rows(np.ma.reshape(truth, (-1, 1)))[:, 0].astype(np.float64)
+
+
 def _search(
-    model: Clusterer,
+    model: Learner,
     points: NDArray[np.float64],
     known: Labels,
     keep: Collection[str],
@@ -117,12 +146,12 @@ def _search(
     parallel: Parallel,
 ) -> list[Trial]:
     """Every trial in order. The first has the model's own parameters, and a cluster for each class unless it says."""
-    classes = len(np.unique(known[known >= 0]))
+    classes = _goal_of(model).classes(known)
     whole_space = algorithm_of(model).tuning_space(points, classes, model)
     space = {name: draw for name, draw in whole_space.items() if name not in keep}
     start = {name: getattr(model, name) for name in space}
     if "n_clusters" in space:
-        start["n_clusters"] = model.n_clusters or classes
+        start["n_clusters"] = start["n_clusters"] or classes
     done = {repr(start): _trial(model, start, points, known)}  # its refusal is the user's to hear
     for lap, count in enumerate(map(len, np.array_split(np.arange(trials - 1), _ROUNDS))):
         best = sorted(done.values(), key=_rank)[:_PARENTS] if lap else []
@@ -135,22 +164,35 @@ def _search(
 
 def _rank(trial: Trial) -> tuple[float, int]:
     """Rows that have no class are not scored, so a trial could otherwise make clusters of them for nothing."""
-    return -trial.ari, trial.clusters
+    return -trial.score, trial.clusters
 
 
 def _best(trials: list[Trial]) -> Trial:
     return min(trials, key=_rank)
 
 
-def _held_out(classes: Labels, share: float, random: np.random.Generator) -> NDArray[np.bool_]:
-    """Even steps through the rows, shuffled within each class."""
+def _held_out_classes(known: Labels, share: float, random: np.random.Generator) -> NDArray[np.bool_]:
+    """Rows that have a class, in even shares of each."""
+    classes, unseen = known[known >= 0], np.zeros(len(known), bool)
     if len(classes) < _FEWEST_ROWS or not 1 < classes.max() + 1 <= len(classes) // 2:
         raise InputError(
             f"tuning needs {_FEWEST_ROWS} rows or more, two classes or more, and two rows for each on average"
         )
-    unseen = np.zeros(len(classes), bool)
-    places = np.linspace(0, len(classes), max(2, int(share * len(classes))), endpoint=False) + 0.5 / share
-    unseen[np.lexsort((random.random(len(classes)), classes))[places.astype(int) % len(classes)]] = True
+    unseen[known >= 0] = _even_steps(classes, share, random)
+    return unseen
+
+
+def _held_out_values(known: NDArray[Any], share: float, random: np.random.Generator) -> NDArray[np.bool_]:
+    if len(known) * (1 - share) < _FEWEST_ROWS or known.min() == known.max():
+        raise InputError(f"tuning needs {_FEWEST_ROWS} rows beside those held out, and a target that varies")
+    return _even_steps(np.zeros(len(known)), share, random)
+
+
+def _even_steps(groups: NDArray[Any], share: float, random: np.random.Generator) -> NDArray[np.bool_]:
+    """Even steps through the rows, shuffled within each group."""
+    unseen = np.zeros(len(groups), bool)
+    places = np.linspace(0, len(groups), max(2, int(share * len(groups))), endpoint=False) + 0.5 / share
+    unseen[np.lexsort((random.random(len(groups)), groups))[places.astype(int) % len(groups)]] = True
     return unseen
 
 
@@ -165,12 +207,29 @@ def _vary(best: list[Trial], space: dict[str, Draw], random: np.random.Generator
     return parameters
 
 
-def _trial(model: Clusterer, parameters: Parameters, points: NDArray[np.float64], known: Labels) -> Trial:
-    fitted = model.with_parameters(**parameters).refitted_for_core(points)
-    return Trial(parameters, score(known, fitted.labels_), fitted.n_clusters_)
+def _clusterer_s_trial(model: Any, points: NDArray[np.float64], known: Labels) -> tuple[float, int]:
+    fitted = model.refitted_for_core(points)
+    return score(known, fitted.labels_), fitted.n_clusters_
 
 
-def _try(model: Clusterer, parameters: Parameters, points: NDArray[np.float64], known: Labels) -> Trial | None:
+def _regressor_s_trial(model: Any, points: NDArray[np.float64], known: NDArray[Any]) -> tuple[float, int]:
+    """Scored on rows that it has not seen, and always the same: on its own, the finest planes would win."""
+    unseen = _even_steps(np.zeros(len(known)), HELD_OUT, np.random.default_rng(0))
+    model.core_for(*points.shape)
+    return model.fit_quietly(points[~unseen], known[~unseen]).score(points[unseen], known[unseen]), 0
+
+
+def _goal_of(model: Learner) -> _Goal:
+    if is_regressor(model):
+        return _Goal("R²", _values, _held_out_values, lambda known: 0, r2_score, _regressor_s_trial)
+    return _Goal("ARI", _numbered, _held_out_classes, _count_classes, score, _clusterer_s_trial)
+
+
+def _trial(model: Learner, parameters: Parameters, points: NDArray[np.float64], known: NDArray[Any]) -> Trial:
+    return Trial(parameters, *_goal_of(model).trial(model.with_parameters(**parameters), points, known))
+
+
+def _try(model: Learner, parameters: Parameters, points: NDArray[np.float64], known: Labels) -> Trial | None:
     """None for parameters that a core cannot run on these points."""
     try:
         return _trial(model, parameters, points, known)

@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..reference import SCA, HiDUALM
+from ..reference import ALM, SCA, HiDUALM
 from ..reference.hidualm.capacity import MAX_NEIGHBORS
 from ..reference.hidualm.ids import INK_SHAPES
 from ..reference.sca.lattice import DEFAULT_CELLS
 
 _CELL_REACH = 8  # times smaller or larger than the size that a search starts from
 _MOST_MIN_POINTS = 200
+_MOST_PLANES = 256
 
 Draw = Callable[[np.random.Generator], Any]
-Space = Callable[[NDArray[np.float64], int, Any], dict[str, Draw]]  # from the points, their classes' number and a model
+Space = Callable[[NDArray[np.float64], int, Any], dict[str, Draw]]  # from the points, any classes' number and a model
 
 
 def brief(value: float) -> float:
@@ -60,6 +61,18 @@ def sca_space(points: NDArray[np.float64], classes: int, model: SCA) -> dict[str
         "schedule": _among("synchronous", "stochastic"),
         "stop": _among("persistence", "persistence", "coverage"),
         "max_steps": _among(None, None, 3, 15, 63),
+    }
+
+
+def alm_space(points: NDArray[np.float64], classes: int, model: ALM) -> dict[str, Draw]:
+    """Planes multiply with each input, and cost time."""
+    inputs = points.shape[1]
+    counts = [count for count in (1, 2, 3, 4, 6, 8, 12, 16) if inputs * count ** (inputs - 1) <= _MOST_PLANES]
+    return {
+        "partitions": _among(*counts[: 1 if inputs == 1 else None]),
+        "passes": _among(2, 4, 8, 16, 32),
+        "resolution": _among(8, 16, 32, 64),
+        "ink_radius": _spread(0.02, 0.25),
     }
 
 

@@ -1,14 +1,15 @@
 """Runs the cocotb benches on the core of a model, a fit or a tracker, with the user's own data."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..reference.clusterer import Clusterer
 from ..reference.errors import one_of
 from ..reference.fit import Fit
 from ..reference.inputs import checked_rows
+from ..reference.learner import Learner
 from ..reference.stream.tracker import Tracker
 from .algorithms import algorithm_of
 from .benches import kmeans, labellers, streams
@@ -18,25 +19,27 @@ from .benches.core import core_bench, protocol_bench
 _ON_REQUEST = ("protocol", "control", "resets")
 
 
-def benches_for(model: Clusterer | Fit | Tracker) -> dict[str, BenchMaker]:
-    """Every bench of the core, by name. A serial core has none of the pipelined one's blocks."""
+def benches_for(model: Learner | Fit | Tracker, y: ArrayLike | None = None) -> dict[str, BenchMaker]:
+    """Every bench of the core, by name. A serial core has none for blocks, and a regressor's need `y`."""
     if isinstance(model, Fit):
         return labellers.benches_for(model)
     if isinstance(model, Tracker):
         return streams.BENCHES
     serial = model.capacity is not None and model.capacity.serial
     blocks = {} if serial else algorithm_of(model).block_benches
-    return {**blocks, **kmeans.benches_for(model), "core": core_bench, "protocol": protocol_bench}
+    jobs = {"core": partial(core_bench, y=y), "protocol": partial(protocol_bench, y=y)}
+    return {**blocks, **kmeans.benches_for(model), **jobs}
 
 
-def usual_benches(model: Clusterer | Fit | Tracker) -> list[str]:
+def usual_benches(model: Learner | Fit | Tracker) -> list[str]:
     """All but those of a host's mistakes and interruptions, which do not depend on the data, and take long."""
     return [name for name in benches_for(model) if name not in _ON_REQUEST]
 
 
 def verify(
-    model: Clusterer | Fit | Tracker,
+    model: Learner | Fit | Tracker,
     X: ArrayLike,
+    y: ArrayLike | None = None,
     *,
     simulator: str = "icarus",
     benches: Iterable[str] | None = None,
@@ -45,16 +48,16 @@ def verify(
 ) -> Iterator[Outcome]:
     """Check the emitted Verilog against the model, bench by bench. `seed` decides the stalls.
 
-    A model's core fits X and labels it. A fit's core is a labeller alone, which only labels it.
+    A model's core fits X and any `y`, and labels X. A fit's core is a labeller alone, which only labels it.
     A tracker's core takes X and parts of it as frames.
     """
-    known = benches_for(model)
+    known = benches_for(model, y)
     makers = [known[one_of("bench", name, known)] for name in benches or usual_benches(model)]
     data = checked_rows(X).astype(np.float64)
     if isinstance(model, Fit):
         model.input_words(X)  # refuses other columns now, and not in the first bench
-    elif isinstance(model, Clusterer):
-        model = model.refitted_for_core(data)
+    elif isinstance(model, Learner):
+        model = model.refitted_for_core(data, y=y)
     else:
         model = model.pinned([X])
     return (make(model, data).run(simulator, seed, waves) for make in makers)

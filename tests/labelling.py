@@ -13,6 +13,7 @@ from inkcell.reference.tables import UNLABELLED, CellMap, Prototypes, SparseCell
 from inkcell.reference.tables.grid import MAX_RESOLUTION
 from inkcell.reference.tables.guard import MAX_WEIGHT, Guard, weighed
 from inkcell.reference.tables.hashing import INNER_AXES, Blocks
+from inkcell.reference.tables.paths import Paths, output_bits_of, path_limits, plane_counts
 from inkcell.reference.tables.prototypes import dropped_bits, prototype_bits
 from inkcell.reference.tables.sparse_cells import CIRCLE_MULTIPLE, Axes
 from inkcell.rtl.driver import LabellerDriver
@@ -130,11 +131,22 @@ def random_sparse_cells(capacity, rng):
     raise AssertionError("even an empty table does not fit")
 
 
+def random_paths(capacity, rng):
+    """Paths and certainties lie at their limits as often as anywhere, so that sums peak and outputs saturate."""
+    partitions = rng.integers(1, capacity.partitions + 1, capacity.features).tolist()
+    shape = (sum(plane_counts(partitions)), rng.integers(2, capacity.resolution + 1))
+    top = 2 ** output_bits_of(capacity.input_bits)
+    paths = np.where(rng.random(shape) < pick(rng, 0, 0.1, 1), rng.choice(path_limits(capacity.input_bits), shape), 0)
+    certainties = pick(rng, rng.integers(1, 2048, shape), rng.choice([1, 2047], shape), np.full(shape, 2047))
+    return Paths(partitions, np.where(paths, paths, rng.integers(top, size=shape)), certainties)
+
+
 TABLE_MAKERS = {
     "cells": random_map,
     "prototypes": random_prototypes,
     "rules": random_rules,
     "sparse": random_sparse_cells,
+    "paths": random_paths,
 }
 
 
@@ -149,7 +161,8 @@ def random_fit(capacity, rng):
         if is_guarded(capacity, rng):
             gap = [0, *np.rint(low[0] + (high[0] - low[0]) * np.array([0.7, 0.8]))]
             quantiser = replace(quantiser, marks_saturation=True, gaps=np.reshape([gap][: capacity.gaps], (-1, 3)))
-    return Fit(quantiser, None, TABLE_MAKERS[capacity.kind](capacity, rng)).with_core(capacity)
+    table, output_range = TABLE_MAKERS[capacity.kind](capacity, rng), (0, 1) if capacity.kind == "paths" else None
+    return Fit(quantiser, None, table, output_range=output_range).with_core(capacity)
 
 
 def random_points(fit, count, rng):
@@ -186,6 +199,9 @@ def random_capacity(kind, rng):
             "way_rows": pick(rng, 2, 32),
             "guard": True,
         }
+    elif kind == "paths":
+        features = pick(rng, 1, 2, 2, 3, 4)
+        sizes |= {"partitions": pick(rng, 1, 2, 3), "guard": False}
     elif kind != "cells":
         sizes |= {
             "feature_lanes": pick(rng, 0, 4, 4, 2 if kind == "prototypes" else 8),
@@ -254,7 +270,7 @@ def reply_by(fit, frame):
     if fit is None:
         return frame.reply(np.full(len(frame.words), UNLABELLED))
     signed = getattr(fit.quantiser, "samples", None) == "signed"
-    return frame.reply(fit.predict(frame.words.view(np.int16) if signed else frame.words))
+    return frame.reply(fit.output_words(frame.words.view(np.int16) if signed else frame.words))
 
 
 def interleave(frames, rng):

@@ -5,6 +5,7 @@ from inkcell.rtl.common_registers import PREDICT
 from inkcell.rtl.cores import learner_of
 from inkcell.rtl.cost import Bounds
 from inkcell.rtl.driver import Driver, LabellerDriver
+from inkcell.rtl.ip.example import example_targets
 from inkcell.rtl.labellers import cost as labeller_cost
 from inkcell.sim.compiled import CompiledLink
 
@@ -75,7 +76,8 @@ class Stopwatch:
 
 def time_job(model, X, probes, aligned=False):
     """Fit X on the model's core, with the frame sent `setup` clocks after `start`, and label each of `probes`."""
-    model = model.refitted_for_core(X)
+    y = example_targets(model, X)
+    model = model.refitted_for_core(X, y=y)
     capacity, kind = model.core_capacity(), learner_of(model)
     link, job = CompiledLink(capacity), kind.plan_job(model, capacity)
     driver = Driver(link, kind.register_table(capacity))
@@ -87,7 +89,7 @@ def time_job(model, X, probes, aligned=False):
     # Too short a `setup` shows as a longer `load_wait`. Driver.write would add clocks of its own.
     link.write(next(entry.address for entry in kind.register_table(capacity) if entry.name == "start"), 1)
     link.wait(watch.bounds.setup)
-    taken, _ = watch.send([model.input_words(X)], reply=False)
+    taken, _ = watch.send([model.fit_words(X, y)], reply=False)
     watch.note_rate("load", taken)
     driver.wait_until_idle(job.fit_limit)
     assert driver.status == model.status_

@@ -7,18 +7,21 @@ from typing import Any
 
 import numpy as np
 
+from ...reference.alm.plane import DROP_BITS, PATH_FRACTION_BITS, PATH_RULES, ROWS, read_plane
 from ...reference.hidualm.ids import ids_segments
 from ...reference.hidualm.primes import LabelTable
 from ...reference.sca.heat import spread_heat
 from ...reference.sca.lattice import neighbours
 from ...reference.tables.primes import UNKNOWN
+from ..alm.plane import IDSPlane
 from ..hidualm.ids import IDSUnit
 from ..hidualm.primes import PrimeLabeller
 from ..sca.lattice import CellLattice
-from .example import example_points, small_lattice
+from .example import example_points, fractions_of, small_lattice
 from .vectors import Channel, Vectors, ports_of
 
 _CLOCK_LIMIT = 10**6
+_PLANE_DROPS = 40
 _IN, _OUT = Channel.stream("i"), Channel.stream("o")
 
 
@@ -86,6 +89,44 @@ def _lattice_vectors(model: Any, block: CellLattice) -> Vectors:
     return vectors
 
 
+def plane_payloads(
+    block: IDSPlane, drops: list[list[int]], bins: int, reach: int, rule: str, threshold: int
+) -> tuple[list[int], list[int]]:
+    """What goes into a plane for these (bin, row, weight), and what the model says comes out."""
+    weights = np.zeros((bins, ROWS))
+    for bin_, row, weight in drops:
+        weights[bin_, row] += weight
+    inked, paths, spreads = read_plane(weights, reach, rule, threshold)
+    columns = np.column_stack([inked, paths * 2**PATH_FRACTION_BITS, spreads]).astype(int).tolist()
+
+    def payloads(port: Any, items: list[list[int]]) -> list[int]:
+        names = [name for name, _ in port.shape()]
+        return [_bits(port, dict(zip(names, [*item, n == len(items)], strict=True))) for n, item in enumerate(items, 1)]
+
+    return payloads(block.i.payload, drops), payloads(block.o.payload, columns)
+
+
+def _plane_vectors(model: Any, block: IDSPlane) -> Vectors:
+    """A few drops, on a plane with the model's settings, for each kind of path."""
+    vectors, settings, inputs = Vectors(ports_of(block), _CLOCK_LIMIT), model.settings_, model.n_features_in_
+    bins, reach, threshold = settings.resolution, settings.reach_for(inputs), settings.least_darkness(inputs)
+    count = min(_PLANE_DROPS, model.capacity.points)
+    drops = (fractions_of(count, 3) * [bins, ROWS, 2**DROP_BITS + 1]).astype(int).tolist()
+    for code, rule in enumerate(PATH_RULES):
+        vectors.send(Channel(("last_bin", "reach", "rule", "threshold")), bins - 1, reach, code, threshold)
+        sent, expected = plane_payloads(block, drops, bins, reach, rule, threshold)
+        for payload in sent:
+            vectors.send(_IN, payload)
+        for payload in expected:
+            vectors.expect(_OUT, payload)
+    return vectors
+
+
+PLANE = BlockKind(
+    IDSPlane,
+    lambda core: {"resolution": core.resolution, "reach": core.ink_reach, "points": core.points},
+    _plane_vectors,
+)
 IDS = BlockKind(
     IDSUnit,
     lambda core: {

@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from ...reference import Fit, FrameResult, Status, Tracker
 from ...reference.clusterer import Clusterer
 from ...reference.frame_records import Header
+from ...reference.learner import Learner
 from ..axi import OKAY, WORD_BITS
 from ..common_registers import Event
 from ..core import Core
@@ -21,7 +22,7 @@ from ..driver import alignment_of, label_limit, pack_frame
 from ..labellers import cost as labeller_cost
 from ..registers import REASON_SHIFT, Refusal, by_name
 from ..stream.framing import packet_rows
-from .example import example_frame, example_points, telling_points
+from .example import example_frame, example_points, example_targets, telling_points
 from .vectors import Channel, Vectors, ports_of
 
 _POINTS = 18
@@ -105,11 +106,12 @@ def _beats(frame: bytes, words: int) -> Iterator[dict[str, int]]:
         yield {"tdata": part.ule, "tkeep": 2 ** (len(part) // 8) - 1, "tlast": part is parts[-1]}
 
 
-def job_vectors(fitted: Clusterer, core: Core) -> Vectors:
+def job_vectors(fitted: Learner, core: Core) -> Vectors:
     """Configure, fit, take any records, label those points and a few more, and read the results."""
     small = shrunk(fitted, _CELLS, _STEPS)
     points = example_points(small, _POINTS + _UNSEEN)
-    model = small.fit_quietly(points[:_POINTS])
+    targets = example_targets(small, points[:_POINTS])
+    model = small.fit_quietly(points[:_POINTS], targets)
     job = learner_of(model).plan_job(model, core.capacity)
     script = _Script(core, job.fit_limit + (len(points) + 1) * job.label_limit)
     script.try_the_bus()
@@ -117,13 +119,14 @@ def job_vectors(fitted: Clusterer, core: Core) -> Vectors:
         script.write("send_records", 1)
     for name, value in {**job.values, "interrupt_enable": Event.FITTED | Event.FAILED, "start": 1}.items():
         script.write(name, value)
-    script.send(model.input_words(points[:_POINTS]))
+    script.send(model.fit_words(points[:_POINTS], targets))
     if core.capacity.records:
         script.expect_records(model.records_.packet(model.status_))
-    script.send(model.input_words(points), model.predict(points))
+    script.send(model.input_words(points), model.output_words(points))
     script.read("status", model.status_, interrupt=True)
-    script.read("clusters", model.n_clusters_, interrupt=True)
-    for cluster, size in enumerate(np.append(model.cluster_sizes_, 0)[:3]):
+    for name, count in model.readings_.items():
+        script.read(name, count, interrupt=True)
+    for cluster, size in enumerate(np.append(model.cluster_sizes_, 0)[:3] if isinstance(model, Clusterer) else ()):
         script.write("cluster", cluster)
         script.read("cluster_size", size, interrupt=True)
     return script.vectors

@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...reference import SCA, Fit, HiDUALM, InputError, Tracker
-from ...reference.clusterer import Clusterer
+from ...reference import ALM, SCA, Fit, HiDUALM, InputError, Tracker
 from ...reference.dither import DITHERED_FEATURES
 from ...reference.front_end import SAMPLE_RANGES, FrontEnd
+from ...reference.learner import Learner
+from ...reference.quantiser import Quantiser
 from ...reference.ranges import checked_range
 from ...reference.sampler import HASH_BITS, hash_words
+from ...reference.tables.paths import plane_counts
 
 BLOBS = 3
 
@@ -19,27 +21,42 @@ _CANDIDATES = 1024
 _SMALL_RESOLUTION = 24
 _BLOB_CELLS = 2.5  # sparse cells across a blob
 _FEW_POINTS = 3
+_COLUMN_CELLS = 4
 _FRAME_POINTS = 30  # different ones
 _LONGEST_FRAME = 2**16
 
 
-def _fractions(count: int, features: int) -> NDArray[np.float64]:
+def fractions_of(count: int, features: int) -> NDArray[np.float64]:
     rows, columns = np.indices((count, features))
     return hash_words(rows, columns, seed=0)[0] / 2**HASH_BITS
 
 
-def example_points(model: Clusterer, count: int) -> NDArray[np.float64]:
+def example_points(model: Learner, count: int) -> NDArray[np.float64]:
     """Blobs across the model's input range, or else across 0 … 1 or the range of its samples."""
     features = model.planned_features()
     ends = SAMPLE_RANGES.get(model.samples or "", (0, 1)) if model.input_range is None else model.input_range
     low, high, *_ = checked_range(ends, features)
-    centres, noise = np.split(_fractions(BLOBS + count, features), [BLOBS])
+    centres, noise = np.split(fractions_of(BLOBS + count, features), [BLOBS])
     width = 0.2  # of a blob, as a share of the range
     if isinstance(model, SCA) and model.cell_size is not None:  # or no two points would be neighbours
         width = 1 / np.maximum(1 / width, (high - low) / model.cell_size / _BLOB_CELLS)
     fractions = (1 - width) * centres[np.arange(count) % BLOBS] + width * noise
     points = low * (1 - fractions) + high * fractions
     return np.clip(np.rint(points), *SAMPLE_RANGES[model.samples]) if model.samples else points
+
+
+def example_targets(model: Learner, points: NDArray[np.float64]) -> NDArray[np.float64] | None:
+    """For a regressor, a smooth function of the points, across its output range or else across 0 … 1."""
+    if not isinstance(model, ALM):
+        return None
+    fractions = Quantiser(points.min(axis=0), points.max(axis=0), None).scale(points)
+    share = fractions[:, 0] * (1 - fractions[:, -1] / 2) * (1 - fractions[:, len(fractions.T) // 2] / 4)
+    low, high = model.output_range or (0, 1)
+    return low * (1 - share) + high * share
+
+
+def fitted_to_example(model: Learner, points: NDArray[np.float64]) -> Learner:
+    return model.fit_quietly(points, example_targets(model, points))
 
 
 def example_frame(tracker: Tracker) -> NDArray[np.float64]:
@@ -54,23 +71,23 @@ def example_frame(tracker: Tracker) -> NDArray[np.float64]:
 def telling_points(fit: Fit, count: int) -> NDArray[np.float64]:
     """Points across a fit's range, chosen so that they show as many of its labels as they can."""
     quantiser = fit.quantiser
-    points = quantiser.unscale(_fractions(max(count, _CANDIDATES), fit.features) * quantiser.full_scale)
+    points = quantiser.unscale(fractions_of(max(count, _CANDIDATES), fit.features) * quantiser.full_scale)
     if isinstance(quantiser, FrontEnd):
         points = np.rint(points)
     _, firsts = np.unique(fit.output_words(points), return_index=True)
     return points[np.concatenate([firsts, np.setdiff1d(np.arange(len(points)), firsts)])[:count]]
 
 
-def stand_in(model: Clusterer) -> Clusterer:
+def stand_in(model: Learner) -> Learner:
     """A pinned copy, fitted to example points. Its settings and its scaling depend on no data."""
     pinned = model.pinned()
     if pinned.input_range is None and pinned.samples:
         pinned.input_range = SAMPLE_RANGES[pinned.samples]  # or the gains would be the example's
-    if pinned.input_step is None:
+    if pinned.get_params().get("input_step", 0) is None:
         pinned.input_step = int(bool(pinned.samples) and pinned.planned_features() <= DITHERED_FEATURES)
     elif pinned.input_range is None and np.any(pinned.input_step):
         raise InputError("a core takes input_step in words, so without data it needs the input_range too")
-    return pinned.fit_quietly(example_points(pinned, _STAND_IN_POINTS))
+    return fitted_to_example(pinned, example_points(pinned, _STAND_IN_POINTS))
 
 
 def small_lattice(model: SCA, cells: int, steps: int) -> dict[str, Any]:
@@ -83,6 +100,15 @@ def small_lattice(model: SCA, cells: int, steps: int) -> dict[str, Any]:
 def few_points(model: SCA, cells: int, steps: int) -> dict[str, Any]:
     """The parameters with which a small job heats some sparse cells."""
     return {"min_points": min(model.settings_.min_points, _FEW_POINTS)}
+
+
+def few_planes(model: ALM, cells: int, steps: int) -> dict[str, Any]:
+    """The parameters that give at most two passes, each over planes that take about as long as `cells` cells."""
+    settings, inputs = model.settings_, model.n_features_in_
+    partitions = [min(count, 2) for count in model.table_.partitions]
+    bins = min(max(2, cells // _COLUMN_CELLS // sum(plane_counts(partitions))), settings.resolution)
+    sizes = {"partitions": partitions, "resolution": bins, "ink_radius": min(settings.reach_for(inputs), 1) / bins}
+    return sizes | {"passes": min(settings.passes_for(inputs), 2)}
 
 
 def small_grid(model: HiDUALM, cells: int, steps: int) -> dict[str, Any]:

@@ -11,10 +11,11 @@ from amaranth.lib import data, wiring
 from bitstring import Array
 
 from ...reference import Fit, Tracker
-from ...reference.clusterer import Clusterer
 from ...reference.frame_records import HEADER_WORDS, head_words, set_bytes, user_words
 from ...reference.front_end import FrontEnd
 from ...reference.gaps import MAX_GAPS
+from ...reference.learner import Learner
+from ...reference.outputs import output_quantiser
 from ...reference.quantiser import Quantiser
 from ...reference.records import packet_bytes
 from ...reference.status import Status
@@ -52,12 +53,13 @@ _STREAM_BOUNDS = {
 _FRAME_POLLS = 10**8  # that the C driver spends on a frame's end
 
 
-def learner_facts(model: Clusterer, core: Core) -> Facts:
+def learner_facts(model: Learner, core: Core) -> Facts:
     """Of the core of a fitted stand-in."""
     capacity, kind, registers = core.capacity, learner_of(model), by_name(core.registers)
     values = {**kind.plan_job(model, capacity).values, "aligned": 0}
     del values["frame_points"]
     bounds = kind.cost.bounds(model.settings_, capacity)
+    clusters = registers["clusters"].high if "clusters" in registers else 0
     promised = _FIT_BOUNDS | (_RECORD_BOUNDS if capacity.records else {}) | _LABEL_BOUNDS
     return _core_facts(core, model.quantiser_, bounds, promised) | {
         "title": f"{type(model).__name__} core",
@@ -66,8 +68,9 @@ def learner_facts(model: Clusterer, core: Core) -> Facts:
         **_settings_facts(core, values),
         "table_words": registers["table_address"].high,
         "most_polls": sum(bounds),
-        "most_records": registers["clusters"].high,
-        "packet_bytes": packet_bytes(registers["clusters"].high, model.n_features_in_),
+        "most_records": clusters,
+        "packet_bytes": packet_bytes(clusters, model.n_features_in_),
+        **_output_facts(model.freeze(), ranged=model.get_params().get("output_range") is not None),
         **({"ranges": None} if model.input_range is None else {}),
     }
 
@@ -110,7 +113,8 @@ def _settings_facts(core: Core, values: Mapping[str, Any]) -> Facts:
 def labeller_facts(fit: Fit, core: Core) -> Facts:
     capacity = core.capacity
     return _core_facts(core, fit.quantiser, labeller_cost.bounds(capacity), _LABEL_BOUNDS) | {
-        "title": "labeller",
+        "title": "evaluator" if fit.output_range else "labeller",
+        **_output_facts(fit),
         "role": "labeller",
         "vectors": labeller_vectors(fit, core),
         "register_map": register_map(core.registers),
@@ -121,6 +125,14 @@ def labeller_facts(fit: Fit, core: Core) -> Facts:
         "image": Array.from_bytes("ule32", image_file(fit, capacity)).to_list(),
         "TableState": TableState,
     }
+
+
+def _output_facts(fit: Fit, ranged: bool = True) -> Facts:
+    """Of a regressor: its highest output word; and its range, unless that is only a stand-in's."""
+    if fit.output_range is None:
+        return {}
+    top = output_quantiser(fit.output_range, fit.quantiser).full_scale
+    return {"top_output": top, "output_range": fit.output_range if ranged else None}
 
 
 def _core_facts(core: Core, quantiser: Quantiser, bounds: Bounds, promised: Mapping[str, str]) -> Facts:
@@ -150,6 +162,7 @@ def _core_facts(core: Core, quantiser: Quantiser, bounds: Bounds, promised: Mapp
         "gaps": quantiser.gaps.tolist(),
         "most_spans": MAX_GAPS + 1,
         "columns": None,
+        "top_output": None,
         "registers": core.registers,
         "constants": [entry for entry in core.registers if entry.access == Access.CONSTANT],
         "statuses": sorted(kind.statuses),
@@ -162,7 +175,7 @@ def _core_facts(core: Core, quantiser: Quantiser, bounds: Bounds, promised: Mapp
     }
 
 
-def block_facts(model: Clusterer, block: str) -> tuple[wiring.Component, Facts]:
+def block_facts(model: Learner, block: str) -> tuple[wiring.Component, Facts]:
     """A block, sized as in the core of a fitted stand-in, and its facts."""
     kind = learner_of(model).blocks[block]
     sizes = kind.sizes(model.capacity)

@@ -8,8 +8,8 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...reference import Fit, Tracker
-from ...reference.clusterer import Clusterer
 from ...reference.errors import InputError, one_of
+from ...reference.learner import Learner
 from ..cores import LABELLER, LEARNERS, core_of, learner_of
 from ..netlist import check_name, to_verilog
 from .example import stand_in
@@ -23,7 +23,7 @@ _COMMON = [".v", "_datasheet.md", ".core", ".xdc", ".sdc", ".vlt", "_tb.v", "_st
 _OF_A_CORE = ["_registers.md", ".h", ".c"]
 _IMAGE = "_image.bin"
 
-type Source = Clusterer | Fit | Tracker
+type Source = Learner | Fit | Tracker
 
 
 def generate(model: Source, folder: str | Path, name: str | None = None, *, block: str | None = None) -> Path:

@@ -37,11 +37,12 @@ def image_file(fit: Fit, capacity: LabellerCapacity | None = None) -> bytes:
     """What the C driver loads into a labeller of this capacity, or else of the fit's own.
 
     It is a list of little-endian 32-bit words: the core's tag; the length of the image; `scaling_flags`;
-    the spans per feature; `span_ends`, as doubles; if any feature wraps, each one's period, likewise; and the image.
+    the spans per feature; `span_ends`, as doubles; if any feature wraps, each one's period, likewise; of a regressor,
+    the two ends of its output range, likewise; and the image.
     """
     capacity = capacity or fit.core_capacity()
     words, quantiser = fit_image(fit, capacity), fit.quantiser
     header = Array("ule32", [core_tag(capacity), len(words), scaling_flags(quantiser), quantiser.most_gaps + 1])
     periods = quantiser.periods.tolist() if quantiser.periods.any() else []
-    scaling = Array("fle64", span_ends(quantiser).ravel().tolist() + periods)
+    scaling = Array("fle64", span_ends(quantiser).ravel().tolist() + periods + list(fit.output_range or ()))
     return Bits.from_joined([header.data, scaling.data, Array("ule32", words).data]).to_bytes()

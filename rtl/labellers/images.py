@@ -19,6 +19,7 @@ from ...reference.tables.cell_map import MAX_AXES
 from ...reference.tables.guard import Guard
 from ..table_port import IMAGE_WORD_BITS
 from .packing import pack, take, unpack
+from .paths.layout import decode_paths, encode_paths, most_path_words
 from .rules import records
 from .rules.layout import RulesLayout
 from .sparse.image import decode_sparse, encode_sparse, most_sparse_words
@@ -152,6 +153,7 @@ _LAYOUTS = {
         _encode_rules, _decode_rules, lambda capacity: most_rule_words(RulesLayout.of(capacity), capacity)
     ),
     "sparse": _Layout(encode_sparse, decode_sparse, most_sparse_words),
+    "paths": _Layout(encode_paths, decode_paths, most_path_words),
 }
 
 

@@ -10,6 +10,8 @@ from ...reference.labeller_capacity import LabellerCapacity
 from ..cost import dsps_for
 from .cell_map_memory import build_cell_map
 from .images import MapHeader, PrototypeHeader
+from .paths.layout import PathLayout, path_header
+from .paths.memory import build_paths, path_logic
 from .ports import Labeller, TableMemory
 from .prototype_memory import build_prototypes
 from .prototypes import PrototypeShapes
@@ -85,4 +87,5 @@ KINDS = {
         lambda capacity: windows_of(capacity.features),
         sparse_logic,
     ),
+    "paths": Kind(build_paths, path_header, lambda capacity: PathLayout.of(capacity).turns, path_logic),
 }

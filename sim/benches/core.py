@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...reference.clusterer import Clusterer
+from ...reference.learner import Learner
 from ...rtl.cores import core_verilog, design_key, kind_of, shrunk
 from ..cache import cached_design
 from .bench import TOP, Bench
@@ -19,7 +20,7 @@ _MOST_READ_BACK = 2048  # entries of a table; each word of it takes an event-dri
 
 
 def core_case(
-    model: Clusterer, capacity: Any, X: NDArray[Any], *, stalling: bool = True, errors: Sequence[str] = ()
+    model: Learner, capacity: Any, X: NDArray[Any], y: Any = None, *, stalling: bool = True, errors: Sequence[str] = ()
 ) -> dict[str, Any]:
     """Fit X, read the table back unless it is large, label X, then label points between and beyond those of X.
 
@@ -27,7 +28,7 @@ def core_case(
 
     Before the fit, the host commits the named protocol `errors`.
     """
-    model = model.refitted_for_core(X)
+    model = model.refitted_for_core(X, y=y)
     unseen = np.vstack([X[:8] / 2 + X[::-1][:8] / 2, X.min(axis=0), X.max(axis=0)])
     unseen = np.rint(unseen) if model.settings_.samples else unseen
     arrays = model.table_.arrays() if model.status_.fitted else {}
@@ -36,11 +37,11 @@ def core_case(
         "capacity_type": type(capacity).__name__,
         "capacity": asdict(capacity),
         "job": asdict(kind_of(capacity).plan_job(model, capacity)),
-        "words": model.input_words(X).tolist(),
+        "words": model.fit_words(X, y).tolist(),
         "stalling": stalling,
         "errors": list(errors),
         "readings": {"status": model.status_} | (model.readings_ if model.status_.fitted else {}),
-        "sizes": model.cluster_sizes_.tolist(),
+        "sizes": model.cluster_sizes_.tolist() if isinstance(model, Clusterer) else [],
         "table": {name: array.tolist() for name, array in arrays.items() if is_small},
         "records": model.records_.packet(model.status_).hex() if capacity.records else None,
         "frames": [
@@ -50,19 +51,24 @@ def core_case(
     }
 
 
-def core_bench(model: Clusterer, X: NDArray[Any]) -> Bench:
+def core_bench(model: Learner, X: NDArray[Any], y: Any = None) -> Bench:
     """X with random stalls; then, with no reset between, a small job at full speed."""
     capacity = model.core_capacity()
-    cases = [core_case(model, capacity, X), core_case(model, capacity, X[::-1][:_SMALL_JOB], stalling=False)]
+    small = _rows(X, y, np.arange(len(X))[::-1][:_SMALL_JOB])
+    cases = [core_case(model, capacity, X, y), core_case(model, capacity, *small, stalling=False)]
     return Bench("core", _verilog_of(capacity), "core_bench", cases)
 
 
-def protocol_bench(model: Clusterer, X: NDArray[Any]) -> Bench:
+def protocol_bench(model: Learner, X: NDArray[Any], y: Any = None) -> Bench:
     """Each mistake of a host, and after each a job that must be right."""
-    capacity, few = model.core_capacity(), np.resize(X[:: 1 + len(X) // _TINY_JOB], (_TINY_JOB, X.shape[1]))
+    capacity, few = model.core_capacity(), _rows(X, y, np.resize(range(0, len(X), 1 + len(X) // _TINY_JOB), _TINY_JOB))
     small = shrunk(model, cells=24, steps=3)
-    cases = [core_case(small, capacity, few, stalling=False, errors=[name]) for name in protocol_errors(capacity)]
+    cases = [core_case(small, capacity, *few, stalling=False, errors=[name]) for name in protocol_errors(capacity)]
     return Bench("protocol", _verilog_of(capacity), "core_bench", cases)
+
+
+def _rows(X: NDArray[Any], y: Any, rows: NDArray[np.int64]) -> tuple[NDArray[Any], Any]:
+    return X[rows], None if y is None else np.asarray(y)[rows]
 
 
 def _verilog_of(capacity: Any) -> str:

@@ -149,9 +149,9 @@ def walker_bench(model: Clusterer, points: NDArray[Any]) -> Bench:
     return _bench("walker", CellWalker(shapes), cases)
 
 
-def benches_for(model: Clusterer) -> dict[str, BenchMaker]:
+def benches_for(model: Any) -> dict[str, BenchMaker]:
     """None, unless the model's core has the loop."""
-    if not (model.capacity.kmeans_lanes if model.capacity else model.refine):
+    if not (model.capacity.kmeans_lanes if model.capacity else getattr(model, "refine", None)):
         return {}
     walker: dict[str, BenchMaker] = {"walker": walker_bench} if model.learner == "sca" else {}
     return {"assigner": assigner_bench, "mover": mover_bench, "refiner": refiner_bench} | walker

@@ -17,7 +17,7 @@ from ...reference.fit import Fit
 from ...reference.front_end import FrontEnd
 from ...reference.labeller_capacity import LabellerCapacity
 from ...reference.status import Status
-from ...reference.tables import UNLABELLED, CellMap, Prototypes, Rules, SparseCells, Table
+from ...reference.tables import UNLABELLED, CellMap, Paths, Prototypes, Rules, SparseCells, Table
 from ...reference.tables.guard import Guard
 from ...reference.tables.hashing import INNER_AXES
 from ...rtl.block import Block, Notice, assign, notice
@@ -66,11 +66,19 @@ def _other_sparse_cells(table: SparseCells, turns: int) -> SparseCells:
     return replace(table, cells=table.cells[few], labels=(table.labels[few] + turns) % max(1, table.n_clusters))
 
 
+def _other_paths(table: Paths, turns: int) -> Paths:
+    """Every other bin, from the last down, with the planes moved round."""
+    few = slice(None, None, -2 if table.resolution > 2 else -1)
+    paths, certainties = (np.roll(nodes[:, few], turns, axis=0) for nodes in (table.paths, table.certainties))
+    return Paths(table.partitions[::-1], paths // turns, certainties)
+
+
 _OTHERS: dict[str, Callable[..., Table]] = {
     "cells": _other_map,
     "prototypes": _other_prototypes,
     "rules": _other_rules,
     "sparse": _other_sparse_cells,
+    "paths": _other_paths,
 }
 
 

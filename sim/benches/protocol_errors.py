@@ -26,6 +26,11 @@ _LONG_STALL = 3000  # clocks
 _GAP = 0x1FFC  # an address that no core uses
 
 
+def _points(job: Plan, words: Words) -> Words:
+    """A fit frame without any targets."""
+    return words[:, : job.values["features"]]
+
+
 def _expect(driver: Driver, job: Plan, status: Status) -> None:
     driver.wait_until_idle(job.fit_limit)
     assert driver.status == status, f"the status is {driver.status.name}, but the model gives {status.name}"
@@ -44,7 +49,7 @@ def _reset_in(phase: int, labelling: bool, link: AxiLink, driver: Driver, job: P
     else:
         driver.start(job)
     if labelling or phase == 1:
-        link.post(pack_frame(words))
+        link.post(pack_frame(_points(job, words) if labelling else words))
     else:
         link.send(pack_frame(words), 0, job.fit_limit)
     while 0 < driver.read("phase") < phase:  # a short phase can pass between two reads
@@ -56,6 +61,7 @@ def _reset_in(phase: int, labelling: bool, link: AxiLink, driver: Driver, job: P
 
 def _predict_before_fit(link: AxiLink, driver: Driver, job: Plan, words: Words) -> None:
     link.reset()
+    words = _points(job, words)
     driver.write("features", words.shape[1])
     assert (driver.predict(job, words) == -1).all(), "there are labels, but the model has no fit"
     _expect(driver, job, Status.NOT_FITTED)
@@ -89,6 +95,7 @@ def _writes_while_busy(link: AxiLink, driver: Driver, job: Plan, words: Words) -
 def _long_stall(link: AxiLink, driver: Driver, job: Plan, words: Words) -> None:
     """More points than any queue holds wait behind a sink that takes nothing."""
     driver.fit(job, words)
+    words = _points(job, words)
     labels = driver.predict(job, words).tolist()
     link.post(pack_frame(words) * 16)
     link.wait(_LONG_STALL)

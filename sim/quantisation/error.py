@@ -10,7 +10,7 @@ from ...reference.clusterer import Clusterer
 from ...reference.inputs import checked_rows
 from ..agreement import adjusted_rand
 from ..algorithms import algorithm_of
-from .stage import Pair, Shortcut, Stage, changed_rows, label_stage
+from .stage import Pair, Shortcut, Stage, changed_rows, label_stage, require_clusterer
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,7 @@ def quantisation_error(model: Clusterer, X: ArrayLike) -> ErrorReport:
     >>> report.first_divergence, report.stages["ids"].counts["false_minima"] > 0
     ('ids', True)
     """
+    require_clusterer(model)
     data, algorithm = checked_rows(X).astype(np.float64, copy=False), algorithm_of(model)
     fixed = model.with_parameters(arithmetic="fixed", random_state=model.repeatable_seed).fit_quietly(data)
     pair = Pair(data, fixed, fixed.with_parameters(arithmetic="float").fit_quietly(data))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...reference.clusterer import Clusterer
+from ...reference.errors import InputError
 from ...reference.front_end import FrontEnd, unit_gain
 from ...reference.max_distance import AUTO
 from ...reference.quantiser import Quantiser
@@ -50,6 +51,11 @@ class Pair(NamedTuple):
     data: NDArray[np.float64]
     fixed: Any
     floating: Any
+
+
+def require_clusterer(model: object) -> None:
+    if not isinstance(model, Clusterer):
+        raise InputError(f"{type(model).__name__} has no clusters to compare; for a regressor, use output_errors")
 
 
 def sqnr_db(signal_energy: Any, error_energy: Any) -> float | None:

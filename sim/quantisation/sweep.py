@@ -13,29 +13,30 @@ from numpy.typing import ArrayLike, NDArray
 from ...reference.clusterer import Clusterer
 from ...reference.errors import InputError, real_number
 from ...reference.inputs import checked_rows
+from ...reference.learner import Learner
 from ...reference.quantiser import ROUNDINGS
 from ...rtl.cores import kind_of
 from ...rtl.cost import Estimate, estimate_word_by_word
 from ..agreement import Labels, adjusted_rand
 from ..algorithms import algorithm_of
-from .stage import word_bound, word_errors
+from .stage import require_clusterer, word_bound, word_errors
 
 RESAMPLES = 5
 RESAMPLED_SHARE = 0.8
 
 
 class Words(NamedTuple):
-    """`second_bits` are those of HiDUALM's ink, or of SCA's temperatures. Sparse cells have no such word, and 0."""
+    """`second_bits` are those of HiDUALM's ink, or of SCA's temperatures. Other learners have no such word, and 0."""
 
     rounding: str
     input_bits: int
     second_bits: int = 0
 
     @classmethod
-    def of(cls, model: Clusterer) -> Words:
+    def of(cls, model: Learner) -> Words:
         return cls(model.rounding, *(getattr(model, name) for name in model.word_lengths))
 
-    def parameters(self, model: Clusterer) -> dict[str, Any]:
+    def parameters(self, model: Learner) -> dict[str, Any]:
         """By the names that this model has for them."""
         return dict(zip(model.word_lengths, self[1:], strict=False)) | {"rounding": self.rounding}
 
@@ -155,6 +156,7 @@ def sweep_word_lengths(
     >>> sweep.recommend(target_ari=0.99).choice.words.input_bits
     16
     """
+    require_clusterer(model)
     data = checked_rows(X).astype(np.float64, copy=False)
     model = model.with_parameters(arithmetic="fixed", random_state=model.repeatable_seed)
     every_input, *every_second = model.word_lengths.values()
@@ -163,7 +165,7 @@ def sweep_word_lengths(
     inputs = sorted(set(every_input if input_bits is None else input_bits))
     seconds = sorted(set(chain(*every_second) if second_bits is None else second_bits)) if every_second else [0]
     for words in product(roundings, inputs, seconds):
-        _with_words(model, Words(*words)).core_for(*data.shape)  # refuses what no core runs
+        with_words(model, Words(*words)).core_for(*data.shape)  # refuses what no core runs
     floating = _float_labels(model, data)
     tasks = (
         delayed(_try_row)(
@@ -177,14 +179,14 @@ def sweep_word_lengths(
     return Sweep(model, data, choices, errors, n_jobs)
 
 
-def _with_words(model: Clusterer, words: Words) -> Clusterer:
+def with_words[Model: Learner](model: Model, words: Words) -> Model:
     parameters = words.parameters(model)
     lengths = {name: parameters[name] for name in model.word_lengths}
     return model.with_parameters(**parameters, capacity=model.capacity and replace(model.capacity, **lengths))
 
 
 def _fitted(model: Clusterer, words: Words, data: NDArray[np.float64]) -> Clusterer:
-    return _with_words(model, words).fit_quietly(data)
+    return with_words(model, words).fit_quietly(data)
 
 
 def _float_labels(model: Clusterer, data: NDArray[np.float64]) -> Labels:

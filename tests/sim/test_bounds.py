@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from inkcell.reference import SCA, HiDUALM, SCACapacity, SparseCapacity, Status
+from alm_jobs import ODD_ALM
+from inkcell.reference import ALM, SCA, ALMCapacity, HiDUALM, SCACapacity, SparseCapacity, Status
 from inkcell.reference.config import PRESETS, load_config
 from inkcell.reference.hidualm.cell_map import MAP_FEATURES
 from inkcell.reference.sca.capacity import widest_stride
@@ -88,12 +89,29 @@ def worst_sparse_jobs(model, capacity, features, random):
         yield model, X
 
 
-WORST_JOBS = {"sca": worst_lattice_jobs, "hidualm": worst_hidualm_jobs, "sparse": worst_sparse_jobs}
+def worst_alm_jobs(model, capacity, features, random):
+    """The store is full, and each point inks every plane around it: it lies half way between two partitions."""
+    gaps = np.array(model.checked_settings().partitions_for(features)) - 1
+    yield model, (random.integers(gaps.clip(1), size=(capacity.points + 3, features)) + 0.5) / gaps.clip(1)
+
+
+WORST_JOBS = {
+    "sca": worst_lattice_jobs,
+    "hidualm": worst_hidualm_jobs,
+    "sparse": worst_sparse_jobs,
+    "alm": worst_alm_jobs,
+}
 
 
 def slowest_models(capacity):
     """The settings that cost the most, for each stop or each kind of table. Each comes with the most features."""
     words = {"input_bits": capacity.input_bits, "capacity": capacity}
+    if isinstance(capacity, ALMCapacity):
+        sizes = {"resolution": capacity.resolution, "max_points": capacity.points, "passes": 2}
+        for path, reach in (("mean", 0), ("median", capacity.ink_reach)):
+            model = ALM(capacity.partitions, path=path, ink_radius=reach / capacity.resolution, **sizes, **words)
+            yield model, capacity.features
+        return
     if isinstance(capacity, SparseCapacity):
         yield SCA(cell_size=0.25, min_points=1, **words), capacity.features
         return
@@ -167,8 +185,8 @@ def test_a_wait_is_the_worst_of_any_run_of_points():
 
 @pytest.mark.parametrize(
     "capacity",
-    [ODD_CORE, WIDE_CORE, SERIAL_CORE, ODD_LATTICE, WIDE_LATTICE, SERIAL_LATTICE],
-    ids=["hidualm", "wide hidualm", "serial hidualm", "sca", "wide sca", "serial sca"],
+    [ODD_CORE, WIDE_CORE, SERIAL_CORE, ODD_LATTICE, WIDE_LATTICE, SERIAL_LATTICE, ODD_ALM],
+    ids=["hidualm", "wide hidualm", "serial hidualm", "sca", "wide sca", "serial sca", "alm"],
 )
 def test_small_cores(capacity):
     check_core(capacity)
@@ -187,7 +205,9 @@ def test_small_labellers(capacity):
 def test_every_preset(name):
     """With the settings of its datasheet."""
     example = stand_in(load_config(name).model)
-    model = load_config(name).model.set_params(n_clusters=example.n_clusters, capacity=example.core_capacity())
+    model = load_config(name).model.set_params(capacity=example.core_capacity())
+    if model.learner != "alm":
+        model.set_params(n_clusters=example.n_clusters)
     check_jobs(model, model.capacity.features)
     has_map = model.learner != "sparse" and getattr(model.capacity, "cell_map", True)
     if has_map and model.capacity.features > MAP_FEATURES:

@@ -1,0 +1,1 @@
+"""The ALM core: a learner of narrow paths beside an evaluator."""

@@ -1,0 +1,1 @@
+"""The evaluator, which gives each point the output of a table of paths."""
