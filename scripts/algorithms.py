@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ..reference.capacity import Capacity
-from ..reference.clusterer import Clusterer
+from ..reference.learner import Learner
 from ..sim.quantisation.stage import Pair
-from . import report_hidualm, report_sca, report_sparse
+from . import report_alm, report_hidualm, report_sca, report_sparse
 from .plots import Plot
 from .reading.dataset import Dataset
 
@@ -35,7 +35,7 @@ class Algorithm:
     limited_by: Mapping[str, str]  # each parameter that a board's core lowers to fit, and that core's size
     thinned: Callable[[Any, float], dict[str, Any]] = lambda model, share: {}  # parameters for that share of the rows
 
-    def suited_to(self, model: Clusterer, capacity: Capacity) -> dict[str, int]:
+    def suited_to(self, model: Learner, capacity: Capacity) -> dict[str, int]:
         """The word lengths of this core, and the model's `limited_by` parameters, lowered to its sizes."""
         words = {name: getattr(capacity, name) for name in model.word_lengths}
         limits = {name: getattr(capacity, size) for name, size in self.limited_by.items()}
@@ -78,10 +78,21 @@ _ALGORITHMS = {
         # Or else all would be noise, which shows little of a core.
         thinned=lambda model, share: {"min_points": min(model.min_points, max(2, round(model.min_points * share)))},
     ),
+    "alm": Algorithm(
+        name="alm",
+        estimator="alm",
+        unlabelled="",
+        template="alm.html",
+        sections=report_alm.sections,
+        animation=None,
+        second_word=None,
+        scales=("partitions", "passes", "ink_radius"),
+        limited_by={"max_points": "points", "resolution": "resolution"},
+    ),
 }
 
 
-def algorithm_of(model: Clusterer) -> Algorithm:
+def algorithm_of(model: Learner) -> Algorithm:
     return algorithm_named(model.learner)
 
 

@@ -1,14 +1,14 @@
 """Where a command's work is done: in the model, on the simulated RTL, or on a board."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..reference import Fit, InputError
-from ..reference.clusterer import Clusterer
 from ..reference.errors import one_of
+from ..reference.learner import Learner
 from ..reference.records import Records
 from .console import note, progress
 from .reading.dataset import Dataset
@@ -22,7 +22,7 @@ class Learnt(NamedTuple):
     """Where a core has done the job, the results are what it gave."""
 
     data: Dataset
-    model: Clusterer
+    model: Any
     run: Run | None = None
 
     @property
@@ -66,6 +66,8 @@ class Backend:
         model, data = request.load(source)
         if self.name:
             model.set_params(arithmetic="float" if self.name == "float" else "fixed")
+        if records and data.targets is not None:
+            raise InputError(f"--records are of clusters, and {model.algorithm} has none")
         if records and model.arithmetic == "float":
             raise InputError("--records are a core's, so they need fixed point")
         model = self._fitted(model, data)
@@ -74,7 +76,9 @@ class Backend:
         from ..sim.simulation import simulate_fitted
 
         with progress() as step:
-            run = simulate_fitted(sending_records(model) if records else model, data.points, progress=step)
+            run = simulate_fitted(
+                sending_records(model) if records else model, data.points, data.targets, progress=step
+            )
         return Learnt(data, model, run)
 
     def label(self, fit: Fit, data: Dataset) -> NDArray[np.int64]:
@@ -92,10 +96,11 @@ class Backend:
             raise InputError(f"--backend is {self.name}, but the fit was made with arithmetic = {arithmetic}")
         return fit.output_words(data.points)
 
-    def _fitted(self, model: Clusterer, data: Dataset) -> Clusterer:
+    def _fitted(self, model: Learner, data: Dataset) -> Learner:
         with progress() as step:
             step("model", None)
-            model = model.refitted_for_core(data.points) if self.name == "rtl" else model.fit_quietly(data.points)
+            learn = model.refitted_for_core if self.name == "rtl" else model.fit_quietly
+            model = learn(data.points, y=data.targets)
         for text in remarks(model, data):
             note(text)
         return model

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from ..fpga import BOARDS, Board, VirtualBoard, build
 from ..reference import Fit, InputError, Tracker
 from ..reference.capacity import Capacity
-from ..reference.clusterer import Clusterer
 from ..reference.config import Config
 from ..reference.errors import one_of
 from ..reference.labeller_capacity import LabellerCapacity
+from ..reference.learner import Learner
 from ..rtl.cores import LEARNERS
 from ..sim.simulation import Progress, Run
 from .algorithms import algorithm_named, algorithm_of
@@ -58,7 +58,7 @@ def serve_job(design: Design) -> None:
 
 def learn_on_board(
     request: Request, source: str, port: str, baud: int | None, read_fit: bool, records: bool
-) -> tuple[Dataset, Clusterer, Run]:
+) -> tuple[Dataset, Learner, Run]:
     with Board(port, baud) as board:
         if isinstance(board.capacity, LabellerCapacity):
             raise InputError(f"the board on {port} holds a labeller alone, which cannot fit: use `inkcell predict`")
@@ -68,11 +68,11 @@ def learn_on_board(
             raise InputError(f"the board on {port} sends no records: build it with --send-records")
         config = configured_for(board, port, request)
         model, data = config.model, request.data(source, config)
-        fitted = board.fitted(model, data.points)
+        fitted = board.fitted(model, data.points, data.targets)
         for text in remarks(fitted, data):
             note(text)
         with _working_on(board) as step:
-            return data, fitted, board.run_fitted(fitted, data.points, progress=step, read_fit=read_fit)
+            return data, fitted, board.run_fitted(fitted, data.points, data.targets, progress=step, read_fit=read_fit)
 
 
 def configured_for(board: Board, port: str, request: Request) -> Config:
@@ -111,7 +111,7 @@ def _working_on(board: Board) -> Iterator[Progress]:
         note(f"asked {board.link.repeats} time(s) again, after a damaged, lost or late packet")
 
 
-def _suit_to_core(model: Clusterer, capacity: Capacity, kept: Collection[str]) -> None:
+def _suit_to_core(model: Learner, capacity: Capacity, kept: Collection[str]) -> None:
     own, sizes = model.get_params(), algorithm_of(model).suited_to(model, capacity)
     if changes := {name: size for name, size in sizes.items() if name not in kept and size != own[name]}:
         note(f"the board's core sets {assignments(changes)}")

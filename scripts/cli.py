@@ -76,7 +76,7 @@ def cluster(
     ] = None,
     config: Config = None,
 ) -> int:
-    """Print one label per row."""
+    """Print one label per row, or with alm one output."""
     from .backends import Backend
     from .labels import cluster_job
     from .request import Request
@@ -160,6 +160,9 @@ def quantise(
     target_ari: Annotated[
         float | None, Option(metavar="ARI", help="Fail unless some words agree with float this well.")
     ] = None,
+    target_error: Annotated[
+        float | None, Option(metavar="RMS", help="With alm: likewise, in the units of --truth.")
+    ] = None,
     input_bits: Lengths = None,
     ink_bits: Lengths = None,
     temperature_bits: Lengths = None,
@@ -172,8 +175,8 @@ def quantise(
     from .request import Request
 
     lengths = {"input_bits": input_bits, "ink_bits": ink_bits, "temperature_bits": temperature_bits}
-    met = quantise_job(Request(config, model, reading), data, output, target_ari, lengths, rounding, jobs)
-    return DONE if met or target_ari is None else CHECK_FAILED
+    met = quantise_job(Request(config, model, reading), data, output, target_ari, target_error, lengths, rounding, jobs)
+    return DONE if met or (target_ari, target_error) == (None, None) else CHECK_FAILED
 
 
 @_command
@@ -203,7 +206,9 @@ def generate(
     output: Folder,
     model: ModelOptions,
     name: Annotated[str | None, Option("--name", metavar="NAME", help="The top module's name.")] = None,
-    block: Annotated[str | None, Option("--block", metavar="BLOCK", help="ids, primes or lattice, alone.")] = None,
+    block: Annotated[
+        str | None, Option("--block", metavar="BLOCK", help="ids, primes, lattice or plane, alone.")
+    ] = None,
     sizes: Sizes = None,
     records: SendRecords = False,
 ) -> int:

@@ -18,6 +18,7 @@ _STEPS = {
     "heat": "RTL: spreading heat",
     "flood": "RTL: joining cells",
     "table": "RTL: making the table",
+    "learn": "RTL: drawing planes",
     "records": "RTL: sending records",
     "predict": "RTL: labelling",
     "range": "reading the whole file for its range",

@@ -20,6 +20,8 @@ class Content(NamedTuple):
 
 
 LABELS = Content("labels", rb"(?:-?\d+\n)*-?\d*\Z")
+VALUES = Content("labels", rb"(?:(?:-?\d[\d.]*(?:e[-+]\d+)?|nan)\n)*\Z")
+LABELS_OR_VALUES = LABELS._replace(opening=LABELS.opening + b"|" + VALUES.opening)
 RECORDS = Content("records", rb"label,count,|\Z", "--records")
 FIT = Content("a fit", rb"PK|\Z")
 

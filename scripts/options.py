@@ -19,7 +19,7 @@ MinPoints = Annotated[int | None, Option(metavar="N", help="A sparse cell is hot
 class DataOptions:
     """How to read DATA."""
 
-    truth: Annotated[str | None, Option("--truth", metavar="COLUMN", help="Known classes; never clustered.")] = None
+    truth: Annotated[str | None, Option("--truth", metavar="COLUMN", help="Known classes, or what alm learns.")] = None
     noise: Annotated[
         str | None, Option("--noise", metavar="CLASS", help="The value in --truth that is no class, as −1 is none.")
     ] = None
@@ -89,7 +89,8 @@ class ModelOptions:
     """The algorithm and its parameters, on top of any configuration."""
 
     algorithm: Annotated[
-        str | None, Option("-a", "--algorithm", metavar="NAME", help="hidualm (the default) or sca.")
+        str | None,
+        Option("-a", "--algorithm", metavar="NAME", help="hidualm (the default), sca, or alm for regression."),
     ] = None
     k: Annotated[int | None, Option("-k", "--clusters", metavar="K", help="How many clusters to make.")] = None
     cell_size: CellSize = None

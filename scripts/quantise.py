@@ -9,18 +9,19 @@ from typing import Any
 from ..reference.clusterer import Clusterer
 from ..reference.config import dump_config
 from ..reference.errors import InputError, one_of, real_number
+from ..reference.learner import Learner
 from ..reference.quantiser import ROUNDINGS
 from ..rtl.ip.output import check_folder, write_folder
 from ..sim import ErrorReport, Sweep, quantisation_error, sweep_word_lengths
 from ..sim.quantisation.sweep import RESAMPLES, Choice, Recommendation, Words
 from .algorithms import algorithm_of
-from .console import Listing, assignments, note, print_table, progress, say
+from .console import Listing, assignments, print_table, progress, say
 from .pages import render_page
+from .quantise_outputs import CONFIG, FILES, conclude, quantise_outputs, results_in
 from .quantise_plots import quantise_plots
 from .request import Request, remarks
 
 _TARGET_ARI = 0.99
-_CONFIG = "inkcell.toml"
 
 
 def quantise_job(
@@ -28,6 +29,7 @@ def quantise_job(
     source: str,
     folder: Path,
     target_ari: float | None,
+    target_error: float | None,
     lengths: dict[str, str | None],
     rounding: str | None,
     jobs: int | None,
@@ -39,7 +41,16 @@ def quantise_job(
     given = {name: _lengths(model, name, text) for name, text in lengths.items() if text is not None}
     input_bits, second_bits = given.pop("input_bits", None), next(iter(given.values()), None)
     model.set_params(arithmetic="fixed").core_for(*data.points.shape)
-    check_folder(folder, ["quantise.json", "quantise.html", _CONFIG], request.config_file)
+    check_folder(folder, FILES, request.config_file)
+    if data.targets is not None:
+        if target_ari is not None:
+            raise InputError(f"--target-ari is for clusters: {model.algorithm} takes --target-error")
+        most = None if target_error is None else real_number("--target-error", target_error, 0)
+        sweeping = {"input_bits": input_bits, "roundings": roundings, "n_jobs": jobs or -1}
+        return quantise_outputs(model, data, folder, request.config_file, most, **sweeping)
+    if target_error is not None:
+        raise InputError(f"--target-error is for a regressor: {model.algorithm} takes --target-ari")
+    assert isinstance(model, Clusterer)
 
     with progress() as step:
         step("model", None)
@@ -67,22 +78,19 @@ def quantise_job(
     }
     files = {"quantise.json": json.dumps(results, indent=1) + "\n", "quantise.html": page}
     write_folder(
-        folder, files | ({_CONFIG: dump_config(chosen.model, data.given_names)} if chosen else {}), request.config_file
+        folder, files | ({CONFIG: dump_config(chosen.model, data.given_names)} if chosen else {}), request.config_file
     )
 
-    if not chosen and (folder / _CONFIG).exists():
-        notes.append(f"{folder / _CONFIG} is from an earlier command, and is left as it was")
-    for text in notes:
-        note(text)
+    conclude(folder, chosen is not None, notes)
     for name, table in tables.items():
         print_table(*table)
         if name == "stages":
             say(divergence, "")
-    say(verdict + f"\nconfiguration: {folder / _CONFIG}" * bool(chosen) + f"\nreport: {folder / 'quantise.html'}")
+    say(verdict, *results_in(folder, chosen is not None))
     return chosen is not None
 
 
-def _lengths(model: Clusterer, name: str, text: str) -> list[int]:
+def _lengths(model: Learner, name: str, text: str) -> list[int]:
     option = f"--{name.replace('_', '-')}"
     if name not in model.word_lengths:
         raise InputError(f"{option} is not for {algorithm_of(model).name}")

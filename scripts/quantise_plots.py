@@ -15,7 +15,7 @@ from .algorithms import algorithm_of
 from .plots import BLUE, GREY, MOST_MARKS, ORANGE, Plane, Plot, new_figure, shown_rows
 from .reading.dataset import Dataset
 
-_ROUNDING_COLOURS = {"nearest": BLUE, "truncate": ORANGE}
+ROUNDING_COLOURS = {"nearest": BLUE, "truncate": ORANGE}
 _STAR: dict[str, Any] = {"marker": "*", "markersize": 17, "color": "gold", "markeredgecolor": "black", "linestyle": ""}
 
 
@@ -93,7 +93,7 @@ def _bounds(sweep: Sweep) -> Plot:
     units = ["of full scale", second_word.unit] if second_word else ["of full scale"]
     panels = figure.subplots(1, len(units), squeeze=False)[0]
     for axes, word, unit in zip(panels, sweep.model.word_lengths, units, strict=True):
-        for rounding, colour in _ROUNDING_COLOURS.items():
+        for rounding, colour in ROUNDING_COLOURS.items():
             if errors := [error for error in sweep.word_errors if (error.word, error.rounding) == (word, rounding)]:
                 bits = [error.bits for error in errors]
                 axes.plot(bits, [error.max_error or np.nan for error in errors], "o", color=colour, label=rounding)

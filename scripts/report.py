@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..reference.clusterer import Clusterer
+from ..reference.learner import Learner
 from ..reference.records import Records
 from ..sim.agreement import match_labels
 from .algorithms import algorithm_of
@@ -20,6 +21,12 @@ _LISTED = 20  # clusters
 _LISTED_COLUMNS = 8
 
 
+def render_run(data: Dataset, fixed: Learner, summary: dict[str, Any], notes: list[str], **values: Any) -> str:
+    """The algorithm's page. `values` are for the template that its own extends."""
+    algorithm, told = algorithm_of(fixed), {"summary": summary, "notes": notes, "parameters": fixed.settings_.values}
+    return render_page(algorithm.template, **algorithm.sections(data, fixed), **told, **values)
+
+
 def render_report(
     data: Dataset,
     fixed: Clusterer,
@@ -29,19 +36,19 @@ def render_report(
     summary: dict[str, Any],
     notes: list[str],
 ) -> str:
-    """`labels` and `records` are the run's results."""
+    """Of a clusterer. `labels` and `records` are the run's results."""
     rows, algorithm = shown_rows(data), algorithm_of(fixed)
     plane = Plane.of(data, fixed, rows)
     matched = match_labels(floating.labels_, fixed.labels_)
     changed = matched != fixed.labels_
     sizes = np.bincount(labels[labels >= 0])
     largest = _largest(sizes)
-    return render_page(
-        algorithm.template,
-        **algorithm.sections(data, fixed),
+    return render_run(
+        data,
+        fixed,
+        summary,
+        notes,
         table=table_section(data, fixed, rows),
-        summary=summary,
-        notes=notes,
         shown=len(rows),
         picture=plane.picture(labels[rows], (6.4, 4.6), numbered=largest),
         clusters=list(zip(largest, sizes[largest], colours(largest), strict=True)),
@@ -52,7 +59,6 @@ def render_report(
         fixed_picture=plane.picture(fixed.labels_[rows], (4.8, 3.6), ringed=changed[rows]),
         changed=int(changed.sum()),
         arithmetics={"float": floating, "fixed point": fixed},
-        parameters=fixed.settings_.values,
     )
 
 

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import is_regressor
 
 from ..reference import Fit, InputError, Status, Tracker
-from ..reference.clusterer import Clusterer
 from ..reference.config import ALGORITHMS, DEFAULT_ALGORITHM, PRESETS, Config, load_config, set_parameters
 from ..reference.errors import one_of
 from ..reference.labeller_capacity import LabellerCapacity
+from ..reference.learner import Learner
 from ..reference.quantiser import Quantiser
 from ..reference.tables import SparseCells
 from .console import note
@@ -18,7 +19,7 @@ from .options import DataOptions, ModelOptions, assigned
 from .reading.columns import Expected
 from .reading.dataset import Dataset, load_dataset
 
-type Design = Clusterer | Fit | Tracker
+type Design = Learner | Fit | Tracker
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,16 @@ class Request:
         set_parameters(config.model, self.model.given)
         return config
 
-    def load(self, source: str) -> tuple[Clusterer, Dataset]:
+    def load(self, source: str) -> tuple[Learner, Dataset]:
         config = self.configured()
         return config.model, self.data(source, config)
 
     def data(self, source: str, config: Config) -> Dataset:
-        return load_dataset(source, self.reading, self.expected(config), note)
+        regressing = is_regressor(config.model)
+        data = load_dataset(source, self.reading, self.expected(config), note, targets=regressing)
+        if regressing and data.targets is None:
+            raise InputError(f"{config.model.algorithm} needs --truth, the column to learn")
+        return data
 
     def expected(self, config: Config) -> Expected | None:
         return Expected(str(self.config), config.columns, len(config.columns)) if config.columns else None
@@ -94,7 +99,7 @@ def load_design(design: str, sizes: list[str] | None, options: ModelOptions, rec
     return sending_records(model) if records else model
 
 
-def sending_records(model: Clusterer) -> Clusterer:
+def sending_records(model: Learner) -> Learner:
     """Give the model's core the stream of records. That changes no fit, so a fitted model stays so."""
     return model.set_params(capacity=replace(model.core_capacity(), records=True))
 
@@ -107,15 +112,19 @@ def refuse_sizes(sizes: list[str] | None) -> None:
 def data_for(fit: Fit, name: str, source: str, reading: DataOptions) -> Dataset:
     """The columns that the fit of this `name` was made from."""
     expected = Expected(name, list(fit.columns) if fit.columns else None, fit.features)
-    return load_dataset(source, reading, expected, note, class_names=fit.classes is not None)
+    return load_dataset(
+        source, reading, expected, note, class_names=fit.classes is not None, targets=fit.output_range is not None
+    )
 
 
-def remarks(model: Clusterer, data: Dataset) -> list[str]:
+def remarks(model: Learner, data: Dataset) -> list[str]:
     """What the user should know about a fit. A fit that can label nothing is refused."""
     if not model.status_.fitted:
         raise InputError(model.status_.meaning)
-    status = [] if model.status_ == Status.OK else [f"{model.status_.meaning} ({model.n_clusters_} found)"]
-    if not model.n_clusters_ and isinstance(model.table_, SparseCells):
+    status = [] if model.status_ == Status.OK else [f"{model.status_.meaning} ({model.readings_['clusters']} found)"]
+    if saturated := getattr(model, "n_saturated_targets_", 0):
+        status.append(f"{saturated} value(s) of {data.target_name} lie outside the output range and saturate")
+    if isinstance(model.table_, SparseCells) and not model.readings_["clusters"]:
         status.append("every point is noise: raise cell_size, or lower min_points")
     return status + saturation_remarks(model.quantiser_, model.n_saturated_, data)
 

@@ -2,14 +2,15 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..reference import Fit, Tracker
-from ..reference.clusterer import Clusterer
+from ..reference.learner import Learner
 from ..rtl.cores import learner_of, shrunk
-from ..rtl.ip.example import example_frame, example_points, telling_points
+from ..rtl.ip.example import example_frame, example_points, example_targets, telling_points
 from ..rtl.ip.output import check_folder, write_folder
 from ..sim.simulators import simulator_folder
 from ..sim.verification import usual_benches, verify
@@ -33,19 +34,20 @@ def verify_job(
     seed: int,
 ) -> bool:
     """Print a line for each bench, and return whether all passed."""
-    design, points = _design_and_points(request, sizes, source)
+    design, points, targets = _design_and_points(request, sizes, source)
     names = benches or usual_benches(design)
     if waves:
         check_folder(waves, [f"{name}.fst" for name in names])
-    if rows and isinstance(design, Clusterer):
-        design = _quickened(design, points, rows)
+    if rows and isinstance(design, Learner):
+        design = _quickened(design, points, rows, targets)
     if rows and isinstance(design, Tracker):
         design = _quickened_stream(design, points, rows)
     if 0 < rows < len(points):
         note(f"using {rows} of {len(points):,} rows, as event-driven simulators are slow; see --rows")
-        points = points[np.linspace(0, len(points) - 1, rows).astype(int)]
+        kept = np.linspace(0, len(points) - 1, rows).astype(int)
+        points, targets = points[kept], None if targets is None else targets[kept]
 
-    outcomes = verify(design, points, simulator=simulator, benches=names, seed=seed, waves=waves is not None)
+    outcomes = verify(design, points, targets, simulator=simulator, benches=names, seed=seed, waves=waves is not None)
     simulator_folder(simulator, on_install=lambda: note(f"{simulator} is not on PATH: installing it in the cache"))
     passed = True
     for name in names:
@@ -61,29 +63,32 @@ def verify_job(
 
 def _design_and_points(
     request: Request, sizes: list[str] | None, source: str | None
-) -> tuple[Design, NDArray[np.float64]]:
+) -> tuple[Design, NDArray[np.float64], NDArray[np.float64] | None]:
+    """And a regressor's targets."""
     name = str(request.config)
     if source and not is_fit(name):
         refuse_sizes(sizes)
         config = request.configured()
-        return config.tracker or config.model, request.data(source, config).points
+        design, data = config.tracker or config.model, request.data(source, config)
+        return design, data.points, data.targets
     design = load_design(name, sizes, request.model)
     if isinstance(design, Tracker):
-        return design, example_frame(design)
+        return design, example_frame(design), None
     if isinstance(design, Fit):
         points = (
             data_for(design, name, source, request.reading).points
             if source
             else telling_points(design, _MADE_UP_POINTS)
         )
-        return design, points
+        return design, points, None
     design.set_params(**learner_of(design).for_example(design))
-    return design, example_points(design, min(_MADE_UP_POINTS, getattr(design.capacity, "points", _MADE_UP_POINTS)))
+    points = example_points(design, min(_MADE_UP_POINTS, getattr(design.capacity, "points", _MADE_UP_POINTS)))
+    return design, points, example_targets(design, points)
 
 
-def _quickened(model: Clusterer, points: NDArray[np.float64], rows: int) -> Clusterer:
+def _quickened(model: Learner, points: NDArray[np.float64], rows: int, targets: Any = None) -> Learner:
     """A job that an event-driven simulator can run, with the whole file's core and scaling."""
-    fitted = model.refitted_for_core(points)
+    fitted = model.refitted_for_core(points, y=targets)
     whole, small = fitted.pinned().get_params(), shrunk(fitted, _MOST_CELLS, _MOST_STEPS)
     small.set_params(**algorithm_of(small).thinned(small, rows / len(points)))
     if changes := {name: value for name, value in small.get_params().items() if not np.array_equal(value, whole[name])}:

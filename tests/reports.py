@@ -1,3 +1,4 @@
+from inkcell.scripts.outcomes import Job
 from inkcell.scripts.report import render_report
 from inkcell.scripts.run import summarise
 from inkcell.sim import Run
@@ -16,4 +17,4 @@ def report_of(data, model):
         cluster_sizes=model.cluster_sizes_.tolist(),
         fit=None,
     )
-    return render_report(data, model, model, run.labels, model.records_, summarise(data, model, model, run), [])
+    return render_report(data, model, model, run.labels, model.records_, summarise(Job(data, model, model, run)), [])

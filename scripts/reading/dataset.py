@@ -32,6 +32,8 @@ class Dataset:
     truth: NDArray[np.int64] | None
     complete: NDArray[np.bool_]  # for each row, whether it is a point
     class_names: list[str] | None = None  # for which the numbers in `truth` stand, if they were asked for
+    targets: NDArray[np.float64] | None = None  # in place of `truth`, if that was asked for as numbers
+    target_name: str | None = None
 
     @property
     def n_missing(self) -> int:
@@ -55,10 +57,11 @@ def load_dataset(
     note: Callable[[str], None] = lambda text: None,
     *,
     class_names: bool = False,
+    targets: bool = False,
 ) -> Dataset:
     """Read a file, `-` or `example:NAME`. `note` hears of every line or column that is left out.
 
-    `class_names` costs a second reading of a text file.
+    `class_names` costs a second reading of a text file. With `targets`, the truth holds numbers and not classes.
     """
     with naming(source) as name:
         sheets, options = sheets_of(source, options or DataOptions(), whole=True)
@@ -66,7 +69,7 @@ def load_dataset(
         if not filled:
             raise InputError("the file has no rows")
         (sheet,) = filled
-        reader = Interpreter(name, sheet, options, expected)
+        reader = Interpreter(name, sheet, options, expected, targets)
         dataset = reader.dataset(sheet)
         if not len(dataset.points):
             raise InputError("every row has a missing value; see --ignore")
@@ -109,14 +112,18 @@ def _example(name: str) -> Sheet:
 class Interpreter:
     """Makes points of a file's sheets, in the columns that the `first` one shows to be readings."""
 
-    def __init__(self, name: str, first: Sheet, options: DataOptions, expected: Expected | None) -> None:
-        if options.noise is not None and options.truth is None:
-            raise InputError("--noise names a class, so it needs --truth")
+    def __init__(
+        self, name: str, first: Sheet, options: DataOptions, expected: Expected | None, targets: bool = False
+    ) -> None:
+        if options.noise is not None and (options.truth is None or targets):
+            raise InputError(f"--noise names a class, so it needs {'a clusterer' if targets else '--truth'}")
         self._name, self._first, self._options = name, first, options
         self.notes = list(first.notes)
         self.tallies: dict[str, Tally] = {}
         truth = None if options.truth is None else first.find(options.truth)
-        self.classes = None if truth is None else Classes(truth, options)
+        self.classes = None if truth is None or targets else Classes(truth, options)
+        self._no_answer, self._use = ("nan", "an input") if targets else ("the label −1", "clustered")
+        self._target = truth if targets else None
         self._features = choose_columns(first, truth, options, expected, self.notes)
         self.radixes = chosen_radixes(first, options.radix or [])
         self._may_advise = not options.columns and not expected and len(self._features) > 1
@@ -127,10 +134,13 @@ class Interpreter:
     def dataset(self, sheet: Sheet) -> Dataset:
         points = np.column_stack([self.numbers(sheet, column) for column in self._features])
         complete = ~np.isnan(points).any(axis=1) if self._options.allow_missing else np.ones(len(points), bool)
+        targets = None if self._target is None else self.numbers(sheet, self._target)
+        if targets is not None:
+            complete &= ~np.isnan(targets)
         truth = self.classes.of(sheet)[complete] if self.classes else None
         tallies = list(sheet.tallies)
         if missing := int((~complete).sum()):
-            words = f"COUNT row(s) with a missing value get the label −1, the first at {sheet.place} FIRST"
+            words = f"COUNT row(s) with a missing value get {self._no_answer}, the first at {sheet.place} FIRST"
             tallies.append(Tally(words, missing, sheet.cells.index[complete.argmin()]))
             points = points[complete]
         if truth is not None and (unscored := int((truth == NO_CLASS).sum())):
@@ -145,11 +155,14 @@ class Interpreter:
 
         columns = [sheet.names[column] for column in self._features]
         telling = sheet.named or columns != sheet.names  # x0 and x2 of three columns say which two
-        return Dataset(self._name, points, columns, columns if telling else None, truth, complete)
+        dataset = Dataset(self._name, points, columns, columns if telling else None, truth, complete)
+        if targets is None or self._target is None:
+            return dataset
+        return replace(dataset, targets=targets[complete], target_name=sheet.names[self._target])
 
     def _advise(self, points: NDArray[np.float64]) -> None:
         self._may_advise, outermost = False, (self._features[0], self._features[-1])
         for column, values in zip(self._features, points.T, strict=True):
             if role := likely_role(values, outermost=column in outermost):
                 described = self._first.describe(column)
-                self.notes.append(f"{described} looks like {role}, and is clustered too; see --ignore and --truth")
+                self.notes.append(f"{described} looks like {role}, and is {self._use} too; see --ignore and --truth")

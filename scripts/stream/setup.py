@@ -35,6 +35,8 @@ class Stream:
         self, request: Request, config: Config, source: str, framing: FrameOptions, options: StreamOptions
     ) -> None:
         self._model, self._settings = config.model, (config.stream or {}) | options.settings
+        if self._model.learner not in LEARNERS:
+            raise InputError(f"a stream tracks clusters, and {self._model.algorithm} has none: use `fit` and `predict`")
         self._model.checked_settings()
         frame_points = StreamSettings(**self._settings).frame_points
         if framing.by is None and framing.rows is None:
