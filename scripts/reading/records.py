@@ -20,10 +20,10 @@ _ATTRIBUTE = re.compile(r"""^[ \t]*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)[ \t]*(
 
 
 def read_parquet(source: Source, options: DataOptions) -> Iterator[Sheet]:
-    from pyarrow.parquet import ParquetFile
+    with reading_as("Parquet", extra="parquet"):
+        from pyarrow import parquet
 
-    with reading_as("Parquet"):
-        file = ParquetFile(source.file(), pre_buffer=False, buffer_size=PIECE_BYTES)
+        file = parquet.ParquetFile(source.file(), pre_buffer=False, buffer_size=PIECE_BYTES)
         rows = max(1, PIECE_BYTES // (8 * len(file.schema)))
         tables = [file.read()] if source.is_whole else file.iter_batches(rows, use_threads=False)
         yield from in_turn(Sheet.of(table.to_pandas()) for table in tables)

@@ -194,7 +194,12 @@ def test_a_bad_file_is_refused_by_name(name, content, options, cause):
 
 @pytest.mark.parametrize(
     ("name", "module", "extra"),
-    [("book.xlsx", "python_calamine", "excel"), ("matrix.mat", "pymatreader", "matlab"), ("text.pcd", "pypcd4", "pcd")],
+    [
+        ("book.xlsx", "python_calamine", "excel"),
+        ("matrix.mat", "pymatreader", "matlab"),
+        ("text.pcd", "pypcd4", "pcd"),
+        ("frame.parquet", "pyarrow", "parquet"),
+    ],
 )
 def test_a_missing_reader_names_its_extra(monkeypatch, name, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
