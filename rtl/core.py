@@ -41,7 +41,7 @@ def hosted(core: Core) -> Controls:
     """Make a learner's core a part of another, which then stands in for its register file. `s_axi` is left unused.
 
     The host drives the returned `settings`, `commands` and `table`, as a `RegisterFile` would, and sees `readings`
-    and `locked`. A setting that it leaves undriven has its value after reset.
+    and `locked`. A setting that it leaves undriven has its value after reset. Its frames must be aligned.
     """
     core.controls = cast(Controls, controls(core.registers).create(path=("controls",)))
     return core.controls

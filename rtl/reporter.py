@@ -187,9 +187,12 @@ class Reporter(Block):
         facts, length = pages.facts[page], pages.lengths[page]
         row, lane = register(length.shape(), "row"), register(range(sizes.features), "lane")
         entry = pages.lists.watch(Cat(row[:-1], page))
-        is_last_lane = net(m, "is_last_lane", lane == sizes.features - 1)
-        is_last_row, is_empty = register(1, "is_last_row"), register(1, "is_empty")
-        m.d.sync += [is_last_row.eq(row + 1 == length), is_empty.eq(length == 0)]
+        is_last_lane, is_last_row, is_empty = (register(1, f"is_{name}") for name in ("last_lane", "last_row", "empty"))
+        m.d.sync += [
+            is_last_lane.eq(lane == sizes.features - 1),
+            is_last_row.eq(row + 1 == length),
+            is_empty.eq(length == 0),
+        ]
         m.d.comb += tallies.read.slot.eq(entry.identity)
 
         measuring, period = Signal(name="measuring"), register(sizes.input_bits + 1, "period")

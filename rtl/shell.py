@@ -113,6 +113,7 @@ class Shell:
             features=capacity.features + capacity.target_words,
             user_bits=capacity.user_bits,
             point_lanes=capacity.point_lanes,
+            dense=not core.controls,  # a core that hosts this one aligns its points
         )
         wiring.connect(m, wiring.flipped(core.s_axis), unpacker.i)
         m.d.comb += assign(registers.table, done=registers.table.go, refused=1)  # but see `lend_table`
