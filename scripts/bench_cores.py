@@ -30,6 +30,8 @@ def time_cores(builds: list[Path], rows: int, frame: Callable[[], tuple[SCA, Wor
     table: list[list[object]] = []
     for folder in builds:
         algorithm, capacity, mhz = _built(folder)
+        if not issubclass(ALGORITHMS.get(algorithm, SCA), Clusterer):
+            raise InputError(f"{folder} holds a core of {algorithm}, and the bench's jobs are to cluster")
         if capacity.tracks:
             table.append([folder.name, *_timed_stream(algorithm, capacity, rows, mhz)])
             continue

@@ -79,7 +79,12 @@ def random_streams(name, seed, count, frames=25):
         packets, lockstep = pick(random, 1, 1, 1, 3), job % 2 == 0
         checked = pick(random, None, None, 50, 50, 49) if packets > 1 else None
         tracker = tracker_of(
-            name, patience=pick(random, 0, 2, 9), memory=memory, frame_packets=packets, frame_points=checked
+            name,
+            patience=pick(random, 0, 2, 9),
+            doubts=job % 3,
+            memory=memory,
+            frame_packets=packets,
+            frame_points=checked,
         )
         # A core that runs free learns from only some frames, so it gets more of them, and slowly.
         given = list(random_frames(random, capacity, frames * (1 if lockstep else 8), packets))

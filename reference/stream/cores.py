@@ -29,6 +29,7 @@ class Learner:
     core_options: Callable[[Any, Any], dict[str, Any]] = lambda model, core: {}  # what any core needs; no label changes
     parameters: Callable[[Any], dict[str, Any]] = lambda model: {}  # those that this frame must not decide alone
     fades: bool = True
+    doubts: int = 0  # by default. A fit on a sample sometimes merges two clusters by chance
     needs_range: bool = True  # or else empty space costs nothing, and the first frame's range is given plenty
 
 
@@ -57,7 +58,7 @@ def _sparse_core(model: Any) -> SparseCapacity:
 
 
 LEARNERS = {
-    "hidualm": Learner(_hidualm_core, _hidualm_options, fades=False),
+    "hidualm": Learner(_hidualm_core, _hidualm_options, fades=False, doubts=2),
     "sca": Learner(lambda model: model.core_capacity(), parameters=_lattice),
     "sparse": Learner(_sparse_core, needs_range=False),
 }

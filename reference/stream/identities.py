@@ -18,6 +18,7 @@ IDENTITY_BITS = 15  # a label is a signed 16-bit word
 WITNESSES = 8
 HEARD_BITS = 20  # of the count of a track's points in a frame, which stops at its highest
 OLDEST = 255
+ESTABLISHED_AGE = 2  # one fit may have split a cluster by chance, so a second must confirm a track
 DWARFING_SHIFT = 2  # a claim dwarfs one of under a quarter of its strength
 MARGIN_SHIFT = 1  # a silent track's box grows by half its width on each side
 
@@ -78,6 +79,10 @@ class Track:
     silent: int = 0  # fits in a row in which it had no cluster
     age: int = 0  # fits since its birth, up to `OLDEST`
 
+    @property
+    def is_established(self) -> bool:
+        return not self.silent and self.age >= ESTABLISHED_AGE
+
 
 class Claim(NamedTuple):
     track: Track
@@ -119,8 +124,9 @@ class Roster:
 class Tracks:
     """The learner's side: it hears each frame that is learnt from, and then makes the `Roster` of that frame's fit."""
 
-    def __init__(self, slots: int, boxes: int, patience: int) -> None:
-        self._slots, self._boxes, self._patience = slots, boxes, patience
+    def __init__(self, slots: int, boxes: int, patience: int, doubts: int) -> None:
+        self._slots, self._boxes, self._patience, self._doubts = slots, boxes, patience, doubts
+        self._doubted = 0  # fits in a row
         self._tracks: dict[int, Track] = {}  # by slot
         self._next_identity = 0
         self.untracked = 0  # clusters so far that found no free slot
@@ -135,9 +141,13 @@ class Tracks:
             witnesses = words[own[[last[place] for place in sorted(last)]]] if last else track.witnesses
             self._tracks[slot] = replace(track, witnesses=witnesses, heard=min(len(own), 2**HEARD_BITS - 1))
 
-    def follow(self, table: Table, records: Records, periods: Words, input_bits: int) -> Roster:
-        """Give each of a new fit's clusters a track."""
-        claims, tracks = self._claims(table, input_bits), self._tracks
+    def follow(self, table: Table, records: Records, periods: Words, input_bits: int) -> Roster | None:
+        """Give each of a new fit's clusters a track; or *doubt* a fit that merges two, and leave all as they are."""
+        (claims, merges), tracks = self._claims(table, input_bits), self._tracks
+        if merges and self._doubted < self._doubts:
+            self._doubted += 1
+            return None
+        self._doubted = 0
         of_clusters, new = np.full(len(records), UNLABELLED), set()
         for cluster in range(len(records)):
             box = Box.around(records.lows[cluster], records.highs[cluster], periods, 2**input_bits - 1)
@@ -162,11 +172,14 @@ class Tracks:
                 gone.add(tracks.pop(slot).identity)
         return Roster(of_clusters, boxes[: self._boxes], present, frozenset(new), frozenset(gone))
 
-    def _claims(self, table: Table, input_bits: int) -> dict[int, Track]:
-        """By cluster, the track that keeps it. Tracks claim in the order of their slots."""
+    def _claims(self, table: Table, input_bits: int) -> tuple[dict[int, Track], bool]:
+        """By cluster, the track that keeps it; and whether an established one has claimed in vain.
+
+        Tracks claim in the order of their slots.
+        """
         claimants = [track for _, track in sorted(self._tracks.items()) if len(track.witnesses)]
         if not claimants:
-            return {}
+            return {}, False
         witnesses = np.vstack([track.witnesses for track in claimants], dtype=np.float64)
         labels = np.empty(len(witnesses), np.int64)
         table.label(witnesses, input_bits, labels)
@@ -185,7 +198,9 @@ class Tracks:
                     if cluster not in claims or claim.outranks(claims[cluster]):
                         claims[cluster] = claim
             won |= {cluster: claim.track for cluster, claim in claims.items()}
-        return won
+        winners = {track.identity for track in won.values()}
+        voters = (track for track, ballot in zip(claimants, ballots, strict=True) if (ballot != UNLABELLED).any())
+        return won, any(track.is_established and track.identity not in winners for track in voters)
 
     def _fresh_identity(self) -> int:
         """They count up and wrap, and pass over any whose slot is taken."""

@@ -9,6 +9,7 @@ from ..fading import MEMORY_BITS
 from ..parameters import FLAG, declared, parameter, real, whole
 
 MAX_PATIENCE = 255
+MAX_DOUBTS = 15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +18,12 @@ class StreamSettings:
 
     patience: int = parameter(
         4, whole(0, MAX_PATIENCE), "the fits in a row that a cluster can miss, and keep its identity"
+    )
+    doubts: Any = parameter(
+        None,
+        whole(0, MAX_DOUBTS),
+        "the fits in a row that are dropped if they merge two clusters. None is 2 for HiDUALM, and 0 for SCA",
+        none_word="auto",
     )
     memory: float = parameter(
         0.0, real(0, 0.99), "the share of SCA's counts that is kept from frame to frame", on_a_core="with `fades`"

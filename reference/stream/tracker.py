@@ -99,10 +99,11 @@ class Tracker:
         self._range_is_open = model.input_range is None
         self._first: Any = None  # the model, fitted to the frame that fixed its parameters
 
-        self._tracks = Tracks(self.settings.tracks, self.settings.silent_tracks, self.settings.patience)
+        self._tracks = Tracks(self.settings.tracks, self.settings.silent_tracks, self.settings.patience, self.doubts)
         self._live: _Bank | None = None
         self._spare: _Bank | None = None
         self._remembered: Any = None  # the latest fitted model, if the next is to start from its counts
+        self._latest: Any = None  # the latest fitted model, in any case
         self._reported_fit = 0
         self.frames = self.fits = self.unlearnt_frames = self.failed_fits = 0
         self.status = Status.NOT_FITTED
@@ -110,6 +111,11 @@ class Tracker:
     @property
     def _learner(self) -> Learner:
         return LEARNERS[self.model.learner]
+
+    @property
+    def doubts(self) -> int:
+        """The setting, or else the algorithm's own."""
+        return self._learner.doubts if self.settings.doubts is None else self.settings.doubts
 
     @property
     def user_bits(self) -> int:
@@ -224,21 +230,20 @@ class Tracker:
         model, self._remembered, self.status = self._remembered, None, fault
         if self.status == Status.OK:
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                turn = self.frames - self.unlearnt_frames
-                model = model.fit_fading(data, self.settings.memory_word, turn) if model else self._fitted(data)
+                memory, turn = self.settings.memory_word, self.frames - self.unlearnt_frames
+                model = model.fit_fading(data, memory, turn) if model else copy(self.model).fit(data)
             self.status, self._latest = model.status_, model
             if not self.status.fitted:
                 warnings.warn(f"a fit failed, and the last one stays: {self.status.meaning}", ConvergenceWarning, 4)
             elif self.settings.memory_word:
                 self._remembered = model
+        roster = None
         if self.status.fitted and len(data) >= FEWEST_POINTS:
             roster = self._tracks.follow(model.table_, model.records_, self.periods, model.settings_.input_bits)
+        if roster:
             self._spare = _Bank(model.table_, roster, self.frames)
         else:
             self.failed_fits += 1
-
-    def _fitted(self, data: NDArray[Any]) -> Any:
-        return copy(self.model).fit(data)
 
     def _fault_of(self, points: int, torn: bool) -> Status:
         """What a learner finds wrong with a frame. One with no point is a beat with no word, and so is torn.

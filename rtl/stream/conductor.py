@@ -43,12 +43,13 @@ class Conductor(Block):
 
     wipe: Job  # of the tracks
     follow: Job  # likewise, but for the `bank`
+    doubted: Signal  # with `follow.done`: the tracks have dropped the fit
     copy: Job
     status: Signal  # of the latest fit
     failed: Signal  # a pulse: it gave no table
 
     def __init__(self, shapes: Shapes) -> None:
-        inputs = ("run", "free", "spare_in_use", "in_use", "busy", "loading")
+        inputs = ("run", "free", "spare_in_use", "in_use", "busy", "loading", "doubted")
         outputs = ("running", "restart", "offer", "finished", "stopped", "start", "aborting", "remembers", "failed")
         super().__init__(
             {
@@ -114,9 +115,10 @@ class Conductor(Block):
                 m.d.sync += assign(self, remembers=fitted, turn=self.turn + 1)
                 m.next = "Follow"
             with call(m, "Follow", follow):
-                m.d.sync += self.failed.eq(~follow.usable & ~aborted)
+                is_kept = follow.usable & ~self.doubted
+                m.d.sync += self.failed.eq(~is_kept & ~aborted)
                 m.next = "Start"
-                with m.If(follow.usable):
+                with m.If(is_kept):
                     m.next = "Rest"
                 with m.Elif(records_follow):
                     m.next = "Discard"

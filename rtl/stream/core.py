@@ -185,7 +185,8 @@ class StreamCore(Core):
         m.d.sync += assign(conductor.heard, valid=learnt & turn.last, alone=turn.first)
         relay_job(m, tracks.wipe, conductor.wipe)
         relay_job(m, tracks.follow, conductor.follow)
-        m.d.sync += [tracks.follow.bank.eq(~self._scheduler.live), tracks.patience.eq(settings.patience)]
+        m.d.sync += [tracks.follow.bank.eq(~self._scheduler.live), conductor.doubted.eq(tracks.doubted)]
+        m.d.sync += assign(tracks, patience=settings.patience, doubts=settings.doubts)
         if self._shapes.wraps:
             m.d.sync += tracks.periods.eq(settings.periods)
             m.d.sync += [own.eq(period) for own, period in zip(self._reporter.periods, settings.periods, strict=True)]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ...reference.stream.cores import LONGEST_FRAME
-from ...reference.stream.settings import MAX_PATIENCE
+from ...reference.stream.settings import MAX_DOUBTS, MAX_PATIENCE
 from ...reference.stream.tracker import Tracker
 from ..common_registers import size_of
 from ..registers import WORD_MASK, Access, Register, by_address, by_name, constant, reading, setting
@@ -41,6 +41,7 @@ def register_table(shapes: Shapes) -> list[Register]:
         setting(0x1F48, "run", "1: begin a stream; 0: end it, and give frames −1", 0, 1, anytime=True),
         setting(0x1F4C, "lockstep", "1: each frame waits for the learner and for the last frame's records", 0, 1),
         setting(0x1F50, "patience", "the fits in a row that a cluster can miss", 0, MAX_PATIENCE),
+        setting(0x1F54, "doubts", "the fits in a row that are dropped if they merge two clusters", 0, MAX_DOUBTS),
         *(reading(0x1F60 + 4 * n, name, doc, WORD_MASK) for n, (name, doc) in enumerate(COUNTERS.items())),
     ]
     if shapes.wraps:
@@ -55,6 +56,6 @@ def stream_values(tracker: Tracker, shapes: Shapes) -> Values:
     values = dict(shapes.learner.plan_job(tracker.example, shapes.for_jobs, LONGEST_FRAME).values)
     values |= {"frame_points": settings.frame_points or 0, "frame_packets": settings.frame_packets}
     values |= {"memory": settings.memory_word, "periods": tracker.periods.tolist(), "send_records": 1}
-    values |= {"patience": settings.patience, "lockstep": int(settings.lockstep), "run": 1}
+    values |= {"patience": settings.patience, "doubts": tracker.doubts, "lockstep": int(settings.lockstep), "run": 1}
     registers = by_name(register_table(shapes))
     return {name: value for name, value in values.items() if name in registers}

@@ -8,8 +8,8 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...reference.stream.identities import DWARFING_SHIFT, HEARD_BITS, IDENTITY_BITS, OLDEST, WITNESSES
-from ...reference.stream.settings import MAX_PATIENCE
+from ...reference.stream.identities import DWARFING_SHIFT, ESTABLISHED_AGE, HEARD_BITS, IDENTITY_BITS, OLDEST, WITNESSES
+from ...reference.stream.settings import MAX_DOUBTS, MAX_PATIENCE
 from ..arithmetic import multiply
 from ..block import Block, Job, Notice, after, assign, call, finish, job, register
 from ..pipeline import Pipeline
@@ -37,6 +37,7 @@ _CLAIM = data.StructLayout(
     {
         "made": 1,
         "in_second_round": 1,
+        "established": 1,
         "identity": IDENTITY_BITS,
         "age": range(OLDEST + 1),
         "strength": range(WITNESSES << HEARD_BITS),
@@ -54,12 +55,14 @@ class Tracks(Block):
     | place | the clusters | gives each its claimant or a new track, and that track the cluster's box |
     | age | the tracks | counts the silence of those that were not placed, and writes the roster |
 
-    If the frame gave no fit, there is only the first, with no ballot.
+    If the frame gave no fit, there is only the first, with no ballot. If the fit is doubted, the first is the last.
     """
 
     wipe: Job  # forget every track
     follow: Job  # a frame has been learnt from. If it gave a `usable` fit of so many `clusters`, that goes in `bank`
     patience: Signal
+    doubts: Signal
+    doubted: Signal  # from `follow.done` on: the fit merges two tracks, and must be dropped
     untracked: Signal  # the clusters since `wipe` that found no free track
     point: Notice  # as in `Witnesses`
     frame: stream.Interface  # as in `Ballot`
@@ -79,6 +82,8 @@ class Tracks(Block):
                 "wipe": In(job()),
                 "follow": In(job(usable=1, clusters=range(shapes.table.clusters + 1), bank=1)),
                 "patience": In(range(MAX_PATIENCE + 1)),
+                "doubts": In(range(MAX_DOUBTS + 1)),
+                "doubted": Out(1),
                 "untracked": Out(32),
                 "point": self._witnesses.signature.members["point"],
                 **{name: self._ballot.signature.members[name] for name in ("frame", "label")},
@@ -101,6 +106,7 @@ class Tracks(Block):
         self._next_identity = register(IDENTITY_BITS, "next_identity")
         self._boxed = register(range(shapes.capacity.silent_tracks + 1), "boxed")
         self._second_round = register(1, "second_round")
+        self._doubted_fits = register(len(self.doubts), "doubted_fits")  # in a row
         self._past_clusters = register(1, "past_clusters")  # a clock behind `cluster`
         m.d.sync += self._past_clusters.eq(~self.follow.usable | (self._cluster == self.follow.clusters))
         self._contest = self._judge_claims()
@@ -123,8 +129,10 @@ class Tracks(Block):
                 m.d.sync += [self._slot.eq(0), self._cluster.eq(0), self._second_round.eq(0)]
                 with m.If(self.wipe.go):
                     m.d.sync += [self._alive.eq(0), self._next_identity.eq(0), self.untracked.eq(0)]
+                    m.d.sync += self._doubted_fits.eq(0)
                     m.next = "Wipe"
                 with m.If(self.follow.go):
+                    m.d.sync += self.doubted.eq(0)
                     m.next = "Unclaim"
             with call(m, "Wipe", witnesses.take):
                 self._tracks.write(self._slot, 0)
@@ -157,8 +165,21 @@ class Tracks(Block):
 
     def _claim_pass(self, following: str) -> None:
         m, track, claim, ballot, heard = self._m, self._track, self._claim, self._ballot, self._witnesses.heard
-        count = register(range(WITNESSES + 1), "count")
+        count, established = register(range(WITNESSES + 1), "count"), register(1, "established")
+        m.d.sync += established.eq((track.silent == 0) & (track.age >= ESTABLISHED_AGE))
+
+        # `outvoted` counts the established tracks that have claimed, and now hold no cluster.
+        outvoted, loses, recovers = (
+            register(len(self._alive), "outvoted"),
+            register(1, "loses"),
+            register(1, "recovers"),
+        )
+        in_doubt = register(1, "in_doubt")
+        m.d.sync += [loses.eq(0), recovers.eq(0), outvoted.eq(outvoted + loses - recovers)]
+        m.d.sync += in_doubt.eq(outvoted.any() & (self._doubted_fits < self.doubts))
+
         with after(m, "Unclaim", 1):
+            m.d.sync += outvoted.eq(0)
             m.next = "Claimant"
             with m.If(~self._past_clusters):
                 self._claims.write(self._cluster, 0)
@@ -191,8 +212,12 @@ class Tracks(Block):
             m.next = "Claim"
         with after(m, "Claim", self._contest.latency):
             own = {"identity": track.identity, "age": track.age, "strength": self._contest.strength}
-            wins = ~claim.made | self._contest.outranks
-            self._claims.write_fields(self._cluster, wins, made=1, in_second_round=self._second_round, **own)
+            wins, again = ~claim.made | self._contest.outranks, self._second_round
+            self._claims.write_fields(
+                self._cluster, wins, made=1, in_second_round=again, established=established, **own
+            )
+            m.d.sync += loses.eq(Mux(wins, claim.established, established & ~again))
+            m.d.sync += recovers.eq(wins & established & again)
             m.next = "Next claimant"
         with m.State("Next claimant"):
             m.d.sync += self._cluster.eq(0)
@@ -203,7 +228,12 @@ class Tracks(Block):
             with m.If(~self.follow.usable):
                 m.next = "Done"
             with m.Elif(self._second_round):
-                m.next = following
+                m.next = "Doubt"
+        with m.State("Doubt"):  # the last claim was three clocks ago, and so has reached `in_doubt`
+            m.d.sync += [self.doubted.eq(in_doubt), self._doubted_fits.eq(Mux(in_doubt, self._doubted_fits + 1, 0))]
+            m.next = following
+            with m.If(in_doubt):
+                m.next = "Done"
 
     def _judge_claims(self) -> Pipeline:
         """Stages that follow the track, its votes and the claim that stands. The model is `Claim.outranks`."""

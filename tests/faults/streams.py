@@ -39,6 +39,8 @@ _BY_FILE = {
     },
     "tracks.py": {
         "the younger track wins a merge": ("track.age > claim.age", "track.age < claim.age", TRACKS),
+        "a silent track is doubted for": ("(track.silent == 0) & (track.age", "(track.age", TRACKS),
+        "doubts never run out": ("self._doubted_fits < self.doubts", "self.doubts != 0", TRACKS),
         "one more silent fit": ("track.silent < self.patience", "track.silent <= self.patience", TRACKS),
     },
     "ballot.py": {

@@ -222,6 +222,16 @@ def test_a_config_repeats_the_stream_and_rebuilds_the_core(tmp_path, model):
     assert [again.update(X) for X in frames] == results
 
 
+@pytest.mark.parametrize("doubts", [0, 2])
+def test_a_merge_is_believed_once_the_doubts_have_run_out(doubts):
+    tracker, apart, joined = on_a_line(doubts=doubts, silent_tracks=0), [10, 16], [10, 16, *range(11, 16)]
+    for _ in range(2):
+        named(tracker, *apart)
+    assert [named(tracker, *joined)[:2] for _ in range(4)] == [[0, 1]] * (1 + doubts) + [[0, 0]] * (3 - doubts)
+    assert tracker.failed_fits == doubts
+    assert (Tracker(RADAR).doubts, Tracker(HiDUALM(input_range=(0, 1))).doubts) == (0, 2)
+
+
 @pytest.mark.parametrize("sources", [2, 3, 4, 8, 16])
 def test_thinning_hears_sources_that_take_turns_and_records_every_point(sources):
     tracker, X = on_a_line(thinning=4), np.resize(frame(10 + 20 * np.arange(sources), each=1), (50 * sources, 1))

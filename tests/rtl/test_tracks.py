@@ -14,7 +14,7 @@ from inkcell.rtl.stream.identifier import Identifier
 from inkcell.rtl.stream.tracks import Tracks
 from stream_jobs import tracker_of
 
-PERIODS, PATIENCE, CELLS = np.array([0, 960, 0]), 2, 16
+PERIODS, PATIENCE, DOUBTS, CELLS = np.array([0, 960, 0]), 2, 1, 16
 LABELLING_CLOCKS = 5
 
 
@@ -55,7 +55,7 @@ class Rig:
         points = identifier.points
         self.m.d.comb += [identifier.forget_boxes.eq(tracks.forget_boxes), tracks.patience.eq(PATIENCE)]
         self.m.d.comb += [tracks.point.valid.eq(points.valid & points.tracked), tracks.point.slot.eq(points.identity)]
-        self.m.d.comb += tracks.point.words.eq(points.words)
+        self.m.d.comb += [tracks.point.words.eq(points.words), tracks.doubts.eq(DOUBTS)]
 
     async def identify(self, ctx, words, labels, **turn):
         """At a point per clock."""
@@ -95,7 +95,7 @@ class Rig:
                 ctx.set(tracks.label.word, int(label(np.array([list(witness.words)]))[0]) % 2**16)
                 ctx.set(tracks.label.last, witness.last)
         assert ctx.get(tracks.follow.done)
-        assert not words
+        assert bool(words) == ctx.get(tracks.doubted)
         await ctx.tick()
         ctx.set(tracks.follow.go, 0)
         return roster
@@ -105,7 +105,7 @@ class Rig:
 def test_identities_and_rosters_are_the_model_s_from_fit_to_fit():
     rig, rng, seen = Rig(), np.random.default_rng(0), Counter()
     capacity = rig.shapes.capacity
-    model = identities.Tracks(capacity.tracks, capacity.silent_tracks, PATIENCE)
+    model = identities.Tracks(capacity.tracks, capacity.silent_tracks, PATIENCE, DOUBTS)
 
     async def bench(ctx):
         ctx.set(rig.tracks.periods, PERIODS.tolist())
@@ -113,7 +113,7 @@ def test_identities_and_rosters_are_the_model_s_from_fit_to_fit():
         await ctx.tick().until(rig.tracks.wipe.done)
         ctx.set(rig.tracks.wipe.go, 0)
         cells, roster, bank, swapped = np.full(CELLS, -1), identities.Roster.empty(), 0, False
-        for fit in range(24):
+        for fit in range(36):
             words = rng.integers(-20, [1044, 960, 1044], (rng.choice([6, 60, 200]), 3)).clip(0, 1023)
             labels = Strips(cells)(words)
             wanted = roster.identities(labels, words, 1023)
@@ -123,10 +123,15 @@ def test_identities_and_rosters_are_the_model_s_from_fit_to_fit():
             if not (swapped := fit % 7 != 5):
                 await rig.follow(ctx, None, None, 1 - bank)
                 continue
-            cells, bank = next_table(cells, rng), 1 - bank
-            records = random_records(cells.max() + 1, rng)
-            roster = model.follow(Strips(cells), records, PERIODS, capacity.input_bits)
-            told = await rig.follow(ctx, Strips(cells), records, bank)
+            fitted = next_table(cells, rng)
+            records = random_records(fitted.max() + 1, rng)
+            believed = model.follow(Strips(fitted), records, PERIODS, capacity.input_bits)
+            told = await rig.follow(ctx, Strips(fitted), records, 1 - bank)
+            assert ctx.get(rig.tracks.doubted) == (believed is None), f"fit {fit}"
+            if not (swapped := believed is not None):
+                seen.update(doubted=1)
+                continue
+            cells, bank, roster = fitted, 1 - bank, believed
             assert told == [(each, each in roster.new, each in roster.gone) for each in roster.present], f"fit {fit}"
             assert ctx.get(rig.tracks.untracked) == model.untracked
             seen.update(gone=len(roster.gone), boxed=((labels < 0) & (wanted >= 0)).sum())
@@ -135,4 +140,4 @@ def test_identities_and_rosters_are_the_model_s_from_fit_to_fit():
     simulator.add_clock(1e-8)
     simulator.add_testbench(bench)
     simulator.run()
-    assert min(seen["gone"], seen["boxed"], model.untracked) > 3, seen
+    assert min(seen["gone"], seen["boxed"], seen["doubted"], model.untracked) > 3, seen
