@@ -173,9 +173,10 @@ class HiDUALMCapacity(Capacity):
             raise InputError(f"the fit labels by {kind}, but the core has {option}{hint}")
 
     def rows_needed(self, zoom: Zoom) -> int:
-        """The most rule rows that a fit uses at once."""
+        """The most rule rows that a fit uses at once. Without `rules`, the zoom ends once all points are apart."""
         by_step = [rows for level in zoom.levels for rows in rule_rows(level.cuts).tolist()]
-        return 0 if self.serial else sum(by_step) if self.rules else max(by_step)
+        unfinished = sum(int((level.key_counts < len(zoom.leaves)).sum()) for level in zoom.levels)
+        return 0 if self.serial else sum(by_step) if self.rules else max(by_step[: unfinished + 1])
 
     @property
     def tables(self) -> tuple[str, ...]:

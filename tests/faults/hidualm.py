@@ -65,6 +65,7 @@ RULES_TRAFFIC = rules_test("test_random_rules_on_two_channels_with_stalls")
 LOADER = rules_test("test_the_loader_refuses_each_word_that_does_not_fit_and_goes_on_with_the_right_one")
 FULL_TABLE = rules_test("test_a_probe_ends_in_a_table_with_no_empty_slot")
 ONE_STEP = core_test("test_random_jobs_on_a_core_that_keeps_the_rules_of_one_step")
+ALL_APART = core_test("test_a_zoom_ends_when_all_points_are_apart_and_needs_no_rows_after_that")
 FINDER = named_test("rtl/test_table_making.py::test_the_finder_writes_the_model_s_prototypes")
 DRAWER = named_test("rtl/test_table_making.py::test_the_drawer_writes_the_model_s_map_strip_by_strip")
 
@@ -118,7 +119,7 @@ _BY_FILE = {
         "lanes: a missing neighbour counts": ("Mux(key.all(), 0, key)", "key", LANES),
     },
     "hidualm/zoom.py": {
-        "zoom: ends before all are apart": ("found == self.stored", "found + 1 >= self.stored", jobs("USUAL_CORE")),
+        "zoom: ends before all are apart": ("found == self.stored", "found + 1 >= self.stored", ALL_APART),
         "zoom: a step's keys stay": ("else walker.job.done", "else 0", ONE_STEP),
     },
     "hidualm/prototypes.py": {

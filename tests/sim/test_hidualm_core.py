@@ -20,6 +20,7 @@ from papers import AGGREGATION, SPIRAL
 from sklearn.datasets import load_iris, make_blobs, make_moons
 
 WIDE_INK = HiDUALMCapacity(ink_reach=20)
+TINY_CORE = HiDUALMCapacity(5, 16, 6, resolution=64, ink_reach=1, distance_lanes=16, rule_rows=2, rules=False)
 
 
 @pytest.mark.parametrize(
@@ -37,6 +38,16 @@ def test_random_jobs_on_an_odd_core():
 def test_random_jobs_on_a_core_that_keeps_the_rules_of_one_step():
     core = replace(ODD_CORE, rules=False, rule_rows=8, distance_lanes=2)
     assert random_runs(core, 3, 300) == {Status.OK, Status.FEWER_CLUSTERS, Status.RULES_FULL, Status.TABLE_FULL}
+
+
+@pytest.mark.soak
+def test_a_zoom_ends_when_all_points_are_apart_and_needs_no_rows_after_that():
+    model = HiDUALM(2, input_bits=6, resolution=64, max_points=16, n_prototypes=4, capacity=TINY_CORE)
+    X = np.column_stack([np.indices((2,) * 4).reshape(4, -1).T, np.arange(16)])  # the last takes four rows
+    assert agreeing_run(model, X).status == Status.OK
+    X[0, :4] = X[1, :4]
+    assert agreeing_run(model, X).status == Status.RULES_FULL
+    assert Status.OK in random_runs(TINY_CORE, 4, 100)
 
 
 @pytest.mark.tools
