@@ -42,7 +42,7 @@ class Clusterer(ClusterMixin, Learner, CommonParameters):
         """Cluster the rows of X. If that is refused or interrupted, the model stays as it was."""
         with self._all_or_nothing():
             self.settings_ = self.checked_settings()
-            vars(self).pop("refined_", None)
+            self.__dict__.pop("refined_", None)
             self._learn(self._surveyed(X, self.settings_))
         return self
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import fit_file
+from .categories import Categories, distinct_values, numbered, range_of
 from .errors import InputError
 from .front_end import FrontEnd
 from .inputs import checked_rows
@@ -16,8 +17,6 @@ from .labeller_capacity import LabellerCapacity
 from .outputs import checked_output_range, output_quantiser, values_of
 from .quantiser import Quantiser
 from .tables import CellMap, Paths, Prototypes, Table
-
-MAX_NAME_LENGTH = 255  # of a class; C promises no string of over 4,095 bytes
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,8 @@ class Fit:
         Scales readings to words.
     columns
         The features' names, or None if the data had none.
+    categories
+        Those of each categorical column, by its number. The scaling takes their places in these lists.
     table
         A `CellMap`, `Prototypes`, `Rules`, `SparseCells` or `Paths`.
     capacity
@@ -53,6 +54,7 @@ class Fit:
     columns: tuple[str, ...] | None
     table: Table
     capacity: LabellerCapacity | None = field(default=None, compare=False)
+    categories: Categories = field(default_factory=dict, kw_only=True)
     classes: tuple[Any, ...] | None = field(default=None, kw_only=True)
     output_range: tuple[float, float] | None = field(default=None, kw_only=True)
 
@@ -64,6 +66,7 @@ class Fit:
             object.__setattr__(self, "columns", tuple(map(str, self.columns)))
             if len(self.columns) != self.features:
                 raise InputError(f"there are {len(self.columns)} names for {self.features} columns")
+        object.__setattr__(self, "categories", _checked_categories(self.categories, self.quantiser, self.table))
         if self.classes is not None:
             object.__setattr__(self, "classes", _checked_classes(self.classes, self.table))
         if (self.output_range is None) == isinstance(self.table, Paths):
@@ -104,11 +107,15 @@ class Fit:
             if sorted(map(str, names)) != sorted(self.columns) or len(set(names)) < len(names):
                 raise InputError(f"the data has the columns {names}, but the fit has {list(self.columns)}")
             X = X[list(self.columns)]
-        data = checked_rows(X)
+        data = checked_rows(numbered(X, self.categories))
         if data.shape[1] != self.features:
             raise InputError(f"the data has {data.shape[1]} columns, but the fit has {self.features}")
         self.quantiser.check(data)
         return data
+
+    def by_number(self) -> Self:
+        """This fit, for data in which each category has been replaced by its number, as in `checked_rows`."""
+        return replace(self, categories={})
 
     def label(self, data: NDArray[Any]) -> NDArray[np.int64]:
         """`output_words`, for rows that have been checked."""
@@ -140,7 +147,12 @@ class Fit:
 
     def to_bytes(self) -> bytes:
         return fit_file.pack(
-            self.quantiser, self.columns, self.table, classes=self.classes, output_range=self.output_range
+            self.quantiser,
+            self.columns,
+            self.table,
+            self.categories,
+            classes=self.classes,
+            output_range=self.output_range,
         )
 
     @classmethod
@@ -170,15 +182,19 @@ class Fit:
         return self.table, self.quantiser.bits, isinstance(self.quantiser, FrontEnd)
 
 
+def _checked_categories(categories: Categories, quantiser: Quantiser, table: Table) -> Categories:
+    checked = {column: distinct_values("categories", own) for column, own in categories.items()}
+    for column, own in checked.items():
+        has_room = column in range(table.features) and (quantiser.low[column], quantiser.high[column]) == range_of(own)
+        if not (has_room and quantiser.marks_saturation and table.guarded):
+            raise InputError(f"the categories of column {column} need the range {range_of(own)}, and a guard")
+    return checked
+
+
 def _checked_classes(classes: Any, table: Table) -> tuple[Any, ...]:
-    """As plain values of one type, which a file can hold."""
-    values = np.array(classes)
-    if values.ndim != 1 or values.dtype.kind not in "biufU" or len(np.unique(values)) < len(values):
-        raise InputError("classes must be a list of distinct numbers, or of distinct names")
-    if any(len(str(value)) > MAX_NAME_LENGTH for value in values):
-        raise InputError(f"a class's name can have {MAX_NAME_LENGTH} characters")
+    values = distinct_values("classes", classes)
     if table.guarded or not isinstance(table, CellMap | Prototypes):
         raise InputError("a table that can give −1 has no classes")
     if not 0 < table.n_clusters <= len(values):
         raise InputError(f"there are {len(values)} classes for {table.n_clusters} labels")
-    return tuple(values.tolist())
+    return values

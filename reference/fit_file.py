@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .categories import Categories
 from .errors import InputError, one_of, whole_number
 from .front_end import SAMPLE_RANGES, FrontEnd
 from .parameters import FLAG
@@ -26,11 +27,16 @@ _FORMAT_KEY = "inkcell_fit_format"
 _SINCE_FORMAT_2 = {"marks_saturation": np.array(False), "periods": np.zeros(1)}  # and what format 1 means
 _FLOAT_BITS = 0  # the word length of a fit in float
 _NO_SAMPLES = "none"
+_CATEGORIES = "categories_"  # and then the column's number
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError, TypeError, ValueError)
 
 
 def pack(
-    quantiser: Quantiser, columns: tuple[str, ...] | None, table: Table, **meanings: tuple[Any, ...] | None
+    quantiser: Quantiser,
+    columns: tuple[str, ...] | None,
+    table: Table,
+    categories: Categories,
+    **meanings: tuple[Any, ...] | None,
 ) -> bytes:
     """`meanings` say what the labels stand for. Those that are None are left out."""
     arrays: dict[str, Any] = {
@@ -47,6 +53,7 @@ def pack(
         "table": table.kind,
     }
     arrays |= {name: np.array(values) for name, values in meanings.items() if values is not None}
+    arrays |= {f"{_CATEGORIES}{column}": np.array(own) for column, own in categories.items()}
     content = io.BytesIO()
     np.savez_compressed(content, **{**arrays, **table.arrays()})
     return content.getvalue()
@@ -66,6 +73,7 @@ def unpack[Unpacked](content: bytes, make: Callable[..., Unpacked]) -> Unpacked:
                 _quantiser(arrays),
                 columns,
                 table,
+                categories=_categories(arrays),
                 classes=arrays.get("classes"),
                 output_range=arrays.get("output_range"),
             )
@@ -88,6 +96,10 @@ def _arrays(content: bytes) -> dict[str, NDArray[Any]]:
         if (member := archive.zip.testzip()) is not None:
             raise InputError(f"{member} fails its checksum")
         return {name: np.asarray(array) for name, array in archive.items()}
+
+
+def _categories(arrays: Arrays) -> dict[int, Any]:
+    return {int(name.removeprefix(_CATEGORIES)): own for name, own in arrays.items() if name.startswith(_CATEGORIES)}
 
 
 def _quantiser(arrays: Arrays) -> Quantiser:

@@ -46,10 +46,10 @@ class Refined(NamedTuple):
 def refine(items: Items, clusters: int, most_steps: int, input_bits: int | None) -> Refined:
     """Every cluster must start with an item. One that loses them all keeps its centre. `input_bits` is None in float.
 
-    >>> words = np.array([[0], [1], [9], [15]])
+    >>> words = np.array([[0], [1], [11], [15]])
     >>> table, items, steps = refine(Items.of_points(words, np.array([0, 0, 0, 1])), 2, 9, 4)
     >>> table.centres.ravel(), items.labels, steps
-    (array([ 2, 15]), array([0, 0, 1, 1]), 1)
+    (array([ 1, 13]), array([0, 0, 1, 1]), 1)
     """
     middles = np.ascontiguousarray((items.lows + items.highs) / 2)
     points = np.floor(middles) if input_bits else middles

@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted
 
+from .categories import Categories
 from .errors import InputError
 from .estimator import Estimator
 from .fit import Fit
@@ -105,7 +106,7 @@ class Learner(Estimator, LearnerParameters):
     def refitted_for_core(self, X: ArrayLike, capacity: Any = None, *, y: ArrayLike | None = None) -> Self:
         """A copy fitted to X, with the seed that this model drew. What the core cannot run is refused first."""
         copy = self.with_parameters(random_state=self.repeatable_seed, capacity=capacity or self.capacity)
-        copy.core_for(*check_array(X, ensure_all_finite=False).shape)
+        copy.core_for(*check_array(X, dtype=None, ensure_all_finite=False).shape)
         return copy.fit_quietly(X, y)
 
     @property
@@ -136,6 +137,14 @@ class Learner(Estimator, LearnerParameters):
         """The columns that the parameters list; else as many as the core has."""
         ends = () if self.input_range is None else self.input_range
         return max((len(end) for end in ends if np.ndim(end)), default=(self.capacity or self.capacity_type).features)
+
+    def planned_categories(self) -> Categories:
+        """Those of the fit, or else those that the parameters list. Only SCA has any."""
+        return {}
+
+    def by_number(self) -> Self:
+        """An unfitted copy, for data in which each category has been replaced by its number."""
+        return self.with_parameters()
 
     def _seed(self) -> Any:
         if self.random_state is None or isinstance(self.random_state, np.random.RandomState):

@@ -105,7 +105,11 @@ class LearnerKind(CoreKind):
 
 _OF_A_FRAME = (Status.OK, Status.NOT_FITTED, Status.FRAME_TORN)
 _OF_A_FIT = (*_OF_A_FRAME, Status.BAD_SETTING, Status.FRAME_SHORT, Status.FRAME_LONG)
-_OPTIONAL_SIZES = stream_registers.SIZES | {"kmeans_lanes": LANES_ADDRESS}  # a core without the option reads 0 there
+# A core without the option reads 0 there.
+_OPTIONAL_SIZES = stream_registers.SIZES | {
+    "kmeans_lanes": LANES_ADDRESS,
+    "categories": sca_registers.CATEGORIES_ADDRESS,
+}
 _ARCHITECTURE = {"architecture": ("serial", dict(enumerate(ARCHITECTURES)))}
 _HIDUALM_COST = RefiningCost(hidualm_cost, tally_sizes, lambda capacity: capacity.points)
 _SCA_COST = RefiningCost(sca_cost, lambda capacity: SCAShapes(capacity).tallies, lambda capacity: capacity.cells)
@@ -314,6 +318,7 @@ def learned_fit(model: Learner, table: Table) -> Fit:
 
     The model need not be fitted if it has an `input_range` or `samples`, and a capacity.
     """
+    categories = model.planned_categories()
     if not model.is_fitted:
         if model.capacity is None or (model.input_range is None and not model.samples):
             raise InputError("the model is not fitted, so it needs a capacity and the input_range that scaled the data")
@@ -321,7 +326,13 @@ def learned_fit(model: Learner, table: Table) -> Fit:
             raise InputError("the model is not fitted, so it needs the output_range that scaled the targets")
         model = example.stand_in(model)
     columns = getattr(model, "feature_names_in_", None)
-    return Fit(model.quantiser_, None if columns is None else tuple(columns), table, output_range=model.output_range_)
+    return Fit(
+        model.quantiser_,
+        None if columns is None else tuple(columns),
+        table,
+        categories=categories,
+        output_range=model.output_range_,
+    )
 
 
 def read_capacity(link: Link) -> Any:
@@ -332,8 +343,8 @@ def read_capacity(link: Link) -> Any:
         driver = BusDriver(link, registers)
         if driver.read("identity") == by_name(registers)["identity"].reset:
             sizes = {entry.size: driver.read(entry.name) for entry in registers if entry.size}
+            sizes |= {name: size for name, address in _OPTIONAL_SIZES.items() if (size := link.read(address))}
             flags = {name: bool(value) for name, value in sizes.items() if isinstance(getattr(default, name), bool)}
             words = {name: codes[driver.read(register)] for name, (register, codes) in kind.coded_sizes.items()}
-            options = {name: size for name, address in _OPTIONAL_SIZES.items() if (size := link.read(address))}
-            return kind.capacity_type(**sizes | flags | words | options)
+            return kind.capacity_type(**sizes | flags | words)
     raise CoreError("the device holds no core that this inkcell knows")

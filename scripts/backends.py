@@ -12,7 +12,7 @@ from ..reference.learner import Learner
 from ..reference.records import Records
 from .console import note, progress
 from .reading.dataset import Dataset
-from .request import Request, remarks, sending_records
+from .request import Request, remarks, sending_records, with_names
 
 if TYPE_CHECKING:  # the simulator is slow to import, and the model's backends do without it
     from ..sim import Run
@@ -37,11 +37,11 @@ class Learnt(NamedTuple):
     @property
     def fit(self) -> Fit:
         if self.run is None:
-            return self.model.freeze(self.data.given_names)
+            return with_names(self.model, self.data).freeze(self.data.given_names)
         if self.run.fit is None:
             status = self.run.status
             raise InputError("this core cannot give its table back" if status.fitted else status.meaning)
-        return replace(self.run.fit, columns=self.data.given_names)
+        return replace(self.run.fit, columns=self.data.given_names, categories=self.data.categories)
 
 
 @dataclass(frozen=True)

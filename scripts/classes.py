@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +14,7 @@ from .backends import Backend
 from .console import note, progress, say
 from .destination import FIT, Destination
 from .reading.dataset import Dataset, load_dataset
-from .reading.values import NO_CLASS, class_name
+from .reading.values import NO_CLASS, class_name, typed
 from .records import as_text, csv_lines
 from .request import Request, saturation_remarks
 
@@ -29,7 +28,7 @@ def classify_job(request: Request, source: str, backend: Backend, output: Path) 
     if data.truth is None or data.class_names is None:
         raise InputError("--classify needs --truth, the column of classes")
     known = data.truth != NO_CLASS
-    classes, count = _typed(data.class_names)[data.truth[known]], len(data.class_names)
+    classes, count = typed(data.class_names)[data.truth[known]], len(data.class_names)
     if count > len(classes) / 2 and len(classes) > _FEW_ROWS:
         raise InputError(f"--truth has {count:,} values in {len(classes):,} rows, so it is no column of classes")
     with progress() as step:
@@ -53,16 +52,6 @@ def _classifier(request: Request, backend: Backend) -> Classifier:
     except InputError as error:
         raise InputError(f"{type(model).__name__}: {error}") from None
     return model
-
-
-def _typed(names: list[str]) -> NDArray[Any]:
-    """Whole numbers, if that loses nothing: they sort as numbers, so the classes 0 to 10 get those labels.
-
-    >>> _typed(["10", "9"]), _typed(["10", "09"])
-    (array([10,  9]), array(['10', '09'], dtype='<U2'))
-    """
-    whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in names)
-    return np.array(names).astype(np.int64) if whole else np.array(names)
 
 
 def note_accuracy(fit: Fit, data: Dataset, labels: NDArray[np.int64], rows: str) -> None:

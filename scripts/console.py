@@ -19,6 +19,7 @@ _STEPS = {
     "flood": "RTL: joining cells",
     "table": "RTL: making the table",
     "learn": "RTL: drawing planes",
+    "refine": "RTL: running k-means",
     "records": "RTL: sending records",
     "predict": "RTL: labelling",
     "range": "reading the whole file for its range",

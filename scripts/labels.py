@@ -29,7 +29,9 @@ def cluster_job(request: Request, source: str, backend: Backend, output: Path | 
     destination = Destination(output, VALUES if fit.output_range else LABELS, inputs)
     _note_score(fit, learnt.data, learnt.labels, request.reading)
     if for_records:
-        for_records.write(records_csv(learnt.records, learnt.model.quantiser_, learnt.data.columns))
+        for_records.write(
+            records_csv(learnt.records, learnt.model.quantiser_, learnt.data.columns, learnt.data.categories)
+        )
     destination.write(_lines(fit, learnt.data, learnt.labels))
 
 
@@ -55,7 +57,7 @@ def predict_job(
     content = labels_spelt(spelt_classes(fit)) if fit.classes else VALUES if fit.output_range else LABELS
     destination = Destination(output, content, [source, name])
     data = data_for(fit, name, source, reading)
-    labels = backend.label(fit, data)
+    labels = backend.label(fit.by_number(), data)
     for text in saturation_remarks(fit.quantiser, fit.quantiser.count_saturated(data.points), data):
         note(text)
     _note_score(fit, data, labels, reading)

@@ -98,6 +98,9 @@ class ModelOptions:
     period: Annotated[
         str | None, Option(metavar="P,…", help="After which each axis of sparse cells wraps; 0 if it does not.")
     ] = None
+    categorical: Annotated[
+        str | None, Option(metavar="A,B,…", help="Give each value of these columns its own cells of SCA's lattice.")
+    ] = None
     max_distance: Annotated[
         str | None, Option(metavar="D|auto", help="Label a point −1 if it is this far from all clusters.")
     ] = None
@@ -107,7 +110,8 @@ class ModelOptions:
     def given(self) -> dict[str, Any]:
         """The parameters that the command line itself sets."""
         lengths = {"cell_size": self.cell_size, "period": self.period, "max_distance": self.max_distance}
-        named = {name: _numbers(text) for name, text in lengths.items() if text is not None}
+        named: dict[str, Any] = {name: _numbers(text) for name, text in lengths.items() if text is not None}
+        named |= {"categorical": names_in(self.categorical)} if self.categorical else {}
         return self.kept | named | ({} if self.min_points is None else {"min_points": self.min_points})
 
     @property
@@ -117,7 +121,7 @@ class ModelOptions:
 
     @property
     def implied_algorithm(self) -> str | None:
-        return "sca" if self.given.keys() & {"cell_size", "min_points", "period"} else None
+        return "sca" if self.given.keys() & {"cell_size", "min_points", "period", "categorical"} else None
 
 
 def _numbers(text: str) -> float | list[float] | str:

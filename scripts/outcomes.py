@@ -94,7 +94,9 @@ def _output_lines(summary: Summary) -> list[str]:
 _CLUSTERS = Outcome(
     {
         "labels.csv": lambda job: "label\n" + label_lines(job.data, job.run.labels),
-        "records.csv": lambda job: records_csv(_records(job), job.fixed.quantiser_, job.data.columns),
+        "records.csv": lambda job: records_csv(
+            _records(job), job.fixed.quantiser_, job.data.columns, job.data.categories
+        ),
     },
     _cluster_summary,
     _cluster_lines,

@@ -37,7 +37,7 @@ def quantise_job(
     """Print and write the results, and return whether any words meet the target."""
     target = real_number("--target-ari", _TARGET_ARI if target_ari is None else target_ari, 0, 1)
     roundings = [one_of("--rounding", rounding, ROUNDINGS)] if rounding else ROUNDINGS
-    model, data = request.load(source)
+    model, data = request.load(source, without_categories="quantise")
     given = {name: _lengths(model, name, text) for name, text in lengths.items() if text is not None}
     input_bits, second_bits = given.pop("input_bits", None), next(iter(given.values()), None)
     model.set_params(arithmetic="fixed").core_for(*data.points.shape)

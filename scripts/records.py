@@ -3,9 +3,11 @@
 import csv
 import io
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
+from ..reference.categories import Categories
 from ..reference.extents import Extents
 from ..reference.quantiser import Quantiser
 from ..reference.records import Records
@@ -14,9 +16,16 @@ _PLACES = ("centre", "low", "high")
 _FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def records_csv(records: Records, quantiser: Quantiser, columns: list[str]) -> str:
-    """A line for each cluster: its label and count, and then each column's centre, low and high."""
-    places = places_of(records.in_units(quantiser), quantiser)
+def records_csv(records: Records, quantiser: Quantiser, columns: list[str], categories: Categories) -> str:
+    """A line for each cluster: its label and count, and then each column's centre, low and high, or its category."""
+    places: list[list[Any]] = places_of(records.in_units(quantiser), quantiser)
+    for row in places:
+        for column, own in categories.items():
+            first = column * len(_PLACES)
+            category = own[round(row[first])]
+            row[first : first + len(_PLACES)] = [as_text(category) if isinstance(category, str) else category] * len(
+                _PLACES
+            )
     rows = ([label, records.counts[label], *row] for label, row in enumerate(places))
     return csv_lines([["label", "count", *place_names(columns)], *rows])
 

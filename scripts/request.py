@@ -1,13 +1,16 @@
 """What a command line asks for: a model or a saved fit, and its data."""
 
 from dataclasses import dataclass, field, fields, replace
+from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_regressor
 
 from ..reference import Fit, InputError, Status, Tracker
+from ..reference.categories import as_parameters, numbers_for
 from ..reference.config import ALGORITHMS, DEFAULT_ALGORITHM, PRESETS, Config, load_config, set_parameters
 from ..reference.errors import one_of
 from ..reference.labeller_capacity import LabellerCapacity
@@ -17,7 +20,7 @@ from ..reference.tables import SparseCells
 from .console import note
 from .options import DataOptions, ModelOptions, assigned
 from .reading.columns import Expected
-from .reading.dataset import Dataset, load_dataset
+from .reading.dataset import Categorical, Dataset, load_dataset
 
 type Design = Learner | Fit | Tracker
 
@@ -45,23 +48,40 @@ class Request:
             raise InputError(f"-a is {asked}, but {self.config} is for {config.model.algorithm}")
         if implied and implied != config.model.algorithm:
             chosen = f"-a is {asked}" if asked else f"{self.config} is for {config.model.algorithm}"
-            raise InputError(f"cell_size, min_points and period are for {implied}, but {chosen}")
+            raise InputError(f"categorical, cell_size, min_points and period are for {implied}, but {chosen}")
         set_parameters(config.model, self.model.given)
         return config
 
-    def load(self, source: str) -> tuple[Learner, Dataset]:
+    def load(self, source: str, without_categories: str | None = None) -> tuple[Learner, Dataset]:
+        """A command that takes no categorical column gives its name as `without_categories`."""
         config = self.configured()
+        if without_categories and _categorical(config.model):
+            raise InputError(f"{without_categories} takes no categorical column: give it one category's rows")
         return config.model, self.data(source, config)
 
     def data(self, source: str, config: Config) -> Dataset:
-        regressing = is_regressor(config.model)
-        data = load_dataset(source, self.reading, self.expected(config), note, targets=regressing)
+        """The data has its categories' numbers, and the configuration's model is changed to take those."""
+        regressing, wanted = is_regressor(config.model), _categorical(config.model)
+        data = load_dataset(source, self.reading, self.expected(config), note, targets=regressing, categorical=wanted)
+        config.model.set_params(**as_parameters(numbers_for(data.categories)))
         if regressing and data.targets is None:
             raise InputError(f"{config.model.algorithm} needs --truth, the column to learn")
         return data
 
     def expected(self, config: Config) -> Expected | None:
         return Expected(str(self.config), config.columns, len(config.columns)) if config.columns else None
+
+
+def _categorical(model: Learner) -> Categorical:
+    if getattr(model, "categorical", None) is None:
+        return {}
+    settings = model.checked_settings()
+    return dict(zip_longest(settings.categorical, settings.categories or ()))
+
+
+def with_names(model: Any, data: Dataset) -> Any:
+    """A model that has been fitted to the data, as its files are to show it."""
+    return model.renamed(data.categories) if data.categories else model
 
 
 def is_fit(design: str) -> bool:
@@ -110,10 +130,16 @@ def refuse_sizes(sizes: list[str] | None) -> None:
 
 
 def data_for(fit: Fit, name: str, source: str, reading: DataOptions) -> Dataset:
-    """The columns that the fit of this `name` was made from."""
+    """The columns that the fit of this `name` was made from. They suit `fit.by_number()`."""
     expected = Expected(name, list(fit.columns) if fit.columns else None, fit.features)
     return load_dataset(
-        source, reading, expected, note, class_names=fit.classes is not None, targets=fit.output_range is not None
+        source,
+        reading,
+        expected,
+        note,
+        class_names=fit.classes is not None,
+        targets=fit.output_range is not None,
+        categorical=fit.categories,
     )
 
 

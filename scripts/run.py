@@ -17,7 +17,7 @@ from .console import note, progress, say
 from .destination import refuse_inputs
 from .ip import board_lines, ip_folder
 from .outcomes import Job, outcome_of
-from .request import Request, remarks, sending_records
+from .request import Request, remarks, sending_records, with_names
 
 _FILES = ["fit.npz", "summary.json", "report.html", "inkcell.toml"]
 _ANIMATION = "run.gif"
@@ -45,19 +45,20 @@ def run_job(request: Request, source: str, folder: Path, animate: bool, send_rec
         fixed = model.refitted_for_core(data.points, y=data.targets)
         notes = remarks(fixed, data)
         fixed = sending_records(fixed) if send_records else fixed
-        config = dump_config(fixed, data.given_names)
+        named = with_names(fixed, data)
+        config = dump_config(named, data.given_names)
         for text in notes:
             note(text)
         step("compile", None)
         with building(fixed.core_capacity()):
             floating = fixed.with_parameters(arithmetic="float").fit_quietly(data.points, data.targets)
-            ip = ip_folder(fixed)
+            ip = ip_folder(named)
         job = Job(data, fixed, floating, simulate_fitted(fixed, data.points, data.targets, progress=step))
         summary = summarise(job)
         step("report", None)
         files: dict[str, str | bytes] = {
             **{name: table(job) for name, table in outcome.tables.items()},
-            "fit.npz": fixed.freeze(data.given_names).to_bytes(),
+            "fit.npz": named.freeze(data.given_names).to_bytes(),
             "summary.json": json.dumps(summary, indent=2) + "\n",
             "report.html": outcome.report(job, summary, notes),
             "inkcell.toml": config,

@@ -27,7 +27,7 @@ _KEYS = {"ARI": "ari", "R²": "r2"}  # in tune.json
 
 
 def tune_job(request: Request, source: str, folder: Path, **options: Any) -> None:
-    model, data = request.load(source)
+    model, data = request.load(source, without_categories="tune")
     truth = data.truth if data.targets is None else data.targets
     if truth is None:
         raise InputError("tuning needs known classes: name their column with --truth")

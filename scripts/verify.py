@@ -75,12 +75,10 @@ def _design_and_points(
     if isinstance(design, Tracker):
         return design, example_frame(design), None
     if isinstance(design, Fit):
-        points = (
-            data_for(design, name, source, request.reading).points
-            if source
-            else telling_points(design, _MADE_UP_POINTS)
-        )
-        return design, points, None
+        data = data_for(design, name, source, request.reading) if source else None
+        design = design.by_number()
+        return design, data.points if data else telling_points(design, _MADE_UP_POINTS), None
+    design = design.by_number()
     design.set_params(**learner_of(design).for_example(design))
     points = example_points(design, min(_MADE_UP_POINTS, getattr(design.capacity, "points", _MADE_UP_POINTS)))
     return design, points, example_targets(design, points)

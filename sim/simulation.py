@@ -143,7 +143,7 @@ def _has_fit_of(model: Learner, X: ArrayLike) -> bool:
     A model keeps no data, but other data would almost surely give its clusters other means or bounds. Nothing
     tells of the rows that are in no cluster, so a fit that has any is never trusted.
     """
-    if not (isinstance(model, Clusterer) and model.is_fitted):
+    if not (isinstance(model, Clusterer) and model.is_fitted) or model.planned_categories():
         return False
     now, then = model.with_parameters(random_state=model.repeatable_seed).checked_settings(), model.settings_
     same_inputs = all(np.array_equal(getattr(now, name), getattr(then, name)) for name in INPUT_PARAMETERS)

@@ -6,13 +6,15 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..reference.categories import numbered
 from ..reference.errors import one_of
 from ..reference.fit import Fit
 from ..reference.inputs import checked_rows
 from ..reference.learner import Learner
+from ..reference.sca.estimator import SCA
 from ..reference.stream.tracker import Tracker
 from .algorithms import algorithm_of
-from .benches import kmeans, labellers, streams
+from .benches import islands, kmeans, labellers, streams
 from .benches.bench import BenchMaker, Outcome
 from .benches.core import core_bench, protocol_bench
 
@@ -28,7 +30,7 @@ def benches_for(model: Learner | Fit | Tracker, y: ArrayLike | None = None) -> d
     serial = model.capacity is not None and model.capacity.serial
     blocks = {} if serial else algorithm_of(model).block_benches
     jobs = {"core": partial(core_bench, y=y), "protocol": partial(protocol_bench, y=y)}
-    return {**blocks, **kmeans.benches_for(model), **jobs}
+    return {**blocks, **kmeans.benches_for(model), **islands.benches_for(model), **jobs}
 
 
 def usual_benches(model: Learner | Fit | Tracker) -> list[str]:
@@ -53,11 +55,14 @@ def verify(
     """
     known = benches_for(model, y)
     makers = [known[one_of("bench", name, known)] for name in benches or usual_benches(model)]
-    data = checked_rows(X).astype(np.float64)
     if isinstance(model, Fit):
-        model.input_words(X)  # refuses other columns now, and not in the first bench
-    elif isinstance(model, Learner):
-        model = model.refitted_for_core(data, y=y)
-    else:
+        X, model = model.checked_rows(X), model.by_number()  # refuses other columns now, and not in the first bench
+    elif not isinstance(model, Learner):
         model = model.pinned([X])
+    elif isinstance(model, SCA) and model.categorical is not None:
+        named = model.refitted_for_core(X)
+        X, model = numbered(X, named.planned_categories()), named.by_number()
+    data = checked_rows(X).astype(np.float64)
+    if isinstance(model, Learner):
+        model = model.refitted_for_core(data, y=y)
     return (make(model, data).run(simulator, seed, waves) for make in makers)

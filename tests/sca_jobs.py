@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 from inkcell.reference import SCA
-from jobs import ODD_LATTICE, any_job
+from jobs import ODD_LATTICE, any_job, pick
 
 FULL_LATTICE = replace(ODD_LATTICE, guard=True, records=True, fades=True)
+CATEGORICAL_LATTICE = replace(ODD_LATTICE, guard=True, records=True, categories=True)
 
 
 def islands_job(random, capacity):
@@ -38,4 +39,18 @@ def guarded_job(random, capacity, **limits):
     if random.integers(4) == 0:
         shift = widths * random.choice([0.2, 0.2, 3])
         model.input_range, model.input_gaps = (X.min(axis=0) + shift, X.max(axis=0) + shift), None
+    return model, X
+
+
+def categorical_job(random, capacity):
+    """Any job, with some of its axes made of categories. Some of those have no point, and some are not listed."""
+    model, X = any_job(random, capacity)
+    axes = [axis for axis, size in enumerate(model.shape) if size <= 2**capacity.input_bits // 4 and random.integers(2)]
+    for axis in axes:
+        used = random.integers(model.shape[axis] + pick(random, 0, 0, 0, 1), size=pick(random, 1, 2, 9, 40))
+        X[:, axis] = 3 * random.choice(used, len(X))
+    lists = [range(0, 3 * model.shape[axis], 3) for axis in axes]
+    if axes:
+        distance = pick(random, None, None, 0.1)
+        model.set_params(categorical=axes, categories=lists, stop="persistence", max_distance=distance)
     return model, X

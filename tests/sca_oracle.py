@@ -16,6 +16,7 @@ class Oracle:
 
     def __init__(self, settings, shape, words):
         self.settings, self.shape, self.points = settings, shape, len(words)
+        self.spanned = [axis for axis in range(len(shape)) if axis not in (settings.categorical or ())]
         self.cells = list(itertools.product(*map(range, shape)))
         self.counts = Counter(self.cell_of(point) for point in words.tolist())
         ends = (0, 2**settings.input_bits - 1)
@@ -32,13 +33,13 @@ class Oracle:
         self.members = []  # per basin: the cells of its cluster; merged basins share one list
         states = self._by_coverage() if settings.stop == "coverage" else self._by_persistence()
         order = sorted(set(states.values()))
-        self.labels = [order.index(states[cell]) for cell in self.cells]
+        self.labels = [order.index(states[cell]) if cell in states else -1 for cell in self.cells]
 
     def cell_of(self, point):
         return tuple(word * size >> self.settings.input_bits for word, size in zip(point, self.shape, strict=True))
 
     def around(self, cell):
-        for axis, side in itertools.product(range(len(cell)), (-1, 1)):
+        for axis, side in itertools.product(self.spanned, (-1, 1)):
             if 0 <= cell[axis] + side < self.shape[axis]:
                 yield (*cell[:axis], cell[axis] + side, *cell[axis + 1 :])
 
@@ -91,7 +92,7 @@ class Oracle:
             return min(sum(self.counts[cell] * (key - allowance - keys[cell]) for cell in side) for side in sides)
 
         key, ring = keys[at], self.rings[at]
-        step, line = max(key - 96, 0), sum(size > 1 for size in self.shape) <= 1
+        step, line = max(key - 96, 0), sum(self.shape[axis] > 1 for axis in self.spanned) <= 1
         share = 0.875 if line else {8: 0.375, 4: 0.625}.get(self.full, 0.75)
         fewest = min(sum(self.counts[cell] for cell in side) for side in sides)
         strays, clears = [edge for edge in self.edges if edge.stray], sum(edge.clear for edge in self.edges)
@@ -129,9 +130,10 @@ class Oracle:
         ranked = sorted(self.edges, key=lambda edge: -edge.score)
         clear = [edge for edge in ranked if edge.clear]
         if self.settings.n_clusters:
-            return (clear + [edge for edge in ranked if not edge.clear])[: self.settings.n_clusters - 1]
+            islands = len(self.members) - len(self.edges)
+            return (clear + [edge for edge in ranked if not edge.clear])[: max(self.settings.n_clusters - islands, 0)]
         due = math.ceil(Fraction(3 * self.full * len(self.cells), self.points))
-        late = [key for key in keys.values() if key == 352 or key - 96 > due]
+        late = [cell for cell in self.basin if keys[cell] == 352 or keys[cell] - 96 > due]
         if not (any(edge.strong and not edge.clear for edge in ranked) and (clear or len(late) > len(self.cells) / 8)):
             return clear
         ranked = [edge for edge in ranked if not edge.shallow]

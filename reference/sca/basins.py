@@ -62,7 +62,7 @@ def source_keys(counts: NDArray[np.int64], full_count: int = 1) -> NDArray[np.in
 
 @compiled()
 def enlarge(queue: NDArray[np.int64], around: NDArray[np.int32]) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
-    """The queue, followed by all other cells in the order in which it reaches them; and each cell's *ring*.
+    """The queue, followed by all cells that it can reach, in that order; and each cell's *ring*.
 
     The queue is ring 0, and the cells that one ring adds to it are the next.
     """
@@ -70,7 +70,7 @@ def enlarge(queue: NDArray[np.int64], around: NDArray[np.int32]) -> tuple[NDArra
     order[: len(queue)], rings[queue] = queue, 0
     length = len(queue)
     for head in range(len(order)):
-        if length == len(order):
+        if length in (head, len(order)):
             break
         cell = np.uint64(order[head])
         for side in range(around.shape[1]):
@@ -78,7 +78,7 @@ def enlarge(queue: NDArray[np.int64], around: NDArray[np.int32]) -> tuple[NDArra
             if rings[neighbour] == _UNQUEUED:
                 order[np.uint64(length)], rings[neighbour] = neighbour, rings[cell] + 1
                 length += 1
-    return order, rings
+    return order[:length], rings
 
 
 @kernel(inline="always")

@@ -61,6 +61,8 @@ class SCACapacity(Capacity):
         Whether a fit can start from the last one's faded counts. It needs the pipelined architecture.
     kmeans_lanes
         Centres compared per clock with `refine="kmeans"`. 0 leaves that loop out. It needs the pipelined architecture.
+    categories
+        Whether an axis can be `categorical`. It needs a `guard`.
     architecture, front_end, user_bits, point_lanes, records, guard
         See `Capacity`. A serial core has no lanes and no line buffers, and stops only by persistence.
 
@@ -80,6 +82,7 @@ class SCACapacity(Capacity):
     bus_words: int = 0
     fades: bool = False
     kmeans_lanes: int = 0
+    categories: bool = False
 
     def __post_init__(self) -> None:
         self._settle("features", 1, MAX_FEATURES)
@@ -99,6 +102,14 @@ class SCACapacity(Capacity):
         self._settle_flag("fades")
         if self.fades:
             self._require_pipelined("fades")
+        self._settle_flag("categories")
+        self._require_categories(self.categories)
+
+    def _require_categories(self, wanted: bool) -> None:
+        if wanted:
+            self._require_pipelined("categorical")
+            if not (self.categories and self.guard):
+                raise InputError("categorical needs a core with categories = true and guard = true")
 
     @classmethod
     def to_hold(cls, settings: Settings, shape: tuple[int, ...]) -> SCACapacity:
@@ -113,6 +124,7 @@ class SCACapacity(Capacity):
             stride=max(cls(len(shape), cells).stride, widest_stride(shape)),
             front_end=settings.samples is not None,
             guard=settings.guarded,
+            categories=bool(settings.categorical),
             kmeans_lanes=USUAL_KMEANS_LANES if settings.refine else 0,
         )
 
@@ -121,6 +133,7 @@ class SCACapacity(Capacity):
         for name, allowed in (("arithmetic", ["fixed"]), ("schedule", ["synchronous", "stochastic"])):
             if (value := getattr(settings, name)) not in allowed:
                 raise InputError(f"{name}={value!r} is for the model only: a core runs {' or '.join(allowed)}")
+        self._require_categories(bool(settings.categorical))
         self._require_words(settings, "input_bits", "temperature_bits")
         self._require_kmeans(bool(settings.refine))
         if settings.stop == "coverage":
@@ -131,6 +144,11 @@ class SCACapacity(Capacity):
             ("shape puts {} cells between neighbours", widest_stride(shape), "stride"),
             ("n_clusters is {}", settings.n_clusters or 0, "clusters"),
         )
+
+    @property
+    def keeps_counts(self) -> bool:
+        """Whether the cells' counts outlive the flood, in a memory of their own."""
+        return self.records or self.fades or self.kmeans_lanes > 0
 
     @property
     def rows(self) -> int:

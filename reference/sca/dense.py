@@ -8,16 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..capacity import next_power_of_two
+from ..categories import as_parameters
 from ..errors import InputError
 from ..extents import Extents, labels_and_extents
 from ..fading import faded
 from ..fit import Fit
 from ..max_distance import AUTO
+from ..quantiser import Quantiser
 from ..records import Records
+from ..sampler import MAX_FRAME_POINTS
 from ..scaling import Scaling, choose_scaling
 from ..status import Status
 from ..tables import UNLABELLED, CellMap
 from .capacity import SCACapacity, side_of
+from .categorical import parted, scaled_by_category, shape_by_category
 from .lattice import (
     DEFAULT_CELLS,
     LINE_CELLS,
@@ -47,11 +51,15 @@ def check_features(features: int) -> None:
 
 
 def scaling(model: SCA, data: NDArray[Any]) -> Scaling:
-    return choose_scaling(data, model.settings_)
+    found = choose_scaling(data, model.settings_)
+    return scaled_by_category(found, data, model.categories_) if model.categories_ else found
 
 
 def begin(model: SCA, data: NDArray[Any]) -> None:
-    shape = choose_shape(model.settings_, data, model.quantiser_, model.capacity)
+    if model.categories_:
+        shape = shape_by_category(model.settings_, len(data), model.quantiser_, model.categories_, model.capacity)
+    else:
+        shape = choose_shape(model.settings_, data, model.quantiser_, model.capacity)
     if model.capacity and model.settings_.fixed:
         model.capacity.admit(model.settings_, shape)
     model.counts_ = np.zeros(shape, np.int64)
@@ -81,8 +89,8 @@ def add(model: SCA, data: NDArray[Any]) -> tuple[Status, NDArray[np.int64], Exte
     cells, added, on_rim = count_cells(data, quantiser, shape, model.input_step_, earlier)
     model.counts_ = model.counts_ + added.reshape(shape)
     model.n_points_, model.n_on_rim_ = earlier + len(data), model.n_on_rim_ + on_rim
-    counts = _held_counts(model).ravel()
-    states, model.n_steps_, cut_short, model.n_basins_, model.scores_, held = _cluster(model, counts, neighbours(shape))
+    counts, around = _held_counts(model).ravel(), parted(neighbours(shape), model.categories_)
+    states, model.n_steps_, cut_short, model.n_basins_, model.scores_, held = _cluster(model, counts, around)
 
     # Only the sequential schedule can leave a state with no point; its cells go to cluster 0.
     occupied = np.flatnonzero(counts > 0)
@@ -123,14 +131,14 @@ def _held_counts(model: SCA) -> NDArray[np.int64]:
 def _known(model: SCA) -> NDArray[np.bool_]:
     distance, counts = model.settings_.max_distance, model.counts_
     if distance == AUTO:
-        return within_own_spacing(counts, _points(model))
-    return within_distance(counts, cell_costs(distance, model.quantiser_, counts.shape))
+        return within_own_spacing(counts, _points(model), model.categories_)
+    return within_distance(counts, cell_costs(distance, model.quantiser_, counts.shape), model.categories_)
 
 
 def _cluster(model: SCA, counts: NDArray[np.int64], around: NDArray[np.int32]) -> Clustering:
     settings = model.settings_
     if not counts.any():  # every point has a mark, so any heat stalls at once
-        stalled = settings.stop == "persistence" and settings.max_steps > 0
+        stalled = settings.stop == "persistence" and settings.max_steps > 0 and not settings.categorical
         return Clustering(np.zeros_like(counts), 0, stalled, 0, np.empty(0, np.int64))
     if settings.stop == "persistence":
         return by_persistence(counts, around, settings, _points(model), model.n_on_rim_)
@@ -160,19 +168,22 @@ def readings(model: SCA) -> dict[str, int]:
 
 
 def repeating_parameters(model: SCA) -> dict[str, Any]:
-    return {"shape": model.counts_.shape}
+    return {"shape": model.counts_.shape} | as_parameters(model.categories_)
 
 
 def pin(model: SCA) -> None:
     """With no fit and no shape, the lattice is the largest that data could grow."""
-    if model.shape is None:
-        features, core = model.planned_features(), model.capacity
+    features, core = model.planned_features(), model.capacity
+    if categories := model.planned_categories():
+        any_range = Quantiser(np.zeros(features), np.ones(features), model.input_bits)
+        model.shape = shape_by_category(model.checked_settings(), MAX_FRAME_POINTS, any_range, categories, core)
+    elif model.shape is None:
         side = side_of(core.stride, features - 1) if features > 1 else LINE_CELLS
         model.shape = grow((side,) * features, DEFAULT_CELLS, core)
 
 
 def core_for(settings: Settings, features: int) -> SCACapacity:
-    shape = given_shape(settings, features) or (1,) * features
+    shape = (not settings.categorical and given_shape(settings, features)) or (1,) * features  # or the data decides
     capacity = settings.capacity or SCACapacity.to_hold(settings, shape)
     capacity.admit(settings, shape)
     return capacity

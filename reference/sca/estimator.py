@@ -1,22 +1,30 @@
 """SCA as a scikit-learn estimator."""
 
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.validation import check_is_fitted
 
+from ..categories import Categories, as_parameters, column_numbers, numbered, numbers_for
 from ..clusterer import Clusterer
 from ..errors import InputError
 from ..extents import Extents
+from ..fit import Fit
 from ..parameters import with_parameters_in_docstring
 from ..ranges import Ranges
 from ..records import Records
 from ..scaling import Scaling
+from ..settings import ScalingSettings
 from ..sparse import learner as sparse
 from ..status import Status
 from ..tables.cell_sets import Cells
 from ..tables.sparse_cells import Axes
 from . import dense
+from .categorical import categories_of
 from .settings import Parameters, Settings
 
 _OF_ONE_LATTICE = ("n_steps_", "n_basins_", "n_on_rim_", "n_carried_", "scores_", "cells_", "hot_", "axes_", "range_")
@@ -89,6 +97,8 @@ class SCA(Clusterer, Parameters):
     counts_, cell_labels_, table_
         The points in each cell and each cell's cluster, in the lattice's shape; and those clusters as a `CellMap`.
         With `refine`, the cells' clusters are the seeds, and the table is `Prototypes`.
+    categories_
+        The categories of each `categorical` column, by its number. Centres and bounds are places in those lists.
     n_steps_, n_basins_, scores_
         The steps of heat until the stop, the basins started, and the score of every merge, highest first.
     cells_, hot_, axes_, range_, n_points_
@@ -114,6 +124,7 @@ class SCA(Clusterer, Parameters):
     settings_type = Settings
     settings_: Settings
 
+    categories_: Categories
     counts_: NDArray[np.int64]
     cell_labels_: NDArray[np.int64]
     n_steps_: int
@@ -142,6 +153,37 @@ class SCA(Clusterer, Parameters):
 
     def _check_features(self, features: int) -> None:
         self._lattice.check_features(features)
+
+    def _surveyed(self, X: Any, settings: ScalingSettings) -> NDArray[Any]:
+        self.categories_ = categories_of(X, self.settings_)
+        return super()._surveyed(numbered(X, self.categories_), settings)
+
+    def _validated(self, X: Any) -> NDArray[Any]:
+        check_is_fitted(self)
+        return super()._validated(numbered(X, self.categories_))
+
+    def freeze(self, columns: Sequence[str] | None = None) -> Fit:
+        fit = super().freeze(columns)
+        return replace(fit, categories=self.categories_) if self.categories_ else fit
+
+    def planned_categories(self) -> Categories:
+        if self.is_fitted:
+            return self.categories_
+        if self.categorical is None or not (settings := self.checked_settings()).categorical:
+            return {}
+        if settings.categories is None:
+            raise InputError("without data, categorical needs its categories listed")
+        columns = column_numbers(settings.categorical, range(self.planned_features()))
+        return dict(zip(columns, settings.categories, strict=True))
+
+    def by_number(self) -> Self:
+        return self.with_parameters(**as_parameters(numbers_for(self.planned_categories())))
+
+    def renamed(self, categories: Categories) -> Self:
+        """A copy of this fitted model, whose categories have other names."""
+        other = copy(self)
+        other.categories_ = categories
+        return other
 
     def _scaling(self, data: NDArray[Any], settings: Settings) -> Scaling:
         for name in _OF_ONE_LATTICE:
@@ -204,7 +246,8 @@ class SCA(Clusterer, Parameters):
         return model.core_for(1, self.planned_features())
 
     def implied_sizes(self) -> dict[str, Any]:
-        return super().implied_sizes() | ({} if self.cell_size is None else {"guard": True})
+        options = {} if self.categorical is None else {"guard": True, "categories": True}
+        return super().implied_sizes() | (options if self.cell_size is None else {"guard": True})
 
     def planned_features(self) -> int:
         listed = (given for given in (self.shape, self.cell_size, self.period) if np.ndim(given))
@@ -214,9 +257,9 @@ class SCA(Clusterer, Parameters):
         return super().repeating_parameters() | (self._lattice.repeating_parameters(self) if self.is_fitted else {})
 
     def pinned(self) -> Self:
-        copy = super().pinned()
-        self._lattice.pin(copy)
-        return copy
+        model = super().pinned()
+        self._lattice.pin(model)
+        return model
 
     def _fitted_core(self) -> Any:
         return self._lattice.fitted_core(self)

@@ -26,7 +26,7 @@ LINE_CELLS = 1024
 def choose_shape(
     settings: Settings, data: NDArray[Any], quantiser: Quantiser, core: SCACapacity | None
 ) -> tuple[int, ...]:
-    return given_shape(settings, data.shape[1]) or _grown_shape(len(data), quantiser, core)
+    return given_shape(settings, data.shape[1]) or grown_shape(len(data), quantiser, core)
 
 
 def given_shape(settings: Settings, features: int) -> tuple[int, ...] | None:
@@ -43,13 +43,15 @@ def given_shape(settings: Settings, features: int) -> tuple[int, ...] | None:
     return shape
 
 
-def _grown_shape(points: int, quantiser: Quantiser, core: SCACapacity | None) -> tuple[int, ...]:
+def grown_shape(
+    points: int, quantiser: Quantiser, core: SCACapacity | None, most_cells: int = DEFAULT_CELLS
+) -> tuple[int, ...]:
     """Grow the axes in turn. With more cells than there are words, an axis would cut clusters into slices."""
     words = 2**quantiser.bits if quantiser.bits else MAX_CELLS
     limits, budget = [words if width else 1 for width in quantiser.widths], CELLS_PER_POINT * points
     if np.count_nonzero(quantiser.widths) == 1:  # a line is no finer than a square, or its points would not touch
         budget = min(math.isqrt(budget), LINE_CELLS)
-    return grow(tuple(limits), min(DEFAULT_CELLS, budget), core)
+    return grow(tuple(limits), min(most_cells, budget), core)
 
 
 @lru_cache

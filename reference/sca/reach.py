@@ -2,10 +2,11 @@
 
 Each cell holds a *distance*, which starts at 0 if it is occupied and at `FAR` if not. A *pass* along one axis lets
 every cell take a neighbour's distance plus a *cost*, if that is less. The cells that end below `FAR` are *known*.
+A pass along a `categorical` axis changes nothing.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +37,9 @@ def cell_costs(max_distance: Stated, quantiser: Quantiser, shape: tuple[int, ...
     return [math.floor((FAR << COST_FRACTION_BITS) / reach**2) for reach in reaches.tolist()]
 
 
-def within_distance(counts: NDArray[np.int64], costs: Sequence[int]) -> NDArray[np.bool_]:
+def within_distance(
+    counts: NDArray[np.int64], costs: Sequence[int], categorical: Collection[int] = ()
+) -> NDArray[np.bool_]:
     """The cells that have any part within the distance of an occupied one.
 
     Neighbours touch, so an axis's first pass is free. The next cost 1, 3, 5 … times a cell's, which add up to squares.
@@ -45,13 +48,14 @@ def within_distance(counts: NDArray[np.int64], costs: Sequence[int]) -> NDArray[
     for axis, cost in enumerate(costs):
         for turn in range(MOST_PASSES - passes):
             before, passes = distances, passes + 1
-            distances = _pass_along(before, axis, max(2 * turn - 1, 0) * cost >> COST_FRACTION_BITS)
+            step = max(2 * turn - 1, 0) * cost >> COST_FRACTION_BITS
+            distances = before if axis in categorical else _pass_along(before, axis, step)
             if np.array_equal(distances, before):
                 break
     return distances < FAR
 
 
-def within_own_spacing(counts: NDArray[np.int64], points: int) -> NDArray[np.bool_]:
+def within_own_spacing(counts: NDArray[np.int64], points: int, categorical: Collection[int] = ()) -> NDArray[np.bool_]:
     """For "auto": grow the occupied cells until they would have caught a sample of their points, then by a margin.
 
     The lone points at odd addresses are *held out*, to stand for later ones. They start at the distance 1, and no pass
@@ -68,7 +72,7 @@ def within_own_spacing(counts: NDArray[np.int64], points: int) -> NDArray[np.boo
         if (wanted is not None and known >= wanted) or not added or sum(turns) == MOST_PASSES:
             return distances < FAR
         axis = min(added, key=added.__getitem__)
-        before, distances = distances, _pass_along(distances, axis, 0)
+        before, distances = distances, distances if axis in categorical else _pass_along(distances, axis, 0)
         gain = int(np.count_nonzero(distances < FAR)) - known
         known, turns[axis] = known + gain, turns[axis] + 1
         added[axis] = gain * (turns[axis] + 1)

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..categories import checked_columns, checked_lists
 from ..errors import InputError, one_of, real_number, whole_number
 from ..max_distance import AUTO
 from ..parameters import Values, choice, parameter, whole, word_length
@@ -23,7 +24,7 @@ RANKED_MERGES = 64  # the best, among which the steepest drop is looked for
 SCHEDULES = ("synchronous", "stochastic", "sequential")
 MAX_MIN_POINTS = 2**16 - 1
 
-_ONLY_DENSE = ("n_clusters", "shape", "temperature_bits", "schedule", "stop", "max_steps", "refine")
+_ONLY_DENSE = ("n_clusters", "shape", "temperature_bits", "schedule", "stop", "max_steps", "refine", "categorical")
 _ONLY_SPARSE = ("min_points", "period")
 
 
@@ -86,6 +87,20 @@ class Parameters(CommonParameters):
         f"the most steps of heat. None allows {PERSISTENCE_STEPS} for persistence, which is its limit, or else all",
         none_word="all",
     )
+    categorical: Any = parameter(
+        None,
+        Values("names of columns, or their numbers from 0", checked_columns),
+        'each category of these has its own cells. They make a `max_distance` of None `"auto"`',
+        on_a_core="with `categories`",
+        none_word="none",
+    )
+    categories: Any = parameter(
+        None,
+        Values("a list for each of those columns", checked_lists),
+        "in the order of their cells. None takes them from the data, sorted",
+        on_a_core="the host numbers them",
+        none_word="auto",
+    )
     cell_size: Any = parameter(
         None,
         Values("a size, or one per column", _checked_cell_size),
@@ -109,6 +124,7 @@ class Settings(Parameters, CommonSettings):
     def checked(cls, given: dict[str, Any]) -> Self:
         settings = super().checked(given)
         settings._refuse_idle_parameters()
+        settings._settle_categories()
         if settings.cell_size is not None:
             return settings
         if settings.stop == "coverage" and settings.n_clusters is None:
@@ -117,6 +133,16 @@ class Settings(Parameters, CommonSettings):
         steps = most if settings.max_steps is None else settings.max_steps
         settings.max_steps = whole_number("max_steps", steps, 0, most)
         return settings
+
+    def _settle_categories(self) -> None:
+        """A category that the fit has not seen gets −1, and that takes a guard."""
+        if self.categories is not None and len(self.categories) != len(self.categorical or ()):
+            raise InputError("categories must have a list for each column that categorical names")
+        if self.categorical:
+            for name in ("samples", "stop", "refine"):
+                if getattr(self, name) != getattr(Parameters, name):
+                    raise InputError(f"categorical cannot be used with {name}={getattr(self, name)!r}")
+            self.max_distance = self.max_distance or AUTO
 
     def _refuse_idle_parameters(self) -> None:
         """Those of the other kind of lattice would have no effect, so to give one is a mistake."""

@@ -35,11 +35,14 @@ def by_persistence(
     queue = queued[np.argsort(keys[queued].astype(np.uint16), kind="stable")]
     order, rings = enlarge(queue, around)
     take(order, keys, counts, around, basins, True)
+    if len(order) < len(counts):  # an island with no point stays cold, through no fault of the heat
+        keys[basins.of_cell == UNTAKEN], stalled = 0, False
 
-    is_line = bool(around[0].max() <= 1)  # the first cell's neighbours are a stride away
+    is_line = bool(np.count_nonzero(around[0]) <= 1)  # the first cell has a neighbour on each axis that has any
     verdicts = judge(basins.merges, rings, points, largest_pile(on_rim, points), sources.full_count, is_line)
     if settings.n_clusters:
-        splits = splits_for(verdicts, settings.n_clusters)
+        islands = int(basins.used[0] - basins.used[1])  # each is a cluster already
+        splits = splits_for(verdicts, max(settings.n_clusters - islands, 0) + 1)
     else:
         splits = find_splits(verdicts, points, has_voids(keys, points, sources.full_count))
     states = roots(basins.used[0], np.delete(basins.edges[: basins.used[1]], splits, axis=0)).take(basins.of_cell)

@@ -87,6 +87,8 @@ class Tracker:
     def __init__(self, model: Clusterer, **settings: Any) -> None:
         if not isinstance(model, Clusterer):
             raise InputError(f"a tracker takes an SCA or a HiDUALM, not {model!r}")
+        if getattr(model, "categorical", None) is not None:
+            raise InputError("a stream takes no categorical column: its identities would pass between the categories")
         self.settings = StreamSettings(**settings)
         distance = AUTO if model.max_distance is None else model.max_distance
         self.model = model.with_parameters(max_distance=distance, random_state=model.repeatable_seed)

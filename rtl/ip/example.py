@@ -42,6 +42,8 @@ def example_points(model: Learner, count: int) -> NDArray[np.float64]:
         width = 1 / np.maximum(1 / width, (high - low) / model.cell_size / _BLOB_CELLS)
     fractions = (1 - width) * centres[np.arange(count) % BLOBS] + width * noise
     points = low * (1 - fractions) + high * fractions
+    for column, own in model.planned_categories().items():
+        points[:, column] = np.arange(count) % min(BLOBS, len(own))  # their numbers
     return np.clip(np.rint(points), *SAMPLE_RANGES[model.samples]) if model.samples else points
 
 
@@ -80,7 +82,7 @@ def telling_points(fit: Fit, count: int) -> NDArray[np.float64]:
 
 def stand_in(model: Learner) -> Learner:
     """A pinned copy, fitted to example points. Its settings and its scaling depend on no data."""
-    pinned = model.pinned()
+    pinned = model.pinned().by_number()
     if pinned.input_range is None and pinned.samples:
         pinned.input_range = SAMPLE_RANGES[pinned.samples]  # or the gains would be the example's
     if pinned.get_params().get("input_step", 0) is None:

@@ -162,6 +162,7 @@ def _core_facts(core: Core, quantiser: Quantiser, bounds: Bounds, promised: Mapp
         "gaps": quantiser.gaps.tolist(),
         "most_spans": MAX_GAPS + 1,
         "columns": None,
+        "categories": {},
         "top_output": None,
         "registers": core.registers,
         "constants": [entry for entry in core.registers if entry.access == Access.CONSTANT],

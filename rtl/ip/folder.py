@@ -70,7 +70,8 @@ def ip_files(
     own_templates: dict[str, str] = {}  # by a file's ending
     if isinstance(model, Fit):
         component = core_of(model)
-        facts = labeller_facts(model, component)
+        facts = labeller_facts(model.by_number(), component)
+        facts["categories"] = model.categories
         files[name + _IMAGE] = image_file(model)
     elif isinstance(model, Tracker):
         tracker, own_templates = model.pinned(), {"_tb.v": "stream_tb.v"}
@@ -84,6 +85,7 @@ def ip_files(
         else:
             component = core_of(fitted)
             facts = learner_facts(fitted, component)
+            facts["categories"] = pinned.planned_categories()
     facts |= {"name": name, "notice": _NOTICE, "count_bits": COUNT_BITS, "channel_bits": CHANNEL_BITS}
     files[f"{name}.v"] = f"// {_NOTICE}\n// {facts['sizes']}\n\n{verilog_of(component, name)}"
     files[f"{name}_stimulus.hex"] = facts["vectors"].stimulus_file()

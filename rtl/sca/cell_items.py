@@ -98,7 +98,8 @@ class CellItems(Block):
 
         # An axis moves on at each cell that is first on all the faster ones.
         mapped, rulers = self.mapped, [Ruler(shapes) for _ in self.sizes]
-        first = self._count_places(m) if shapes.capacity.kmeans_lanes else mapped.first
+        counts_places = shapes.capacity.kmeans_lanes or shapes.capacity.categories
+        first = self._count_places(m) if counts_places else mapped.first
         p = Pipeline(m, "item", mapped.valid, label=mapped.label, first=first)
         weight = look_up(p, m, self.counts, shapes.kept_latency, mapped.address)
         for axis, ruler in enumerate(rulers):
@@ -114,7 +115,7 @@ class CellItems(Block):
         return m
 
     def _count_places(self, m: Module) -> Signal:
-        """The axes on which the mapped cell is the first, for when the cell's own bits cannot tell."""
+        """The axes on which the mapped cell is the first, for when its own bits are gone or mark categories."""
         first, last, single = (register(len(self.sizes), name) for name in ("first", "last", "single"))
         m.d.sync += single.eq(Cat(size == 1 for size in self.sizes))
         for axis, size in enumerate(self.sizes):

@@ -27,6 +27,8 @@ def plan_job(model: SCA, capacity: SCACapacity, frame_points: int | None = None)
     }
     if capacity.fades:
         values["memory"] = 0
+    if capacity.categories:
+        values["categorical"] = sum(1 << axis for axis in model.categories_)
     if capacity.guard:
         stated = settings.max_distance not in (None, AUTO)
         costs = cell_costs(settings.max_distance, model.quantiser_, shape) if stated else []

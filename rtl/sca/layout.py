@@ -21,6 +21,7 @@ class Layout(Block):
 
     job: Job  # one pass over the cells
     sizes: data.View  # cells on each axis, slowest first
+    categorical: Signal  # the axes on which every cell is marked as the first, so that it has no neighbours
     write: MemoryPort  # to the cell store
     geometry: data.View  # from the end of the job on
     too_large: Signal  # the shape has more cells, or a wider stride, than the capacity
@@ -31,6 +32,7 @@ class Layout(Block):
             {
                 "job": In(job()),
                 "sizes": In(shapes.sizes),
+                "categorical": In(shapes.capacity.features * shapes.capacity.categories),
                 "write": Out(shapes.cell_writes),
                 "geometry": Out(shapes.geometry),
                 "too_large": Out(1),
@@ -62,7 +64,7 @@ class Layout(Block):
                     rewind(axis)
                 m.next = "Cell"
             with m.State("Cell"):
-                m.d.sync += assign(self.write, en=1, data=warming_cell(first))
+                m.d.sync += assign(self.write, en=1, data=warming_cell(first | self.categorical))
                 m.d.sync += [address.eq(address + 1), at_capacity.eq(address == capacity.cells - 2)]
                 for axis in axes:
                     with m.If(last[axis:].all()):

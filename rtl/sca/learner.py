@@ -132,6 +132,9 @@ class Learner(Block):
             share_writes(m, store.slice_writes[number], counter.writes[number], clustering.write_map)
 
         unsuited = Mux(settings.coverage, settings.wanted_clusters == 0, settings.max_steps > PERSISTENCE_STEPS)
+        if shapes.capacity.categories:
+            m.d.sync += layout.categorical.eq(settings.categorical)
+            unsuited |= layout.categorical.any() & (settings.coverage | ~settings.marks_saturation)
         m.d.comb += self.clash.eq(layout.too_large | unsuited)
         self._report(m, counter, heat, clustering)
         return m
@@ -149,12 +152,13 @@ class Learner(Block):
 
     def _report(self, m: Module, counter: Counter, heat: Heat, clustering: Clustering) -> None:
         coverage = self.settings.coverage
+        stalled = heat.stalled & ~clustering.empty_island if self._shapes.capacity.categories else heat.stalled
         m.d.sync += self.steps.eq(Mux(coverage & clustering.reached, clustering.step, heat.steps))
         with m.If(counter.full):
             m.d.sync += self.outcome.eq(Status.COUNTER_FULL)
         with m.Elif(clustering.clusters < self.settings.wanted_clusters):
             m.d.sync += self.outcome.eq(Status.FEWER_CLUSTERS)
-        with m.Elif(Mux(coverage, ~clustering.reached, heat.stalled)):
+        with m.Elif(Mux(coverage, ~clustering.reached, stalled)):
             m.d.sync += self.outcome.eq(Status.STALLED)
         with m.Else():
             m.d.sync += self.outcome.eq(Status.OK)

@@ -7,10 +7,11 @@ from ...reference.status import Status
 from ..common_registers import size_of, with_common_registers
 from ..fading import fading_registers
 from ..labellers.images import most_words
-from ..registers import Register, reading, setting
+from ..registers import Access, Register, reading, setting
 
 IDENTITY = "SCA1"
 PHASES = ("load", "heat", "flood", "predict")
+CATEGORIES_ADDRESS = 0x1F2C  # which reads 0 in a core without them
 
 
 def table_capacity(capacity: SCACapacity) -> LabellerCapacity:
@@ -47,4 +48,8 @@ def register_table(capacity: SCACapacity) -> list[Register]:
         costs = "for each axis, 65,535 · (a cell's width / max_distance)², with 16 fraction bits"
         own.append(setting(0x1E48, "auto_distance", '1: max_distance is "auto"; 0: `cell_costs` state it', 0, 1))
         own.append(setting(0x1E60, "cell_costs", costs, 0, 2**32 - 1, length=capacity.features))
+    if capacity.categories:
+        axes = "a bit for each axis whose cells are categories. They need marks, and the persistence stop"
+        own.append(Register(CATEGORIES_ADDRESS, "categories", Access.CONSTANT, "capacity `categories`", reset=1))
+        own.append(setting(0x1F30, "categorical", axes, 0, 2**capacity.features - 1))
     return with_common_registers(capacity, IDENTITY, PHASES, max(Status), own, most_words(table_capacity(capacity)))

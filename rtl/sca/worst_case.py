@@ -42,12 +42,13 @@ def heat_clocks(settings: Settings, capacity: SCACapacity) -> int:
 
 
 def options_clocks(settings: Settings, capacity: SCACapacity) -> int:
-    """Of the guard's passes, with the first and the last; of the counts' copy; and of the records, to the packet."""
+    """Of the guard's passes, with the first and the last; of the counts' copy; of the islands; and of the records."""
     walk = capacity.cells + _DRAIN + _STATES
     passes = min(MOST_PASSES, capacity.cells + capacity.features)  # an axis closes after a pass for each of its cells
     reach = (passes + 2) * walk if settings.guarded else 0
     records = _DRAIN + _shapes_of(capacity).tallies.most_clocks if capacity.records else 0
-    return reach + walk * (capacity.records or capacity.fades) + records
+    islands = capacity.basins + _DRAIN if capacity.categories else 0
+    return reach + walk * capacity.keeps_counts + islands + records
 
 
 def search_clocks(shapes: Shapes, basins: int, searches: int) -> int:

@@ -1,14 +1,16 @@
 """From a DATA argument to the points to cluster."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ...reference.categories import Categories, column_numbers
 from ...reference.errors import InputError, one_of
 from ..options import DataOptions
 from .columns import Expected, choose_columns, likely_role
@@ -16,9 +18,11 @@ from .formats import read_sheets
 from .radix import chosen_radixes
 from .sheet import Sheet, Tally
 from .source import STANDARD_INPUT
-from .values import NO_CLASS, Classes, numbers
+from .values import NO_CLASS, Classes, category_numbers, numbers
 
 _EXAMPLES = {"iris": "load_iris", "wine": "load_wine", "wdbc": "load_breast_cancer", "digits": "load_digits"}
+
+type Categorical = Mapping[Any, tuple[Any, ...] | None]  # columns by name or number, with their categories if known
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class Dataset:
     class_names: list[str] | None = None  # for which the numbers in `truth` stand, if they were asked for
     targets: NDArray[np.float64] | None = None  # in place of `truth`, if that was asked for as numbers
     target_name: str | None = None
+    categories: Categories = field(default_factory=dict)  # of the columns in which `points` has their numbers
 
     @property
     def n_missing(self) -> int:
@@ -58,6 +63,7 @@ def load_dataset(
     *,
     class_names: bool = False,
     targets: bool = False,
+    categorical: Categorical | None = None,
 ) -> Dataset:
     """Read a file, `-` or `example:NAME`. `note` hears of every line or column that is left out.
 
@@ -70,7 +76,7 @@ def load_dataset(
             raise InputError("the file has no rows")
         (sheet,) = filled
         reader = Interpreter(name, sheet, options, expected, targets)
-        dataset = reader.dataset(sheet)
+        dataset = reader.dataset(sheet, categorical)
         if not len(dataset.points):
             raise InputError("every row has a missing value; see --ignore")
         if reader.classes and options.noise is not None and not reader.classes.met_noise:
@@ -131,8 +137,20 @@ class Interpreter:
     def numbers(self, sheet: Sheet, column: int) -> NDArray[np.float64]:
         return numbers(sheet, column, self.radixes.get(column), self._options, self._first)
 
-    def dataset(self, sheet: Sheet) -> Dataset:
-        points = np.column_stack([self.numbers(sheet, column) for column in self._features])
+    def _points(self, sheet: Sheet, categorical: Categorical) -> tuple[NDArray[np.float64], Categories]:
+        places = column_numbers(categorical, [sheet.names[column] for column in self._features])
+        read = {
+            place: category_numbers(sheet, self._features[place], known, self._options)
+            for place, known in zip(places, categorical.values(), strict=True)
+        }
+        columns = [
+            read[place][0] if place in read else self.numbers(sheet, column)
+            for place, column in enumerate(self._features)
+        ]
+        return np.column_stack(columns), {place: own for place, (_, own) in read.items()}
+
+    def dataset(self, sheet: Sheet, categorical: Categorical | None = None) -> Dataset:
+        points, categories = self._points(sheet, categorical or {})
         complete = ~np.isnan(points).any(axis=1) if self._options.allow_missing else np.ones(len(points), bool)
         targets = None if self._target is None else self.numbers(sheet, self._target)
         if targets is not None:
@@ -151,18 +169,20 @@ class Interpreter:
             earlier = self.tallies.get(tally.words, tally._replace(number=0))
             self.tallies[tally.words] = earlier._replace(number=earlier.number + tally.number)
         if self._may_advise:
-            self._advise(points)
+            self._advise(points, categories)
 
         columns = [sheet.names[column] for column in self._features]
         telling = sheet.named or columns != sheet.names  # x0 and x2 of three columns say which two
-        dataset = Dataset(self._name, points, columns, columns if telling else None, truth, complete)
+        dataset = Dataset(
+            self._name, points, columns, columns if telling else None, truth, complete, categories=categories
+        )
         if targets is None or self._target is None:
             return dataset
         return replace(dataset, targets=targets[complete], target_name=sheet.names[self._target])
 
-    def _advise(self, points: NDArray[np.float64]) -> None:
+    def _advise(self, points: NDArray[np.float64], categories: Categories) -> None:
         self._may_advise, outermost = False, (self._features[0], self._features[-1])
-        for column, values in zip(self._features, points.T, strict=True):
-            if role := likely_role(values, outermost=column in outermost):
+        for place, column in enumerate(self._features):
+            if place not in categories and (role := likely_role(points[:, place], outermost=column in outermost)):
                 described = self._first.describe(column)
                 self.notes.append(f"{described} looks like {role}, and is {self._use} too; see --ignore and --truth")

@@ -1,11 +1,13 @@
 """From a column's cells to numbers, or to classes."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ...reference.categories import find_categories, numbers_of
 from ...reference.errors import InputError
 from ..options import DataOptions
 from .radix import DECIMAL, parse_word
@@ -93,6 +95,29 @@ def class_name(value: object) -> str:
     ['2', '2', 'v2.0']
     """
     return re.sub(r"\A([-+]?[0-9]+)\.0\Z", r"\1", str(value).strip())
+
+
+def typed(names: list[str]) -> NDArray[Any]:
+    """Whole numbers, if that loses nothing: they sort as numbers, so the classes 0 to 10 get those labels.
+
+    >>> typed(["10", "9"]), typed(["10", "09"])
+    (array([10,  9]), array(['10', '09'], dtype='<U2'))
+    """
+    whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in names)
+    return np.array(names).astype(np.int64) if whole else np.array(names)
+
+
+def category_numbers(
+    sheet: Sheet, column: int, known: tuple[Any, ...] | None, options: DataOptions
+) -> tuple[NDArray[np.float64], tuple[Any, ...]]:
+    """Each row's number among the `known` categories, or else among the column's own; and those categories."""
+    _refuse_nested(sheet, column)
+    cells = sheet.spelling(column) if sheet.spelling else sheet.cells[column]
+    if cells.isna().any() and not options.allow_missing:
+        raise sheet.refusal(cells.isna().idxmax(), column, f"the cell is empty; {_SEE_OPTION}")
+    names = cells.map({cell: class_name(cell) for cell in cells.dropna().unique()})
+    known = known or find_categories(pd.Series(typed(names.dropna().unique().tolist())))
+    return numbers_of(names, known), known
 
 
 def _refuse_nested(sheet: Sheet, column: int) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...reference import SCA
+from ...reference.errors import InputError
 from ...reference.sca.heat import NEVER, spread_heat, temperatures
 from ...reference.sca.lattice import cells_of, neighbours
 from ...reference.sca.sources import Sources
@@ -16,6 +17,8 @@ from .stage import Pair, Shortcut, Stage, counted, input_stage, on_fractions, sq
 
 def stages(pair: Pair) -> list[Stage]:
     fixed, shape = pair.fixed, pair.fixed.counts_.shape
+    if fixed.settings_.categorical:
+        raise InputError("the error by stage takes no categorical column: measure it on one category's rows")
     fractions = fixed.quantiser_.scale(pair.data) / 2**fixed.settings_.input_bits
     from_words = on_fractions(pair, fractions, shape=shape)
     moved = int((cells_of(pair.data, fixed.quantiser_, shape) != cells_of(pair.data, unrounded(fixed), shape)).sum())

@@ -21,7 +21,7 @@ class Chooser(Block):
     """Holds the `limit` highest offers: the merges to undo or, with the coverage stop, the roots to keep.
 
     The job *marks* the chosen ones, by zeroing their records: all that are held or, if `automatic`, those above the
-    steepest drop in their scores; but with `spare`, none.
+    steepest drop in their scores; but with `spare`, none. In a core with categories, it marks no more than `most`.
     The model is `reference.sca.splits.above_steepest_drop`.
     """
 
@@ -43,7 +43,7 @@ class Chooser(Block):
                 "held": Out(POINTS_BITS),
                 "clear": In(1),
                 "idle": Out(1),
-                "job": In(job(automatic=1, spare=1)),
+                "job": In(job(automatic=1, spare=1, most=shapes.clusters if shapes.capacity.categories else 0)),
                 "root_points": In(ROOT_BITS),
                 "write": Out(shapes.record_writes),
             }
@@ -69,6 +69,7 @@ class Chooser(Block):
         measuring = Signal()
         p, previous, steepest = self._measure_drop(m, measuring, lowest.score, size)
         is_offer = Signal()  # not the score of 0 that stands below the lowest
+        allowed = Mux(size > self.job.most, self.job.most, size) if shapes.capacity.categories else size
 
         with m.FSM():
             with m.State("Settle"), m.If(heap.settled):
@@ -81,7 +82,7 @@ class Chooser(Block):
                 with m.If(heap.clear):
                     m.d.sync += [size.eq(0), self.held.eq(0)]
                 with m.If(self.job.go):
-                    m.d.sync += [chosen.eq(size), lowest.score.eq(0), steepest.eq(0), is_offer.eq(0)]
+                    m.d.sync += [chosen.eq(allowed), lowest.score.eq(0), steepest.eq(0), is_offer.eq(0)]
                     m.next = "Measure"
             with after(m, "Compare", FLAG_LATENCY):
                 m.next = "Idle"

@@ -7,7 +7,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ....reference.sca.settings import RANKED_MERGES
-from ...block import Block, Fields, Job, Notice, assign, call, finish, job, share_job
+from ...block import Block, Fields, Job, Notice, assign, call, finish, job, lowest, share_job
 from ...deep_ram import DeepRAM, share_reads, share_writes
 from ...ram import MemoryPort
 from ..basins.flooder import Flood, Flooder
@@ -15,6 +15,7 @@ from ..basins.sorter import Sorter
 from ..basins.tally import Tally
 from ..basins.union_find import Merger, RootFinder
 from ..cell_items import CellItems
+from ..islands import Islands
 from ..kept_counts import KeptCounts
 from ..reach import Reach
 from ..shapes import POINTS_BITS, ROOT_BITS, STEP_BITS, Shapes
@@ -54,6 +55,7 @@ class Clustering(Block):
     basins_full: Signal  # the basins ran out, and there is no map
     table_full: Signal  # unless that: the labels did
     reached: Signal  # the coverage was reached
+    empty_island: Signal  # in a core with categories: one has no point, and so no heat could reach it
     step: Signal  # at which that was
     cluster: Signal  # selects one
     size: Signal  # the points of `cluster`, `RAM.READ_LATENCY` clocks later
@@ -80,6 +82,7 @@ class Clustering(Block):
                 "basins_full": Out(1),
                 "table_full": Out(1),
                 "reached": Out(1),
+                "empty_island": Out(1),
                 "step": Out(STEP_BITS),
                 "cluster": In(shapes.label),
                 "size": Out(POINTS_BITS),
@@ -108,9 +111,10 @@ class Clustering(Block):
 
         # The options. Their jobs come first, while the cells still hold their points.
         capacity = shapes.capacity
-        keepers = [self._keep_counts(m)] if capacity.records or capacity.fades or capacity.kmeans_lanes else []
+        keepers = [self._keep_counts(m)] if capacity.keeps_counts else []
         reaches = [self._add_guard(m, judge, writer)] if capacity.guard else []
         itemisers = [self._add_records(m, writer)] if capacity.records and not capacity.kmeans_lanes else []
+        islands = [self._add_islands(m, flooder, chooser)] if capacity.categories else []
 
         # The users of each memory take turns.
         for keeper in keepers:
@@ -120,11 +124,11 @@ class Clustering(Block):
         share_writes(m, self.write, sorter.write, flooder.write)
         share_reads(m, queue.read, flooder.queue_read, *(reach.read for reach in reaches))
         share_writes(m, queue.write, sorter.queue, flooder.queue_write, *(reach.write for reach in reaches))
-        label_readers = (sorter.labels, writer.labels)
+        label_readers = (sorter.labels, writer.labels, *(block.parents for block in islands))
         share_reads(m, parents.read, finder.read, merger.read_parent, check.parents, assigner.parents, *label_readers)
         share_writes(m, parents.write, finder.write, merger.write_parent, assigner.write)
         share_reads(m, records.read, merger.read_record, check.records, assigner.records)
-        share_writes(m, records.write, merger.write_record, chooser.write)
+        share_writes(m, records.write, merger.write_record, chooser.write, *(block.write for block in islands))
         share_job(m, finder.job, merger.find, assigner.find)
 
         coverage, automatic, quiet = Signal(), Signal(), Signal()
@@ -146,7 +150,7 @@ class Clustering(Block):
         # Without k, a clear merge is undone at once, so there can be any number. With k, it outranks all others.
         wiring.connect(m, merger.judge, judge.job)
         m.d.sync += assign(judge, full_count=self.full_count, root_points=_rough_root(self.points))
-        m.d.sync += judge.is_line.eq(Cat(stride == 1 for stride in self.geometry.strides).all())
+        m.d.sync += judge.is_line.eq(self._is_line(m))
         m.d.comb += assign(judge, restart=merger.restart, next_ring=merger.next_ring, pile=self.pile)
         m.d.comb += merger.undone.eq(automatic & judge.clear)
         merge = Signal(shapes.offer)
@@ -207,6 +211,12 @@ class Clustering(Block):
                 m.next = "Choose"
                 with m.If(flooder.full):
                     m.next = "Done"
+                if islands:
+                    with m.Elif(~coverage):
+                        m.next = "Count islands"
+            for block in islands:
+                with call(m, "Count islands", block.job, basins=flooder.basins):
+                    m.next = "Choose"
             with call(m, "Choose", chooser.job):
                 m.next = "Assign"
             with call(m, "Assign", assigner.job):
@@ -223,6 +233,29 @@ class Clustering(Block):
                 m.next = "Drain" if itemisers else "Done"
             finish(m, self.job)
         return m
+
+    def _is_line(self, m: Module) -> Value:
+        """Whether cells have neighbours along one axis at most."""
+        if not self._shapes.capacity.categories:
+            return Cat(stride == 1 for stride in self.geometry.strides).all()
+        spanned = Signal(len(self.sizes))
+        m.d.sync += spanned.eq(Cat(size != 1 for size in self.sizes) & ~self.settings.categorical)
+        return spanned == lowest(spanned)
+
+    def _add_islands(self, m: Module, flooder: Flooder, chooser: Chooser) -> Islands:
+        """Each island is a cluster already, so k clusters are k − islands undone merges."""
+        m.submodules.islands = islands = Islands(self._shapes)
+        wanted, arrivals = self.settings.wanted_clusters, flooder.arrivals
+        m.d.sync += chooser.job.most.eq(Mux(wanted > islands.count, wanted - islands.count, 0))
+        with m.If((wanted == 0) | self.settings.coverage):
+            m.d.sync += chooser.job.most.eq(-1)
+        untaken = Signal(self._shapes.cells)
+        with m.If(~self.job.go):
+            m.d.sync += untaken.eq(self.geometry.cells)
+        with m.Else():
+            m.d.sync += untaken.eq(untaken - (arrivals.valid & arrivals.ready))
+            m.d.sync += self.empty_island.eq(untaken.any() & self.settings.categorical.any())
+        return islands
 
     def _keep_counts(self, m: Module) -> KeptCounts:
         m.submodules.keeper = keeper = KeptCounts(self._shapes)
