@@ -155,17 +155,17 @@ def frame_records(
     row_of = np.full(max(tracks.max(initial=0), identities.max(initial=0)) + 2, -1)  # its last entry serves −1
     row_of[tracks] = np.arange(len(tracks))
     rows = row_of[identities]
-    in_words = records_of(rows, np.where(words == periods, 0, words), len(tracks), periods=periods)
+    words = np.where(words == periods, 0, words) if np.any(periods) else words
+    in_words = records_of(rows, words, len(tracks), periods=periods)
 
-    def first_users(rows: NDArray[np.int64], users: NDArray[np.uint64]) -> NDArray[np.uint64]:
-        (heard, places), firsts = np.unique(rows, return_index=True), np.zeros(len(tracks), np.uint64)
-        firsts[heard[heard >= 0]] = users[places[heard >= 0]]
-        return firsts
+    def users_at(end: np.ufunc, beyond: int) -> NDArray[np.uint64]:
+        """Of each track's first or last point; 0 for a track that has none."""
+        places = np.full(len(tracks) + 1, beyond)
+        end.at(places, rows, np.arange(len(rows)))
+        return np.append(users, np.uint64(0))[places[:-1]]
 
     flags = np.isin(tracks, list(new)), np.isin(tracks, list(gone))
-    return FrameRecords(
-        tracks, *flags, first_users(rows, users), first_users(rows[::-1], users[::-1]), in_words, quantiser
-    )
+    return FrameRecords(tracks, *flags, users_at(np.minimum, len(rows)), users_at(np.maximum, -1), in_words, quantiser)
 
 
 def parse_set(packet: bytes, quantiser: Quantiser) -> tuple[Header, FrameRecords]:

@@ -241,12 +241,16 @@ def _scale(
     values: NDArray[np.float64], terms: NDArray[np.float64], bias: float, to_even: bool, scaled: NDArray[Any]
 ) -> None:
     low, high, shrink, span, factor = terms[0], terms[1], terms[2], terms[3], terms[4]
+    shrinks = False  # the compiler makes a loop for each case, and the usual one is shorter
+    for each in shrink:
+        shrinks |= each != 1
     for first in range(0, len(values), len(low)):
         tile, results = values[first : first + len(low)], scaled[first:]
         for place in range(len(tile)):
             value = tile[place] if tile[place] > low[place] else low[place]
             value = value if value < high[place] else high[place]
-            value = (value * shrink[place] - low[place] * shrink[place]) / span[place] * factor[place]
+            value = value * shrink[place] - low[place] * shrink[place] if shrinks else value - low[place]
+            value = value / span[place] * factor[place]
             results[place] = value if np.isnan(bias) else np.rint(value) if to_even else np.floor(value + bias)
 
 

@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .errors import InputError
 from .extents import Extents
+from .kernels import kernel
 from .quantiser import Quantiser
 from .status import Status
 
@@ -114,23 +115,45 @@ def records_of(
     Records(counts=array([2]), centres=array([[5, 5]]), lows=array([[  2, 350]]), highs=array([[ 7, 20]]))
     """
     labels, weights = np.broadcast_arrays(np.asarray(labels, np.int64), np.asarray(weights, np.int64))
-    kept = (labels >= 0) & (weights > 0)
-    labels, weights = labels[kept], weights[kept]
-    lows, highs = (np.asarray(ends)[kept].astype(np.int64) for ends in (lows, lows if highs is None else highs))
-    counts = _gathered(np.add, 0, labels, weights, clusters)
-    filled = counts > 0
+    labels, weights = np.where(weights > 0, labels, -1).clip(min=-1), weights.copy()
+    lows, highs = (np.ascontiguousarray(ends, np.int64) for ends in (lows, lows if highs is None else highs))
+    periods, kept = np.broadcast_to(periods, lows.shape[1]).astype(np.int64), labels >= 0
+    counts = _gathered(np.add, 0, labels + 1, weights, clusters + 1)[1:]
+    if periods.any():
+        turns = np.zeros_like(lows)
+        for axis in np.flatnonzero(periods):
+            period, low, high = periods[axis], lows[kept, axis], highs[kept, axis]
+            turns[kept, axis] = period * past_the_wrap(labels[kept], low, high, clusters, period)
+        lows, highs = lows + turns, highs + turns
 
-    places = np.zeros((3, clusters, lows.shape[1]), np.int64)
-    for axis, period in enumerate(np.broadcast_to(periods, lows.shape[1]).astype(np.int64)):
-        low, high = lows[:, axis], highs[:, axis]
-        if period:
-            turn = period * past_the_wrap(labels, low, high, clusters, period)
-            low, high = low + turn, high + turn
-        twice_the_sums = _gathered(np.add, 0, labels, weights * (low + high), clusters)
-        centres = (twice_the_sums + counts) // np.maximum(2 * counts, 1)
-        found = np.array([centres, *_extremes(labels, low, high, clusters)])[:, filled]
-        places[:, filled, axis] = found % period if period else found
+    places = np.empty((3, clusters, lows.shape[1]), np.int64)
+    places[0], places[1], places[2] = 0, np.iinfo(np.int64).max, np.iinfo(np.int64).min
+    _tally(labels, weights, lows, highs, *places)
+    places[0] = (places[0] + counts[:, None]) // np.maximum(2 * counts, 1)[:, None]
+    places[:, :, periods > 0] %= periods[periods > 0]
+    places[:, counts == 0] = 0
     return Records(counts, *places)
+
+
+@kernel()
+def _tally(
+    labels: NDArray[np.int64],
+    weights: NDArray[np.int64],
+    lows: NDArray[np.int64],
+    highs: NDArray[np.int64],
+    twice_the_sums: NDArray[np.int64],
+    lowest: NDArray[np.int64],
+    highest: NDArray[np.int64],
+) -> None:
+    for item in range(len(labels)):
+        if labels[item] < 0:
+            continue
+        cluster = np.uint64(labels[item])
+        for axis in range(lows.shape[1]):
+            low, high = lows[item, axis], highs[item, axis]
+            twice_the_sums[cluster, axis] += weights[item] * (low + high)
+            lowest[cluster, axis] = min(lowest[cluster, axis], low)
+            highest[cluster, axis] = max(highest[cluster, axis], high)
 
 
 def past_the_wrap(

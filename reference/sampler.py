@@ -27,12 +27,8 @@ RARE_SHIFT = 2  # at most a quarter as many rows as slots are rare
 
 _PARTS = 2**PART_BITS
 _BLOCK_POINTS = 2048
-_FIRST_ROWS = (
-    0,
-    2**11,
-    2**13,
-    2**15,
-)  # the ends of the runs that are searched first, as they usually hold all rare rows
+# The ends of the runs that are searched first, by one thread, as they usually hold all rare rows.
+_FIRST_ROWS = (0, 2**11, 2**13, 2**15, 2**16)
 
 # From rows, or their first few columns, and their numbers to points.
 Scaling = Callable[[NDArray[Any], NDArray[np.int64]], NDArray[np.float64]]
@@ -137,7 +133,7 @@ def rare_rows(data: NDArray[Any], scale: Scaling, input_bits: int | None) -> NDA
             if not wanted.any():
                 break
             numbers = np.arange(*place.indices(len(data))) if isinstance(place, slice) else place
-            points = scale(watched[place], numbers)
+            points = scale(np.stack(watched[place].T, axis=1), numbers)  # long columns copy faster than short rows
             count += _find_rare(points, features, numbers, parts_per_unit, wanted, rare[count:])
         return rare[:count]
 

@@ -42,7 +42,7 @@ class Guard:
                 raise InputError(f"a guard's {name} must be a list of numbers from {low} to {high}")
             object.__setattr__(self, name, values)
 
-    def reject(self, points: NDArray[np.float64], centres: NDArray[Any], word_bits: int, nearest: Labels) -> None:
+    def reject(self, points: NDArray[Any], centres: NDArray[Any], word_bits: int, nearest: Labels) -> None:
         """Replace the number of each point's `nearest` prototype by −1, if the point is beyond its radius.
 
         The points have the centres' `word_bits`, or 0 in float.
@@ -63,7 +63,7 @@ def weighed(differences: NDArray[np.float64], weights: Any, word_bits: int) -> N
 
 @kernel(fastmath={"nnan", "nsz"})
 def _reject(
-    points: NDArray[np.float64],
+    points: NDArray[Any],
     centres: NDArray[np.float64],
     factors: NDArray[np.float64],
     radii: NDArray[np.float64],
@@ -71,9 +71,12 @@ def _reject(
     nearest: Labels,
 ) -> None:
     for point in range(len(points)):
-        prototype, distance = np.uint64(nearest[point]), 0.0
+        prototype, whole, fraction = np.uint64(nearest[point]), 0, 0.0
         for feature in range(len(factors)):
             product = abs(points[point, feature] - centres[prototype, feature]) * factors[feature]
-            distance += (np.floor(product + 0.5) if fixed else product) ** 2
-        if distance > radii[prototype]:
+            if fixed:  # integers can be added in any order, and so in vectors
+                whole += np.int32(product + 0.5) * np.int32(product + 0.5)
+            else:
+                fraction += product**2
+        if whole + fraction > radii[prototype]:
             nearest[point] = UNLABELLED

@@ -34,9 +34,12 @@ def prototype_bits(input_bits: int | None) -> int:
     return min(input_bits or 0, PROTOTYPE_BITS)
 
 
-def narrowed(points: NDArray[Any], input_bits: int | None) -> NDArray[np.float64]:
+def narrowed(points: NDArray[Any], input_bits: int | None) -> NDArray[Any]:
     """Scaled points without their `dropped_bits`."""
-    return points if input_bits is None else np.floor(points * 0.5 ** dropped_bits(input_bits))
+    if input_bits is None:
+        return points
+    dropped = dropped_bits(input_bits)
+    return points >> dropped if points.dtype == np.uint16 else np.floor(points * 0.5**dropped)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +113,8 @@ class Prototypes(Table):
         """Fill in `found` with the name of each point's nearest prototype."""
         if not input_bits or self.features > _INT32_FEATURES:
             scratch = np.empty((self.features + 3, _BLOCK_POINTS))
-            _label(narrowed(points, input_bits), self.centres.astype(np.float64), names, scratch, found)
+            points = np.asarray(narrowed(points, input_bits), np.float64)
+            _label(points, self.centres.astype(np.float64), names, scratch, found)
             return
         factors, norms = self._terms
         scratch, chosen = np.zeros((2, len(_POINTS) * factors.shape[1]), np.int16), np.empty(len(_POINTS), np.int32)

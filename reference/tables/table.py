@@ -13,6 +13,8 @@ from .grid import full_scale_of
 
 UNLABELLED = -1  # the label of a point that belongs to no cluster
 
+_BLOCK_VALUES = 256
+
 Labels = NDArray[np.int64]
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -64,10 +66,15 @@ def reject_marked(points: NDArray[Any], input_bits: int | None, labels: Labels) 
 
 @kernel()
 def _reject_marked(points: NDArray[Any], top: float, labels: Labels) -> None:
-    values = points.reshape(-1)
-    for place in range(len(values)):
-        if (values[place] == 0) | (values[place] == top):
-            labels[place // points.shape[1]] = UNLABELLED
+    """Marks are few, so a loop with no branch looks at each block first."""
+    values, mark = points.reshape(-1), points.dtype.type(top)
+    for first in range(0, len(values), _BLOCK_VALUES):
+        block, has_marks = values[first : first + _BLOCK_VALUES], False
+        for place in range(len(block)):
+            has_marks |= (block[place] == 0) | (block[place] == mark)
+        for place in range(len(block) if has_marks else 0):
+            if (block[place] == 0) | (block[place] == mark):
+                labels[(first + place) // points.shape[1]] = UNLABELLED
 
 
 def whole_numbers(name: str, values: Any, axes: int | None, low: int, high: int) -> NDArray[np.int64]:
