@@ -23,9 +23,8 @@ def records_csv(records: Records, quantiser: Quantiser, columns: list[str], cate
         for column, own in categories.items():
             first = column * len(_PLACES)
             category = own[round(row[first])]
-            row[first : first + len(_PLACES)] = [as_text(category) if isinstance(category, str) else category] * len(
-                _PLACES
-            )
+            name = as_text(category) if isinstance(category, str) else category
+            row[first : first + len(_PLACES)] = [name] * len(_PLACES)
     rows = ([label, records.counts[label], *row] for label, row in enumerate(places))
     return csv_lines([["label", "count", *place_names(columns)], *rows])
 

@@ -39,7 +39,8 @@ def scaled_by_category(scaling: Scaling, data: NDArray[Any], categories: Categor
     """Whatever was found or given for those columns is replaced."""
     quantiser, columns = scaling.quantiser, list(categories)
     low, high, steps = quantiser.low.copy(), quantiser.high.copy(), scaling.steps.copy()
-    low[columns], high[columns], steps[columns] = *zip(*map(range_of, categories.values()), strict=True), 0
+    for column, own in categories.items():
+        (low[column], high[column]), steps[column] = range_of(own), 0
     quantiser = replace(quantiser, low=low, high=high, gaps=quantiser.gaps[~np.isin(quantiser.gaps[:, 0], columns)])
     return Scaling(quantiser, steps, quantiser.count_saturated(data))
 
@@ -55,18 +56,17 @@ def shape_by_category(
 
     cells = max(1, min(DEFAULT_CELLS, core.cells if core else MAX_CELLS) // islands)
     if settings.shape is None:
-        one_island = replace(
-            quantiser, high=np.where([axis in categories for axis in range(features)], quantiser.low, quantiser.high)
-        )
+        constant = [axis in categories for axis in range(features)]  # within an island
+        one_island = replace(quantiser, high=np.where(constant, quantiser.low, quantiser.high))
         while True:
             shape = with_categories(grown_shape(-(-points // islands), one_island, None, cells))
             if not core or widest_stride(shape) <= core.stride or cells == 1:
                 break
-            cells = cells * 7 // 8
+            cells = cells * 7 // 8  # until the core's line buffers hold a stride
     else:
         side = side_of(cells, max(1, features - len(categories))) if settings.shape == "paper" else settings.shape
         shape = with_categories((side,) * features if isinstance(side, int) else side)
-    return given_shape(replace(settings, shape=shape), features) or shape
+    return given_shape(replace(settings, shape=shape), features) or shape  # for its checks
 
 
 def parted(around: NDArray[np.int32], categories: Categories) -> NDArray[np.int32]:

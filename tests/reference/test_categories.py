@@ -46,6 +46,14 @@ def test_any_kind_of_column_serves(model, X):
     assert (other.predict(X) == other.freeze().predict(X)).all()
 
 
+def test_sixteen_channels_with_three_clusters_each():
+    random = np.random.default_rng(0)
+    clusters = random.integers(48, size=30_000)
+    centres = np.tile([[0, 0], [12, 0], [6, 12]], (16, 1)) + random.uniform(-5, 5, (16, 2)).repeat(3, axis=0)
+    rows = np.column_stack([centres[clusters] + random.normal(size=(30_000, 2)), clusters // 3])
+    assert adjusted_rand_score(clusters, SCA(categorical=2).fit_predict(rows)) > 0.99
+
+
 def test_no_heat_passes_between_categories():
     """One category's clusters stay as they are, whatever lies beside them."""
     fixed = {"categorical": "detector", "input_range": (-10, 40), "shape": 60, "max_distance": 2}

@@ -106,7 +106,8 @@ def test_the_header_and_the_datasheet_hold_any_names(tmp_path):
     assert [(int(label), html.unescape(name)) for label, name in rows] == list(enumerate(names))
 
 
-@pytest.mark.parametrize("algorithm", ["sca", pytest.param("hidualm", marks=pytest.mark.soak)])
+@pytest.mark.tools
+@pytest.mark.parametrize("algorithm", CLASSIFIERS)
 def test_the_rtl_gives_the_model_s_classes(capsys, algorithm):
     write_shots(["g", "e", "f"])
     np.save("anywhere.npy", points := np.random.default_rng(0).uniform(-5, 14, (3000, 2)))

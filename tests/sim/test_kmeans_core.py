@@ -26,7 +26,7 @@ BLOCKS = [("sca", "walker"), *product(("sca", "hidualm"), ("assigner", "mover", 
 
 
 @pytest.mark.parametrize(
-    ("core", "block"), [pytest.param(*key, marks=[pytest.mark.tools] * (key[0] == "hidualm")) for key in BLOCKS]
+    ("core", "block"), [pytest.param(*key, marks=[pytest.mark.tools] * (key != ("sca", "refiner"))) for key in BLOCKS]
 )
 def test_the_block_follows_the_model(core, block):
     capacity = replace(CORES[core], input_bits=14)  # wide enough for the prototypes to drop bits
@@ -34,6 +34,14 @@ def test_the_block_follows_the_model(core, block):
     words = {"temperature_bits": 6} if core == "sca" else {"ink_bits": 5, "resolution": 27, "max_points": 45}
     model = ALGORITHMS[core](3, input_bits=14, refine="kmeans", capacity=capacity, **words)
     assert [outcome.failure for outcome in verify(model, points, benches=[block])] == [None]
+
+
+@pytest.mark.soak
+def test_the_core_bench_meets_no_undefined_bit():
+    points = make_blobs(30, cluster_std=4, random_state=0)[0]
+    small = {"input_bits": 7, "temperature_bits": 6, "shape": (4, 5), "max_steps": 2, "refine_steps": 2}
+    model = SCA(3, refine="kmeans", capacity=CORES["sca"], **small)
+    assert [outcome.failure for outcome in verify(model, points, benches=["core"])] == [None]
 
 
 @pytest.mark.soak
