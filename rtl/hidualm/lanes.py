@@ -88,6 +88,7 @@ class Lanes(Block):
         for lane in lanes:
             m.d.comb += assign(lane.add, slot=p.slot, cluster=p.entry.cluster, lift=p.lift)
 
+        # The lanes' activity, delayed until it lies beside their keys.
         keys = Pipeline(m, "keys", activity[1], last=over)
         while len(activity) + keys.latency < lanes[0].latency:
             keys.step()

@@ -9,7 +9,6 @@ from amaranth import Elaboratable, Module
 from amaranth.lib import data, wiring
 from amaranth.lib import stream as streams
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 
 from ...reference import HiDUALM
 from ...reference.hidualm.capacity import MAX_NEIGHBORS
@@ -124,13 +123,13 @@ class _WithStore(Elaboratable):
     """A block and the store that it reads, which takes its points from the stream `rows`."""
 
     def __init__(self, shapes: Shapes, block: Lanes | Linkage) -> None:
-        self._block, self._store = block, Store(shapes, [block.stored])
+        self._shapes, self._block, self._store = shapes, block, Store(shapes, [block.stored])
         row = data.StructLayout({"point": shapes.index, "first": 1, "words": shapes.words})
         self.rows = streams.Signature(row).flip().create(path=("rows",))
         ports = {name: port for name, port in block.signature.members.items() if name not in _TO_THE_STORE}
         self.signature = wiring.Signature(ports | {"rows": wiring.In(streams.Signature(row))})
-        vars(self).update({name: getattr(block, name) for name in ports})
-        self._shapes = shapes
+        for name in ports:
+            setattr(self, name, getattr(block, name))
 
     def elaborate(self, platform: Any) -> Module:
         m, block, store, row = Module(), self._block, self._store, self.rows.payload
@@ -206,7 +205,8 @@ def lanes_bench(model: HiDUALM, X: NDArray[Any]) -> Bench:
 
     cases = [whole.loading(words)]
     for places in (order[:3], order):
-        span, lowest = {"start": 0, "size": len(places)}, np.sort(cdist(*[points[places]] * 2, "sqeuclidean"))
+        span = {"start": 0, "size": len(places)}
+        lowest = np.sort(np.square(points[places, None] - points[places]).sum(axis=2))
         means = enumerate(lowest[:, :SPACING_NEIGHBORS].sum(axis=1) // SPACING_NEIGHBORS)
         cases += [
             job(span, 1, 0),

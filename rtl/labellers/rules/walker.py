@@ -15,7 +15,7 @@ from .layout import RulesLayout, Standing
 from .memory import WalkReads, fetch_shared, key_latency, rule_writes, walk_reads
 from .points import GroupCursor, grid, point_reads, read_row
 
-_LOCATED = 32  # the queue between locating and classifying; it holds more than both have stages
+_LOCATED = 32  # the queue between locating and classifying; it must outlast locating, to keep the pace
 
 
 class Walker(Block):
