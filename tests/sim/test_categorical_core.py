@@ -43,7 +43,7 @@ def test_random_jobs_agree_with_the_model(name):
 @pytest.mark.soak
 @pytest.mark.parametrize("spoilt", [{"coverage": 1}, {"marks_saturation": 0}])
 def test_categories_with_no_marks_or_with_the_paper_s_stop_are_a_bad_setting(spoilt):
-    model = SCA(3, categorical=1, shape=12, **WORDS).fit(ROWS)
+    model = SCA(3, categorical=1, shape=12, **WORDS).fit_quietly(ROWS)
     assert agreeing_run(model, ROWS, [[[0, "c"], [0, "b"]]]).predictions[0].tolist() == [-1, model.labels_[4]]
     kind = learner_of(model)
     job = kind.plan_job(model, CATEGORICAL_LATTICE)
