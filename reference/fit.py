@@ -119,7 +119,8 @@ class Fit:
 
     def label(self, data: NDArray[Any]) -> NDArray[np.int64]:
         """`output_words`, for rows that have been checked."""
-        labels = np.empty(len(data), np.float64 if self.output_range and not self.quantiser.bits else np.int64)
+        in_fractions = self.output_range and not self.quantiser.bits  # a regressor in float has no words
+        labels: Any = np.empty(len(data), np.float64 if in_fractions else np.int64)
 
         def label_pieces(pieces: Pieces) -> None:
             for rows, piece in pieces:

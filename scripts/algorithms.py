@@ -87,7 +87,7 @@ _ALGORITHMS = {
         animation=None,
         second_word=None,
         scales=("partitions", "passes", "ink_radius"),
-        limited_by={"max_points": "points", "resolution": "resolution"},
+        limited_by={"max_points": "points"},
     ),
 }
 

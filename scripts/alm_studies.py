@@ -85,7 +85,7 @@ def cuts() -> None:
         models = {
             f"{name}, {passes} pass(es)": ALM(partitions, passes=passes)
             for passes in (1, 16)
-            for name, partitions in (("even", None), ("cuts", "cuts"))
+            for name, partitions in (("8 even", 8), ("cuts", "cuts"))
         }
         _print_errors(models, tasks)
 

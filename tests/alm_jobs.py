@@ -7,7 +7,7 @@ from inkcell.sim import simulate
 
 # No size is a power of two, so that no limit holds by an overflow alone.
 ODD_ALM = ALMCapacity(features=3, points=37, resolution=7, partitions=3, ink_reach=2, user_bits=3)
-SMALL_ALM = ALMCapacity(points=24, input_bits=9, resolution=5, partitions=2, ink_reach=2)
+SMALL_ALM = ALMCapacity(points=24, input_bits=9, resolution=4, partitions=2, ink_reach=2)
 
 
 def random_job(random, capacity):

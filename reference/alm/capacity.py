@@ -79,7 +79,7 @@ class ALMCapacity(Capacity):
             features=features,
             points=min(max(cls.points, next_power_of_two(settings.stored_points(frame_points))), MAX_POINTS),
             input_bits=settings.input_bits,
-            resolution=next_power_of_two(settings.resolution),
+            resolution=next_power_of_two(settings.bins),
             partitions=next_power_of_two(max(settings.partitions_for(features))),
             ink_reach=max(cls.ink_reach, settings.reach_for(features)),
         )
@@ -91,7 +91,7 @@ class ALMCapacity(Capacity):
         self._require_room(
             ("the data has {} features", features, "features"),
             ("max_points stores {} points", settings.stored_points(frame_points), "points"),
-            ("resolution is {}", settings.resolution, "resolution"),
+            ("resolution is {}", settings.bins, "resolution"),
             ("partitions is {}", max(settings.partitions_for(features)), "partitions"),
             ("ink_radius is {} bins", settings.reach_for(features), "ink_reach"),
         )

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from ..errors import InputError
 from ..fit import Fit
-from ..inputs import refuse_masked
+from ..inputs import checked_rows, refuse_masked
 from ..learner import Learner
 from ..outputs import found_output_range, output_quantiser
 from ..parameters import with_parameters_in_docstring
@@ -18,7 +18,7 @@ from ..quantiser import Quantiser
 from ..status import Status
 from ..tables.paths import MAX_INPUTS, Paths, check_size
 from .capacity import ALMCapacity
-from .partitions import even_partitions, peaks_from_cuts
+from .partitions import even_peaks, peaks_from_cuts, suited_bins
 from .passes import Pass, level_paths, picked_rows, run_pass
 from .plane import Floats
 from .settings import CUTS, Parameters, Settings
@@ -76,6 +76,7 @@ class ALM(RegressorMixin, Learner, Parameters):
             self.output_range_ = low, high = settings.output_range or found_output_range(values)
             self.n_saturated_targets_ = int(((values < low) | (values > high)).sum())
             self._store(data, values)
+            self._choose_sizes()
             self._learn()
             self.status_ = Status.OK
             self.labels_ = self.freeze().label(data)
@@ -87,6 +88,13 @@ class ALM(RegressorMixin, Learner, Parameters):
         self.stored_points_ = self.quantiser_.scale(data[self.stored_indices_])
         self.stored_targets_ = self.output_quantiser_.scale(values[self.stored_indices_, None])[:, 0]
 
+    def _choose_sizes(self) -> None:
+        settings, points = self.settings_, self.stored_points_
+        if settings.partitions is None:
+            most = max(settings.partitions_for(points.shape[1]))
+            settings.partitions = tuple(even_peaks(values, settings.full_scale, most) for values in points.T)
+        settings.resolution = settings.resolution or suited_bins(points, settings.full_scale, settings.bins)
+
     def _learn(self) -> None:
         settings, points, targets = self.settings_, self.stored_points_, self.stored_targets_
         table, squares = self._level_table(), []
@@ -94,7 +102,8 @@ class ALM(RegressorMixin, Learner, Parameters):
             table, residuals, *_ = run_pass(table, points, targets, settings, first=number == 0)
             squares.append(np.mean(residuals**2))
         squares.append(np.mean((targets - table.outputs(points, settings.word_bits)) ** 2))
-        self.table_, self.errors_ = table, np.sqrt(squares) * self.output_step_
+        self.table_ = table  # pyright: ignore[reportIncompatibleVariableOverride]
+        self.errors_ = np.sqrt(squares) * self.output_step_
 
     def _level_table(self) -> Paths:
         settings, points = self.settings_, self.stored_points_
@@ -103,9 +112,7 @@ class ALM(RegressorMixin, Learner, Parameters):
             partitions, peaks = tuple(map(len, each)), np.concatenate(each)
         else:
             partitions, peaks = settings.partitions_for(points.shape[1]), np.empty(0)
-        if settings.partitions is None:
-            partitions = tuple(even_partitions(values, settings.full_scale, partitions[0]) for values in points.T)
-        check_size(partitions, settings.resolution)
+        check_size(partitions, settings.bins)
         return level_paths(self.stored_targets_, partitions, peaks, settings)
 
     def first_pass(self) -> Pass:
@@ -124,7 +131,10 @@ class ALM(RegressorMixin, Learner, Parameters):
 
     def fit_words(self, X: ArrayLike, y: ArrayLike | None = None) -> NDArray[np.uint16]:
         """The frame that a core fits: each row's words, and then its target's."""
-        return np.hstack([self.input_words(X), self.output_quantiser_.words(np.reshape(y, (-1, 1)).astype(float))])  # pyright: ignore
+        words, targets = self.input_words(X), checked_rows(np.ma.reshape(y, (-1, 1)))  # pyright: ignore
+        if len(targets) != len(words):
+            raise InputError(f"there are {len(targets)} targets for {len(words)} rows")
+        return np.hstack([words, self.output_quantiser_.words(targets)])
 
     @property
     def output_quantiser_(self) -> Quantiser:
@@ -140,17 +150,13 @@ class ALM(RegressorMixin, Learner, Parameters):
         return {"stored": len(self.stored_indices_)}
 
     def repeating_parameters(self) -> dict[str, Any]:
-        if not self.is_fitted:
-            return super().repeating_parameters()
-        partitions = self.settings_.partitions or self.table_.partitions
-        return super().repeating_parameters() | {"partitions": partitions, "output_range": self.output_range_}
+        return super().repeating_parameters() | ({"output_range": self.output_range_} if self.is_fitted else {})
 
     def pinned(self) -> Self:
-        """With no data to choose them by, the partitions are the most that it could."""
+        """With no data to choose them by, bins and partitions are at their most."""
         copy = super().pinned()
-        return copy.set_params(
-            partitions=copy.partitions or copy.checked_settings().partitions_for(copy.planned_features())
-        )
+        settings = copy.checked_settings()
+        return copy.set_params(partitions=settings.partitions_for(copy.planned_features()), resolution=settings.bins)
 
     def planned_features(self) -> int:
         return len(self.partitions) if np.ndim(self.partitions) else super().planned_features()

@@ -1,4 +1,4 @@
-"""Partitions that suit the data: evenly spaced, or from HiDUALM's cuts, as its paper proposes."""
+"""Bins and partitions that suit the data: evenly spaced, or from HiDUALM's cuts, as its paper proposes."""
 
 import numpy as np
 
@@ -11,12 +11,12 @@ _RESOLUTION = 2 * MAX_PARTITIONS  # two cuts are never in neighbouring bins
 _REACH = 8
 
 
-def even_partitions(values: Floats, full_scale: int, most: int) -> int:
-    """As many as leave no hole: amid one input's scaled values, every peak is the nearest to some.
+def even_peaks(values: Floats, full_scale: int, most: int) -> int:
+    """As many bins or partitions as leave no hole: amid one input's scaled values, each peak is the nearest to some.
 
-    Between a few operating points, a partition with no ink would give the mean target.
+    Between a few operating points, one with no ink would give the mean target.
 
-    >>> even_partitions(np.array([0.0, 100.0, 255.0]), 255, most=8)
+    >>> even_peaks(np.array([0.0, 100.0, 255.0]), 255, most=8)
     3
     """
 
@@ -24,6 +24,13 @@ def even_partitions(values: Floats, full_scale: int, most: int) -> int:
         return bool((np.diff(np.unique(np.rint(values / full_scale * (count - 1)))) > 1).any())
 
     return next(count for count in range(most, 0, -1) if not has_hole(count))
+
+
+def suited_bins(points: Floats, full_scale: int, most: int) -> int:
+    """One input that takes many values has planes that cover the holes of the others, and keeps them all."""
+    if any(len(np.unique(values)) >= most for values in points.T):
+        return most
+    return max(2, *(even_peaks(values, full_scale, most) for values in points.T))
 
 
 def peaks_from_cuts(values: Floats, full_scale: int) -> Floats:

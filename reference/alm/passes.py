@@ -37,7 +37,7 @@ def picked_rows(frame_points: int, slots: int, seed: int) -> NDArray[np.int64]:
 def level_paths(targets: Floats, partitions: tuple[int, ...], peaks: Floats, settings: Settings) -> Paths:
     """The table before any pass, which gives the targets' mean everywhere."""
     mean = targets.sum() // len(targets) if settings.fixed else targets.mean()
-    shape = (sum(plane_counts(partitions)), settings.resolution)
+    shape = (sum(plane_counts(partitions)), settings.bins)
     return Paths(partitions, np.full(shape, mean), np.full(shape, LEAST_CERTAIN), peaks)
 
 

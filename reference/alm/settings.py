@@ -19,6 +19,7 @@ MAX_PASSES = 255
 
 # By the number of inputs. Planes multiply with each one, and share the same samples.
 _USUAL_PARTITIONS = {2: 8, 3: 4, 4: 3}
+_USUAL_BINS = 64
 _FEW_INPUTS = 2
 _NARROW_INK, _WIDE_INK = 3 / 64, 6 / 64
 _LEAST_USUAL_PASSES = 16
@@ -53,7 +54,12 @@ class Parameters(LearnerParameters):
         f"1 is the paper's method. None takes {_LEAST_USUAL_PASSES}, or {_PASSES_PER_INPUT} per input if that is more",
         none_word="auto",
     )
-    resolution: int = parameter(64, whole(2, MAX_BINS), "bins per input: the paper's m")
+    resolution: int | None = parameter(
+        None,
+        whole(2, MAX_BINS),
+        f"bins per input: the paper's m. None takes {_USUAL_BINS}, or fewer if no input has so many different values",
+        none_word="auto",
+    )
     ink_radius: float | None = parameter(
         None,
         real(0, 0.5),
@@ -80,11 +86,17 @@ class Parameters(LearnerParameters):
 
 
 class Settings(Parameters, LearnerSettings):
+    """A fit replaces `partitions` and `resolution` by what it chose. Until then, what is left to it is at its most."""
+
     input_gaps = ()
     input_step = 0
 
+    @property
+    def bins(self) -> int:
+        return self.resolution or min(_USUAL_BINS, self.capacity.resolution if self.capacity else MAX_BINS)
+
     def partitions_for(self, inputs: int) -> tuple[int, ...]:
-        """Unless they come from cuts. Where they are left to the data, these are the most."""
+        """Unless they come from cuts."""
         if not isinstance(self.partitions, tuple):
             usual = min(_USUAL_PARTITIONS.get(inputs, 1), self.capacity.partitions if self.capacity else MAX_PARTITIONS)
             return (self.partitions or usual,) * inputs
@@ -98,7 +110,7 @@ class Settings(Parameters, LearnerSettings):
     def reach_for(self, inputs: int) -> int:
         """The ink's radius in cells."""
         usual = _NARROW_INK if inputs <= _FEW_INPUTS else _WIDE_INK
-        return math.floor((usual if self.ink_radius is None else self.ink_radius) * self.resolution + 0.5)
+        return math.floor((usual if self.ink_radius is None else self.ink_radius) * self.bins + 0.5)
 
     def least_darkness(self, inputs: int) -> int:
         """`threshold`, in a plane's own units."""

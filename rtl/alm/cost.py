@@ -46,7 +46,7 @@ def _learning_clocks(settings: Settings, capacity: ALMCapacity, features: int, s
     partitions = [min(count, capacity.partitions) for count in settings.partitions_for(features)]
     reach, scans = settings.reach_for(features), 1 + (settings.path == "median")
     column = scans * (ROWS + 2 * reach + _SCAN_CLOCKS) + _COLUMN_CLOCKS
-    plane = stored + _REPLAY_CLOCKS + settings.resolution * column
+    plane = stored + _REPLAY_CLOCKS + settings.bins * column
     drops = stored * sum(plane_counts([min(count, 2) for count in partitions]))  # a point is in two partitions
     evaluation = stored * PathLayout.of(capacity.table).turns + _evaluator_latency(capacity) + _REPLAY_CLOCKS
     one_pass = evaluation + sum(plane_counts(partitions)) * plane + drops * (2 * reach + 2)

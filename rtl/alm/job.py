@@ -16,7 +16,7 @@ def plan_job(model: ALM, capacity: ALMCapacity, frame_points: int | None = None)
         "features": features,
         "store_points": settings.stored_points(capacity.points),
         "seed": settings.random_state,
-        "last_bin": settings.resolution - 1,
+        "last_bin": settings.bins - 1,
         "ink_reach": settings.reach_for(features),
         "path": PATH_RULES.index(settings.path),
         "threshold": settings.least_darkness(features),

@@ -109,7 +109,7 @@ def plane_payloads(
 def _plane_vectors(model: Any, block: IDSPlane) -> Vectors:
     """A few drops, on a plane with the model's settings, for each kind of path."""
     vectors, settings, inputs = Vectors(ports_of(block), _CLOCK_LIMIT), model.settings_, model.n_features_in_
-    bins, reach, threshold = settings.resolution, settings.reach_for(inputs), settings.least_darkness(inputs)
+    bins, reach, threshold = settings.bins, settings.reach_for(inputs), settings.least_darkness(inputs)
     count = min(_PLANE_DROPS, model.capacity.points)
     drops = (fractions_of(count, 3) * [bins, ROWS, 2**DROP_BITS + 1]).astype(int).tolist()
     for code, rule in enumerate(PATH_RULES):

@@ -108,7 +108,7 @@ def few_planes(model: ALM, cells: int, steps: int) -> dict[str, Any]:
     """The parameters that give at most two passes, each over planes that take about as long as `cells` cells."""
     settings, inputs = model.settings_, model.n_features_in_
     partitions = [min(count, 2) for count in model.table_.partitions]
-    bins = min(max(2, cells // _COLUMN_CELLS // sum(plane_counts(partitions))), settings.resolution)
+    bins = min(max(2, cells // _COLUMN_CELLS // sum(plane_counts(partitions))), settings.bins)
     sizes = {"partitions": partitions, "resolution": bins, "ink_radius": min(settings.reach_for(inputs), 1) / bins}
     return sizes | {"passes": min(settings.passes_for(inputs), 2)}
 

@@ -25,7 +25,8 @@ from .labellers import labeller_bench
 _STALLED_CLOCKS = 64  # that a bench may wait, on average, for each item
 _COLUMN_CLOCKS = 1000  # more than a column takes
 _MOST_PLANES = 3  # of each input
-_FEW_COLUMNS = 6
+_FEW_COLUMNS = 8
+_FEW_SLOTS = (7, 11)  # primes, so that laps end in short strata, whose picks can be void
 
 
 class _StoreRig(Block):
@@ -55,12 +56,12 @@ def _samples(port: Any, points: NDArray[np.int64], residuals: NDArray[np.int64])
 
 
 def store_bench(model: ALM, X: NDArray[Any]) -> Bench:
-    """A frame that is sampled, and one that is not. Each is compared with the fit's outputs, and then replayed."""
+    """Frames that are sampled, and one that is not. Each is compared with the fit's outputs, and then replayed."""
     shapes, inputs, seed = Shapes(model.core_capacity()), model.n_features_in_, model.settings_.random_state
     rig, cases = _StoreRig(shapes), []
     frame = np.column_stack([model.stored_points_, model.stored_targets_]).astype(np.int64)
     outputs = model.labels_[model.stored_indices_]
-    for slots in (-(-len(frame) // 3), len(frame)):
+    for slots in {*(min(few, len(frame)) for few in _FEW_SLOTS), len(frame)}:
         kept, limit = picked_rows(len(frame), slots, seed), _STALLED_CLOCKS * (len(frame) + 4)
         rows = [{"words": words, "end": 1, "last": n == len(frame)} for n, words in enumerate(frame.tolist(), 1)]
         settings = {"settings_features": inputs, "settings_store_points": slots, "settings_seed": seed}
@@ -128,8 +129,8 @@ def plane_bench(model: ALM, X: NDArray[Any]) -> Bench:
 
     planes = _first_drops(model, 0)[2]
     drops = planes[planes[..., 2].sum(axis=1).argmax()]
-    add(drops.tolist(), settings.resolution, settings.reach_for(inputs), settings.path, settings.least_darkness(inputs))
-    few, whole = min(_FEW_COLUMNS, settings.resolution), 2**DROP_BITS
+    add(drops.tolist(), settings.bins, settings.reach_for(inputs), settings.path, settings.least_darkness(inputs))
+    few, whole = min(_FEW_COLUMNS, settings.bins), 2**DROP_BITS
     for rule in PATH_RULES:
         add((drops % [few, ROWS, whole + 1]).tolist(), few, capacity.ink_reach, rule, int(drops[:, 2].sum()))
         add([[0, 0, whole], [0, ROWS - 1, whole]], 2, 0, rule, whole * (rule == "mean"))

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -71,6 +72,15 @@ def test_a_calibration_at_a_few_temperatures_holds_between_them(levels):
 
     calibrated = np.column_stack([X[:, 0], np.resize(levels, len(X))])
     assert ALM().fit(calibrated, gain(calibrated)).score(X, gain(X)) > 0.995
+
+
+@pytest.mark.parametrize(
+    ("levels", "least"), [([0, 1], 0.9999), ([0, 0.25, 0.5, 0.75, 1], 0.995), ([0, 0.1, 0.2, 0.5, 1], 0.95)]
+)
+@pytest.mark.parametrize("inputs", [1, 2])
+def test_a_calibration_at_a_few_points_holds_between_them(levels, least, inputs):
+    grid = np.array(list(product(levels, repeat=inputs)))
+    assert ALM().fit(grid, grid.sum(axis=1)).score(X[:, :inputs], X[:, :inputs].sum(axis=1)) > least
 
 
 def test_values_beyond_the_ranges_saturate():

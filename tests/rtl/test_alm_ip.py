@@ -13,7 +13,7 @@ from ip import check_bench, succeed
 
 X = np.random.default_rng(0).uniform(-3, 7, (30, 3))
 Y = X[:, 0] * X[:, 1] - X[:, 2] / 3
-SMALL = ALM(2, resolution=5, passes=2, max_points=24, input_bits=9, capacity=SMALL_ALM)
+SMALL = ALM(2, resolution=4, passes=2, max_points=24, input_bits=9, capacity=SMALL_ALM)
 
 
 def test_c_scales_targets_fits_and_gives_the_model_s_values(tmp_path):

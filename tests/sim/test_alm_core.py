@@ -17,7 +17,7 @@ from inkcell.sim.verification import benches_for
 def bench_for(name, capacity=SMALL_ALM):
     X = np.random.default_rng(0).uniform(0, 1, (24, capacity.features))
     y = np.sin(5 * X[:, 0]) * X[:, -1]
-    model = ALM(2, resolution=5, ink_radius=0.2, passes=2, input_bits=capacity.input_bits, capacity=capacity)
+    model = ALM(2, resolution=4, ink_radius=0.25, passes=2, input_bits=capacity.input_bits, capacity=capacity)
     return benches_for(model, y)[name](model.fit(X, y), X)
 
 
