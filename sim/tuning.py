@@ -14,6 +14,7 @@ from sklearn.metrics import r2_score
 from ..reference.errors import InputError, real_number, whole_number
 from ..reference.inputs import checked_rows, refuse_masked
 from ..reference.learner import Learner
+from ..reference.outputs import checked_targets
 from .agreement import Labels, score
 from .algorithms import algorithm_of
 from .tuning_spaces import Draw, brief
@@ -132,10 +133,6 @@ def _count_classes(known: Labels) -> int:
     return len(np.unique(known[known >= 0]))
 
 
-def _values(truth: ArrayLike) -> NDArray[np.float64]:
-    return checked_rows(np.ma.reshape(truth, (-1, 1)))[:, 0].astype(np.float64)
-
-
 def _search(
     model: Learner,
     points: NDArray[np.float64],
@@ -221,7 +218,7 @@ def _regressor_s_trial(model: Any, points: NDArray[np.float64], known: NDArray[A
 
 def _goal_of(model: Learner) -> _Goal:
     if is_regressor(model):
-        return _Goal("R²", _values, _held_out_values, lambda known: 0, r2_score, _regressor_s_trial)
+        return _Goal("R²", checked_targets, _held_out_values, lambda known: 0, r2_score, _regressor_s_trial)
     return _Goal("ARI", _numbered, _held_out_classes, _count_classes, score, _clusterer_s_trial)
 
 

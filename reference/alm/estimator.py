@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from ..errors import InputError
 from ..fit import Fit
-from ..inputs import checked_rows, refuse_masked
+from ..inputs import refuse_masked
 from ..learner import Learner
-from ..outputs import found_output_range, output_quantiser
+from ..outputs import checked_targets, found_output_range, output_quantiser
 from ..parameters import with_parameters_in_docstring
 from ..quantiser import Quantiser
 from ..status import Status
@@ -70,7 +70,7 @@ class ALM(RegressorMixin, Learner, Parameters):
         with self._all_or_nothing():
             self.settings_ = settings = self.checked_settings()
             refuse_masked(y)
-            values = np.asarray(validate_data(self, y=y, y_numeric=True), np.float64)  # pyright: ignore
+            values = checked_targets(validate_data(self, y=y, y_numeric=True))  # pyright: ignore[reportArgumentType]
             data = self._surveyed(X, settings)
             check_consistent_length(data, values)
             self.output_range_ = low, high = settings.output_range or found_output_range(values)
@@ -131,7 +131,7 @@ class ALM(RegressorMixin, Learner, Parameters):
 
     def fit_words(self, X: ArrayLike, y: ArrayLike | None = None) -> NDArray[np.uint16]:
         """The frame that a core fits: each row's words, and then its target's."""
-        words, targets = self.input_words(X), checked_rows(np.ma.reshape(y, (-1, 1)))  # pyright: ignore
+        words, targets = self.input_words(X), checked_targets(y)[:, None]
         if len(targets) != len(words):
             raise InputError(f"there are {len(targets)} targets for {len(words)} rows")
         return np.hstack([words, self.output_quantiser_.words(targets)])

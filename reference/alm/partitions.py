@@ -30,7 +30,7 @@ def suited_bins(points: Floats, full_scale: int, most: int) -> int:
     """One input that takes many values has planes that cover the holes of the others, and keeps them all."""
     if any(len(np.unique(values)) >= most for values in points.T):
         return most
-    return max(2, *(even_peaks(values, full_scale, most) for values in points.T))
+    return max([2, *(even_peaks(values, full_scale, most) for values in points.T if np.ptp(values))])
 
 
 def peaks_from_cuts(values: Floats, full_scale: int) -> Floats:

@@ -26,7 +26,7 @@ _STALLED_CLOCKS = 64  # that a bench may wait, on average, for each item
 _COLUMN_CLOCKS = 1000  # more than a column takes
 _MOST_PLANES = 3  # of each input
 _FEW_COLUMNS = 8
-_FEW_SLOTS = (7, 11)  # primes, so that laps end in short strata, whose picks can be void
+_FEW_SLOTS = (3, 4, 7)  # so that many laps end in short strata, whose picks can be void
 
 
 class _StoreRig(Block):

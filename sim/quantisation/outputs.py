@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...reference.inputs import checked_rows
 from ...reference.learner import Learner
+from ...reference.outputs import checked_targets
 from ...reference.quantiser import INPUT_BITS, ROUNDINGS
 from ...rtl.cores import estimate
 from ...rtl.cost import Estimate
@@ -62,7 +63,7 @@ def output_errors(
     >>> errors.recommend(target=0.1).words.input_bits
     14
     """
-    data, targets = checked_rows(X).astype(np.float64, copy=False), np.asarray(y, np.float64)
+    data, targets = checked_rows(X).astype(np.float64, copy=False), checked_targets(y)
     fixed = model.with_parameters(arithmetic="fixed", random_state=model.repeatable_seed)
     fixed = fixed.refitted_for_core(data, y=targets)
     floating: Any = fixed.with_parameters(arithmetic="float").fit_quietly(data, targets)

@@ -83,6 +83,15 @@ def test_a_calibration_at_a_few_points_holds_between_them(levels, least, inputs)
     assert ALM().fit(grid, grid.sum(axis=1)).score(X[:, :inputs], X[:, :inputs].sum(axis=1)) > least
 
 
+def test_a_constant_input_covers_no_holes():
+    assert ALM().fit([[0, 5], [1, 5], [2, 5]], [0, 1, 2]).predict([[0.5, 5]]) == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_target_whose_square_could_overflow_is_refused():
+    with pytest.raises(InputError, match="a target is beyond"):
+        ALM().fit([[0], [1]], [0, 1e200])
+
+
 def test_values_beyond_the_ranges_saturate():
     model = ALM(input_range=(0, 0.5), output_range=(10, 10.2)).fit(X, Y)
     assert model.n_saturated_targets_ == ((Y < 10) | (Y > 10.2)).sum()
