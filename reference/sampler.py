@@ -133,7 +133,7 @@ def rare_rows(data: NDArray[Any], scale: Scaling, input_bits: int | None) -> NDA
             if not wanted.any():
                 break
             numbers = np.arange(*place.indices(len(data))) if isinstance(place, slice) else place
-            points = scale(np.stack(watched[place].T, axis=1), numbers)  # long columns copy faster than short rows
+            points = scale(np.column_stack([*watched[place].T]), numbers)  # long columns copy faster than short rows
             count += _find_rare(points, features, numbers, parts_per_unit, wanted, rare[count:])
         return rare[:count]
 
