@@ -110,7 +110,7 @@ def test_every_preset_builds(algorithm, board):
 
 
 @pytest.mark.route
-@pytest.mark.parametrize("name", ["hidualm-16-features", "radar", "lidar", "spikes", "iq"])
+@pytest.mark.parametrize("name", ["hidualm-16-features", "radar", "lidar", "spikes", "iq", "alm-ulx3s-85f"])
 def test_the_presets_for_a_purpose_build_for_the_ulx3s(name):
     config = load_config(name)
     assert build(config.tracker or config.model, Path("build", name), "ulx3s-85f").fmax_mhz >= 100
