@@ -8,6 +8,7 @@ def bench(name):
 
 
 CORE, SWAPS, CONTROL, RESETS = map(bench, ("core", "swaps", "control", "resets"))
+RANDOM = named_test("sim/test_stream_core.py::test_random_streams_agree[sparse]")
 BUNDLES = named_test("sim/test_stream_core.py::test_random_streams_agree[bundled cells]")
 SHORT_BUNDLE = named_test("sim/test_stream_core.py::test_a_short_bundle_inside_a_frame_is_labelled_but_gives_no_fit")
 TRACKS = named_test("rtl/test_tracks.py")
@@ -15,13 +16,13 @@ TRACKS = named_test("rtl/test_tracks.py")
 _BY_FILE = {
     "scheduler.py": {
         "a swap inside a frame": ("~in_frame & counted & waiting_fit", "counted & waiting_fit", SWAPS),
-        "a reset keeps the fit": ('Signal(name="has_fit")', 'register(1, "has_fit")', RESETS),
+        "a frame outlasts a reset": ('Signal(name="in_frame")', 'register(1, "in_frame")', RESETS),
     },
     "conductor.py": {
         "one point gives a fit": ("fitted & ~alone & ~aborted", "fitted & ~aborted", CORE),
     },
     "copier.py": {
-        "the last entry is left out": ("end.eq(length.fixed + ", "end.eq(length.fixed - length.each + ", SWAPS),
+        "the last entry is left out": ("end.eq(length.fixed + ", "end.eq(length.fixed - length.each + ", RANDOM),
     },
     "core.py": {
         "settings are open while it runs": ("locked.eq(~conductor.stopped)", "locked.eq(0)", CONTROL),
