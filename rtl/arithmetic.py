@@ -1,5 +1,6 @@
 """Arithmetic that takes more than one clock."""
 
+from collections.abc import Callable
 from functools import reduce
 from operator import add
 from typing import Any
@@ -11,6 +12,8 @@ from .block import Block, Job, finish, job, register
 from .pipeline import Pipeline
 
 _LIMB = 18  # an operand of one DSP block
+
+type _Products = dict[str, tuple[Value, Value]]
 
 
 def add_up(p: Pipeline, addends: int = 2, /, **sums: list[Value]) -> None:
@@ -30,26 +33,34 @@ def times(value: Value, constant: int) -> Value:
     return reduce(add, (value.shift_left(place) for place in range(constant.bit_length()) if constant >> place & 1))
 
 
-def partial_products(p: Pipeline, *, far: bool = False, **products: tuple[Value, Value]) -> dict[str, list[Value]]:
-    """Add a stage to `p`, and return terms that add up to each product of unsigned values: one for each DSP block.
+def partial_products(p: Pipeline, **products: tuple[Value, Value]) -> dict[str, list[Value]]:
+    """Add a stage to `p`, and return terms that add up to each product of unsigned values: one for each DSP block."""
+    return _partial_products(p, p.step_beside_block, products)
 
-    In a pipeline that stalls, `far` spends a second stage so that the blocks may lie anywhere on the chip.
-    """
+
+def multiply(p: Pipeline, **products: tuple[Value, Value]) -> None:
+    """Add stages to `p` that multiply each pair of unsigned values, with a register after every DSP block."""
+    _multiply(p, p.step_beside_block, products)
+
+
+def multiply_far(p: Pipeline, **products: tuple[Value, Value]) -> None:
+    """As `multiply`, for a pipeline that stalls. It spends one more stage, so that the blocks may lie anywhere."""
+    _multiply(p, p.step_through_stalls, products)
+
+
+def _multiply(p: Pipeline, step: Callable[..., None], products: _Products) -> None:
+    add_up(p, **_partial_products(p, step, products))
+    p.let(**{name: getattr(p, name)[: len(left) + len(right)] for name, (left, right) in products.items()})
+
+
+def _partial_products(p: Pipeline, step: Callable[..., None], products: _Products) -> dict[str, list[Value]]:
     places = {
         name: [(i, j) for i in range(0, len(left), _LIMB) for j in range(0, len(right), _LIMB)]
         for name, (left, right) in products.items()
     }
-    (p.step_through_stalls if far else p.step_beside_block)(
-        **{name: [a[i : i + _LIMB] * b[j : j + _LIMB] for i, j in places[name]] for name, (a, b) in products.items()}
-    )
+    step(**{name: [a[i : i + _LIMB] * b[j : j + _LIMB] for i, j in places[name]] for name, (a, b) in products.items()})
     parts = {name: zip(getattr(p, name), places[name], strict=True) for name in products}
     return {name: [part.shift_left(i + j) for part, (i, j) in parts[name]] for name in products}
-
-
-def multiply(p: Pipeline, *, far: bool = False, **products: tuple[Value, Value]) -> None:
-    """Add stages to `p` that multiply each pair of unsigned values, with a register after every DSP block."""
-    add_up(p, **partial_products(p, far=far, **products))
-    p.let(**{name: getattr(p, name)[: len(left) + len(right)] for name, (left, right) in products.items()})
 
 
 def was_above(m: Module, name: str, left: Value, right: Value) -> Value:

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from ..reference.capacity import BUNDLE_FEATURES
 from ..reference.dither import DITHERED_FEATURES, PHASE_BITS, PHASE_STEPS, USED_PHASE_BITS
-from .arithmetic import multiply
+from .arithmetic import multiply, multiply_far
 from .block import Block, assign
 from .pipeline import Pipeline, Skid
 from .unpacker import RowCursor
@@ -65,7 +65,7 @@ class Dither(Block):
         p.step(phases=[phase[PHASE_BITS - USED_PHASE_BITS : PHASE_BITS] for phase in phases], steps=steps)
 
         products = {f"product{n}": pair for n, pair in enumerate(zip(p.phases, p.steps, strict=True))}
-        multiply(p, far=not self._capacity.serial, **products)
+        (multiply if self._capacity.serial else multiply_far)(p, **products)
         shifts = [getattr(p, f"product{n}")[USED_PHASE_BITS:] for n in range(len(steps))]
         words = zip(self._words_of(p.item), p.steps, shifts, strict=True)
         p.step(moved=[word - step[1:] + shift for word, step, shift in words])

@@ -7,7 +7,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..reference.sampler import HASH_BITS, HASH_ROUNDS, MAX_FRAME_POINTS, PART_BITS, RARE_ROWS, hash_round
-from .arithmetic import multiply
+from .arithmetic import multiply_far
 from .block import Block, assign
 from .pipeline import Pipeline, Skid
 
@@ -63,7 +63,7 @@ class Picker(Block):
             m.d.sync += goes_on.eq(self.slots > length + 1)
         p.step(lap=lap, lap_row=lap_row, opening=opening, room=room, slot=(self.slots - room)[: len(room)])
 
-        multiply(p, far=True, scaled=(p.left, p.lap))
+        multiply_far(p, scaled=(p.left, p.lap))
         offset = p.scaled[HASH_BITS:]
         p.step(void=offset >= p.room, offset=offset[: len(room)])
         p.step(slot=(p.slot + Mux(p.void, 0, p.offset))[: len(room)])

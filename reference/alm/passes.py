@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +41,7 @@ def level_paths(targets: Floats, partitions: tuple[int, ...], peaks: Floats, set
     return Paths(partitions, np.full(shape, mean), np.full(shape, LEAST_CERTAIN), peaks)
 
 
-def rows_of(residuals: Floats, fixed: bool) -> tuple[NDArray[np.int64], float]:
+def rows_of(residuals: NDArray[Any], fixed: bool) -> tuple[NDArray[np.int64], float]:
     """Each residual's row, and a row's height: the least power of two at which the planes hold them all."""
     exponent = math.frexp(abs(residuals).max())[1] - (ROW_BITS - 1)
     height = math.ldexp(1, max(exponent, 0 if fixed else -1022))

@@ -8,7 +8,7 @@ from amaranth.lib import stream, wiring
 
 from ...reference.stream.identities import IDENTITY_BITS
 from ..axi import WORD_BITS
-from ..block import Fields, assign, register, relay_job, select
+from ..block import Notice, assign, register, relay_job, select
 from ..bundles import points_of, present_in, unlabelled
 from ..common_registers import Event
 from ..core import Core, hosted, keep_events
@@ -105,7 +105,7 @@ class StreamCore(Core):
         m.d.comb += [unscaled.valid.eq(unpacker.o.valid), unpacker.o.ready.eq(unscaled.ready)]
         return rows
 
-    def _label(self) -> list[Fields]:
+    def _label(self) -> list[Notice]:
         """From the scheduler to `m_axis`. Returns each lane's points with their identities."""
         m, shapes, scheduled = self._m, self._shapes, self._scheduler.o
         labeller, memory = KINDS[shapes.table.kind].build(m, shapes.table, [])
@@ -177,7 +177,7 @@ class StreamCore(Core):
         m.d.comb += assign(tracks.record, valid=records.o.valid, payload=record.word)
         m.d.comb += records.o.ready.eq(conductor.packet.tready | tracks.record.ready)
 
-    def _follow(self, lanes: list[Fields]) -> None:
+    def _follow(self, lanes: list[Notice]) -> None:
         m, tracks, conductor, turn = self._m, self._tracks, self._conductor, lanes[0].turn
         settings, learnt = self._registers.settings, lanes[0].valid & turn.learnt
         m.d.sync += assign(tracks.point, slot=_of_chosen(lanes, "identity"), words=_of_chosen(lanes, "words"))
@@ -194,7 +194,7 @@ class StreamCore(Core):
         wiring.connect(m, tracks.box, *(identifier.box for identifier in self._identifiers))
         m.d.comb += [identifier.forget_boxes.eq(tracks.forget_boxes) for identifier in self._identifiers]
 
-    def _report(self, lanes: list[Fields]) -> None:
+    def _report(self, lanes: list[Notice]) -> None:
         """Frames are numbered here, as their first points pass."""
         m, reporter, readings = self._m, self._reporter, self._registers.readings
         points, turn = lanes[0], lanes[0].turn
@@ -250,7 +250,7 @@ class StreamCore(Core):
         return begins | frames.any()
 
 
-def _of_chosen(lanes: list[Fields], name: str) -> Value:
+def _of_chosen(lanes: list[Notice], name: str) -> Value:
     """A field of the one lane that is `chosen`."""
     values = [Value.cast(getattr(lane, name)) for lane in lanes]
     return select([lane.chosen for lane in lanes], values) if len(lanes) > 1 else values[0]

@@ -8,7 +8,7 @@ from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ....reference.capacity import next_power_of_two
-from ...arithmetic import multiply
+from ...arithmetic import multiply_far
 from ...block import Block, assign, register
 from ...deep_ram import look_up
 from ...pipeline import Pipeline, Skid
@@ -77,7 +77,7 @@ class KeyFinder(Block):
         p.step(primes=[Mux(p.request.lit[lane], getattr(p, f"prime{lane}"), 1) for lane in range(layout.lanes)])
         p.let(product=p.primes[0])
         for lane in range(1, layout.lanes):
-            multiply(p, far=True, product=(p.product[: layout.product_bits], p.primes[lane]))
+            multiply_far(p, product=(p.product[: layout.product_bits], p.primes[lane]))
         p.let(product=p.product[: layout.product_bits])
         p.step(slot=layout.first_slot_logic(p.request.step, p.request.label, p.product))
         m.d.comb += probes.valid.eq(p.valid)
