@@ -16,7 +16,13 @@ TRACKS = named_test("rtl/test_tracks.py")
 _BY_FILE = {
     "scheduler.py": {
         "a swap inside a frame": ("~in_frame & counted & waiting_fit", "counted & waiting_fit", SWAPS),
-        "a frame outlasts a reset": ('Signal(name="in_frame")', 'register(1, "in_frame")', RESETS),
+    },
+    "../ram.py": {
+        "a queue outlasts a reset": (
+            "tail = Signal(range(2 * depth)),",
+            'tail = register(range(2 * depth), "head"),',
+            RESETS,
+        ),
     },
     "conductor.py": {
         "one point gives a fit": ("fitted & ~alone & ~aborted", "fitted & ~aborted", CORE),
