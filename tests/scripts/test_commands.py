@@ -105,7 +105,7 @@ def test_run_with_the_lattice_an_animation_and_gaps(capsys, monkeypatch, gaps):
     labels = np.full(152, -1)
     labels[gaps] = SCA(3).fit_predict(IRIS[:, [0, 3]])
     fits, fit = [], SCA.fit
-    monkeypatch.setattr(SCA, "fit", lambda model, X: fits.append((model.arithmetic, len(X))) or fit(model, X))
+    monkeypatch.setattr(SCA, "fit", lambda model, X, y=None: fits.append((model.arithmetic, len(X))) or fit(model, X))
     assert inkcell("run gaps.csv -a sca -k 3 --columns Id,Iq --allow-missing --animate -o out") == 0
     assert np.loadtxt("out/labels.csv", skiprows=1).tolist() == labels.tolist()
     assert json.loads(Path("out/summary.json").read_text())["n_missing"] == 2
