@@ -28,7 +28,7 @@ def inkcell(capsys, command):
 @pytest.mark.tools
 def test_the_board_says_which_algorithm_the_parameters_are_for(capsys, monkeypatch):
     fits, fit = [], SCA.fit
-    monkeypatch.setattr(SCA, "fit", lambda model, X: fits.append(len(X)) or fit(model, X))
+    monkeypatch.setattr(SCA, "fit", lambda model, X, y=None: fits.append(len(X)) or fit(model, X))
     with VirtualBoard(WIDE_LATTICE) as board:
         options = f"gap.npy -k 3 --set shape=10 --backend board --port {board.port}"
         assert list(map(int, inkcell(capsys, f"cluster {options}").split())) == LABELS
