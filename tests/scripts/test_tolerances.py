@@ -99,7 +99,7 @@ def test_run_writes_the_core_s_records_and_fails_if_they_differ(capsys, monkeypa
 def test_a_board_with_sparse_cells_gives_the_model_s_labels_records_and_fit(capsys, monkeypatch, on_a_small_core):
     printed(capsys, f"fit {on_a_small_core} --config small.toml -o model.npz")
     fits, fit = [], SCA.fit
-    monkeypatch.setattr(SCA, "fit", lambda model, X: fits.append(len(X)) or fit(model, X))
+    monkeypatch.setattr(SCA, "fit", lambda model, X, y=None: fits.append(len(X)) or fit(model, X))
     with VirtualBoard(ODD_SPARSE) as board:
         on_board = f"--backend board --port {board.port}"
         assert (
