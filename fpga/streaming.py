@@ -13,7 +13,7 @@ from ..reference.frame_records import parse_set, set_bytes, user_words
 from ..rtl.cores import kind_of, stream_values
 from ..rtl.driver import CoreError, label_limit, unpack_labels
 from ..rtl.stream.driver import StreamDriver
-from ..rtl.stream.framing import packet_rows
+from ..rtl.stream.framing import pack_points, packet_rows
 from .link import SerialLink
 from .protocol import tag_words
 
@@ -38,11 +38,15 @@ class BoardStream:
         """One frame, as the board labels and reports it. A result that is not the model's is an error."""
         tracker, capacity = self.tracker, self._capacity
         data = tracker.checked_rows(frame)
-        packets = self._packets(data, tracker.checked_users(users, len(data)))
+        users = tracker.checked_users(users, len(data))
+        packets = packet_rows(len(data), tracker.settings.frame_packets, capacity)
         if not self._clock_limit:
             self._begin()
 
-        replies = [self._link.send(packet.tobytes(), 2 * len(packet), self._clock_limit) for packet in packets]
+        replies = [
+            self._link.send(self._tagged(data[rows], users[rows]), 2 * max(1, len(data[rows])), self._clock_limit)
+            for rows in packets
+        ]
         labels = unpack_labels(b"".join(replies))
         most_bytes = set_bytes(capacity.tracks, capacity.features, user_words(capacity.user_bits))
         try:
@@ -72,15 +76,13 @@ class BoardStream:
         self._driver.start(stream_values(self.tracker), clock_limit)
         self._clock_limit = clock_limit
 
-    def _packets(self, data: NDArray[Any], users: NDArray[np.uint64]) -> list[NDArray[np.uint16]]:
-        """A row for each point, with a tag before each of its beats. A frame with no point is a beat with no word."""
-        capacity = self._capacity
-        lane_words, tag = capacity.bus_words // capacity.point_lanes, tag_words(capacity)
-        packets = packet_rows(len(data), self.tracker.settings.frame_packets, capacity)
+    def _tagged(self, data: NDArray[Any], users: NDArray[np.uint64]) -> bytes:
+        """A packet's words, with a tag before each beat. One with no point is a beat with no word."""
+        capacity, tag = self._capacity, tag_words(self._capacity)
         if not len(data):
-            return [np.zeros((1, tag), "<u2")]
-        words = self.tracker.example.quantiser_.frame(data)
-        beats = np.pad(words, [(0, 0), (0, -words.shape[1] % lane_words)]).reshape(len(words), -1, lane_words)
-        tags = users.astype("<u8").reshape(-1, 1, 1).view("<u2")[:, :, :tag].repeat(beats.shape[1], axis=1)
-        tagged = np.concatenate([tags, beats], axis=2).astype("<u2").reshape(len(words), -1)
-        return [tagged[rows] for rows in packets]
+            return bytes(2 * tag)
+        words = np.frombuffer(pack_points(self.tracker.example.quantiser_.frame(data), capacity), "<u2")
+        starts = np.arange(0, len(words), capacity.bus_words)
+        first_points = starts // (len(words) // len(data))
+        tags = users[first_points, None].astype("<u8").view("<u2")[:, :tag]
+        return np.insert(words, starts.repeat(tag), tags.ravel()).tobytes()
