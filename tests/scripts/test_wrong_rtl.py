@@ -78,3 +78,12 @@ def test_a_fault_fails_a_stream_and_its_bench(tmp_path):
     verify = ("verify", str(design), str(points), "--bench", "core")
     verified = run_in_a_copy(tmp_path / "verify", (*COMMAND, *verify), PIPELINED)
     assert verified.returncode == 1 and re.search("core: FAILED: .*label.* the model", verified.stdout), verified.stdout
+
+
+def test_a_fault_fails_a_regressor_s_run(tmp_path):
+    points = tmp_path / "points.csv"
+    pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": X.prod(axis=1)}).to_csv(points, index=False)
+    run = ["run", str(points), "-a", "alm", "--truth", "y", "--set", "passes=1", "-o"]
+    assert main([*run, str(tmp_path / "out")]) == 0
+    faulty = run_in_a_copy(tmp_path / "run", (*COMMAND, *run, "out"), PIPELINED)
+    assert faulty.returncode == 1 and "the RTL and the model disagree" in faulty.stdout, faulty.stdout
