@@ -1,5 +1,6 @@
 """The sizes that are fixed when a labeller is generated, alone or inside a learner's core."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -223,6 +224,10 @@ class LabellerCapacity(Capacity):
     def tables(self) -> int:
         """The tables in memory. Bank b of channel c is number c · banks + b."""
         return self.channels * self.banks
+
+    def in_first_banks[Item](self, by_channel: Iterable[Item]) -> dict[int, Item]:
+        """What the first channels hold from power-up, by the number of its table."""
+        return {channel * self.banks: item for channel, item in enumerate(by_channel)}
 
     @property
     def channel_bits(self) -> int:

@@ -1,4 +1,4 @@
-"""Arithmetic that takes more than one clock."""
+"""Arithmetic that Amaranth has no operator for. Most of it takes more than one clock."""
 
 from collections.abc import Callable
 from functools import reduce
@@ -61,6 +61,14 @@ def _partial_products(p: Pipeline, step: Callable[..., None], products: _Product
     step(**{name: [a[i : i + _LIMB] * b[j : j + _LIMB] for i, j in places[name]] for name, (a, b) in products.items()})
     parts = {name: zip(getattr(p, name), places[name], strict=True) for name in products}
     return {name: [part.shift_left(i + j) for part, (i, j) in parts[name]] for name in products}
+
+
+def lesser(one: Value, other: Value | int) -> Value:
+    return Mux(one < other, one, other)
+
+
+def greater(one: Value, other: Value | int) -> Value:
+    return Mux(one < other, other, one)
 
 
 def was_above(m: Module, name: str, left: Value, right: Value) -> Value:

@@ -97,7 +97,7 @@ class Prototypes(Table):
         parts = (self.centres, self.guard.weights, self.guard.radii) if self.guard else (self.centres,)
         if any((part.dtype == np.float64) != (input_bits is None) for part in parts):
             raise InputError("the prototypes and the scaling are not in the same arithmetic")
-        if input_bits and self.centres.max(initial=0) >= 2 ** (input_bits - dropped_bits(input_bits)):
+        if input_bits and self.centres.max(initial=0) >= 2 ** prototype_bits(input_bits):
             raise InputError(f"the prototypes do not fit words of {input_bits} bits")
 
     def label(self, points: NDArray[Any], input_bits: int | None, labels: Labels) -> None:

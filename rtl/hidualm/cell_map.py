@@ -45,12 +45,12 @@ class CellMapDrawer(Block):
     """Gives each cell the cluster of the nearest stored point. The model is `reference.hidualm.cell_map`.
 
     The first feature's bin is a cell's *row*, and the last's its *column*; one feature makes one row. A whole map
-    would not fit beside the table, so it is drawn a *strip* of rows at a time. A cell of the strip holds a *mark*:
-    the steps to the nearest point so far, above that point's cluster, so that the lower mark is the better.
+    would not fit beside the table, so it is drawn a *strip* of rows at a time. A cell of the strip holds a *claim*:
+    the steps to the nearest point so far, above that point's cluster, so that the lower claim is the better.
 
     1. Clear the strip.
-    2. Mark each stored point's cell. A point outside the strip marks the strip's nearest row, with the steps to it.
-    3. Sweep in all four directions: a cell takes the mark of the cell before it, one step on, if that is lower.
+    2. Claim each stored point's cell. A point outside the strip claims the strip's nearest row, with the steps to it.
+    3. Sweep in all four directions: a cell takes the claim of the cell before it, one step on, if that is lower.
     4. Pack the clusters into words of the image.
 
     With a guard, `_Budgets` follows every step, and a cell whose budget is negative becomes −1.
@@ -67,9 +67,9 @@ class CellMapDrawer(Block):
     def __init__(self, shapes: Shapes) -> None:
         self._shapes, capacity = shapes, shapes.capacity
         self._rows, self._bin = strip_rows(capacity.resolution), range(capacity.resolution)
-        self._unmarked = 2 * capacity.resolution  # more steps than there can be between two cells
-        self._mark = data.StructLayout(
-            {"cluster": range(max(2, capacity.clusters)), "steps": range(self._unmarked + 2)}
+        self._unclaimed = 2 * capacity.resolution  # more steps than there can be between two cells
+        self._claim = data.StructLayout(
+            {"cluster": range(max(2, capacity.clusters)), "steps": range(self._unclaimed + 2)}
         )
         self._cell = data.StructLayout({"row": range(self._rows), "column": self._bin})
         flags = {"two_features": 1, "guarded": int(capacity.guard), "trims": int(capacity.guard)}
@@ -95,8 +95,8 @@ class CellMapDrawer(Block):
         cluster, span = register(request.clusters.shape(), "cluster"), register(shapes.span, "span")
         cluster_span = latest_span(m, self.spans)
 
-        # A visit changes one cell: to `mark` if it is `forced` or lower; or else, if it `follows`, by the cell before.
-        visit = notice(cell=self._cell, mark=self._mark, forced=1, follows=1).create()
+        # A visit changes one cell: to `claim` if it is `forced` or lower; or else, if it `follows`, by the cell before.
+        visit = notice(cell=self._cell, claim=self._claim, forced=1, follows=1).create()
         visits = self._change_cells(m, visit)
         points = self._find_cells(m, scan, last_bin, two_features, first_row)
         sweep = Signal(_Sweep)
@@ -106,7 +106,7 @@ class CellMapDrawer(Block):
             budgets = _Budgets(m, capacity.resolution, request.trims)
             budgets.follow(points, visit, upright, trimming=sweep == _Sweep.TRIM)
         m.d.sync += assign(visit, valid=points.valid, cell=points.cell, forced=0, follows=0)
-        m.d.sync += assign(visit.mark, steps=points.steps, cluster=cluster)
+        m.d.sync += assign(visit.claim, steps=points.steps, cluster=cluster)
         m.d.comb += scan.draining.eq(points.busy)
 
         # `cursor` counts upwards in every sweep, and a backward one mirrors it.
@@ -116,7 +116,7 @@ class CellMapDrawer(Block):
         def visit_cursor(**fields: Any) -> None:
             column = Mux(sweep == _Sweep.LEFT, last_bin - cursor.column, cursor.column)
             m.d.sync += assign(visit.cell, row=Mux(sweep == _Sweep.UP, ~cursor.row, cursor.row), column=column)
-            m.d.sync += [visit.mark.steps.eq(self._unmarked), *assign(visit, valid=1, **fields)]
+            m.d.sync += [visit.claim.steps.eq(self._unclaimed), *assign(visit, valid=1, **fields)]
             with m.If(upright | row_ends):
                 m.d.sync += cursor.row.eq(cursor.row + 1)
             with m.If(~upright | column_ends):
@@ -146,17 +146,17 @@ class CellMapDrawer(Block):
                 m.d.sync += sweep.eq(_after_with_budgets(sweep, request.trims) if budgets else sweep + 1)
                 m.next = "Sweep"
                 with m.If(sweep == _Sweep.CLEAR):
-                    m.next = "Marked" if budgets else "Cluster"  # marks of saturation can leave no cluster at all
+                    m.next = "Claimed" if budgets else "Cluster"  # marks of saturation can leave no cluster at all
                 with m.Elif(sweep == (_Sweep.LEFT if budgets else _Sweep.UP)):
                     m.d.sync += [sweep.eq(_Sweep.RIGHT), reading.eq(1)]
                     m.next = "Read"
             with read_span(m, "Cluster", self.spans, cluster):
                 m.d.sync += span.eq(cluster_span)
-                m.next = "Reach" if budgets else "Mark"
-            with call(m, "Mark", scan.job, first=span.start, count=span.size):
+                m.next = "Reach" if budgets else "Claim"
+            with call(m, "Claim", scan.job, first=span.start, count=span.size):
                 m.d.sync += cluster.eq(cluster + 1)
-                m.next = "Marked"
-            with m.State("Marked"):
+                m.next = "Claimed"
+            with m.State("Claimed"):
                 m.next = "Cluster"
                 with m.If(cluster == request.clusters):
                     m.next = "Sweep"
@@ -196,7 +196,7 @@ class CellMapDrawer(Block):
                     m.d.sync += budgets.reach.eq(self.answer)
                     m.next = "Budget"
                 with after(m, "Budget", budgets.latency):
-                    m.next = "Mark"
+                    m.next = "Claim"
 
             flags = Cat(1, request.guarded, request.guarded & two_features)
             axes = [size, Mux(two_features, size, 1), size, Const(1)]  # each axis's size, and its stride
@@ -210,7 +210,7 @@ class CellMapDrawer(Block):
         return m
 
     def _find_cells(self, m: Module, scan: Scan, last_bin: Signal, two_features: Signal, first_row: Signal) -> Pipeline:
-        """From places in the order to the `cell` that each point marks, and its `steps` from there."""
+        """From places in the order to the `cell` that each point claims, and its `steps` from there."""
         p = scan.pipeline(m, "point")
         p.fetch(point=(self.order, p.index))
         words = read_stored(m, p, self._shapes, self.stored, 0)
@@ -224,17 +224,17 @@ class CellMapDrawer(Block):
         return p
 
     def _change_cells(self, m: Module, visit: Any) -> Pipeline:
-        """One visit per clock. The pipeline's `updated` is each cell's new mark."""
-        strip = RAM(m, "strip", self._mark, self._rows * self._shapes.capacity.resolution)
-        p = Pipeline(m, "visit", visit.valid, mark=visit.mark, forced=visit.forced, follows=visit.follows)
-        carried = register(self._mark, "carried")  # the latest new mark, one step on
+        """One visit per clock. The pipeline's `updated` is each cell's new claim."""
+        strip = RAM(m, "strip", self._claim, self._rows * self._shapes.capacity.resolution)
+        p = Pipeline(m, "visit", visit.valid, claim=visit.claim, forced=visit.forced, follows=visit.follows)
+        carried = register(self._claim, "carried")  # the latest new claim, one step on
 
-        def one_step_on(mark: data.View) -> Any:
-            return Cat(mark.cluster, mark.steps + 1)
+        def one_step_on(claim: data.View) -> Any:
+            return Cat(claim.cluster, claim.steps + 1)
 
         def change(old: data.View) -> Any:
-            offer = Signal(self._mark)
-            m.d.comb += offer.eq(Mux(p.follows & ~p.forced, carried, p.mark))
+            offer = Signal(self._claim)
+            m.d.comb += offer.eq(Mux(p.follows & ~p.forced, carried, p.claim))
             taken = p.forced | (offer.as_value() < old.as_value())
             m.d.sync += carried.eq(Mux(taken, one_step_on(offer), one_step_on(old)))
             return Mux(taken, offer, old)
@@ -244,7 +244,7 @@ class CellMapDrawer(Block):
 
 
 def _after_with_budgets(sweep: Any, trims: Value) -> Value:
-    """Budgets must be spent up and down before they are trimmed, and sideways after. Marks take any order."""
+    """Budgets must be spent up and down before they are trimmed, and sideways after. Claims take any order."""
     order = [_Sweep.CLEAR, _Sweep.DOWN, _Sweep.UP, _Sweep.TRIM, _Sweep.RIGHT, _Sweep.LEFT]
     following = select([sweep == each for each in order[:-1]], [each.value for each in order[1:]])
     return Mux((sweep == _Sweep.UP) & ~trims, _Sweep.RIGHT.value, following)

@@ -18,9 +18,9 @@ from .layouts import tally_sizes
 from .loader import Loader
 from .marks import Marks
 from .merge import Merge
+from .point_walker import PointWalker
 from .program import HiDUALMProgram
 from .registers import PHASES, register_table
-from .reporter import Reporter
 from .shapes import Shapes
 from .sorter import Sorter
 from .store import Store
@@ -58,10 +58,10 @@ class HiDUALMCore(Core):
         m.d.comb += tables.usable.eq(frames.usable)
         shell.lend_table(tables.host)
         if isinstance(shell, RefiningShell):
-            wiring.connect(m, shell.walk, learner.reporter.walk)
+            wiring.connect(m, shell.walk, learner.point_walker.walk)
             m.d.sync += shell.has_outliers.eq(shell.settings.threshold != 0)
         elif self.capacity.records:
-            walk = learner.reporter.walk
+            walk = learner.point_walker.walk
             m.d.comb += [walk.room.eq(1), *copy_item(shell.keep_records(tallies, walk).items, walk.items)]
 
         loader, zoom, merge, tabulator = learner.loader, learner.zoom, learner.merge, learner.tabulator
@@ -92,11 +92,11 @@ class _Learner:
         # Each read port costs a copy of its memory, so all take turns on one. Only the lanes read at once.
         segmenter, makers, sizes = zoom.segmenter, list(tabulator.readers), shapes.span_reads.create()
         resting = ~zoom.job.go & ~merge.job.go & ~tabulator.job.go
-        reports = shapes.capacity.records or shapes.capacity.kmeans_lanes
-        if reports:
-            m.submodules.reporter = reporter = Reporter(shapes)
-            makers, resting = [*makers, reporter], resting & ~reporter.walk.go
-            self.reporter = reporter
+        walks = shapes.capacity.records or shapes.capacity.kmeans_lanes
+        if walks:
+            m.submodules.point_walker = point_walker = PointWalker(shapes)
+            makers, resting = [*makers, point_walker], resting & ~point_walker.walk.go
+            self.point_walker = point_walker
         lanes, frontier = merge.linker.lanes, merge.linker.frontier
         readers = [segmenter, lanes, frontier.linkage, *makers]
         m.submodules.store = store = Store(shapes, [zoom.walker.points, *(each.stored for each in readers)])
@@ -124,8 +124,8 @@ class _Learner:
             lanes.last_row.eq(store.last_row),
             tabulator.clusters.eq(merge.clusters),
         ]
-        if reports:
-            m.d.sync += assign(self.reporter, clusters=merge.clusters, last_row=store.last_row)
+        if walks:
+            m.d.sync += assign(self.point_walker, clusters=merge.clusters, last_row=store.last_row)
         if shapes.capacity.guard:
             m.submodules.marks = marks = Marks(shapes)
             wiring.connect(m, loader.seek, marks.seek)

@@ -7,6 +7,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...reference.hidualm.cut import MOST_DIMENSIONS, fringe_steps
+from ..arithmetic import lesser
 from ..block import Block, Fields, Job, after, assign, call, finish, job, register
 from ..pipeline import Pipeline
 from ..ram import RAM, MemoryPort
@@ -56,7 +57,7 @@ class Cut(Block):
         wiring.connect(m, wiring.flipped(self.settings), ranker.settings)
         wiring.connect(m, scorer.o, ranker.i)
         features, dimensions = self.settings.features, register(shapes.dimensions, "dimensions")
-        m.d.sync += dimensions.eq(Mux(features < MOST_DIMENSIONS, features, MOST_DIMENSIONS))
+        m.d.sync += dimensions.eq(lesser(features, MOST_DIMENSIONS))
         m.d.comb += assign(scorer, dimensions=dimensions, automatic=self.settings.automatic)
         m.d.comb += assign(scorer, total_points=self.points, total_looseness=self.looseness)
         m.d.comb += assign(ranker, dimensions=dimensions, typical=scorer.typical)

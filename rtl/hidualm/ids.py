@@ -10,7 +10,7 @@ from ...reference.errors import whole_number
 from ...reference.hidualm.ids import THRESHOLD_BITS
 from ...reference.hidualm.settings import MAX_INK_BITS, MIN_INK_BITS
 from ...reference.tables.grid import MAX_RESOLUTION
-from ..arithmetic import multiply
+from ..arithmetic import greater, lesser, multiply
 from ..block import Block, Notice, assign, call, notice, register
 from ..labellers.rules.layout import segment_layout
 from ..pipeline import Pipeline, Scan
@@ -85,10 +85,9 @@ class IDSUnit(Block):
         scale, closing = Signal(), Signal()
 
         intake = Pipeline(m, "intake", self.i.valid & self.i.ready & (room != 0))
-        intake.step(bin=Mux(self.i.payload.bin > self.last_bin, self.last_bin, self.i.payload.bin))
+        intake.step(bin=lesser(self.last_bin, self.i.payload.bin))
         with m.If(intake.valid):
-            m.d.sync += lowest.eq(Mux(intake.bin < lowest, intake.bin, lowest))
-            m.d.sync += highest.eq(Mux(intake.bin > highest, intake.bin, highest))
+            m.d.sync += [lowest.eq(lesser(intake.bin, lowest)), highest.eq(greater(highest, intake.bin))]
 
         # Counting and the sweeps take turns on one read-modify-write path. The last sweep empties each
         # counter as it reads it, so that only the first frame after a reset waits for a clear.

@@ -10,7 +10,7 @@ from amaranth.lib.wiring import In, Out
 from ...reference.capacity import next_power_of_two
 from ...reference.hidualm.capacity import MAX_NEIGHBORS
 from ...reference.hidualm.merge import ADJACENT_SHIFT
-from ..arithmetic import add_up, divide
+from ..arithmetic import add_up, divide, lesser
 from ..block import Block, Notice, assign, net, notice, register
 from ..pipeline import Pipeline
 from ..ram import RAM, MemoryPort
@@ -224,5 +224,5 @@ class Linkage(Block):
         # The corner's size, by shifts and adds: so small a product is not worth a DSP block.
         width, height = p.near_count[0], p.near_count[1][: MAX_NEIGHBORS.bit_length()]
         count: Any = sum(Mux(bit, width.shift_left(place), 0) for place, bit in enumerate(height))
-        p.step(near=Mux(p.out < p.back, p.out, p.back), near_count=count[: (len(ranks) ** 2).bit_length()])
+        p.step(near=lesser(p.out, p.back), near_count=count[: (len(ranks) ** 2).bit_length()])
         p.only("near", "near_count", "total", "pairs", "tag")

@@ -7,7 +7,7 @@ from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
 from ...reference.hidualm import cut as rules
-from ..arithmetic import bit_length, times
+from ..arithmetic import bit_length, lesser, times
 from ..block import Block, Fields, Job, Notice, after, assign, finish, job, notice, register
 from ..heap import Heap
 from ..pipeline import Pipeline
@@ -80,7 +80,7 @@ class Ranker(Block):
             steeper=drop > steepest,
             weak=evidence < needed,
             lone=[self.cuts == 1, steepest >= rules.LONE_DROP, size_log >= rules.LONE_SIZE_LOG, self.dimensions > 1],
-            size_log=Mux(size_log < rules.MOST_SIZE_LOG, size_log, rules.MOST_SIZE_LOG),
+            size_log=lesser(size_log, rules.MOST_SIZE_LOG),
             gap_floor=times(self.typical, rules.GAP_WEIGHT),
         )
         score = heap.o.payload[index_bits:]

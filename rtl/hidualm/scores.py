@@ -11,19 +11,11 @@ from amaranth.lib.wiring import In, Out
 from ...reference.hidualm import cut as rules
 from ...reference.hidualm.spacing import CODE_STEP
 from ...reference.logarithm import LOG_FRACTION_BITS, OCTAVE
-from ..arithmetic import Divider, logarithm, times
+from ..arithmetic import Divider, greater, lesser, logarithm, times
 from ..block import Block, Job, Notice, after, assign, call, finish, job, notice, register
 from ..pipeline import Pipeline
 from ..ram import RAM
 from .shapes import Shapes
-
-
-def _lesser(one: Value, other: Value | int) -> Value:
-    return Mux(one < other, one, other)
-
-
-def _greater(one: Value, other: Value | int) -> Value:
-    return Mux(one < other, other, one)
 
 
 def _in_steps(looseness: Value) -> Value:
@@ -171,29 +163,29 @@ class Scorer(Block):
         """Make `p` the scoring, which ends in `o`. It takes one link at a time, so its inputs hold still."""
         result, share = self.o.payload, self.total_points.shift_right(rules.STRAY_SHIFT)
         strays = register(range(rules.MOST_STRAYS + 1), "strays")
-        m.d.sync += strays.eq(_lesser(_greater(share, rules.FEWEST_STRAYS), rules.MOST_STRAYS))
+        m.d.sync += strays.eq(lesser(greater(share, rules.FEWEST_STRAYS), rules.MOST_STRAYS))
         clear_side, clear_sum, far_gap, automatic_allowance = (
             limit_of(m, rule, self.dimensions)
             for rule in (rules.clear_side, rules.clear_sum, rules.far_gap, rules.automatic_allowance)
         )
         logarithm(p, "gap_log", gap, LOG_FRACTION_BITS)
-        p.step(contrasts=[p.gap_log - mean for mean in means], above=p.gap_log - self.typical, smaller=_lesser(*sizes))
+        p.step(contrasts=[p.gap_log - mean for mean in means], above=p.gap_log - self.typical, smaller=lesser(*sizes))
         slight = [size.shift_left(rules.MINOR_SHIFT) < self.total_points for size in sizes]
-        p.step(lesser=_lesser(*p.contrasts), contrast=sum(p.contrasts), far=p.above >= far_gap, slight=slight)
+        p.step(lesser=lesser(*p.contrasts), contrast=sum(p.contrasts), far=p.above >= far_gap, slight=slight)
         p.step(
             clear=[p.smaller >= rules.CLEAR_POINTS, p.lesser >= clear_side, p.contrast >= clear_sum],
             minor=Cat(p.slight).all() & ~p.far & ~self.automatic,
             trimmed=(p.smaller - strays).shift_left(rules.SIZE_SHIFT),
-            lesser=_greater(p.lesser, rules.LEAST_CONTRAST)[: self._log_bits],
+            lesser=greater(p.lesser, rules.LEAST_CONTRAST)[: self._log_bits],
             allowance=Mux(self.automatic, automatic_allowance, Mux(p.far, rules.FAR_ALLOWANCE, rules.NEAR_ALLOWANCE)),
         )
         p.step(
             clear=Cat(p.clear).all(),
-            size=_greater(p.trimmed, p.smaller)[: len(p.smaller) + rules.SIZE_SHIFT],
+            size=greater(p.trimmed, p.smaller)[: len(p.smaller) + rules.SIZE_SHIFT],
             widest=p.lesser + p.allowance,
         )
         p.step(widest=p.widest + self.typical)
-        p.step(gap_log=_lesser(p.gap_log, p.widest)[: len(p.gap_log)])
+        p.step(gap_log=lesser(p.gap_log, p.widest)[: len(p.gap_log)])
         logarithm(p, "size_log", p.size, LOG_FRACTION_BITS)
         logarithm(p, "contrast_log", p.lesser, LOG_FRACTION_BITS)
         p.step(terms=p.size_log + p.contrast_log)

@@ -7,7 +7,7 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out
 
 from ...reference.hidualm.spacing import CODE_FRACTION_BITS
-from ..arithmetic import bit_length, logarithm
+from ..arithmetic import bit_length, greater, logarithm
 from ..block import Block, Job, Notice, call, finish, job, register
 from ..pipeline import Pipeline, Scan
 from ..ram import RAM, MemoryPort
@@ -65,7 +65,7 @@ class Spacings(Block):
         m.submodules.scan = scan = Scan(shapes.capacity.points)
         p = scan.pipeline(m, "add")
         p.fetch(code=(codes.port(), p.index))
-        p.step(code=Mux(p.code < least, least, p.code))
+        p.step(code=greater(p.code, least))
         m.d.comb += scan.draining.eq(p.busy)
         with m.If(p.valid):
             m.d.sync += self.looseness.eq(self.looseness + p.code)

@@ -95,7 +95,7 @@ class CellMapMemory(TableMemory):
 
     def __init__(self, capacity: LabellerCapacity, tables: Sequence[CellMap] = ()) -> None:
         super().__init__(capacity, reads=In(map_reads(capacity)))
-        self._initial = {channel * capacity.banks: table for channel, table in enumerate(tables)}
+        self._initial = capacity.in_first_banks(tables)
         self._words = most_words(capacity) - MapHeader.CELLS
         self._depth = self._words * capacity.tables
         self.read_latency = DeepRAM.latency_of(self._depth) + 1  # and a stage picks the cell from its word

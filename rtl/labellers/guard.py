@@ -12,7 +12,7 @@ from ...reference.capacity import next_power_of_two
 from ...reference.labeller_capacity import LabellerCapacity
 from ...reference.tables import Prototypes
 from ...reference.tables.guard import RADIUS_BITS, WEIGHED_BITS, WEIGHT_BITS, weighing_shift
-from ...reference.tables.prototypes import PROTOTYPE_BITS, dropped_bits
+from ...reference.tables.prototypes import PROTOTYPE_BITS, prototype_bits
 from ..arithmetic import add_up
 from ..block import Block, Job, Notice, assign, finish, job, notice, register
 from ..deep_ram import choose
@@ -52,7 +52,7 @@ class GuardShapes:
     """The layouts that the guard and its memory share. A memory's address is a `place` without the fields it lacks."""
 
     def __init__(self, capacity: LabellerCapacity) -> None:
-        self.word_bits = capacity.input_bits - dropped_bits(capacity.input_bits)
+        self.word_bits = prototype_bits(capacity.input_bits)
         self.place = {
             "table": range(capacity.tables),
             "row": range(capacity.rows),

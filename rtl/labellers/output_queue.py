@@ -21,8 +21,8 @@ class OutputQueue(Block):
     """Passes rows to a labeller, and makes beats of its labels.
 
     A point takes a `credit` as it goes in, and gives it back as its label leaves. There are as many credits as the
-    queue has room, so it cannot overflow. The point's `marks` (TLAST, TUSER, TID and which lanes count) do not go
-    through the labeller: they wait in a queue of their own, and meet the label here. A label that finds none
+    queue has room, so it cannot overflow. The point's `sideband` (TLAST, TUSER, TID and which lanes count) does not go
+    through the labeller: it waits in a queue of its own, and meets the label here. A label that finds none
     waiting bypasses the memory, and leaves `LATENCY` clocks later.
     """
 
@@ -78,12 +78,12 @@ class OutputQueue(Block):
         m.d.comb += self.i.ready.eq(self.o.ready & passing)
         entering = net(m, "entering", self.i.valid & self.i.ready & self.i.payload.end)
         m.d.sync += [held.eq(held + entering - returned), returned.eq(self.beats.tvalid & self.beats.tready)]
-        self._give_beats(m, self._queue_marks(m, entering))
+        self._give_beats(m, self._queue_sideband(m, entering))
 
-    def _queue_marks(self, m: Module, entering: Value) -> stream.Interface:
+    def _queue_sideband(self, m: Module, entering: Value) -> stream.Interface:
         row = self.i.payload
         fields = {name: self._row[name].shape for name in ("more", "last", "torn", "user", "channel")}
-        item = Signal(data.StructLayout(fields | {"usable": 1}), name="marks")
+        item = Signal(data.StructLayout(fields | {"usable": 1}), name="sideband")
         m.d.comb += assign(item, **{name: row[name] for name in fields}, usable=self.usable)
         if not self._row["channel"].width:  # then `torn` tells of the whole frame, and counts only at its end
             m.d.comb += item.torn.eq(row.torn & row.last)
@@ -93,13 +93,13 @@ class OutputQueue(Block):
             m.d.comb += item.user.eq(first_user)
         with m.If(self.i.valid & self.i.ready):
             m.d.sync += [begun.eq(~row.end), first_user.eq(item.user)]
-        marks = stream.Signature(item.shape()).create(path=("marks",))
-        queue(m, entering, item, self.depth, marks, "marks")
-        return marks
+        sideband = stream.Signature(item.shape()).create(path=("sideband",))
+        queue(m, entering, item, self.depth, sideband, "sideband")
+        return sideband
 
-    def _give_beats(self, m: Module, marks: stream.Interface) -> None:
+    def _give_beats(self, m: Module, sideband: stream.Interface) -> None:
         found = data.StructLayout({"labels": self.labels.labels.shape(), "outliers": self._lanes})
-        m.submodules.output = output = Skid({"found": found, "marks": marks.payload.shape()}, steady=True)
+        m.submodules.output = output = Skid({"found": found, "sideband": sideband.payload.shape()}, steady=True)
         arriving, stored = (
             Cat(self.labels.labels, self.labels.outliers),
             stream.Signature(found).create(path=("stored",)),
@@ -108,23 +108,23 @@ class OutputQueue(Block):
         bypassing = net(m, "bypassing", waiting == 0)
 
         offered = Mux(bypassing, self.labels.valid, stored.valid)
-        m.d.comb += output.i.valid.eq(offered & marks.valid)
-        m.d.comb += assign(output.i.payload, found=Mux(bypassing, arriving, stored.payload), marks=marks.payload)
-        m.d.comb += [marks.ready.eq(offered & output.i.ready), stored.ready.eq(marks.valid & output.i.ready)]
+        m.d.comb += output.i.valid.eq(offered & sideband.valid)
+        m.d.comb += assign(output.i.payload, found=Mux(bypassing, arriving, stored.payload), sideband=sideband.payload)
+        m.d.comb += [sideband.ready.eq(offered & output.i.ready), stored.ready.eq(sideband.valid & output.i.ready)]
         storing = net(m, "storing", self.labels.valid & ~(bypassing & stored.ready))
         queue(m, storing, arriving, self.depth, stored, "labels")
         m.d.sync += waiting.eq(waiting + storing - (stored.valid & stored.ready))
 
-        found, mark = output.o.payload.found, output.o.payload.marks
-        present = present_in(mark)
+        found, side = output.o.payload.found, output.o.payload.sideband
+        present = present_in(side)
         # Absent lanes are filled too, since their labels come from words that are undefined.
-        void = unlabelled(present, mark.usable, mark.torn) | found.outliers | ~present
-        m.d.comb += assign(self.beats, tvalid=output.o.valid, tlast=mark.last, tkeep=keep_of(present))
+        void = unlabelled(present, side.usable, side.torn) | found.outliers | ~present
+        m.d.comb += assign(self.beats, tvalid=output.o.valid, tlast=side.last, tkeep=keep_of(present))
         m.d.comb += [self.beats.tdata.eq(label_words(found.labels, void)), output.o.ready.eq(self.beats.tready)]
-        for port, value in {"tuser": mark.user, "tid": mark.channel}.items():
+        for port, value in {"tuser": side.user, "tid": side.channel}.items():
             if len(value):
                 m.d.comb += getattr(self.beats, port).eq(value)
-        m.d.comb += assign(self, beat_torn=mark.torn, beat_usable=mark.usable)
+        m.d.comb += assign(self, beat_torn=side.torn, beat_usable=side.usable)
 
 
 class FrameJob(OutputQueue):

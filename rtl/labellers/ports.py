@@ -32,7 +32,7 @@ def is_mark(word: Value) -> Value:
 class Labeller(Block):
     """A data path from points to their labels, which leave in order and cannot be stalled.
 
-    It knows nothing of frames: `OutputQueue` keeps TLAST and the other marks, and makes room for each label.
+    It knows nothing of frames: `OutputQueue` keeps TLAST and the other sideband signals, and makes room for each label.
     """
 
     rows: stream.Interface  # of which only `words`, `others` and `end` count

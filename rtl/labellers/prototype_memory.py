@@ -113,7 +113,7 @@ class PrototypeMemory(TableMemory):
 
     def __init__(self, capacity: LabellerCapacity, tables: Sequence[Prototypes] = ()) -> None:
         self._shapes = PrototypeShapes(capacity)
-        self._initial = {channel * capacity.banks: table for channel, table in enumerate(tables)}
+        self._initial = capacity.in_first_banks(tables)
         super().__init__(capacity, reads=In(self._shapes.reads))
 
     def _initial_words(self, lane: int) -> tuple[list[Any] | None, list[Any] | None]:

@@ -23,7 +23,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...reference.labeller_capacity import LabellerCapacity
-from ...reference.tables.prototypes import dropped_bits
+from ...reference.tables.prototypes import prototype_bits
 from ..arithmetic import add_up
 from ..block import assign, net, register
 from ..pipeline import Pipeline, latency_of
@@ -37,7 +37,7 @@ class PrototypeShapes:
 
     def __init__(self, capacity: LabellerCapacity) -> None:
         self.turns = -(-capacity.prototypes // capacity.prototype_lanes)
-        self.word_bits = capacity.input_bits - dropped_bits(capacity.input_bits)
+        self.word_bits = prototype_bits(capacity.input_bits)
         self.count = range(capacity.prototypes + 1)
         # A bias, and the sum that a score leaves out, are both below this.
         limit = -(-capacity.features // 2) * (2 << self.word_bits) ** 2

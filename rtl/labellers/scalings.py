@@ -44,10 +44,7 @@ class Scalings(Block):
 
     def __init__(self, capacity: LabellerCapacity, quantisers: Sequence[Quantiser]) -> None:
         self._capacity = capacity
-        self._initial = {
-            channel * capacity.banks: front_end_values(quantiser, capacity)
-            for channel, quantiser in enumerate(quantisers)
-        }
+        self._initial = capacity.in_first_banks(front_end_values(quantiser, capacity) for quantiser in quantisers)
         self._layout = scaling_layout(capacity)
         super().__init__(
             {

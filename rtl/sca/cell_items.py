@@ -6,10 +6,12 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
-from ..block import Block, Job, Notice, assign, finish, job, register
+from ..arithmetic import Divider
+from ..block import Block, Job, Notice, assign, call, finish, job, register
 from ..deep_ram import look_up
 from ..pipeline import Pipeline
 from ..ram import MemoryPort
+from .cell_cursor import CellCursor
 from .shapes import Shapes
 
 
@@ -41,9 +43,8 @@ class Ruler(Block):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         bits, signed_size = len(self.low), (-self.size).shape()
-        quotient, remainder = register(bits, "quotient"), register(len(self.size), "remainder")
-        left = register(range(bits + 1), "left")  # of the dividend's bits, of which only the first is 1
-        trial = (Cat(left == bits, remainder) - self.size).as_signed()
+        m.submodules.divider = divider = Divider(bits + 1, len(self.size))
+        quotient, remainder = divider.quotient[:bits], divider.remainder
 
         # `error` is the remainders' sum after the next cell, less the size.
         error, overshoot = register(signed_size, "error"), register(signed_size, "overshoot")
@@ -55,14 +56,8 @@ class Ruler(Block):
 
         with m.FSM():
             with m.State("Idle"), m.If(self.job.go):
-                m.d.sync += [remainder.eq(0), left.eq(bits)]
                 m.next = "Divide"
-            with m.State("Divide"):
-                m.d.sync += [quotient.eq(Cat(~trial[-1], quotient)), left.eq(left - 1)]
-                m.d.sync += remainder.eq(Mux(trial[-1], Cat(left == bits, remainder), trial))
-                with m.If(left == 0):
-                    m.next = "Rewind"
-            with m.State("Rewind"):
+            with call(m, "Divide", divider.job, dividend=2**bits, divisor=self.size):
                 m.d.sync += [self.beyond.eq(0), error.eq(remainder - 1)]  # the sum starts at size − 1, to round up
                 m.next = "Done"
             finish(m, self.job)
@@ -115,13 +110,10 @@ class CellItems(Block):
         return m
 
     def _count_places(self, m: Module) -> Signal:
-        """The axes on which the mapped cell is the first, for when its own bits are gone or mark categories."""
-        first, last, single = (register(len(self.sizes), name) for name in ("first", "last", "single"))
-        m.d.sync += single.eq(Cat(size == 1 for size in self.sizes))
-        for axis, size in enumerate(self.sizes):
-            left = register(size.shape(), f"left{axis}")  # with this cell
-            rewinds = self.job.go | last[axis]
-            with m.If(self.job.go | (self.mapped.valid & last[axis + 1 :].all())):
-                m.d.sync += [left.eq(Mux(rewinds, size, left - 1)), first[axis].eq(rewinds)]
-                m.d.sync += last[axis].eq(Mux(rewinds, single[axis], left == 2))
-        return first
+        """The axes on which the mapped cell is the first, for when its own bits are gone or stand for categories."""
+        cursor = CellCursor(m, self.sizes)
+        with m.If(self.job.go):
+            cursor.rewind()
+        with m.Elif(self.mapped.valid):
+            cursor.advance()
+        return cursor.first

@@ -182,7 +182,7 @@ class Incrementer(Block):
     def _update(self, m: Module, p: Pipeline) -> Pipeline:
         """Continue `p` until it has added its `points` to the cell at its `place`."""
         cell = look_up(p, m, self.read, self._shapes.slice_latency, p.place).cell
-        p.step(first=cell.first, count=Mux(cell.source, cell.body.count, count_in(cell.body.warming.mark)))
+        p.step(first=cell.first, count=Mux(cell.source, cell.body.count, count_in(cell.body.warming.stamp)))
         p.step(count=p.count + p.points)
         low, high = p.count[: len(self.full_count) - 1], p.count[len(self.full_count) - 1 :]
         p.step(overflow=p.count[self._shapes.capacity.count_bits :].any(), full=high.any() | (low >= self.full_count))

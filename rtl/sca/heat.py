@@ -140,7 +140,7 @@ class Heat(Block):
         return [*axes, last], [*strides, 1]
 
     def _read(self, m: Module, p: Pipeline) -> None:
-        """Continue `p` to each lane's `heat`, `first` and `state`, which is its mark and then its `source` bit."""
+        """Continue `p` to each lane's `heat`, `first` and `state`, which is its stamp and then its `source` bit."""
         capacity = self._shapes.capacity
         stored = look_up(p, m, self.read_row, self._shapes.row_latency, p.index)
         cells = [stored[lane] for lane in range(capacity.lanes)]
@@ -148,7 +148,7 @@ class Heat(Block):
             heat=[Mux(cell.source, 2**capacity.temperature_bits - 1, cell.body.warming.heat) for cell in cells],
             # What lies past the lattice is first on every axis, and so is no cell's upper neighbour.
             first=[Mux(p.inside, cell.first, 2**capacity.features - 1) for cell in cells],
-            state=[Cat(cell.body.warming.mark, cell.source) for cell in cells],
+            state=[Cat(cell.body.warming.stamp, cell.source) for cell in cells],
         )
 
     def _gain(self, p: Pipeline) -> None:
@@ -174,8 +174,8 @@ class Heat(Block):
         )
         m.d.comb += assign(self.write_row, valid=p.valid, row=p.row, lanes=p.warming & p.fires)
         for lane in range(capacity.lanes):
-            mark = p.state[lane][:-1] | Mux(p.cold[lane] & p.hot[lane], step, 0)
-            m.d.comb += self.write_row.cells[lane].eq(warming_cell(p.first[lane], mark, p.mean[lane]))
+            stamp = p.state[lane][:-1] | Mux(p.cold[lane] & p.hot[lane], step, 0)
+            m.d.comb += self.write_row.cells[lane].eq(warming_cell(p.first[lane], stamp, p.mean[lane]))
         p.step(changing=(p.warming & p.differs).any(), staying_cold=(p.warming & p.cold & ~(p.hot & p.fires)).any())
 
     def average(self, m: Module, p: Pipeline) -> None:

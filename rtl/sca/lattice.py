@@ -119,7 +119,7 @@ class CellLattice(Block):
         m.d.comb += assign(occupy, en=p.valid & filling & p.occupied, addr=p.address)
         m.d.comb += assign(occupy.data, first=p.cell.first, source=1)
         result, warming = Signal(self._result), p.cell.body.warming
-        step = Mux(warming.mark == 0, NEVER, warming.mark)
+        step = Mux(warming.stamp == 0, NEVER, warming.stamp)
         m.d.comb += assign(result, heat=Mux(p.cell.source, -1, warming.heat), step=Mux(p.cell.source, 0, step))
         m.d.comb += [result.last.eq(p.last), scan.draining.eq(p.busy)]
         queue(m, p.valid & ~filling, result, _QUEUE_DEPTH, self.o)

@@ -8,14 +8,15 @@ from amaranth.lib.wiring import In, Out
 
 from ..block import Block, Job, after, assign, finish, job, register
 from ..ram import MemoryPort
+from .cell_cursor import CellCursor
 from .shapes import FLAG_LATENCY, Shapes, warming_cell
 
 
 class Layout(Block):
     """Writes every cell as empty and cold, at one per clock, and counts off the lattice's `geometry`.
 
-    It runs through the cells as an odometer does, so it needs no multiplier: an axis's stride is the address at
-    which that axis first leaves its first cell. An axis of one cell keeps the stride 1.
+    It needs no multiplier: an axis's stride is the address at which that axis first leaves its first cell. An axis of
+    one cell keeps the stride 1.
     The rest of the last row becomes sources on every border, which no cell sees.
     """
 
@@ -43,34 +44,25 @@ class Layout(Block):
         m = Module()
         capacity, axes = self._shapes.capacity, range(self._shapes.capacity.features)
         address = register(self._shapes.cells, "address")
-        left = [register(size.shape(), f"left{axis}") for axis, size in enumerate(self.sizes)]  # with this cell
-        first, last = Signal(len(axes)), Signal(len(axes))  # the axes on which this cell is at an end
-        single = Signal(len(axes))  # the axes of one cell
+        cursor = CellCursor(m, self.sizes)
+        first, last = cursor.first, cursor.last
         measured = Signal(len(axes))  # the axes whose strides are known
         at_capacity = Signal()  # this is the last cell that the core has room for
-        m.d.sync += single.eq(Cat(size == 1 for size in self.sizes))
         m.d.sync += assign(self.write, en=0, addr=address)
-
-        def rewind(axis: int) -> None:
-            m.d.sync += [left[axis].eq(self.sizes[axis]), first[axis].eq(1), last[axis].eq(single[axis])]
 
         with m.FSM():
             with m.State("Idle"), m.If(self.job.go):
                 m.next = "Start"
             with after(m, "Start", FLAG_LATENCY):
                 m.d.sync += [address.eq(0), measured.eq(0), self.too_large.eq(0), at_capacity.eq(0)]
-                for axis in axes:
-                    m.d.sync += self.geometry.strides[axis].eq(1)
-                    rewind(axis)
+                m.d.sync += [stride.eq(1) for stride in self.geometry.strides]
+                cursor.rewind()
                 m.next = "Cell"
             with m.State("Cell"):
                 m.d.sync += assign(self.write, en=1, data=warming_cell(first | self.categorical))
                 m.d.sync += [address.eq(address + 1), at_capacity.eq(address == capacity.cells - 2)]
+                cursor.advance()
                 for axis in axes:
-                    with m.If(last[axis:].all()):
-                        rewind(axis)
-                    with m.Elif(last[axis + 1 :].all()):
-                        m.d.sync += [left[axis].eq(left[axis] - 1), first[axis].eq(0), last[axis].eq(left[axis] == 2)]
                     with m.If(~first[axis] & ~measured[axis]):
                         m.d.sync += [self.geometry.strides[axis].eq(address), measured[axis].eq(1)]
                 with m.If(last.all() | at_capacity):

@@ -51,10 +51,10 @@ class Shapes:
     | form | `source` | body |
     |---|---|---|
     | source | 1 | its count; the temperature is the highest |
-    | warming | 0 | its temperature and its `mark` |
+    | warming | 0 | its temperature and its `stamp` |
     | taken | 0 | its basin and key |
 
-    A mark is the step at which the cell turned hot, or 0. With the persistence stop, steps are short, and the cell's
+    A stamp is the step at which the cell turned hot, or 0. With the persistence stop, steps are short, and the cell's
     count lies above its step. A cold cell never has its temperature's top bit, so in the flood that means *queued*.
 
     `first` has a bit for each axis on which the cell has no lower neighbour. After a fit, the words hold the
@@ -81,7 +81,7 @@ class Shapes:
         self.full_count = MOST_FULL_COUNT.bit_length()  # a power of two, and so one-hot
         self.key = range(COLD_KEY + 1)
         self.label, self.clusters = range(capacity.clusters), range(capacity.clusters + 1)
-        warming = data.StructLayout({"taken": 1, "mark": STEP_BITS, "heat": capacity.temperature_bits})
+        warming = data.StructLayout({"taken": 1, "stamp": STEP_BITS, "heat": capacity.temperature_bits})
         taken = data.StructLayout({"taken": 1, "key": self.key, "basin": self.basin})
         body = data.UnionLayout({"count": capacity.count_bits, "warming": warming, "taken": taken})
         self.cell = data.StructLayout({"first": axes, "source": 1, "body": body})
@@ -166,24 +166,24 @@ class Shapes:
         return after(m, state, self.basin_latency - spent)
 
 
-def warming_cell(first: ValueLike, mark: ValueLike = 0, heat: ValueLike = 0) -> Value:
+def warming_cell(first: ValueLike, stamp: ValueLike = 0, heat: ValueLike = 0) -> Value:
     """The bits of a cell that is neither a source nor taken."""
     source = taken = Const(0, 1)
-    return Cat(first, source, taken, (Const(0, STEP_BITS) | mark)[:STEP_BITS], heat)
+    return Cat(first, source, taken, (Const(0, STEP_BITS) | stamp)[:STEP_BITS], heat)
 
 
-def step_in(mark: Value, persisting: Value) -> Value:
-    return Cat(mark[:SHORT_STEP_BITS], Mux(persisting, 0, mark[SHORT_STEP_BITS:]))
+def step_in(stamp: Value, persisting: Value) -> Value:
+    return Cat(stamp[:SHORT_STEP_BITS], Mux(persisting, 0, stamp[SHORT_STEP_BITS:]))
 
 
-def count_in(mark: Value) -> Value:
+def count_in(stamp: Value) -> Value:
     """Only with the persistence stop, or before the heat."""
-    return mark[SHORT_STEP_BITS:]
+    return stamp[SHORT_STEP_BITS:]
 
 
 def points_in(cell: data.View, persisting: Value) -> Value:
     """Of a cell that has not been taken. In the paper's heat, only a source has any."""
-    return Mux(cell.source, cell.body.count, Mux(persisting, count_in(cell.body.warming.mark), 0))
+    return Mux(cell.source, cell.body.count, Mux(persisting, count_in(cell.body.warming.stamp), 0))
 
 
 def is_taken(cell: data.View) -> Value:

@@ -43,10 +43,10 @@ FAULTS = {
     "spacing: lifts where none belong": Fault("hidualm/linkage.py", "self.metric.lifted & ", "", LINKAGE),
     "plough: a shuttle never turns round": Fault("hidualm/linkage.py", "eq(~self._backward)", "eq(0)", LINKAGE),
     "plough: a new source is not primed": Fault("hidualm/linkage.py", "m.If(self.restart)", "m.If(0)", LINKAGE),
-    "spacing: no least looseness": Fault("hidualm/spacings.py", "p.code < least", "p.code < 0", HIDUALM),
+    "spacing: no least looseness": Fault("hidualm/spacings.py", "greater(p.code, least)", "p.code", HIDUALM),
     "cut: clear links are left": Fault("hidualm/cut.py", " | (self.settings.automatic & side.clear)", "", HIDUALM),
     "cut: a kernel keeps its fringe": Fault("hidualm/cut.py", " & (member.mean <= loosest)", "", CUT),
-    "cut: a gap counts whole": Fault("hidualm/scores.py", "_lesser(p.gap_log, p.widest)", "p.gap_log", CUT),
+    "cut: a gap counts whole": Fault("hidualm/scores.py", "lesser(p.gap_log, p.widest)", "p.gap_log", CUT),
     "cut: no link is minor": Fault("hidualm/scores.py", "Mux(p.minor, OCTAVE, 0)", "0", CUT),
     "cut: a lone link needs evidence": Fault("hidualm/ranker.py", " & ~Cat(checks.lone).all()", "", CUT),
 }

@@ -31,12 +31,8 @@ BY_FILE = {
             REFINER,
         ),
     },
-    "sca/cell_items.py": {
-        "an axis of one cell never ends": (
-            "Mux(rewinds, single[axis], left == 2)",
-            "Mux(rewinds, 0, left == 2)",
-            WALKER,
-        ),
+    "sca/cell_cursor.py": {
+        "an axis of one cell never ends": (".eq(self._single[axis])", ".eq(0)", WALKER),
     },
     "sca/cell_walker.py": {
         "a walk ends before its last cells": ("scan.valid | p.busy | itemiser.busy", "scan.valid", WALKER),

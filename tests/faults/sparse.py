@@ -28,7 +28,12 @@ FAULTS = {
     "comparison: clusters": Fault("sparse/learner.py", "clusters > capacity", "clusters >= capacity", LIMITS),
     "ring: a lost parent": Fault("sparse/union_find.py", "~p.is_root & ~p.is_low", "0", UNION_FIND),
     "ring: a parent's label": Fault("sparse/union_find.py", ", into=p.high", "", UNION_FIND),
-    "tie: the lowest label": Fault("labellers/sparse/window.py", "Mux(a < b, a, b)", "Mux(a[-1], b, a)", JOBS),
+    "tie: the lowest label": Fault(
+        "labellers/sparse/window.py",
+        "lesser(*p.ranks[n : n + 2])",
+        "Mux(p.ranks[n][-1], p.ranks[n + 1], p.ranks[n])",
+        JOBS,
+    ),
     "window: the near side": Fault("labellers/sparse/window.py", "p.within[n] != side", "p.within[n] == side", CORE),
     "wrap: below cell 0": Fault("labellers/sparse/axes.py", "axis.wraps | (place != 0)", "place != 0", JOBS),
     "range: the last word": Fault("labellers/sparse/axes.py", "word > axis.last_word", "word >= axis.last_word", JOBS),

@@ -111,7 +111,7 @@ def firsts(shape):
 def stored(counts):
     """The cells as the heat leaves them: a source has its count, and any other cell has that in its mark."""
     bodies = (
-        {"count": n} if n >= 8 else {"warming": {"mark": n << SHORT_STEP_BITS | 5}} for n in map(int, counts.flat)
+        {"count": n} if n >= 8 else {"warming": {"stamp": n << SHORT_STEP_BITS | 5}} for n in map(int, counts.flat)
     )
     return [
         SHAPES.cell.const({"first": int(first), "source": "count" in body, "body": body}).as_bits()

@@ -29,7 +29,7 @@ class PathMemory(TableMemory):
     def __init__(self, capacity: LabellerCapacity, tables: Sequence[Paths] = ()) -> None:
         super().__init__(capacity, reads=In(path_reads(capacity)))
         self._layout = PathLayout.of(capacity)
-        self._initial = {channel * capacity.banks: table for channel, table in enumerate(tables)}
+        self._initial = capacity.in_first_banks(tables)
 
     def _build_lanes(self, m: Module) -> list[RAM]:
         layout, tables = self._layout, self.capacity.tables

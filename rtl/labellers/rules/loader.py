@@ -175,7 +175,7 @@ class RulesMemory(TableMemory):
 
     def __init__(self, capacity: LabellerCapacity, tables: Sequence[Rules] = ()) -> None:
         self._layout = layout = RulesLayout.of(capacity)
-        self._initial = {channel * capacity.banks: contents_of(table, layout) for channel, table in enumerate(tables)}
+        self._initial = capacity.in_first_banks(contents_of(table, layout) for table in tables)
         self.prototypes = PrototypeMemory(capacity, [table.prototypes for table in tables])
         super().__init__(
             capacity,

@@ -34,7 +34,7 @@ class SparseMemory(TableMemory):
     def __init__(self, capacity: LabellerCapacity, tables: Sequence[SparseCells] = ()) -> None:
         self.layout = SparseLayout.of(capacity)
         super().__init__(capacity, reads=In(sparse_reads(self.layout)))
-        self._initial = {channel * capacity.banks: table for channel, table in enumerate(tables)}
+        self._initial = capacity.in_first_banks(tables)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

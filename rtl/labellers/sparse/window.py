@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from amaranth import Cat, Module, Mux, Value
 
 from ....reference.tables.hashing import Hashing
+from ...arithmetic import lesser
 from ...block import register
 from ...pipeline import Pipeline
 from .hash_table import Probes, probe
@@ -81,21 +82,17 @@ def lowest_label(m: Module, p: Pipeline, label_bits: int, several_windows: bool)
 
     A cell with outer axes has `several_windows`, from its `first` to its `last`. Only the last goes on.
     """
-
-    def lower(a: Value, b: Value) -> Value:
-        return Mux(a < b, a, b)
-
     # A bit above the label makes a block that does not touch lose.
     p.step(ranks=[Cat(number[:label_bits], ~touch) for number, touch in zip(p.numbers, p.touches, strict=True)])
     p.drop("numbers", "touches", "own")
     while len(p.ranks) > 1:
-        p.step(ranks=[lower(*p.ranks[n : n + 2]) for n in range(0, len(p.ranks), 2)])
+        p.step(ranks=[lesser(*p.ranks[n : n + 2]) for n in range(0, len(p.ranks), 2)])
     (rank,) = p.ranks
     p.drop("ranks")
     if several_windows:
         so_far = register(len(rank), "lowest_so_far")
         with m.If(p.valid):
-            m.d.sync += so_far.eq(Mux(p.first, rank, lower(rank, so_far)))
+            m.d.sync += so_far.eq(Mux(p.first, rank, lesser(rank, so_far)))
         p.keep(p.last)
         p.step()
         rank = so_far

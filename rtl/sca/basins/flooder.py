@@ -97,7 +97,7 @@ class Flooder(Block):
             m.d.sync += [*assign(self.queue_write, en=1, addr=tail, data=p.address), tail.eq(tail + 1)]
         basin, fresh = self._choose_basin(m, p)
         count = points_in(centre, persisting)
-        occupied = centre.source | (persisting & count_in(centre.body.warming.mark).any())
+        occupied = centre.source | (persisting & count_in(centre.body.warming.stamp).any())
         taking = Signal()
         fields = {"key": key, "fresh": fresh, "count": count, "occupied": occupied}
         self._prepare_arrival(m, p, basin, starts_ring=self._follow_rings(m, running, taking, tail), **fields)
@@ -110,7 +110,7 @@ class Flooder(Block):
         with m.If(visited):  # "Take" has only to enable this write
             m.d.sync += [self.write.addr.eq(address), self.write.data.eq(centre.first)]
             m.d.sync += assign(self.write.data.body.taken, taken=1, key=key, basin=basin)
-        hot_step, new_step, at_capacity = centre.body.warming.mark, Signal(), Signal()
+        hot_step, new_step, at_capacity = centre.body.warming.stamp, Signal(), Signal()
         m.d.sync += new_step.eq(covering & ~centre.source & (hot_step != self.step))
         m.d.sync += at_capacity.eq(self.basins == shapes.capacity.basins)
 
@@ -209,7 +209,7 @@ class Flooder(Block):
         warming = keying.valid & ~keying.cell.source  # its key needs no logarithm, and so comes sooner
         keying.keep(keying.cell.source)
         by_count = source_key(m, keying, keying.cell.body.count, self.full_count)
-        step = centre.body.warming.mark[:SHORT_STEP_BITS]
+        step = centre.body.warming.stamp[:SHORT_STEP_BITS]
         by_step = Mux(step == 0, COLD_KEY, step + SOURCE_KEY)
         key, keyed = register(self._shapes.key, "key"), keying.valid | warming
         with m.If(keyed):
@@ -223,8 +223,8 @@ class Flooder(Block):
         # One stride past an axis's last cell lies a first cell of that axis, or the end of the lattice.
         beyond = (lower & centre.first).any() | (upper.any() & ~p.inside) | (upper & cell.first).any()
         exists = ~p.side[0] & ~beyond
-        # The sorter has queued every cell that is hot or has points, and so has a mark.
-        left_out = ~cell.source & ~is_taken(cell) & (cell.body.warming.mark == 0) & ~cell.body.warming.heat[-1]
+        # The sorter has queued every cell that is hot or has points, and so has a stamp.
+        left_out = ~cell.source & ~is_taken(cell) & (cell.body.warming.stamp == 0) & ~cell.body.warming.heat[-1]
         p.step(taken=exists & is_taken(cell), unqueued=exists & left_out & ~p.just_queued)
 
     def _choose_basin(self, m: Module, p: Pipeline) -> tuple[Signal, Value]:

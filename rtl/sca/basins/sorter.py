@@ -78,9 +78,9 @@ class Sorter(Block):
         kept = self._keep(m, p, keeping, sort.total)
 
         # The sort's passes run over cells and over keys in turn. In the second kind, the index is the key.
-        mark = p.cell.body.warming.mark
-        p.keep(~keeping & (~sort.per_item | p.cell.source | mark.any()))
-        p.step(source=p.cell.source, hot_step=Mux(p.cell.source, 0, step_in(mark, ~self.coverage)))
+        stamp = p.cell.body.warming.stamp
+        p.keep(~keeping & (~sort.per_item | p.cell.source | stamp.any()))
+        p.step(source=p.cell.source, hot_step=Mux(p.cell.source, 0, step_in(stamp, ~self.coverage)))
         p.let(by_step=Mux(p.source | p.hot_step.any(), p.hot_step + SOURCE_KEY, COLD_KEY)[:STEP_BITS])
         by_count = source_key(m, p, p.cell.body.count, self.full_count)
         p.step(key=Mux(sort.per_item, Mux(p.source & ~self.coverage, by_count, p.by_step), p.index[:STEP_BITS]))

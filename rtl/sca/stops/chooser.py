@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from ....reference.logarithm import LOG_FRACTION_BITS
 from ....reference.sca.settings import RANKED_MERGES
 from ....reference.sca.splits import FLOOR_SHIFT, STEEP_DROP
-from ...arithmetic import bit_length, logarithm
+from ...arithmetic import bit_length, lesser, logarithm
 from ...block import Block, Job, after, assign, finish, job, register
 from ...heap import Heap
 from ...pipeline import Pipeline
@@ -20,8 +20,8 @@ from ..shapes import FLAG_LATENCY, POINTS_BITS, ROOT_BITS, Shapes
 class Chooser(Block):
     """Holds the `limit` highest offers: the merges to undo or, with the coverage stop, the roots to keep.
 
-    The job *marks* the chosen ones, by zeroing their records: all that are held or, if `automatic`, those above the
-    steepest drop in their scores; but with `spare`, none. In a core with categories, it marks no more than `most`.
+    The job zeroes the records of the chosen ones: all that are held or, if `automatic`, those above the
+    steepest drop in their scores; but with `spare`, none. In a core with categories, it chooses no more than `most`.
     The model is `reference.sca.splits.above_steepest_drop`.
     """
 
@@ -30,7 +30,7 @@ class Chooser(Block):
     held: Signal  # the sum of the held offers' scores, while those are numbers of points
     clear: Signal  # a pulse, while `idle`, drops them all
     idle: Signal  # it has nothing to do, and nothing on offer
-    job: Job  # mark the chosen, and drop all offers
+    job: Job  # zero the chosen records, and drop all offers
     root_points: Signal  # about √points, the scale of noise
     write: MemoryPort  # to the records
 
@@ -69,7 +69,7 @@ class Chooser(Block):
         measuring = Signal()
         p, previous, steepest = self._measure_drop(m, measuring, lowest.score, size)
         is_offer = Signal()  # not the score of 0 that stands below the lowest
-        allowed = Mux(size > self.job.most, self.job.most, size) if shapes.capacity.categories else size
+        allowed = lesser(self.job.most, size) if shapes.capacity.categories else size
 
         with m.FSM():
             with m.State("Settle"), m.If(heap.settled):
@@ -120,12 +120,12 @@ class Chooser(Block):
                     m.next = "Measure"
                 with m.Else():
                     m.d.sync += [size.eq(Mux(self.job.spare, 0, chosen)), self.held.eq(0)]
-                    m.next = "Mark"
-            with after(m, "Mark", RAM.READ_LATENCY):
+                    m.next = "Zero"
+            with after(m, "Zero", RAM.READ_LATENCY):
                 m.next = "Done"
                 with m.If(~none):
                     m.d.sync += [*assign(self.write, en=1, addr=ranked), size.eq(size - 1)]
-                    m.next = "Mark"
+                    m.next = "Zero"
             finish(m, self.job)
         return m
 

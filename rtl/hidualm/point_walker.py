@@ -15,7 +15,7 @@ from .store import read_stored
 from .table_making import latest_span, read_span
 
 
-class Reporter(Block):
+class PointWalker(Block):
     """Goes over the points cluster by cluster, at up to a row per clock. Outliers are in no cluster's span."""
 
     walk: Walk  # all the points that have a cluster
@@ -48,7 +48,7 @@ class Reporter(Block):
         m.d.comb += [request.asking.eq(scan.valid & request.room), scan.advance.eq(request.room & end)]
         with m.If(request.asking):
             m.d.sync += row.eq(Mux(end, 0, row + 1))
-        p = Pipeline(m, "report", request.asking, index=scan.index, row=row, end=end)
+        p = Pipeline(m, "point", request.asking, index=scan.index, row=row, end=end)
         p.fetch(point=(self.order, p.index))
         words = read_stored(m, p, shapes, self.stored, p.row)
         m.d.comb += assign(request.items, valid=p.valid, label=cluster, row=p.row, end=p.end, weight=1, lows=words)
