@@ -14,20 +14,21 @@ from ..sparse.capacity import MAX_CELLS, SparseCapacity
 from ..tables.hashing import MIN_PLACE_BITS
 
 MAX_FEATURES = 16  # a stream's core takes a whole point in a clock
-USUAL_USER_BITS = 32
-
 LONGEST_FRAME = 2**31
+
+_USUAL_USER_BITS = 32
 _FEWEST_PLANNED_POINTS = 1024  # a short first frame must not leave the whole stream a coarse lattice
 _PROTOTYPE_LANES = 8
 
 
 @dataclass(frozen=True)
-class Learner:
-    """Each function takes a model that has been fitted to a frame."""
+class StreamNeeds:
+    """But for `admit`, each function takes a model that has been fitted to a frame."""
 
     default_core: Callable[[Any], Any]  # with room for other frames like this one
     core_options: Callable[[Any, Any], dict[str, Any]] = lambda model, core: {}  # what any core needs; no label changes
     parameters: Callable[[Any], dict[str, Any]] = lambda model: {}  # those that this frame must not decide alone
+    admit: Callable[[Any], None] = lambda model: None  # refuses the parameters that no stream can have
     fades: bool = True
     doubts: int = 0  # by default. A fit on a sample sometimes merges two clusters by chance
     needs_range: bool = True  # or else empty space costs nothing, and the first frame's range is given plenty
@@ -50,6 +51,11 @@ def _lattice(model: Any) -> dict[str, Any]:
     return {"shape": choose_shape(model.with_parameters().checked_settings(), rows, model.quantiser_, model.capacity)}
 
 
+def _refuse_categories(model: Any) -> None:
+    if model.categorical is not None:
+        raise InputError("a stream takes no categorical column: its identities would pass between the categories")
+
+
 def _sparse_core(model: Any) -> SparseCapacity:
     core = model.core_capacity()
     cells = min(max(core.cells, next_power_of_two(2 * len(model.cells_))), MAX_CELLS)
@@ -58,9 +64,9 @@ def _sparse_core(model: Any) -> SparseCapacity:
 
 
 LEARNERS = {
-    "hidualm": Learner(_hidualm_core, _hidualm_options, fades=False, doubts=2),
-    "sca": Learner(lambda model: model.core_capacity(), parameters=_lattice),
-    "sparse": Learner(_sparse_core, needs_range=False),
+    "hidualm": StreamNeeds(_hidualm_core, _hidualm_options, fades=False, doubts=2),
+    "sca": StreamNeeds(lambda model: model.core_capacity(), parameters=_lattice, admit=_refuse_categories),
+    "sparse": StreamNeeds(_sparse_core, needs_range=False),
 }
 
 
@@ -71,12 +77,17 @@ def largest(cores: list[Any]) -> Any:
     )
 
 
+def usual_user_bits(thinning: int) -> int:
+    """The width of a default core's TUSER. A bundle has none."""
+    return _USUAL_USER_BITS if thinning == 1 else 0
+
+
 def with_lanes(core: Any, thinning: int) -> Any:
     """A default job core with the input that a stream needs: a point and its TUSER in a beat, or else a bundle."""
-    if thinning == 1:
-        return replace(core, user_bits=USUAL_USER_BITS)
-    _require_bundles(core, thinning)
-    return replace(core, point_lanes=thinning, bus_words=0)
+    if thinning > 1:
+        _require_bundles(core, thinning)
+        core = replace(core, point_lanes=thinning, bus_words=0)
+    return replace(core, user_bits=usual_user_bits(thinning))
 
 
 def _require_bundles(core: Any, thinning: int) -> None:

@@ -20,7 +20,7 @@ from ..max_distance import AUTO
 from ..ranges import checked_range
 from ..status import Status
 from ..tables import UNLABELLED, Table
-from .cores import LEARNERS, USUAL_USER_BITS, Learner, admit_stream, largest, with_lanes
+from .cores import LEARNERS, StreamNeeds, admit_stream, largest, usual_user_bits, with_lanes
 from .identities import Roster, Tracks
 from .settings import StreamSettings
 from .thinning import learnt_rows
@@ -87,16 +87,15 @@ class Tracker:
     def __init__(self, model: Clusterer, **settings: Any) -> None:
         if not isinstance(model, Clusterer):
             raise InputError(f"a tracker takes an SCA or a HiDUALM, not {model!r}")
-        if getattr(model, "categorical", None) is not None:
-            raise InputError("a stream takes no categorical column: its identities would pass between the categories")
+        LEARNERS[model.learner].admit(model)
         self.settings = StreamSettings(**settings)
         distance = AUTO if model.max_distance is None else model.max_distance
         self.model = model.with_parameters(max_distance=distance, random_state=model.repeatable_seed)
         if not self.model.checked_settings().fixed:
             raise InputError("a stream runs arithmetic='fixed', since its records and its identities are in words")
-        if self.settings.memory and not self._learner.fades:
+        if self.settings.memory and not self._needs.fades:
             raise InputError("memory fades SCA's counts, and HiDUALM has none")
-        if model.input_range is None and self._learner.needs_range:
+        if model.input_range is None and self._needs.needs_range:
             raise InputError("a stream needs an input_range that holds all its clusters, those yet to come too")
         self._range_is_open = model.input_range is None
         self._first: Any = None  # the model, fitted to the frame that fixed its parameters
@@ -111,20 +110,19 @@ class Tracker:
         self.status = Status.NOT_FITTED
 
     @property
-    def _learner(self) -> Learner:
+    def _needs(self) -> StreamNeeds:
         return LEARNERS[self.model.learner]
 
     @property
     def doubts(self) -> int:
         """The setting, or else the algorithm's own."""
-        return self._learner.doubts if self.settings.doubts is None else self.settings.doubts
+        return self._needs.doubts if self.settings.doubts is None else self.settings.doubts
 
     @property
     def user_bits(self) -> int:
-        """The width of TUSER. A bundle has none."""
-        if self.model.capacity:
-            return self.model.capacity.user_bits
-        return USUAL_USER_BITS if self.settings.thinning == 1 else 0
+        """The width of TUSER."""
+        capacity = self.model.capacity
+        return capacity.user_bits if capacity else usual_user_bits(self.settings.thinning)
 
     @property
     def untracked(self) -> int:
@@ -199,7 +197,7 @@ class Tracker:
         """Fix all that the model leaves to its data."""
         data, given = checked_rows(frame), self.model.capacity
         first = self.model.with_parameters(capacity=given and replace(given, guard=True)).fit_quietly(frame)
-        fixed = first.repeating_parameters() | self._learner.parameters(first)
+        fixed = first.repeating_parameters() | self._needs.parameters(first)
         self.model = first.with_parameters(**fixed | {"capacity": given and self._job_core(first, given)})
         self._first = self.model.with_parameters().fit_quietly(data)
         names = getattr(first, "feature_names_in_", None)
@@ -288,11 +286,11 @@ class Tracker:
         return replace(job, tracks=self.settings.tracks, silent_tracks=self.settings.silent_tracks)
 
     def _default_core(self, fitted: Any) -> Any:
-        return with_lanes(self._job_core(fitted, self._learner.default_core(fitted)), self.settings.thinning)
+        return with_lanes(self._job_core(fitted, self._needs.default_core(fitted)), self.settings.thinning)
 
     def _job_core(self, fitted: Any, core: Any) -> Any:
         options = {"guard": True, "records": True} | ({"fades": True} if self.settings.memory_word else {})
-        return replace(core, **options | self._learner.core_options(fitted, core))
+        return replace(core, **options | self._needs.core_options(fitted, core))
 
     def pinned(self, frames: Iterable[ArrayLike] = ()) -> Self:
         """A new tracker with this one's parameters and a core, whose limits it predicts. This one is left as it is.

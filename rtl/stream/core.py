@@ -126,7 +126,9 @@ class StreamCore(Core):
             m.submodules[f"identifier{lane}"] = identifier
             entering, found = identifier.entering, labeller.labels
             m.d.sync += assign(entering, valid=scheduled.valid & scheduled.ready, turn=turn, words=Cat(words))
-            m.d.sync += assign(entering, user=row.user, void=void[lane], chosen=self._thinner.chosen[lane])
+            m.d.sync += assign(entering, user=row.user, void=void[lane])
+            if len(void) > 1:
+                m.d.sync += entering.chosen.eq(self._thinner.chosen[lane])
             m.d.comb += assign(identifier.labels, valid=found.valid, labels=found.labels[lane])
             m.d.comb += identifier.labels.outliers.eq(found.outliers[lane])
         lanes = [identifier.points for identifier in self._identifiers]

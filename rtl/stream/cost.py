@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...reference.stream.identities import WITNESSES
 from ..cost import Bounds, Estimate, Memory, memories_of, total
@@ -13,7 +13,10 @@ from ..labellers.kinds import KINDS
 from .core import StreamCore
 from .identifier import Identifier
 from .scheduler import Scheduler
-from .shapes import Learner, Shapes
+from .shapes import Shapes
+
+if TYPE_CHECKING:  # that module imports this one
+    from ..cores import LearnerKind
 
 _FIXED_LUTS = 2200  # the scheduler, the conductor, the tracks and the queues
 _BOX_LUTS = 22  # of one axis of a silent track's box
@@ -23,7 +26,7 @@ _WORD_CLOCKS = 400  # more than any word of an image takes to copy
 
 @dataclass(frozen=True, eq=False)
 class StreamCost:
-    learner: Learner
+    learner: LearnerKind
 
     def _core(self, capacity: Any) -> StreamCore:
         return StreamCore(Shapes(capacity, self.learner))
@@ -59,7 +62,7 @@ class StreamCost:
 
 
 @cache
-def _labelling(capacity: Any, learner: Learner) -> Bounds:
+def _labelling(capacity: Any, learner: LearnerKind) -> Bounds:
     """That of a labeller alone, with the stages that a stream adds to it."""
     shapes = Shapes(capacity, learner)
     alone = labeller_cost.bounds(shapes.labeller_alone)

@@ -22,7 +22,7 @@ class Identifier(Block):
     """
 
     # A point goes into the labeller: its `words`, `user` and `turn`; whether it is `void`, as a torn point or an empty
-    # lane is; and whether it is `chosen` from its bundle, to be learnt from.
+    # lane is; and with several lanes, whether it is `chosen` from its bundle, to be learnt from.
     entering: Notice
     labels: Labels  # from the labeller
     points: Notice  # `latency_of` clocks after each label: the same fields, its `identity`, and whether it is `tracked`
@@ -33,7 +33,9 @@ class Identifier(Block):
     def __init__(self, shapes: Shapes, under_way: int) -> None:
         """At most `under_way` points, a power of two, are between `entering` and `points`."""
         self._shapes, self.under_way, capacity = shapes, under_way, shapes.capacity
-        self._point = {"words": shapes.words, "user": capacity.user_bits, "turn": TURN, "void": 1, "chosen": 1}
+        self._point = {"words": shapes.words, "user": capacity.user_bits, "turn": TURN, "void": 1}
+        if capacity.point_lanes > 1:
+            self._point["chosen"] = 1
         super().__init__(
             {
                 "entering": In(notice(**self._point)),

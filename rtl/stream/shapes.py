@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from amaranth.lib import data, stream, wiring
 
@@ -14,6 +14,9 @@ from ..ram import writes
 from ..reporter import ReporterSizes
 from ..unpacker import row_layout
 
+if TYPE_CHECKING:  # that module imports this one
+    from ..cores import LearnerKind
+
 TID = data.StructLayout({"learnt": 1, "fit": 7})  # of each label: the schedule of its frame
 
 # What the scheduler has decided for a point's frame. One that is not `counted` came while the stream was stopped.
@@ -23,13 +26,10 @@ TURN = data.StructLayout(dict.fromkeys(("counted", "learnt", "swapped", "has_fit
 NAME = data.StructLayout({"identity": IDENTITY_BITS, "tracked": 1})
 
 
-Learner = Any  # the `cores.LearnerKind` that a stream core hosts; that module imports this one
-
-
 @dataclass(frozen=True, eq=False)
 class Shapes:
     capacity: Any  # a learner's, with `tracks`
-    learner: Learner
+    learner: LearnerKind
 
     @cached_property
     def for_jobs(self) -> Any:
