@@ -1,7 +1,7 @@
 """What surrounds every learner: the registers, the way in and out, and the course of a job."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,22 +10,19 @@ from amaranth.hdl import ValueLike
 from amaranth.lib import stream, wiring
 
 from ..reference.capacity import BUNDLE_FEATURES
-from ..reference.errors import InputError
 from ..reference.status import Status
 from .axi import WORD_BITS, AxiStream
 from .block import Fields, Job, assign, call, register
 from .bundles import Gatherer, present_in
 from .common_registers import PREDICT, Event
 from .core import Core, keep_events
-from .dither import Dither
 from .front_end import FrontEnd
 from .labellers.output_queue import FrameJob
 from .labellers.ports import Labeller
 from .packets import PacketJoiner
-from .record_registers import RECORDS, phases_of
+from .record_registers import phases_of
 from .register_file import RegisterFile
 from .registers import Access, signature_of
-from .statistics import Statistics, TallySizes
 from .table_port import TablePort
 from .unpacker import Unpacker
 
@@ -48,69 +45,53 @@ class FrameLabeller(Protocol):
     beats: AxiStream  # a beat for each point or bundle, with its TUSER
 
 
-@dataclass(frozen=True)
-class _Records:
-    """The part that records have in the course of a fit."""
+class Epilogue(Protocol):
+    """A phase that ends every fit, usable or not. The fit's event waits for it."""
 
-    m: Module
-    statistics: Statistics
-    job: Job | None  # the learner's pass over its items
-    wanted: Value  # by the host
-
-    STATES = (RECORDS, "tally", "close")
+    @property
+    def states(self) -> tuple[str, ...]:
+        """Its states. It begins in the first, which is the phase's name."""
+        ...
 
     @property
     def ready(self) -> ValueLike:
         """Whether the stage after the load may begin."""
-        return 1 if self.job else self.statistics.open | ~self.wanted
+        ...
 
-    @contextmanager
-    def states(self, status: Value, fitted: Value, clusters: Value) -> Iterator[None]:
-        """The states that every fit ends with. The body is what happens then; the packet leaves by itself."""
-        m, (waiting, tallying, closing) = self.m, self.STATES
-        with m.State(waiting):
-            with m.If(~self.wanted | self.statistics.open):
-                m.next = closing
-            with m.If(self.statistics.open & fitted):
-                m.next = tallying
-        with m.State(tallying):
-            if self.job:
-                m.d.comb += self.job.go.eq(1)
-            with m.If(self.job.done if self.job else 1):
-                m.next = closing
-        close = self.statistics.close
-        m.d.comb += assign(close, status=status, clusters=Mux(fitted, clusters, 0))
-        with m.State(closing):
-            m.d.comb += close.go.eq(self.wanted)
-            with m.If(close.done | ~self.wanted):
-                yield
+    @property
+    def lingers(self) -> Value:
+        """Its work goes on in the background, so its clocks are still counted."""
+        ...
+
+    def run(self, status: Value, fitted: Value) -> AbstractContextManager[None]:
+        """Add the states. The body is what happens at their end."""
+        ...
 
 
 class Shell:
     """Builds into the module `m` of `core`, and joins its learner and its labellers without knowing either.
 
     The learner reads `settings`, and rows of `lanes` words by `feed`. A core then calls `label_with` (or `answer`),
-    `lend_table`, `keep_records` if its capacity has them, and last `run_jobs`.
+    `lend_table`, and last `run_jobs`. Nothing here assumes clusters: see `ClusteringShell`.
     """
 
     settings: Fields  # each setting register, by name
     start: Signal  # pulses as a fit begins
-    rows: stream.Interface  # of every frame, scaled if there is a front end; a fit frame's are dithered
+    rows: stream.Interface  # of every frame, scaled if there is a front end
     bundled: Signal  # the rows hold several points each
-    cluster: Signal  # of a clusterer: the cluster that the host has selected
-    cluster_size: Signal  # from the learner, within four clocks of `cluster`
 
-    def __init__(self, m: Module, core: Core, lanes: int) -> None:
+    def __init__(self, m: Module, core: Core, lanes: int, point_words: int | None = None) -> None:
+        """A point has at most `point_words` words: by default, one for each feature."""
         self._m, self._core, capacity = m, core, core.capacity
         self._readers: list[stream.Interface] = []
         self._fitted = Signal(name="fitted")
-        self._records: _Records | None = None
+        self._epilogue: Epilogue | None = None
         self._registers = registers = core.controls or self._serve_bus()
         m.submodules.unpacker = self._unpacker = unpacker = Unpacker(
             bus_words=capacity.bus_words,
             lanes=lanes,
             bits=WORD_BITS if capacity.front_end else capacity.input_bits,
-            features=capacity.features + capacity.target_words,
+            features=point_words or capacity.features,
             user_bits=capacity.user_bits,
             point_lanes=capacity.point_lanes,
             dense=not core.controls,  # a core that hosts this one aligns its points
@@ -119,9 +100,6 @@ class Shell:
         m.d.comb += assign(registers.table, done=registers.table.go, refused=1)  # but see `lend_table`
 
         self.settings, self.start = registers.settings, registers.commands.start
-        if hasattr(self.settings, "cluster"):
-            self.cluster, self.cluster_size = Signal.like(self.settings.cluster), Signal(32, name="cluster_size")
-            m.d.sync += self.cluster.eq(self.settings.cluster)
         m.d.sync += assign(unpacker, features=self.settings.features, aligned=self.settings.aligned)
         self.bundled = unpacker.bundled
         if capacity.point_lanes > 1:
@@ -138,16 +116,6 @@ class Shell:
             wiring.connect(m, self.rows, front.i)
             m.d.comb += registers.readings.saturated.eq(front.saturated)
             self.rows, self._holding = front.o, unpacker.holding | front.holding
-        if hasattr(self.settings, "dither_steps"):
-            self._dither()
-
-    def _dither(self) -> None:
-        m = self._m
-        m.submodules.dither = dither = Dither(self._core.capacity, self.rows.payload.shape())
-        wiring.connect(m, self.rows, dither.i)
-        m.d.comb += assign(dither, start=self.start, features=self._unpacker.features, bundled=self.bundled)
-        m.d.comb += dither.steps.eq(self.settings.dither_steps)
-        self.rows, self._holding = dither.o, self._holding | dither.holding
 
     def _serve_bus(self) -> RegisterFile:
         self._m.submodules.registers = registers = RegisterFile(self._core.registers)
@@ -188,20 +156,6 @@ class Shell:
         with m.If(self._fitted & ~host.writing):
             m.d.comb += [port.go.eq(host.go), *assign(host, done=port.done, refused=port.refused)]
         m.d.comb += host.word.eq(port.word)
-
-    def keep_records(self, sizes: TallySizes, job: Job | None = None) -> Statistics:
-        """Send records after each fit. The learner drives the `items` of the result, and its `periods` and `shifts`.
-
-        `job` is its pass over the items, which runs after the last stage of a usable fit, if the host wants records.
-        With no job, items may come in any stage after the load: those stages wait until the tallies are clear.
-        """
-        m, wanted = self._m, self.settings.send_records
-        m.submodules.statistics = statistics = Statistics(sizes)
-        wiring.connect(m, statistics.packet, wiring.flipped(self._core.m_axis_records))
-        m.d.comb += assign(statistics, begin=self.start & wanted, features=self.settings.features)
-        m.d.comb += self._registers.readings.records_pending.eq(statistics.sending)
-        self._records = _Records(m, statistics, job, wanted)
-        return statistics
 
     def load_stage(self, job: Job, clash: ValueLike = 0) -> Stage:
         """The stage that reads a fit frame to its end. `job` must be done three or more clocks after that.
@@ -245,9 +199,10 @@ class Shell:
         and `loading` says when its frame may enter.
         """
         m, registers, readings, fitted = self._m, self._registers, self._registers.readings, self._fitted
-        self._show_counts(counts)
+        for name, count in counts.items():
+            m.d.comb += getattr(readings, name).eq(Mux(fitted, count, 0))
         happened = keep_events(m, registers, self._core.irq)
-        m.d.sync += [frames.usable.eq(fitted & (counts.get("clusters", 1) != 0)), happened.eq(0)]
+        m.d.sync += [frames.usable.eq(self._can_label(counts)), happened.eq(0)]
 
         # A torn frame hides the fit's status only until the next frame.
         status, torn = Signal(readings.status.shape(), init=int(Status.NOT_FITTED)), Signal()
@@ -255,15 +210,14 @@ class Shell:
         with m.If(registers.changed | self.start):
             m.d.sync += [status.eq(Status.NOT_FITTED), fitted.eq(0), torn.eq(0)]
 
-        phases, records = phases_of(phases, self._core.capacity), self._records
-        fitting = [phase for phase in phases if phase not in (PREDICT, RECORDS)]
-        if self._core.capacity.records and not records:
-            raise InputError("this learner has no records")
-        ending = register(happened.shape(), "ending")  # the fit's event, while its records are tallied
+        phases, epilogue = phases_of(phases, self._core.capacity), self._epilogue
+        closing = epilogue.states if epilogue else ()
+        fitting = [phase for phase in phases if phase not in (PREDICT, *closing)]
+        ending = register(happened.shape(), "ending")  # the fit's event, during the epilogue
 
         def end_fit(event: Event) -> None:
-            m.d.sync += (ending if records else happened).eq(event)
-            m.next = RECORDS if records else "idle"
+            m.d.sync += (ending if epilogue else happened).eq(event)
+            m.next = closing[0] if epilogue else "idle"
 
         def end_stage(stage: Stage, following: str | None) -> None:
             with m.If(stage.failed):
@@ -284,11 +238,11 @@ class Shell:
                     m.next = PREDICT
             for stage, phase, following in zip(stages, fitting, [*fitting[1:], None], strict=True):
                 with m.State(phase):
-                    m.d.comb += stage.job.go.eq(records.ready if records and phase == fitting[1] else 1)
+                    m.d.comb += stage.job.go.eq(epilogue.ready if epilogue and phase == fitting[1] else 1)
                     with m.If(stage.job.done):
                         end_stage(stage, following)
-            if records:
-                with records.states(status, fitted, counts["clusters"]):
+            if epilogue:
+                with epilogue.run(status, fitted):
                     m.d.sync += happened.eq(ending)
                     m.next = "idle"
             with call(m, PREDICT, frames.job):
@@ -298,35 +252,20 @@ class Shell:
 
         idle = fsm.ongoing("idle")
         m.d.comb += registers.locked.eq(~idle | self._holding)
+        loading = self._fit_frame_may_enter(loading, fsm.ongoing(fitting[0]))
         # An access in progress goes first, so that a frame never starts under changing settings or a table in use.
-        if self._core.capacity.target_words:
-            loading = self._take_targets(fsm.ongoing(fitting[0]), loading)
         m.d.sync += self._unpacker.open.eq((idle & ~registers.accessing) | loading | fsm.ongoing(PREDICT))
         ongoing = {phase: fsm.ongoing(phase) for phase in phases}
-        if records:
-            ongoing[RECORDS] = Cat(fsm.ongoing(state) for state in records.STATES).any()
+        if epilogue:
+            ongoing[closing[0]] = Cat(fsm.ongoing(state) for state in closing).any()
         self._time_phases(idle, ongoing)
 
-    def _take_targets(self, in_load: Value, loading: Value) -> Value:
-        """Let the points of a fit frame be longer by their targets. Returns when that frame may enter.
+    def _can_label(self, counts: Mapping[str, Value]) -> Value:
+        return self._fitted
 
-        The next frame's points are shorter, so none of it may slip in: after each TLAST, beats wait until all is out.
-        """
-        m, beats, waiting = self._m, self._core.s_axis, Signal(name="waiting")
-        with m.If(in_load):
-            m.d.sync += self._unpacker.features.eq(self.settings.features + self._core.capacity.target_words)
-        ending = beats.tvalid & beats.tready & beats.tlast
-        m.d.sync += waiting.eq(ending | (waiting & self._holding))
-        return loading & ~ending & ~waiting
-
-    def _show_counts(self, counts: Mapping[str, Value]) -> None:
-        """Without a usable fit, each count and each cluster's size reads 0."""
-        m, readings, exists = self._m, self._registers.readings, Signal(name="exists")
-        for name, count in counts.items():
-            m.d.comb += getattr(readings, name).eq(Mux(self._fitted, count, 0))
-        if "clusters" in counts:
-            m.d.sync += exists.eq(self._fitted & (self.cluster < counts["clusters"]))
-            m.d.sync += readings.cluster_size.eq(Mux(exists, self.cluster_size, 0))
+    def _fit_frame_may_enter(self, loading: Value, in_load: Value) -> Value:
+        """`loading` is the learner's wish, and `in_load` is high throughout the first stage."""
+        return loading
 
     def _time_phases(self, idle: Value, ongoing: Mapping[str, Value]) -> None:
         m, readings = self._m, self._registers.readings
@@ -335,8 +274,8 @@ class Shell:
         for number, (phase, current) in enumerate(ongoing.items(), 1):
             cycles, timing = getattr(readings, f"{phase}_cycles"), Signal(name=f"timing_{phase}")
             m.d.sync += timing.eq(current & (begun | self._holding))
-            if phase == RECORDS:
-                with m.If(timing & readings.records_pending & self.settings.send_records & ~self.start):
+            if self._epilogue and phase in self._epilogue.states:
+                with m.If(timing & self._epilogue.lingers & ~self.start):
                     m.d.sync += timing.eq(1)
             with m.If(self.start):
                 m.d.sync += cycles.eq(0)

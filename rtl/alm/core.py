@@ -10,11 +10,12 @@ from ...reference.alm.capacity import ALMCapacity
 from ..block import assign, share_job
 from ..core import Core
 from ..labellers.paths.memory import build_paths
-from ..shell import Shell, Stage
+from ..shell import Stage
 from ..table_port import table_port
 from .learner import Learner
 from .registers import PHASES, register_table
 from .shapes import Shapes
+from .shell import RegressionShell
 
 
 class ALMCore(Core):
@@ -36,7 +37,7 @@ class ALMCore(Core):
 
     def elaborate(self, platform: Any) -> Module:
         m, capacity = Module(), self.capacity
-        shell = Shell(m, self, capacity.features + capacity.target_words)
+        shell = RegressionShell(m, self)
         m.submodules.learner = learner = Learner(Shapes(capacity))
         evaluator, memory = build_paths(m, capacity.table, [])
         wiring.connect(m, shell.settings, learner.settings)

@@ -9,11 +9,12 @@ from amaranth.lib import wiring
 from ...reference.hidualm.capacity import HiDUALMCapacity
 from ...reference.status import Status
 from ..block import assign, register, share_job
+from ..clustering_shell import ClusteringShell
 from ..core import Core
 from ..kmeans.shapes import copy_item
 from ..kmeans.shell import RefiningShell
 from ..serial.core import build_serial
-from ..shell import Shell, Stage
+from ..shell import Stage
 from .layouts import tally_sizes
 from .loader import Loader
 from .marks import Marks
@@ -49,7 +50,9 @@ class HiDUALMCore(Core):
         if self.capacity.serial:
             return build_serial(self, HiDUALMProgram(self.capacity), PHASES)
         m, tallies = Module(), tally_sizes(self.capacity)
-        shell = RefiningShell(m, self, tallies) if self.capacity.kmeans_lanes else Shell(m, self, tallies.lanes)
+        shell = (
+            RefiningShell(m, self, tallies) if self.capacity.kmeans_lanes else ClusteringShell(m, self, tallies.lanes)
+        )
         tables = Tables(m, self.capacity, shell.settings, shell.bundled)
         learner = _Learner(m, Shapes(self.capacity), shell)
         learner.write_to(tables)
@@ -80,7 +83,7 @@ class HiDUALMCore(Core):
 class _Learner:
     """Builds into `m` a block for each phase of a fit, and the memories of points that they share."""
 
-    def __init__(self, m: Module, shapes: Shapes, shell: Shell) -> None:
+    def __init__(self, m: Module, shapes: Shapes, shell: ClusteringShell) -> None:
         self._m = m
         m.submodules.loader = self.loader = loader = Loader(shapes)
         m.submodules.sorter = sorter = Sorter(shapes)

@@ -6,18 +6,19 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.hdl import ValueLike
 
 from ..block import Job, assign
+from ..clustering_shell import ClusteringShell
 from ..core import Core
 from ..labellers.output_queue import FrameJob
 from ..labellers.ports import Labeller
 from ..labellers.unbundler import Unbundler
-from ..shell import FrameLabeller, Shell, Stage
+from ..shell import FrameLabeller, Stage
 from ..statistics import TallySizes
 from ..table_port import TablePort, table_port
 from .refiner import Refiner
 from .shapes import Walk, copy_item
 
 
-class RefiningShell(Shell):
+class RefiningShell(ClusteringShell):
     """Ends each fit with a `Refiner`. While `refine_steps` is set, its labels, table and sizes replace the learner's.
 
     The learner serves `walk`, and does not call `keep_records`: they come from that walk too.

@@ -8,11 +8,12 @@ from amaranth.lib import wiring
 
 from ...reference.sca.capacity import SCACapacity
 from ..block import assign
+from ..clustering_shell import ClusteringShell
 from ..core import Core
 from ..kmeans.shell import RefiningShell
 from ..labellers.cell_map import CellMapLabeller
 from ..serial.core import build_serial
-from ..shell import Shell, Stage
+from ..shell import Stage
 from .learner import Learner
 from .lent_map import LentMap
 from .program import SCAProgram
@@ -46,7 +47,9 @@ class SCACore(Core):
         if capacity.serial:
             return build_serial(self, SCAProgram(capacity), PHASES)
         m, tallies = Module(), Shapes(capacity).tallies
-        shell = RefiningShell(m, self, tallies) if capacity.kmeans_lanes else Shell(m, self, capacity.features)
+        shell = (
+            RefiningShell(m, self, tallies) if capacity.kmeans_lanes else ClusteringShell(m, self, capacity.features)
+        )
         m.submodules.learner = learner = Learner(capacity)
         m.submodules.labeller = labeller = build_labeller(capacity)
         wiring.connect(m, labeller.reads, learner.reads)  # the table is all that joins them

@@ -8,11 +8,12 @@ from amaranth import Array, Cat, Module, Signal, Value
 from ...reference.status import Status
 from ..axi import AxiStream, axi_stream
 from ..block import Job, assign, job, select
+from ..clustering_shell import ClusteringShell
 from ..common_registers import PREDICT
 from ..core import Core
 from ..ram import RAM
 from ..registers import Access
-from ..shell import Shell, Stage
+from ..shell import Stage
 from ..table_port import table_port
 from .engine import Engine
 from .instructions import Op
@@ -66,7 +67,7 @@ class _Ports:
 def build_serial(core: Core, program: Program, phases: Sequence[str]) -> Module:
     """The body of `core`, as an engine that runs `program`."""
     m = Module()
-    shell, ports = Shell(m, core, lanes=1), _Ports(m, program)
+    shell, ports = ClusteringShell(m, core, lanes=1), _Ports(m, program)
     access = ports.access
 
     # Registers. The readings that the program has ports for are its counts.

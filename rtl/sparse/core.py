@@ -8,9 +8,10 @@ from amaranth.lib import wiring
 
 from ...reference.sparse.capacity import SparseCapacity
 from ..block import assign
+from ..clustering_shell import ClusteringShell
 from ..core import Core
 from ..labellers.sparse.labeller import SparseLabeller
-from ..shell import Shell, Stage
+from ..shell import Stage
 from .learner import Learner
 from .registers import PHASES, register_table
 from .shapes import Shapes
@@ -34,7 +35,7 @@ class SparseCore(Core):
 
     def elaborate(self, platform: Any) -> Module:
         m, shapes = Module(), Shapes(self.capacity)
-        shell = Shell(m, self, self.capacity.features)
+        shell = ClusteringShell(m, self, self.capacity.features)
         m.submodules.learner = learner = Learner(shapes)
         m.submodules.labeller = labeller = SparseLabeller(shapes.table, shapes.layout)
         wiring.connect(m, labeller.reads, learner.reads)  # the table is all that joins them

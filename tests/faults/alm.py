@@ -31,7 +31,7 @@ FAULTS = {
     "learner: an unused input": Fault("alm/learner.py", "Mux(used, LEAST_CERTAIN, 0)", "LEAST_CERTAIN", JOBS),
     "learner: a path's limit": Fault("alm/learner.py", "Mux(total[-1], 0,", "Mux(total[-1], 1,", SATURATION),
     "shell: a frame behind the targets": Fault(
-        "shell.py",
+        "alm/shell.py",
         "loading & ~ending & ~waiting",
         "loading",
         named_test("rtl/test_alm_ip.py::test_the_testbench_passes_and_can_fail[learner]"),

@@ -38,9 +38,9 @@ BY_FILE = {
         "the middle is in the first half": ("shift_left(1) < period", "shift_left(1) <= period", CELLS),
         "spans move by half a period": ("p.moved.shift_left(int(spans))", "p.moved", SPANS),
     },
-    "shell.py": {
+    "clustering_shell.py": {
         "a fit runs on before the tallies are clear": ("1 if self.job else", "1 if True else", STALLED),
-        "a failed fit keeps its count of clusters": ("Mux(fitted, clusters, 0)", "clusters", FAILED),
+        "a failed fit keeps its count of clusters": ("Mux(fitted, self.clusters, 0)", "self.clusters", FAILED),
     },
     "frame_tallies.py": {
         "a reset leaves a page unwiped": ("init=0b11", "init=0b01", SETS),
