@@ -8,6 +8,8 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
 
 from .kernel_cache import KernelCache
@@ -19,11 +21,24 @@ _TILE_VALUES = 256
 _MOST_UNROLLED = 8
 
 
+class _Kernel(CPUDispatcher):
+    """It is compiled even under NUMBA_DISABLE_JIT, since Python has neither its vector types nor its overflows."""
+
+    def compile(self, sig: Any) -> Any:
+        config: Any = numba.config
+        with global_compiler_lock:
+            disabled, config.DISABLE_JIT = config.DISABLE_JIT, False
+            try:
+                return super().compile(sig)
+            finally:
+                config.DISABLE_JIT = disabled
+
+
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """`numba.njit`, with inkcell's cache."""
 
     def decorate(function: Callable[..., Any]) -> Any:
-        dispatcher: Any = numba.njit(**options)(function)
+        dispatcher: Any = _Kernel(function, targetoptions=options | {"nopython": True})
         dispatcher._cache = KernelCache(function)
         return dispatcher
 

@@ -4,7 +4,11 @@ import os
 import subprocess
 import sys
 
+import numba
+import numpy as np
 import pytest
+from inkcell.reference.kernels import kernel
+from inkcell.reference.lanes import load, lowest
 
 DECORATOR = "from inkcell.reference.kernels import compiled\n"
 MODULES = {
@@ -39,3 +43,16 @@ def test_an_edit_two_imports_away_reaches_a_cached_caller(package, tmp_path):
 
 def test_kernels_run_where_no_cache_can_be_written(package):
     assert result_and_cache_hits(package, package / "caller.py" / "cache") == [2, 0]
+
+
+def test_kernels_are_compiled_where_numba_is_turned_off(monkeypatch, tmp_path):
+    monkeypatch.setenv("INKCELL_CACHE", str(tmp_path))
+    monkeypatch.setattr(numba.config, "DISABLE_JIT", True)
+
+    @kernel()
+    def least_square(values):
+        lanes = load(values, 0, (0, 0))
+        return lowest(lanes * lanes)
+
+    assert least_square(np.array([-3.0, 2.0])) == 4
+    assert numba.config.DISABLE_JIT
