@@ -1,6 +1,6 @@
 """Finds the empty stretches of a column that would squeeze everything else, so that the scaling can skip them.
 
-A column's values fall into *spans*. The *bulk* is made of those that a thinned copy of the column shows, so that
+A column's values fall into *spans*. The *bulk* is made of those that the column's quantiles show, so that
 strays cannot hide them. A *rare group* is a tight group of values that lies beyond the bulk's reach. Between two
 spans some room is kept, and the rest is a *gap*, which takes up no words.
 """
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 MAX_GAPS = 4  # in one column
 
-_THINNED = 256
+_QUANTILES = 256
 _WIDE = 2  # a stretch is wide if it is this many times all that is left without the wide ones
 _FEWEST_RARE = 3  # values in a rare group
 _RARE_SHARE = 8  # a rare group holds one in this many of the values beyond the bulk, or more
@@ -30,29 +30,29 @@ class Spans(NamedTuple):
 
 def stray_rank(count: int) -> int:
     """Fewer values than this, at either end of a column, may be strays."""
-    return max(8, count // _THINNED)
+    return max(8, count // _QUANTILES)
 
 
-def thin(ordered: Values) -> Values:
+def inner_quantiles(ordered: Values) -> Values:
     """Some 256 to 512 evenly spaced values along the last axis, without the strays at its ends."""
     count = ordered.shape[-1]
     first, last = stray_rank(count) - 1, count - stray_rank(count)
-    return ordered[..., np.append(np.arange(first, last, max(1, count // _THINNED)), last)]
+    return ordered[..., np.append(np.arange(first, last, max(1, count // _QUANTILES)), last)]
 
 
-def may_have_gaps(thinned: Values) -> NDArray[np.bool_]:
+def may_have_gaps(quantiles: Values) -> NDArray[np.bool_]:
     """A quick look at each [column, sorted value]. It misses no wide stretch."""
-    stretches = np.sort(np.diff(thinned / 2))
+    stretches = np.sort(np.diff(quantiles / 2))
     return _WIDE * stretches[:, :-MAX_GAPS].sum(axis=1) < stretches[:, -1]
 
 
-def _wide_stretches(thinned: Values, most: int) -> NDArray[np.int64]:
+def _wide_stretches(quantiles: Values, most: int) -> NDArray[np.int64]:
     """The places in these sorted values after which a wide stretch begins: as many as qualify, up to `most`.
 
     >>> _wide_stretches(np.array([0.0, 1, 2, 50, 51, 9000]), most=4)
     array([2, 4])
     """
-    stretches = np.diff(thinned / 2)  # halved, so that none overflows
+    stretches = np.diff(quantiles / 2)  # halved, so that none overflows
     widest_first = np.argsort(-stretches, kind="stable")
     for count in range(min(most, len(stretches)), 0, -1):
         if 0 < _WIDE * stretches[widest_first[count:]].sum() < stretches[widest_first[count - 1]]:
@@ -62,9 +62,9 @@ def _wide_stretches(thinned: Values, most: int) -> NDArray[np.int64]:
 
 def find_gaps(ordered: Values, most: int) -> tuple[float, float, Values] | None:
     """A sorted column's range, and its gaps as rows of (start, end); or None if its fence will do."""
-    thinned = thin(ordered)
-    cuts = _wide_stretches(thinned, most)
-    inner = Spans(thinned[np.append(0, cuts + 1)], thinned[np.append(cuts, -1)])
+    quantiles = inner_quantiles(ordered)
+    cuts = _wide_stretches(quantiles, most)
+    inner = Spans(quantiles[np.append(0, cuts + 1)], quantiles[np.append(cuts, -1)])
     reach = float((inner.highs / 2 - inner.lows / 2).sum())
     if not reach or not math.isfinite(float(ordered[-1]) - float(ordered[0])):
         return None
@@ -77,7 +77,7 @@ def find_gaps(ordered: Values, most: int) -> tuple[float, float, Values] | None:
 
     # Spans must stay further apart than anything inside them, and a wider stretch must stay the wider.
     stretches = lows[1:] - highs[:-1]
-    widest_inside = np.delete(np.diff(thinned), cuts).max()
+    widest_inside = np.delete(np.diff(quantiles), cuts).max()
     room = max((highs - lows).sum() / (2 * np.sqrt(max(len(stretches), 1))), _ROOM_OVER_INNER * widest_inside)
     too_wide = stretches > _WIDE * room
     if not too_wide.any() and not len(rare.lows):

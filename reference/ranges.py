@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import InputError
-from .gaps import MAX_GAPS, find_gaps, may_have_gaps, stray_rank, thin
+from .gaps import MAX_GAPS, find_gaps, inner_quantiles, may_have_gaps, stray_rank
 from .inputs import refuse_infinite
 from .kernels import in_shares
 from .tails import lowest_and_highest
@@ -70,7 +70,7 @@ def found_range(X: NDArray[Any], most_gaps: int = MAX_GAPS) -> Ranges:
     fenced, gaps = (low > least) | (high < most), []
     if most_gaps and rank > 1:
         # Few columns need the sort: those that the fence has cut, and those whose sample shows a wide stretch.
-        glimpse = np.sort(np.column_stack([inner_low, thin(sample), inner_high]))
+        glimpse = np.sort(np.column_stack([inner_low, inner_quantiles(sample), inner_high]))
         for column in np.flatnonzero(fenced | may_have_gaps(glimpse)):
             ordered = np.sort(X[:: -(-len(X) // _MOST_SORTED) | 1, column].astype(np.float64))
             if found := find_gaps(ordered, most_gaps):

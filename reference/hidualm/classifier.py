@@ -91,7 +91,7 @@ class HiDUALMClassifier(Classifier, Parameters):
 
     def _learn(self, data: NDArray[Any], labels: Labels) -> Prototypes:
         settings, bits = self.settings_, self.settings_.word_bits
-        stored = _thinned(labels, (settings.max_points or len(data)) / len(data))
+        stored = _stored_rows(labels, (settings.max_points or len(data)) / len(data))
         points, labels = self.quantiser_.scale(data[stored]), labels[stored]
         pieces = find_prototypes(points, labels, settings.n_prototypes, bits)
         if len(self.classes_) == 1:
@@ -105,7 +105,7 @@ class HiDUALMClassifier(Classifier, Parameters):
         return Prototypes(np.rint(centres).astype(np.int64) if bits else centres, classes)
 
 
-def _thinned(labels: Labels, share: float) -> NDArray[np.int64]:
+def _stored_rows(labels: Labels, share: float) -> NDArray[np.int64]:
     """So large a share of each class's rows, drawn at random but alike in every run: a file's order may repeat."""
     sizes = np.bincount(labels)
     shares = np.maximum(share, _LEAST_STORED / sizes)
