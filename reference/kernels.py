@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
-import numba
 import numpy as np
+from numba.core import config
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
@@ -25,13 +25,13 @@ class _Kernel(CPUDispatcher):
     """It is compiled even under NUMBA_DISABLE_JIT, since Python has neither its vector types nor its overflows."""
 
     def compile(self, sig: Any) -> Any:
-        config: Any = numba.config
+        options: Any = config
         with global_compiler_lock:
-            disabled, config.DISABLE_JIT = config.DISABLE_JIT, False
+            disabled, options.DISABLE_JIT = options.DISABLE_JIT, False
             try:
                 return super().compile(sig)
             finally:
-                config.DISABLE_JIT = disabled
+                options.DISABLE_JIT = disabled
 
 
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -75,7 +75,7 @@ def plain(data: NDArray[Any]) -> NDArray[np.float64]:
 
 def in_shares[Item, Result](items: Sequence[Item], least: int, work: Callable[[Any], Result]) -> list[Result]:
     """Call `work` in each thread with its slice of the items. A thread is worth waking for `least` of them."""
-    most: int = numba.config.NUMBA_NUM_THREADS  # pyright: ignore
+    most: int = config.NUMBA_NUM_THREADS  # pyright: ignore
     threads = max(1, min(most, len(items) // least))
     own, *others = (items[len(items) * n // threads : len(items) * (n + 1) // threads] for n in range(threads))
     offers = [(share, _helpers(os.getpid(), most - 1).submit(work, share)) for share in others]

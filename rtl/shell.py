@@ -211,7 +211,7 @@ class Shell:
             m.d.sync += [status.eq(Status.NOT_FITTED), fitted.eq(0), torn.eq(0)]
 
         phases, epilogue = phases_of(phases, self._core.capacity), self._epilogue
-        closing = epilogue.states if epilogue else ()
+        closing = list(epilogue.states if epilogue else ())
         fitting = [phase for phase in phases if phase not in (PREDICT, *closing)]
         ending = register(happened.shape(), "ending")  # the fit's event, during the epilogue
 
