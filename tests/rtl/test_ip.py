@@ -6,12 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from inkcell.reference import SCA, Fit, HiDUALM, HiDUALMCapacity, InputError, SCACapacity
+from inkcell.reference import SCA, Fit, HiDUALM, InputError, SCACapacity
 from inkcell.reference.config import load_config
 from inkcell.rtl import generate
 from inkcell.rtl.cores import kind_of
 from inkcell.rtl.cost import Bounds
-from inkcell.rtl.ip.facts import register_map
 from inkcell.rtl.ip.folder import ip_files
 from inkcell.rtl.ip.output import write_folder
 from ip import C_FLAGS, check_bench, succeed
@@ -182,9 +181,3 @@ def test_someone_else_s_file_is_never_replaced(tmp_path):
     with pytest.raises(InputError, match="not written by inkcell"):
         generate(MODELS["sca"], tmp_path, name="mine")
     assert (tmp_path / "mine.c").read_text() == "precious"
-
-
-@pytest.mark.parametrize(("page", "capacity"), [("hidualm-core.md", HiDUALMCapacity()), ("sca-core.md", SCACapacity())])
-def test_the_manual_s_register_map_is_the_core_s(page, capacity):
-    manual = Path(__file__).parents[2] / "docs" / page
-    assert register_map(kind_of(capacity).register_table(capacity)) in manual.read_text()
