@@ -96,7 +96,8 @@ def _built(folder: Path) -> tuple[str, Any, float]:
 def _dense_jobs(algorithm: str, capacity: Any, rows: int) -> Iterator[tuple[Clusterer, Workload]]:
     model, workloads = _model_for(ALGORITHMS[algorithm], capacity), [blobs(rows, 2, 4), moons(rows)]
     if capacity.features > _NARROW_FEATURES:
-        workloads = [blobs(_SHORT_FRAME, capacity.features, 8), overlapping(blobs(rows, capacity.features, 8))]
+        separate = blobs(rows, capacity.features, 8)
+        workloads = [blobs(_SHORT_FRAME, capacity.features, 8), separate, overlapping(separate)]
     return ((model.with_parameters(n_clusters=workload.k), workload) for workload in workloads)
 
 
