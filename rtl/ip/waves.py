@@ -1,0 +1,19 @@
+"""Draws timing diagrams, for datasheets and for the manual."""
+
+from typing import Any
+
+import schemdraw
+from schemdraw.elements import Line
+from schemdraw.logic import TimingDiagram
+
+_LETTER_WIDTH = 0.27  # in a lane's name, generously: schemdraw's own guess cuts off long ones
+
+Lane = dict[str, Any]  # in WaveJSON, which is WaveDrom's notation: a `name`, a `wave`, and the `data` on a bus
+
+
+def timing_svg(lanes: list[Lane]) -> str:
+    """On white, so that it can be read on a dark page too."""
+    drawing = schemdraw.Drawing(canvas="svg", show=False, bgcolor="white", font="sans-serif", inches_per_unit=0.4)
+    drawing += TimingDiagram({"signal": lanes}, namecolor="black", grid=False)
+    drawing += Line(color="none").at((0, 0)).left(_LETTER_WIDTH * max(len(lane["name"]) for lane in lanes))
+    return drawing.get_imagedata("svg").decode()
