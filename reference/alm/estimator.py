@@ -47,10 +47,14 @@ class ALM(RegressorMixin, Learner, Parameters):
     quantiser_, n_saturated_, settings_, status_
         The input scaling, how many of each column's values saturate, the checked parameters, and how the fit ended.
 
+    Notes
+    -----
+    docs/alm.md has the exact rules. One pass is the method of [1]_.
+
     References
     ----------
-    Section 3 of *A Novel Hierarchical High-Dimensional Unsupervised Active Learning Method*. docs/alm.md has the
-    exact rules.
+    .. [1] "A Novel Hierarchical High-Dimensional Unsupervised Active Learning Method", 2024, section 3.
+       doi:10.1007/s44196-024-00601-w
 
     Examples
     --------

@@ -72,9 +72,14 @@ class HiDUALMClassifier(Classifier, Parameters):
     quantiser_, n_saturated_, settings_
         The input scaling, how many values of each column fell outside its range, and the checked parameters.
 
+    Notes
+    -----
+    docs/classifiers.md has the exact rules. It shares only its table with `HiDUALM` [1]_.
+
     References
     ----------
-    docs/classifiers.md has the exact rules.
+    .. [1] "A Novel Hierarchical High-Dimensional Unsupervised Active Learning Method", 2024.
+       doi:10.1007/s44196-024-00601-w
 
     Examples
     --------

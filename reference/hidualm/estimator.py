@@ -66,9 +66,14 @@ class HiDUALM(Clusterer, Parameters):
     settings_, stored_bins_, zoom_
         The checked parameters, the stored points on the grid, and the cuts of each level.
 
+    Notes
+    -----
+    docs/hidualm.md has the exact rules, which go beyond those of [1]_.
+
     References
     ----------
-    *A Novel Hierarchical High-Dimensional Unsupervised Active Learning Method*. docs/hidualm.md has the exact rules.
+    .. [1] "A Novel Hierarchical High-Dimensional Unsupervised Active Learning Method", 2024.
+       doi:10.1007/s44196-024-00601-w
 
     Examples
     --------

@@ -64,9 +64,14 @@ class SCAClassifier(Classifier, Parameters):
     quantiser_, input_step_, n_saturated_, settings_
         The input scaling, each column's step, how many of its values saturate, and the checked parameters.
 
+    Notes
+    -----
+    docs/classifiers.md has the exact rules. Its lattice and heat come from [1]_.
+
     References
     ----------
-    docs/classifiers.md has the exact rules.
+    .. [1] E. B. Dündar and E. E. Korkmaz, "Data clustering with stochastic cellular automata", Intelligent Data
+       Analysis 22(4), 2018. doi:10.3233/IDA-173488
 
     Examples
     --------

@@ -108,9 +108,14 @@ class SCA(Clusterer, Parameters):
     quantiser_, input_step_, n_saturated_, settings_
         The input scaling, each column's step, how many of its values saturate, and the checked parameters.
 
+    Notes
+    -----
+    docs/sca.md and docs/sparse.md have the exact rules, which go beyond those of [1]_.
+
     References
     ----------
-    *Data clustering with stochastic cellular automata*. docs/sca.md and docs/sparse.md have the exact rules.
+    .. [1] E. B. Dündar and E. E. Korkmaz, "Data clustering with stochastic cellular automata", Intelligent Data
+       Analysis 22(4), 2018. doi:10.3233/IDA-173488
 
     Examples
     --------
