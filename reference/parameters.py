@@ -74,15 +74,6 @@ def declared(owner: Any) -> dict[str, Parameter]:
     }
 
 
-def parameter_table(owner: Any) -> str:
-    """The Markdown table that the manual shows."""
-    rows = [["parameter", "default", "values", "meaning", "on a core"], ["---"] * 5]
-    for name, entry in declared(owner).items():
-        default = repr(getattr(owner, name)).replace("'", '"')
-        rows.append([f"`{name}`", f"`{default}`", entry.values.text, entry.meaning, entry.on_a_core])
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
-
-
 def with_parameters_in_docstring[Declaring: type](owner: Declaring) -> Declaring:
     """Replace the line `{parameters}` of a class's docstring by an entry for each."""
     entries = [

@@ -74,7 +74,7 @@ def bus_registers(identity: str) -> list[Register]:
         constant(0x00, "identity", f'"{identity}" in ASCII', int.from_bytes(identity.encode())),
         reading(0xCC, "refusal", refusal, (max(Refusal) + 1 << REASON_SHIFT) - 1),
         setting(0xD8, "echo", "once a write to it reads back, all earlier writes have landed", 0, 1, anytime=True),
-        setting(0xDC, "slverr", "1: a refused write, or a read of a gap, gets SLVERR", 0, 1, anytime=True),
+        setting(0xDC, "slverr", "1: a refused write, or a read of an unused address, gets SLVERR", 0, 1, anytime=True),
         Register(0xEC, "clear_refusal", Access.COMMAND, "write 1: `refusal` becomes 0", low=1, high=1, anytime=True),
     ]
 
@@ -139,7 +139,7 @@ def with_common_registers(
         ),
         constant(0x64, "serial", "1: the serial architecture; 0: the pipelined one", int(capacity.serial)),
         setting(0x80, "frame_points", "points in the fit frame; 0 for any number", 0, WORD_MASK),
-        setting(0x1E20, "frame_packets", "its packets, each of which ends with TLAST", 1, MAX_FRAME_PACKETS),
+        setting(0x1E20, "frame_packets", "packets in the fit frame, each ended by TLAST", 1, MAX_FRAME_PACKETS),
         setting(
             0x84, "features", "words per point" + ", without a target" * capacity.target_words, 1, capacity.features
         ),
@@ -158,7 +158,9 @@ def with_common_registers(
             setting(0xE0, "signed_samples", "1: samples and offsets are two's complement", 0, 1),
             setting(0xE4, "truncate_samples", "1: drop the fraction; 0: round to nearest", 0, 1),
             setting(0x1800, "offsets", "each feature's sample that becomes word 0", 0, 2**16 - 1, length=each),
-            setting(0x1900, "gains", f"in units of 1/{unit}", 0, 2**GAIN_BITS - 1, length=each, reset=unit),
+            setting(
+                0x1900, "gains", f"each feature's; {unit} is a gain of 1", 0, 2**GAIN_BITS - 1, length=each, reset=unit
+            ),
             reading(0x1A00, "saturated", "samples clipped in the latest frame; stops at 2³¹", 2**31, length=each),
             *(
                 setting(
@@ -170,7 +172,7 @@ def with_common_registers(
     if capacity.guard:
         registers.append(setting(0x1E44, "marks_saturation", "1: words 0 and full scale are marks, and give −1", 0, 1))
     if capacity.guard and capacity.front_end:
-        registers.append(setting(0x1E3C, "mark_samples", "1: the front end makes those marks", 0, 1))
+        registers.append(setting(0x1E3C, "mark_samples", "1: the front end marks what saturates", 0, 1))
     return by_address(registers + own)
 
 

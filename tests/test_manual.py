@@ -5,6 +5,9 @@ import re
 from pathlib import Path
 
 import pytest
+from inkcell.reference import Status
+from inkcell.scripts.manual.pictures import pictures
+from inkcell.scripts.manual.tables import GENERATED, tables, with_fresh_tables
 
 ROOT = Path(__file__).parent.parent
 LAYERS = ["reference", "rtl", "sim", "fpga", "scripts"]
@@ -26,6 +29,23 @@ def test_every_link_and_every_path_leads_somewhere(page):
     assert [path for path in re.findall(SOURCE_PATH, text) if not (ROOT / path).exists()] == []
     for name, path in re.findall(rf"`(\w+)` in {SOURCE_PATH}", text):
         assert (ROOT / path).is_dir() or re.search(rf"\b{name}\b", (ROOT / path).read_text("utf-8")), name
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_generated_table_is_stale(page):
+    text = page.read_text("utf-8")
+    assert text == with_fresh_tables(text), "run `make manual`"
+
+
+def test_each_generated_table_and_picture_is_shown_once():
+    text = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
+    assert sorted(name for _, name in GENERATED.findall(text)) == sorted(tables())
+    assert all(text.count(f"]({name})") == 1 for name in pictures())
+
+
+def test_every_status_is_explained():
+    text = (ROOT / "docs" / "cores.md").read_text("utf-8")
+    assert [status.name for status in Status if f"`{status.name}`" not in text] == []
 
 
 @pytest.mark.parametrize("layer", LAYERS[:-1])

@@ -37,7 +37,7 @@ def register_table(capacity: HiDUALMCapacity) -> list[Register]:
         setting(0x88, "store_points", "the most points to store", 1, points),
         setting(0x8C, "seed", "seed of the sampler", 0, 2**32 - 1),
         setting(0x90, "last_bin", "resolution − 1", 1, capacity.resolution - 1),
-        setting(0x94, "threshold", f"in units of 2^−{THRESHOLD_BITS} of the peak", 0, highest_threshold),
+        setting(0x94, "threshold", f"faint below this, in 2^−{THRESHOLD_BITS} of the peak", 0, highest_threshold),
         setting(0x98, "any_faint", "1: one faint feature makes an outlier; 0: all must be faint", 0, 1),
         setting(0x9C, "divisive_levels", "the most levels of zooming", 1, capacity.levels),
         setting(0xA0, "smallest_zoomed", "smaller clusters are left whole", 2, points + 1),
@@ -51,7 +51,7 @@ def register_table(capacity: HiDUALMCapacity) -> list[Register]:
         setting(
             0xFC,
             "wanted_prototypes",
-            "but one for each cluster at least",
+            "the most prototypes, or one per cluster",
             1,
             capacity.prototypes,
             reset=usual_prototypes,

@@ -1,4 +1,4 @@
-"""A table's image: the list of 32-bit words that passes through the table port. docs/labellers.md draws the layouts.
+"""A table's image: the list of 32-bit words that passes through the table port. docs/fits.md draws the layouts.
 
 An image describes itself, and depends on no lanes.
 """

@@ -1,7 +1,6 @@
 """The classifiers, and their fits."""
 
 import inspect
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,6 @@ import pytest
 from datasets import ROOT, load, needs_datasets
 from inkcell.reference import Fit, HiDUALMClassifier, InputError, SCAClassifier
 from inkcell.reference.config import CLASSIFIERS
-from inkcell.reference.parameters import parameter_table
 from inkcell.reference.quantiser import Quantiser
 from inkcell.reference.tables import CellMap
 from sklearn.datasets import load_digits, make_moons
@@ -136,9 +134,7 @@ def test_a_refused_fit_leaves_the_model_as_it_was(model, points, classes, cause)
 
 
 @every_classifier
-def test_the_manual_and_the_docstring_list_every_parameter(kind):
-    page = (Path(__file__).parents[2] / "docs" / "classifiers.md").read_text("utf-8")
-    assert all(f"{row}\n" in page for row in parameter_table(kind).splitlines())
+def test_the_docstring_lists_every_parameter(kind):
     assert all(f"\n{name} : " in inspect.getdoc(kind) for name in kind().get_params())
 
 

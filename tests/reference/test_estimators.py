@@ -1,14 +1,12 @@
 """What holds for every estimator."""
 
 import inspect
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from inkcell.reference import SCA, HiDUALM, InputError
 from inkcell.reference.config import ALGORITHMS
-from inkcell.reference.parameters import parameter_table
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import NotFittedError
 
@@ -68,7 +66,5 @@ def test_a_masked_value_is_missing(kind):
 
 
 @pytest.mark.parametrize("kind", ALGORITHMS.values())
-def test_the_manual_and_the_docstring_list_every_parameter(kind):
-    page = Path(__file__).parents[2] / "docs" / f"{kind.algorithm}.md"
-    assert parameter_table(kind) in page.read_text("utf-8")
+def test_the_docstring_lists_every_parameter(kind):
     assert all(f"\n{name} : " in inspect.getdoc(kind) for name in kind().get_params())

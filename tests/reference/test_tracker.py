@@ -2,7 +2,6 @@
 
 import pickle
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,9 +9,7 @@ import pytest
 from field import EMITTERS, label_of_each, pulses
 from inkcell.reference import SCA, HiDUALM, InputError, SparseCapacity, Status, Tracker
 from inkcell.reference.config import dump_config, load_config
-from inkcell.reference.parameters import parameter_table
 from inkcell.reference.stream import identities
-from inkcell.reference.stream.settings import StreamSettings
 from sklearn.exceptions import ConvergenceWarning
 
 RADAR = SCA(cell_size=[10, 1, 5], period=[0, 0, 360])
@@ -276,7 +273,3 @@ def test_a_tracker_can_be_pickled_in_mid_stream():
     tracker = on_a_line(memory=0.5)
     named(tracker, 10, 50)
     assert pickle.loads(pickle.dumps(tracker)).update(frame(50)) == tracker.update(frame(50))
-
-
-def test_the_manual_lists_every_setting():
-    assert parameter_table(StreamSettings) in (Path(__file__).parents[2] / "docs" / "streams.md").read_text("utf-8")
