@@ -1,6 +1,6 @@
 """What the shell of a clusterer has besides: dither, each cluster's size, and records."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from .block import Job, assign
 from .core import Core
 from .dither import Dither
 from .record_registers import RECORDS
-from .shell import FrameLabeller, Shell, Stage
+from .shell import Shell
 from .statistics import Statistics, TallySizes
 
 
@@ -92,21 +92,13 @@ class ClusteringShell(Shell):
         self._epilogue = _Records(m, statistics, job, wanted, self._clusters)
         return statistics
 
-    def run_jobs(
-        self,
-        phases: Sequence[str],
-        stages: Sequence[Stage],
-        outcome: ValueLike,
-        counts: Mapping[str, Value],
-        loading: Value,
-        frames: FrameLabeller,
-    ) -> None:
+    def _show_counts(self, counts: Mapping[str, Value]) -> None:
         """`counts` has the `clusters`. The size of one that does not exist reads 0."""
         m, exists = self._m, Signal(name="exists")
         m.d.comb += self._clusters.eq(counts["clusters"])
         m.d.sync += exists.eq(self._fitted & (self.cluster < counts["clusters"]))
         m.d.sync += self._registers.readings.cluster_size.eq(Mux(exists, self.cluster_size, 0))
-        super().run_jobs(phases, stages, outcome, counts, loading, frames)
+        super()._show_counts(counts)
 
     def _can_label(self, counts: Mapping[str, Value]) -> Value:
         return self._fitted & (counts["clusters"] != 0)

@@ -199,8 +199,7 @@ class Shell:
         and `loading` says when its frame may enter.
         """
         m, registers, readings, fitted = self._m, self._registers, self._registers.readings, self._fitted
-        for name, count in counts.items():
-            m.d.comb += getattr(readings, name).eq(Mux(fitted, count, 0))
+        self._show_counts(counts)
         happened = keep_events(m, registers, self._core.irq)
         m.d.sync += [frames.usable.eq(self._can_label(counts)), happened.eq(0)]
 
@@ -259,6 +258,11 @@ class Shell:
         if epilogue:
             ongoing[closing[0]] = Cat(fsm.ongoing(state) for state in closing).any()
         self._time_phases(idle, ongoing)
+
+    def _show_counts(self, counts: Mapping[str, Value]) -> None:
+        """Without a usable fit, each reads 0."""
+        for name, count in counts.items():
+            self._m.d.comb += getattr(self._registers.readings, name).eq(Mux(self._fitted, count, 0))
 
     def _can_label(self, counts: Mapping[str, Value]) -> Value:
         return self._fitted
