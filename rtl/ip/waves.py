@@ -15,5 +15,6 @@ def timing_svg(lanes: list[Lane]) -> str:
     """On white, so that it can be read on a dark page too."""
     drawing = schemdraw.Drawing(canvas="svg", show=False, bgcolor="white", font="sans-serif", inches_per_unit=0.4)
     drawing += TimingDiagram({"signal": lanes}, namecolor="black", grid=False)
-    drawing += Line(color="none").at((0, 0)).left(_LETTER_WIDTH * max(len(lane["name"]) for lane in lanes))
+    margin = _LETTER_WIDTH * max(len(lane["name"]) for lane in lanes)
+    drawing += Line(color="none").endpoints((0, 0), (-margin, 0))
     return drawing.get_imagedata("svg").decode()

@@ -1,6 +1,7 @@
 """The manual's pictures, as SVG. The ink comes from the model. The timing is schematic, and to no scale."""
 
 import io
+from typing import Any, Literal
 
 import matplotlib as mpl
 import numpy as np
@@ -74,7 +75,7 @@ def _ink_and_cuts() -> str:
     bins, ink = model.stored_bins_, model.settings_.ink
 
     figure = Figure(figsize=(9.5, 3.6), layout="constrained")
-    layout = [["top", ".", ".", "."], ["first", "side", "second", "merged"]]
+    layout: Any = [["top", ".", ".", "."], ["first", "side", "second", "merged"]]
     axes = figure.subplot_mosaic(layout, width_ratios=[4, 1, 4, 4], height_ratios=[1, 4])
     places = np.arange(ink.resolution)
     axes["top"].fill_between(places, ids_vector(bins[:, 0], ink), color="0.3")
@@ -104,7 +105,7 @@ def _ink_and_cuts() -> str:
     return text.getvalue()
 
 
-def _draw_cuts(axes: Axes, bins: NDArray[np.int16], model: HiDUALM, style: str) -> None:
+def _draw_cuts(axes: Axes, bins: NDArray[np.int16], model: HiDUALM, style: Literal["solid", "dashed"]) -> None:
     """Where the IDS unit cuts these points, drawn across the box that they fill."""
     for feature, lines in enumerate((axes.vlines, axes.hlines)):
         ends = [segment.end + 0.5 for segment in ids_segments(bins[:, feature], model.settings_.ink)[:-1]]
