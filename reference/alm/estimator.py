@@ -19,7 +19,7 @@ from ..status import Status
 from ..tables.paths import MAX_INPUTS, Paths, check_size
 from .capacity import ALMCapacity
 from .partitions import even_peaks, peaks_from_cuts, suited_bins
-from .passes import Pass, level_paths, picked_rows, run_pass
+from .passes import Pass, level_paths, picked_rows, rehearsed_passes, run_pass
 from .plane import Floats
 from .settings import CUTS, Parameters, Settings
 
@@ -102,7 +102,8 @@ class ALM(RegressorMixin, Learner, Parameters):
     def _learn(self) -> None:
         settings, points, targets = self.settings_, self.stored_points_, self.stored_targets_
         table, squares = self._level_table(), []
-        for number in range(settings.passes_for(table.features)):
+        settings.passes = settings.passes or rehearsed_passes(table, points, targets, settings)
+        for number in range(settings.passes):
             table, residuals, *_ = run_pass(table, points, targets, settings, first=number == 0)
             squares.append(np.mean(residuals**2))
         squares.append(np.mean((targets - table.outputs(points, settings.word_bits)) ** 2))

@@ -17,11 +17,14 @@ MIDDLE_ROW = ROWS // 2  # that of a residual of 0
 MOST_CERTAIN = 2**CERTAINTY_BITS - 1
 LEAST_CERTAIN = 1
 
+_HELD_OUT_SHARE = 5  # a rehearsal leaves out one point in so many
+_FEWEST_REHEARSED = 200  # points. With fewer, chance would decide
+_CLEARLY_WORSE = 1.05  # times the least squared error
+
 
 class Pass(NamedTuple):
     table: Paths  # as the pass leaves it
     residuals: Floats  # as it found them
-    row_height: float  # in the residuals' units
     spreads: NDArray[np.int64]  # [plane, bin], in rows
 
 
@@ -68,7 +71,25 @@ def run_pass(table: Paths, points: Floats, targets: Floats, settings: Settings, 
     paths = np.clip(table.paths + (np.floor(change + 0.5) if fixed else change), *path_limits(settings.word_bits))
     inverse = (np.floor_divide if fixed else np.divide)(MOST_CERTAIN, np.maximum(spreads, 1))
     certainties = np.where(spreads > 0, inverse, LEAST_CERTAIN) if first else table.certainties
-    return Pass(replace(table, paths=paths, certainties=certainties), residuals, height, spreads)
+    return Pass(replace(table, paths=paths, certainties=certainties), residuals, spreads)
+
+
+def rehearsed_passes(table: Paths, points: Floats, targets: Floats, settings: Settings) -> int:
+    """How many passes to run from this level table: the most allowed, unless late ones would only learn the noise.
+
+    It learns without some of the points, and stops once their error is clearly past its least.
+    """
+    most = settings.passes_for(table.features)
+    if len(points) < _FEWEST_REHEARSED:
+        return most
+    held = np.random.default_rng(settings.random_state).permutation(len(points)) % _HELD_OUT_SHARE == 0
+    errors: list[float] = []
+    for number in range(most):
+        table = run_pass(table, points[~held], targets[~held], settings, first=number == 0).table
+        errors.append(np.mean((targets[held] - table.outputs(points[held], settings.word_bits)) ** 2))
+        if errors[-1] > _CLEARLY_WORSE * min(errors):
+            return int(np.argmin(errors)) + 1
+    return most
 
 
 @kernel()

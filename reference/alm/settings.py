@@ -51,7 +51,8 @@ class Parameters(LearnerParameters):
     passes: int | None = parameter(
         None,
         whole(1, MAX_PASSES),
-        f"1 is the paper's method. None takes {_LEAST_USUAL_PASSES}, or {_PASSES_PER_INPUT} per input if that is more",
+        f"1 is the paper's method. None takes {_LEAST_USUAL_PASSES}, or {_PASSES_PER_INPUT} per input if that is more; "
+        "but fewer on noisy data",
         none_word="auto",
     )
     resolution: int | None = parameter(
@@ -86,7 +87,7 @@ class Parameters(LearnerParameters):
 
 
 class Settings(Parameters, LearnerSettings):
-    """A fit replaces `partitions` and `resolution` by what it chose. Until then, what is left to it is at its most."""
+    """A fit replaces `partitions`, `resolution` and `passes` by what it chose. Until then, they are at their most."""
 
     input_gaps = ()
     input_step = 0

@@ -66,6 +66,7 @@ def output_errors(
     data, targets = checked_rows(X).astype(np.float64, copy=False), checked_targets(y)
     fixed = model.with_parameters(arithmetic="fixed", random_state=model.repeatable_seed)
     fixed = fixed.refitted_for_core(data, y=targets)
+    fixed.set_params(passes=fixed.settings_.passes)  # or another choice of them would pass for an error of rounding
     floating: Any = fixed.with_parameters(arithmetic="float").fit_quietly(data, targets)
     pair, wanted = Pair(data, fixed, floating), floating.predict(data)
     every = product(dict.fromkeys(roundings), sorted(set(INPUT_BITS if input_bits is None else input_bits)))

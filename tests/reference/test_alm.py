@@ -107,7 +107,7 @@ def test_a_path_saturates():
 
 def test_a_median_shrugs_off_outliers():
     spoilt = np.where(np.arange(len(Y)) % 20, Y, 12)
-    by_mean, by_median = (ALM(3, path=path).fit(X, spoilt).score(X, Y) for path in ("mean", "median"))
+    by_mean, by_median = (ALM(3, path=path, passes=16).fit(X, spoilt).score(X, Y) for path in ("mean", "median"))
     assert by_mean < 0.8 < 0.97 < by_median
 
 
@@ -121,6 +121,14 @@ def test_cuts_give_each_operating_point_a_partition():
     for use in (model.core_capacity, model.freeze().core_capacity):
         with pytest.raises(InputError, match="partitions='cuts' is for the model only"):
             use()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_default_passes_stop_short_of_the_noise(seed):
+    noisy, model = samples_of(list(FUNCTIONS)[-1], seed, noise=0.5), ALM()
+    assert unexplained(model, *noisy) < 0.6 * unexplained(ALM(passes=16), *noisy)
+    assert model.pinned().passes == len(model.errors_) - 1 < 5
+    assert model.fit(X, Y).pinned().passes == 16
 
 
 def test_a_long_frame_is_sampled_evenly():
