@@ -116,7 +116,7 @@ class Intake(NamedTuple):
         keeps_up = rows == 1 and (features <= bus_words <= _SHORT_BEAT or 2 * features <= bus_words)
         dense = 1 if keeps_up else rows + beats
         has_ring = bus_words > 1
-        words = _SKID_ITEMS * (bus_words + 1) + has_ring * ring_words(bus_words, lanes)
+        words = _SKID_ITEMS * (bus_words + 1) + has_ring * (ring_words(bus_words, lanes) + 1)  # and a shifter's row
         return cls(max(aligned, has_ring * dense), words + capacity.front_end * _FRONT_END_ROWS + Dither.MOST_ROWS)
 
 

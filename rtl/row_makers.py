@@ -9,6 +9,9 @@ from amaranth.lib.wiring import In, Out
 
 from ..reference.capacity import BUNDLE_FEATURES, next_power_of_two
 from .block import Block, assign, net, register
+from .pipeline import Pipeline
+
+_MOST_SHIFTS = 5  # of a barrel shifter, in one clock
 
 
 def _tag(item: data.View) -> Value:
@@ -147,18 +150,15 @@ class DenseRows(RowMaker):
         following = Mux(fits, left, lanes)[: len(wanted)]
         short = surplus[-1]
         last = closing & end & (short | (surplus == 0))
-        moved = rows.valid & rows.ready
+        offering = inside & (closing | ~short)
+        moved = offering & rows.ready
         with m.If(~inside | moved):
             m.d.sync += [wanted.eq(following), beyond.eq(left - lanes), end.eq(fits)]
 
-        # A barrel shifter brings the next word to the bottom.
-        window = Cat(ring)
-        for place in reversed(range(len(next_word))):
-            window = net(m, f"window{place}", Mux(next_word[place], window.rotate_right(bits << place), window))
-        padded = Cat(Mux(lane < wanted, window.word_select(lane, bits), Const(0, bits)) for lane in range(lanes))
-        m.d.comb += rows.valid.eq(inside & (closing | ~short))
-        m.d.comb += assign(rows.payload, words=padded, end=end, last=last, torn=torn | short)
-        m.d.comb += _tag(rows.payload).eq(tags[next_word[bus_words.bit_length() - 1 :]])
+        tag = Value.cast(tags[next_word[bus_words.bit_length() - 1 :]])
+        p = Pipeline(m, "row", offering, rows.ready, window=Cat(ring), first=next_word, wanted=wanted, tag=tag)
+        p.let(end=end, last=last, torn=torn | short)
+        self._cut_row(m, p)
 
         with m.If(~inside):
             m.d.sync += [surplus.eq(arrived - following), next_word.eq(0)]
@@ -168,5 +168,18 @@ class DenseRows(RowMaker):
             m.d.sync += surplus.eq(surplus + arrived)
         with m.If(moved & last):
             m.d.sync += Cat(next_beat, inside, closing, torn).eq(0)
-        m.d.comb += self.holding.eq(inside)
+        m.d.comb += self.holding.eq(inside | p.busy)
         return m
+
+    def _cut_row(self, m: Module, p: Pipeline) -> None:
+        """A barrel shifter brings the `first` word of the ring to the bottom. A long one has a stage halfway."""
+        lanes, bits, shifts = self._lanes, self._bits, len(p.first)
+        for place in reversed(range(shifts)):
+            shifted = Mux(p.first[place], p.window.rotate_right(bits << place), p.window)
+            within_reach = lanes + (1 << place) - 1  # the words that the later shifts can still bring into the row
+            p.let(window=net(m, f"window{place}", shifted[: within_reach * bits]))
+            if shifts > _MOST_SHIFTS and place == shifts // 2:
+                p.step()
+        padded = Cat(Mux(lane < p.wanted, p.window.word_select(lane, bits), Const(0, bits)) for lane in range(lanes))
+        m.d.comb += [self.o.valid.eq(p.valid), _tag(self.o.payload).eq(p.tag)]
+        m.d.comb += assign(self.o.payload, words=padded, end=p.end, last=p.last, torn=p.torn)

@@ -142,16 +142,22 @@ class PrototypeLabeller(Labeller):
         turn, last_turn = register(range(shapes.turns), "turn"), register(1, "last_turn")
         left = register(shapes.count, "left")  # the prototypes of this turn and of those after it
 
+        one_turn, last_but_one = self.reads.count <= lanes, left <= 2 * lanes
         next_turn, next_row = valid & end & ~last_turn, replaying & ~end
-        m.d.comb += [self.rows.ready.eq(~next_turn & ~next_row), self.reads.count_of.eq(self.table)]
+        # `taking` is neither of those, worked out a clock early: it enables every register of the way in.
+        taking = Signal(name="taking", init=1)
+        m.d.comb += [self.rows.ready.eq(taking), self.reads.count_of.eq(self.table)]
         with m.If(next_turn):
-            m.d.sync += [turn.eq(turn + 1), left.eq(left - lanes), last_turn.eq(left <= 2 * lanes)]
+            m.d.sync += [turn.eq(turn + 1), left.eq(left - lanes), last_turn.eq(last_but_one)]
             m.d.sync += [replaying.eq(1), row.eq(0), last_row.eq(row), end.eq(row == 0)]
+            m.d.sync += taking.eq((row == 0) & last_but_one)
         with m.Elif(next_row):
-            m.d.sync += [row.eq(row + 1), end.eq(row + 1 == last_row)]
+            m.d.sync += [row.eq(row + 1), end.eq(row + 1 == last_row), taking.eq((row + 1 == last_row) & last_turn)]
         with m.Else():
             m.d.sync += [valid.eq(self.rows.valid), replaying.eq(0), turn.eq(0), table.eq(self.table)]
-            m.d.sync += [left.eq(self.reads.count), last_turn.eq(self.reads.count <= lanes)]
+            m.d.sync += [left.eq(self.reads.count), last_turn.eq(one_turn)]
+            ending = self.rows.payload.end if capacity.rows > 1 else 1
+            m.d.sync += taking.eq(~(self.rows.valid & ending) | one_turn)
             for feature, word in enumerate(self.rows.payload.words):
                 m.d.sync += words[feature // 2][feature % 2].eq(word[-shapes.word_bits :])
             if capacity.rows > 1:

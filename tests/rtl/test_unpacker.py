@@ -106,3 +106,18 @@ def test_a_missing_word_or_an_early_tlast_tears_a_point_and_spares_the_next_fram
     _, rows = rows_of(unpacker_of(2, 2, 5, channel_bits=channel_bits), 5, beats)
     assert len(rows) == 15
     assert [(row.torn, row.last) for _, row in rows if row.end] == list(zip(torn, [0, 1, 1, 1, 1], strict=True))
+
+
+@pytest.mark.parametrize(("bus_words", "lanes", "features"), [(4, 3, 3), (8, 4, 11), (16, 16, 13), (16, 8, 21)])
+def test_dense_points_become_their_rows_through_a_short_shifter_or_a_long_one(bus_words, lanes, features):
+    frames, beats = np.random.default_rng(1).integers(1, 2**BITS, (2, 7, features)), []
+    for tag, frame in enumerate(frames):
+        words = frame.ravel().tolist()
+        for first in range(0, len(words), bus_words):
+            own = words[first : first + bus_words]
+            beats.append(((own + [99] * bus_words)[:bus_words], len(own), first + bus_words >= len(words), tag))
+    _, rows = rows_of(unpacker_of(bus_words, lanes, features), features, beats, pauses=0.3, aligned=False)
+    wanted = np.pad(frames, [(0, 0), (0, 0), (0, -features % lanes)]).reshape(len(frames), -1, lanes).tolist()
+    assert [(list(row.words), row.user, row.last, row.torn) for _, row in rows] == [
+        (words, tag, place == len(frame), 0) for tag, frame in enumerate(wanted) for place, words in enumerate(frame, 1)
+    ]
