@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-tools test-wheel test-git lint soak route prove faults bench results tables quality sensitivity noise clean
+.PHONY: demo test test-tools test-wheel test-git lint soak route prove faults bench results tables quality sensitivity noise manual clean
 
 demo: .venv/.installed
 	$(BIN)/inkcell run example:iris -k 3 -o build/demo
@@ -52,6 +52,9 @@ tables: .venv/.installed
 
 quality sensitivity noise: .venv/.installed
 	$(BIN)/python -m inkcell.scripts.hidualm_studies "$(INKCELL_DATASETS)" $@
+
+manual: .venv/.installed
+	$(BIN)/python -m inkcell.scripts.manual docs
 
 clean:
 	rm -rf .venv build *.egg-info
