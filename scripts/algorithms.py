@@ -33,7 +33,7 @@ class Algorithm:
     second_word: SecondWord | None
     scales: tuple[str, ...]  # the parameters that `tune` plots the score against
     limited_by: Mapping[str, str]  # each parameter that a board's core lowers to fit, and that core's size
-    thinned: Callable[[Any, float], dict[str, Any]] = lambda model, share: {}  # parameters for that share of the rows
+    for_share: Callable[[Any, float], dict[str, Any]] = lambda model, share: {}  # parameters for that share of the rows
 
     def suited_to(self, model: Learner, capacity: Capacity) -> dict[str, int]:
         """The word lengths of this core, and the model's `limited_by` parameters, lowered to its sizes."""
@@ -76,7 +76,7 @@ _ALGORITHMS = {
         scales=("cell_size", "min_points"),
         limited_by={},
         # Or else all would be noise, which shows little of a core.
-        thinned=lambda model, share: {"min_points": min(model.min_points, max(2, round(model.min_points * share)))},
+        for_share=lambda model, share: {"min_points": min(model.min_points, max(2, round(model.min_points * share)))},
     ),
     "alm": Algorithm(
         name="alm",

@@ -88,7 +88,7 @@ def _quickened(model: Learner, points: NDArray[np.float64], rows: int, targets: 
     """A job that an event-driven simulator can run, with the whole file's core and scaling."""
     fitted = model.refitted_for_core(points, y=targets)
     whole, small = fitted.pinned().get_params(), shrunk(fitted, _MOST_CELLS, _MOST_STEPS)
-    small.set_params(**algorithm_of(small).thinned(small, rows / len(points)))
+    small.set_params(**algorithm_of(small).for_share(small, rows / len(points)))
     if changes := {name: value for name, value in small.get_params().items() if not np.array_equal(value, whole[name])}:
         note(f"using {assignments(changes)}; --rows 0 uses the whole job")
     return small
