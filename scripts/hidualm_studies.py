@@ -27,7 +27,7 @@ def quality(sets: dict[str, Labelled]) -> None:
         tuned = tune(HiDUALM(), data.points, data.classes, trials=trials)
         untuned = (data.score(model.fit_quietly(data.points).labels_) for model in (_paper(), HiDUALM(data.k)))
         rows.append(
-            [data.name, trials, *measures(data.classes, tuned.model.labels_).values(), tuned.held_out_ari, *untuned]
+            [data.name, trials, *measures(data.classes, tuned.model.labels_).values(), tuned.held_out_score, *untuned]
         )
     means = ["mean", "", *np.mean([row[2:] for row in rows], axis=0).tolist()]
     header = ["file", "trials", "ARI", "RI", "AMI", "F-measure", "accuracy", "ARI, unseen rows"]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,12 +52,6 @@ class Tuned:
     held_out_score: float
     held_out_rows: NDArray[np.int64] = field(repr=False)
     trials: list[Trial] = field(repr=False)
-
-    # A clusterer's scores, by their measure's name
-    tuned_ari = property(attrgetter("tuned_score"))
-    untuned_ari = property(attrgetter("untuned_score"))
-    rehearsal_ari = property(attrgetter("rehearsal_score"))
-    held_out_ari = property(attrgetter("held_out_score"))
 
 
 class _Goal(NamedTuple):

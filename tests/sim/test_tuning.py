@@ -20,7 +20,7 @@ X, CLASSES = load_iris(return_X_y=True)
     ],
 )
 def test_tuned_scores(name, least):
-    assert tune(HiDUALM(), *load(f"real/{name}")[:2], n_jobs=1).tuned_ari >= least
+    assert tune(HiDUALM(), *load(f"real/{name}")[:2], n_jobs=1).tuned_score >= least
 
 
 def test_the_rehearsal_never_sees_the_held_out_rows():
@@ -29,8 +29,8 @@ def test_the_rehearsal_never_sees_the_held_out_rows():
     spoilt = X.copy()
     spoilt[honest.held_out_rows] = np.random.default_rng(0).permutation(X[honest.held_out_rows])
     other = tune(HiDUALM(), spoilt, CLASSES, trials=30, n_jobs=1)
-    assert other.rehearsal_ari == honest.rehearsal_ari
-    assert other.held_out_ari < 0.2 < honest.held_out_ari
+    assert other.rehearsal_score == honest.rehearsal_score
+    assert other.held_out_score < 0.2 < honest.held_out_score
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_every_trial_fits_the_core(model):
     for trial in tuned.trials:
         assert model.with_parameters(**trial.parameters).core_for(len(X), 2) == model.capacity
         assert "n_neighbors" not in trial.parameters
-    assert tuned.tuned_ari >= tuned.untuned_ari
+    assert tuned.tuned_score >= tuned.untuned_score
 
 
 @pytest.mark.parametrize("classes", [np.zeros(150), np.arange(150), CLASSES[1:]])
@@ -61,7 +61,7 @@ def test_minus_one_is_no_class(kind):
     tuned = tune(HiDUALM(), X, np.where(noise, -1, CLASSES).astype(kind), trials=5, n_jobs=1)
     assert tuned.trials[0].parameters["n_clusters"] == 3
     assert not noise[tuned.held_out_rows].any()
-    assert tuned.tuned_ari == pytest.approx(adjusted_rand_score(CLASSES[~noise], tuned.model.labels_[~noise]))
+    assert tuned.tuned_score == pytest.approx(adjusted_rand_score(CLASSES[~noise], tuned.model.labels_[~noise]))
 
 
 def test_a_masked_value_is_refused():
