@@ -52,11 +52,14 @@ class Target:
 
 BOARDS = {
     "ulx3s-85f": Target(
-        "amaranth_boards.ulx3s:ULX3S_85F_Platform", 100, limits=DEVICES["ulx3s-85f"].resources, loader="ulx3s"
+        "amaranth_boards.ulx3s:ULX3S_85F_Platform",
+        DEVICES["ulx3s-85f"].mhz,
+        limits=DEVICES["ulx3s-85f"].resources,
+        loader="ulx3s",
     ),
     "icebreaker": Target(
         "amaranth_boards.icebreaker:ICEBreakerPlatform",
-        24,
+        DEVICES["icebreaker"].mhz,
         pll_on_pad=True,
         limits=DEVICES["icebreaker"].resources,
         loader="ice40_generic",

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import ceil
+from typing import NamedTuple
 
 from ..reference.capacity import Capacity
 from .cores import Resource, kind_of
@@ -31,16 +32,28 @@ class Resources:
 @dataclass(frozen=True)
 class Device:
     resources: Resources
+    mhz: int  # the board's usual clock
     is_ice40: bool = False
     lut_worth: float = 1  # in an ECP5's, which have four inputs
 
 
 DEVICES = {
-    "ulx3s-85f": Device(Resources(83_640, 83_640, 208, 156)),
-    "icebreaker": Device(Resources(5280, 5280, 30, 8, sprams=4), is_ice40=True),
-    "tangnano9k": Device(Resources(8640, 6480, 26, dsps=0)),  # the flow does not use its DSP blocks
-    "arty-a7": Device(Resources(20_800, 41_600, 100, 90), lut_worth=1.6),  # as its maker counts logic cells
+    "ulx3s-85f": Device(Resources(83_640, 83_640, 208, 156), 100),
+    "icebreaker": Device(Resources(5280, 5280, 30, 8, sprams=4), 24, is_ice40=True),
+    "tangnano9k": Device(Resources(8640, 6480, 26, dsps=0), 27),  # the flow does not use its DSP blocks
+    "arty-a7": Device(Resources(20_800, 41_600, 100, 90), 100, lut_worth=1.6),  # as its maker counts logic cells
 }
+
+
+class Need(NamedTuple):
+    name: str
+    needed: int
+    room: int
+
+
+def clock_mhz(capacity: Capacity) -> int:
+    """The clock that a core's architecture is designed for."""
+    return DEVICES["icebreaker" if capacity.serial else "ulx3s-85f"].mhz
 
 
 def obstacles(capacity: Capacity) -> dict[str, list[str]]:
@@ -49,20 +62,24 @@ def obstacles(capacity: Capacity) -> dict[str, list[str]]:
 
 
 def _obstacles(capacity: Capacity, device: Device) -> list[str]:
+    return [
+        f"about {needed:,} of its {room:,} {name}: {kind_of(capacity).advice(capacity, resource)}"
+        for resource, (name, needed, room) in needs(capacity, device).items()
+        if needed > room
+    ]
+
+
+def needs(capacity: Capacity, device: Device) -> dict[Resource, Need]:
+    """What this core and the serial bridge take of a device, by estimate."""
     kind, has = kind_of(capacity), device.resources
     estimate = kind.cost.estimate(capacity)
     luts = estimate.luts + _BRIDGE_LUTS + (0 if has.dsps else LUTS_PER_MULTIPLIER * estimate.dsps)
     brams = _ice40_brams(capacity, has) if device.is_ice40 else estimate.brams + 1
-    needs: dict[Resource, tuple[str, int, int]] = {
-        "logic": ("usable LUTs", round(luts / device.lut_worth), round(_ROUTABLE_SHARE * has.luts)),
-        "memory": ("block RAMs", brams, has.brams),
-        "dsps": ("multipliers", estimate.dsps if has.dsps else 0, has.dsps),
+    return {
+        "logic": Need("usable LUTs", round(luts / device.lut_worth), round(_ROUTABLE_SHARE * has.luts)),
+        "memory": Need("block RAMs", brams, has.brams),
+        "dsps": Need("multipliers", estimate.dsps if has.dsps else 0, has.dsps),
     }
-    return [
-        f"about {needed:,} of its {room:,} {name}: {kind.advice(capacity, resource)}"
-        for resource, (name, needed, room) in needs.items()
-        if needed > room
-    ]
 
 
 def _ice40_brams(capacity: Capacity, has: Resources) -> int:

@@ -1,7 +1,9 @@
 """`inkcell fit --classify`, and the classes that `predict` prints by such a fit."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,12 +57,21 @@ def _classifier(request: Request, backend: Backend) -> Classifier:
 
 
 def note_accuracy(fit: Fit, data: Dataset, labels: NDArray[np.int64], rows: str) -> None:
-    """If the data has classes. They are matched with the fit's by name."""
-    if data.truth is not None and data.class_names is not None:
-        label_of = {class_name(name): label for label, name in enumerate(fit.classes or ())}
-        wanted = np.array([label_of.get(class_name(name), NO_CLASS) for name in data.class_names])
-        right = (wanted[data.truth] == labels)[data.truth != NO_CLASS]
-        note(f"accuracy on {rows}: {right.mean():.1%}")
+    """If the data has classes."""
+    if data.truth is not None:
+        note(f"accuracy on {rows}: {accuracy(fit, data, labels):.1%}")
+
+
+def accuracy(fit: Fit, data: Dataset, labels: NDArray[np.int64]) -> float:
+    assert fit.classes and data.truth is not None and data.class_names is not None
+    wanted = labels_of_classes(fit.classes, data.class_names)[data.truth]
+    return float(((wanted == labels) & (wanted != NO_CLASS))[data.truth != NO_CLASS].mean())
+
+
+def labels_of_classes(classes: Sequence[Any], names: list[str]) -> NDArray[np.int64]:
+    """The label that a classifier with these `classes` has for each of a file's, by its name."""
+    label_of = {class_name(name): label for label, name in enumerate(classes)}
+    return np.array([label_of.get(class_name(name), NO_CLASS) for name in names])
 
 
 def spelt_classes(fit: Fit) -> list[str]:

@@ -35,7 +35,7 @@ Folder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folde
 LabelFile = Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="Write the labels here.")]
 Jobs = Annotated[int | None, Option("-j", "--jobs", min=1, metavar="N", help="Processes; one per core by default.")]
 Lengths = Annotated[str | None, Option(metavar="N,M-P", help="Sweep only these word lengths.")]
-Learner = Annotated[str | None, Option(metavar="NAME", help="fixed (the default), float, rtl or board.")]
+FitBackend = Annotated[str | None, Option(metavar="NAME", help="fixed (the default), float, rtl or board.")]
 Port = Annotated[str | None, Option("--port", metavar="PORT", help="The board's serial port.")]
 SendRecords = Annotated[bool, Option("--send-records", help="Give the core a stream of its clusters' records.")]
 Baud = Annotated[int | None, Option(min=1, metavar="N", help="Bits per second, if not the board's usual.")]
@@ -54,12 +54,29 @@ def run(
     config: Config = None,
     animate: Annotated[bool, Option("--animate", help="With sca, also write run.gif.")] = False,
     records: SendRecords = False,
+    fit: Annotated[
+        str | None, Option("--fit", metavar="FIT", help="Learn nothing: run this saved fit on a labeller alone.")
+    ] = None,
+    board: Annotated[
+        str | None, Option("--board", metavar="BOARD", help="With --fit, size the labeller for this board.")
+    ] = None,
+    sizes: Sizes = None,
 ) -> int:
     """Cluster in float, in fixed point and on the RTL; write labels, records, the fit, Verilog and a report."""
+    from ..reference import InputError
     from .request import Request
     from .run import run_job
+    from .run_fit import run_fit_job
 
-    return DONE if run_job(Request(config, model, reading), data, output, animate, records) else CHECK_FAILED
+    if fit is None:
+        if board or sizes:
+            raise InputError(
+                "--board and --core size a labeller, so they need --fit; a learner's sizes are in --config"
+            )
+        return DONE if run_job(Request(config, model, reading), data, output, animate, records) else CHECK_FAILED
+    if config or animate or records or model != ModelOptions():
+        raise InputError("--fit learns nothing, so it takes no --config, --animate, --send-records or parameter")
+    return DONE if run_fit_job(fit, sizes, board, data, reading, output) else CHECK_FAILED
 
 
 @_command
@@ -67,7 +84,7 @@ def cluster(
     data: Data,
     model: ModelOptions,
     reading: DataOptions,
-    backend: Learner = None,
+    backend: FitBackend = None,
     port: Port = None,
     baud: Baud = None,
     output: LabelFile = None,
@@ -91,7 +108,7 @@ def fit(
     output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="Save the fit here, as in fit.npz.")],
     model: ModelOptions,
     reading: DataOptions,
-    backend: Learner = None,
+    backend: FitBackend = None,
     port: Port = None,
     baud: Baud = None,
     config: Config = None,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..reference import Tracker
+from ..reference import Fit, Tracker
 from ..reference.clusterer import Clusterer
 from ..rtl.cores import design_key
 from ..rtl.ip.folder import default_name, ip_files
@@ -11,7 +11,7 @@ from ..sim.cache import cached_design
 from ..sim.compiled import rtlil_of
 
 
-def ip_folder(design: Clusterer | Tracker) -> dict[str, Any]:
+def ip_folder(design: Clusterer | Tracker | Fit) -> dict[str, Any]:
     """By their names in the results. The Verilog is slow to make, so it is kept in the cache."""
 
     def verilog_of(_core: Any, name: str) -> str:

@@ -32,7 +32,7 @@ def cluster_job(request: Request, source: str, backend: Backend, output: Path | 
         for_records.write(
             records_csv(learnt.records, learnt.model.quantiser_, learnt.data.columns, learnt.data.categories)
         )
-    destination.write(_lines(fit, learnt.data, learnt.labels))
+    destination.write(result_lines(fit, learnt.data, learnt.labels))
 
 
 def fit_job(request: Request, source: str, backend: Backend, output: Path) -> None:
@@ -61,10 +61,10 @@ def predict_job(
     for text in saturation_remarks(fit.quantiser, fit.quantiser.count_saturated(data.points), data):
         note(text)
     _note_score(fit, data, labels, reading)
-    destination.write(_lines(fit, data, labels))
+    destination.write(result_lines(fit, data, labels))
 
 
-def _lines(fit: Fit, data: Dataset, labels: NDArray[np.int64]) -> str:
+def result_lines(fit: Fit, data: Dataset, labels: NDArray[np.int64]) -> str:
     """What the labels stand for."""
     if fit.output_range:
         return value_lines(fit, data, labels)

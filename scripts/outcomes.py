@@ -8,11 +8,14 @@ from sklearn.base import is_regressor
 from ..reference.learner import Learner
 from ..sim import Run
 from ..sim.agreement import adjusted_rand, score
+from ..sim.confusion import Confusion
 from .backends import Learnt
 from .labels import label_lines
 from .reading.dataset import Dataset
 from .records import records_csv
 from .report import render_report, render_run
+from .report_clusters import recovered_text
+from .report_core import duration
 from .values import errors_of, spelt_errors, value_lines
 
 Summary = dict[str, Any]
@@ -47,6 +50,7 @@ def _cluster_summary(job: Job) -> Summary:
     if data.truth is not None:
         summary["ari_fixed_vs_truth"] = score(data.truth, fixed.labels_)
         summary["ari_float_vs_truth"] = score(data.truth, floating.labels_)
+        summary |= Confusion().add(data.truth, run.labels).summary
     return summary
 
 
@@ -54,21 +58,32 @@ def _points(summary: Summary) -> str:
     return f"{summary['n_points']:,} points" + (f" ({summary['n_stored']:,} stored)" if "n_stored" in summary else "")
 
 
-def _differing(summary: Summary, labels: str) -> str:
-    return f"RTL against fixed point:   {summary['n_differing']:,} {labels} differ, in {summary['cycles']:,} cycles"
+def differing_line(summary: Summary, labels: str) -> str:
+    cycles, mhz = summary["cycles"], summary["clock_mhz"]
+    took = f"{cycles:,} cycles ({duration(cycles, mhz)} at {mhz} MHz)"
+    return f"RTL against fixed point:   {summary['n_differing']:,} {labels} differ, in {took}"
+
+
+def outliers_text(summary: Summary) -> str:
+    return f", {summary['n_outliers']:,} points in none" * bool(summary["n_outliers"])
+
+
+def truth_lines(summary: Summary) -> list[str]:
+    if "accuracy" in summary:
+        return [f"fixed point against truth: {summary['accuracy']:.1%} right"]
+    if "ari_fixed_vs_truth" in summary:
+        return [f"fixed point against truth: ARI {summary['ari_fixed_vs_truth']:.3f}; {recovered_text(summary)}"]
+    return []
 
 
 def _cluster_lines(summary: Summary) -> list[str]:
-    outliers = f", {summary['n_outliers']:,} points in none" * bool(summary["n_outliers"])
     records = {None: "", True: "; the records agree", False: "; the records differ"}[summary["records_agree"]]
-    lines = [
-        f"{_points(summary)}, {summary['n_clusters']:,} clusters{outliers}",
-        _differing(summary, "labels") + records,
+    return [
+        f"{_points(summary)}, {summary['n_clusters']:,} clusters{outliers_text(summary)}",
+        differing_line(summary, "labels") + records,
         f"fixed point against float: ARI {summary['ari_fixed_vs_float']:.3f}",
+        *truth_lines(summary),
     ]
-    if "ari_fixed_vs_truth" in summary:
-        lines.append(f"fixed point against truth: ARI {summary['ari_fixed_vs_truth']:.3f}")
-    return lines
 
 
 def _output_summary(job: Job) -> Summary:
@@ -85,7 +100,7 @@ def _output_summary(job: Job) -> Summary:
 def _output_lines(summary: Summary) -> list[str]:
     return [
         f"{_points(summary)}, {summary['n_features']} input(s)",
-        _differing(summary, "outputs"),
+        differing_line(summary, "outputs"),
         f"fixed point against float: {spelt_errors(summary['fixed_vs_float'] | {'unexplained': None})}",
         f"fixed point against truth: {spelt_errors(summary['fixed_vs_truth'])}",
     ]

@@ -12,8 +12,9 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from ..sim import ErrorReport, Sweep
 from ..sim.quantisation.sweep import Choice, Recommendation, Words
 from .algorithms import algorithm_of
-from .plots import BLUE, GREY, MOST_MARKS, ORANGE, Plane, Plot, new_figure, shown_rows
+from .plots import BLUE, GREY, MOST_MARKS, ORANGE, Plot, new_figure
 from .reading.dataset import Dataset
+from .scatter import Scatter
 
 ROUNDING_COLOURS = {"nearest": BLUE, "truncate": ORANGE}
 _STAR: dict[str, Any] = {"marker": "*", "markersize": 17, "color": "gold", "markeredgecolor": "black", "linestyle": ""}
@@ -109,10 +110,10 @@ def _bounds(sweep: Sweep) -> Plot:
 
 
 def _changed(data: Dataset, report: ErrorReport) -> Plot:
-    rows = shown_rows(data, MOST_MARKS)
-    figure = new_figure(4.2, 6.4)
     model = report.pair.fixed
-    Plane.of(data, model, rows).draw(figure.subplots(), model.labels_[rows], 6.4, np.isin(rows, report.changed))
+    scatter = Scatter.of(data, model.quantiser_, model.labels_, MOST_MARKS)
+    figure = scatter.figure(model.labels_[rows := scatter.rows], size=(6.4, 4.2))
+    scatter.ring(figure.axes[0], np.isin(rows, report.changed))
     sampled = f", on a random {len(rows):,} points" * (len(rows) < len(data.points))
     ending = "Those that float puts elsewhere are ringed." if len(report.changed) else "Float gives the same."
     return Plot.of("changed", f"The fixed-point clusters{sampled}. {ending}", figure)

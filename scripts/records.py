@@ -56,10 +56,9 @@ def csv_lines(rows: Iterable[Iterable[object]]) -> str:
     return text.getvalue()
 
 
-def place_text(quantiser: Quantiser, column: int, places: Iterable[float]) -> str:
-    """A centre, a low and a high, to the digit above a word: a cell's edge then reads as the round number it is."""
-    digits = _digits_above_a_word(quantiser)[column]
-    return "{:z.10g} ({:z.10g} to {:z.10g})".format(*(round(float(value), digits) for value in places))
+def place_text(quantiser: Quantiser, column: int, place: float) -> str:
+    """To the digit above a word: a cell's edge then reads as the round number it is."""
+    return f"{round(float(place), _digits_above_a_word(quantiser)[column]):z.10g}"
 
 
 def _digits_above_a_word(quantiser: Quantiser) -> list[int]:

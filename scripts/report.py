@@ -1,79 +1,97 @@
-"""One self-contained HTML page about a run."""
+"""One self-contained HTML page about a run: of a learner's core, or of a labeller alone."""
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..reference import Fit
 from ..reference.clusterer import Clusterer
+from ..reference.extents import extents_of
 from ..reference.learner import Learner
 from ..reference.records import Records
-from ..sim.agreement import match_labels
+from ..reference.tables import SparseCells
+from ..rtl.labellers.cost import bounds
+from ..sim.agreement import Labels, match_labels
+from ..sim.confusion import Confusion
 from .algorithms import algorithm_of
-from .console import Listing
 from .pages import render_page
-from .plots import Plane, colours, shown_rows
+from .plots import saved
 from .reading.dataset import Dataset
-from .records import place_text
+from .report_clusters import Classes, clusters_section, truth_section, views_section
+from .report_core import boards_section
 from .report_table import table_section
+from .scatter import Scatter
 
-_LISTED = 20  # clusters
-_LISTED_COLUMNS = 8
+_MOST_RINGS = 500  # beside those among the points that are shown anyway
 
 
 def render_run(data: Dataset, fixed: Learner, summary: dict[str, Any], notes: list[str], **values: Any) -> str:
     """The algorithm's page. `values` are for the template that its own extends."""
     algorithm, told = algorithm_of(fixed), {"summary": summary, "notes": notes, "parameters": fixed.settings_.values}
-    return render_page(algorithm.template, **algorithm.sections(data, fixed), **told, **values)
+    boards = boards_section(fixed.core_capacity())
+    return render_page(algorithm.template, **algorithm.sections(data, fixed), **told, boards=boards, **values)
 
 
 def render_report(
     data: Dataset,
     fixed: Clusterer,
     floating: Clusterer,
-    labels: NDArray[np.int64],
+    labels: Labels,
     records: Records,
     summary: dict[str, Any],
     notes: list[str],
 ) -> str:
     """Of a clusterer. `labels` and `records` are the run's results."""
-    rows, algorithm = shown_rows(data), algorithm_of(fixed)
-    plane = Plane.of(data, fixed, rows)
-    matched = match_labels(floating.labels_, fixed.labels_)
-    changed = matched != fixed.labels_
-    sizes = np.bincount(labels[labels >= 0])
-    largest = _largest(sizes)
+    scatter, extents = Scatter.of(data, fixed.quantiser_, labels), records.in_units(fixed.quantiser_)
+    has_boxes = isinstance(fixed.table_, SparseCells) and len(records) > labels.max()
     return render_run(
         data,
         fixed,
         summary,
         notes,
-        table=table_section(data, fixed, rows),
-        shown=len(rows),
-        picture=plane.picture(labels[rows], (6.4, 4.6), numbered=largest),
-        clusters=list(zip(largest, sizes[largest], colours(largest), strict=True)),
-        unlisted=len(sizes) - len(largest),
-        unlabelled=algorithm.unlabelled,
-        records=_records_listing(data, fixed, records),
-        float_picture=plane.picture(matched[rows], (4.8, 3.6), ringed=changed[rows]),
-        fixed_picture=plane.picture(fixed.labels_[rows], (4.8, 3.6), ringed=changed[rows]),
-        changed=int(changed.sum()),
-        arithmetics={"float": floating, "fixed point": fixed},
+        views=views_section(scatter, labels, extents.bounds if has_boxes else None),
+        clusters=clusters_section(scatter, labels, extents),
+        truth=_truth(data, labels),
+        table=table_section(scatter, fixed.freeze(), fixed.labels_),
+        unlabelled=algorithm_of(fixed).unlabelled,
+        **_float_section(scatter, fixed, floating),
     )
 
 
-def _largest(sizes: NDArray[np.int64]) -> NDArray[np.int64]:
-    return np.sort(np.argsort(-sizes, kind="stable")[:_LISTED])
+def render_labeller_report(data: Dataset, fit: Fit, labels: Labels, summary: dict[str, Any], notes: list[str]) -> str:
+    """`labels` are the labeller's."""
+    scatter, quantiser, capacity = Scatter.of(data, fit.quantiser, labels), fit.quantiser, fit.core_capacity()
+    extents = extents_of(data.points, labels, max(labels.max(), 0) + 1, quantiser.periods, quantiser.low)
+    return render_page(
+        "labeller.html",
+        summary=summary,
+        notes=notes,
+        parameters={},
+        views=views_section(scatter, labels, classes=fit.classes),
+        clusters=clusters_section(scatter, labels, extents, fit.classes),
+        truth=_truth(data, labels, fit.classes),
+        table=table_section(scatter, fit, labels),
+        unlabelled="unknown",
+        classifies=fit.classes is not None,
+        bounds=bounds(capacity),
+        boards=boards_section(capacity),
+    )
 
 
-def _records_listing(data: Dataset, model: Clusterer, records: Records) -> Listing:
-    (centres, bounds), names = records.in_units(model.quantiser_), data.columns[:_LISTED_COLUMNS]
+def _truth(data: Dataset, labels: Labels, classes: Classes = None) -> dict[str, Any] | None:
+    if data.truth is None:
+        return None
+    return truth_section(Confusion().add(data.truth, labels), data.class_names or [], classes)
 
-    def place(label: int, column: int) -> str:
-        return place_text(model.quantiser_, column, [centres[label, column], *bounds[label, :, column]])
 
-    rows: list[list[object]] = [
-        [label, f"{records.counts[label]:,}", *(place(label, column) for column in range(len(names)))]
-        for label in _largest(records.counts)
-    ]
-    return Listing("Records", ["cluster", "count", *names], rows)
+def _float_section(scatter: Scatter, fixed: Clusterer, floating: Clusterer) -> dict[str, Any]:
+    """Both arithmetics' pictures, unless they are the same."""
+    matched, views = match_labels(floating.labels_, fixed.labels_), []
+    changed = matched != fixed.labels_
+    if changed.any():
+        scatter = scatter.at(np.union1d(scatter.rows, np.flatnonzero(changed)[:_MOST_RINGS]))
+        for name, model, labels in ("Float", floating, matched), ("Fixed point", fixed, fixed.labels_):
+            figure = scatter.figure(labels[scatter.rows])
+            scatter.ring(figure.axes[0], changed[scatter.rows])
+            views.append({"name": name, "clusters": model.n_clusters_, "picture": saved(figure, "png")})
+    return {"changed": int(changed.sum()), "arithmetics": views}

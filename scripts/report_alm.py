@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..reference import ALM
 from ..reference.alm.passes import MIDDLE_ROW, drops_of, rows_of
 from ..reference.alm.plane import darkness, rows_with_margins
-from .plots import BLUE, GREY, LARGEST_ON_AN_AXIS, ORANGE, saved, shown_rows
+from .plots import BLUE, GREY, LARGEST_ON_AN_AXIS, ORANGE, plain, saved, shown_rows
 from .reading.dataset import Dataset
 
 _MOST_INPUTS = 10
@@ -38,8 +38,8 @@ def sections(data: Dataset, model: ALM) -> dict[str, Any]:
 def _axes(size: tuple[float, float], across: str, up: str) -> tuple[Figure, Axes]:
     figure = Figure(figsize=size, dpi=120, layout="constrained")
     axes = figure.subplots()
-    axes.set_xlabel(across[:40], parse_math=False, fontsize=8)
-    axes.set_ylabel(up[:40], parse_math=False, fontsize=8)
+    axes.set_xlabel(plain(across), parse_math=False, fontsize=8)
+    axes.set_ylabel(plain(up), parse_math=False, fontsize=8)
     axes.tick_params(labelsize=7)
     axes.spines[["top", "right"]].set_visible(False)
     return figure, axes
@@ -85,7 +85,8 @@ def _where(data: Dataset, model: ALM, own: int, plane: int) -> str:
 
 def _fit_view(data: Dataset, model: ALM) -> dict[str, str]:
     assert data.targets is not None
-    rows, (figure, axes) = shown_rows(data), _axes(_VIEW, "output", f"{data.target_name} − output")
+    rows = shown_rows(np.zeros(len(data.points), np.int64))
+    figure, axes = _axes(_VIEW, "output", f"{data.target_name} − output")
     outputs = model.freeze().decode(model.labels_[rows])
     axes.axhline(0, color=GREY, linewidth=0.8)
     axes.scatter(outputs, data.targets[rows] - outputs, s=4, color=BLUE, linewidths=0)

@@ -10,19 +10,21 @@ from ..reference.hidualm.ids import ids_segments, ids_vector
 from ..reference.tables.primes import max_partitions, prime_table
 from ..sim.quantisation import hidualm as errors
 from ..sim.quantisation.stage import Pair
-from .plots import BLUE, GREY, ORANGE, Plane, Plot, new_figure
+from .plots import BLUE, GREY, ORANGE, Plot, new_figure, plain, saved
 from .reading.dataset import Dataset
+from .scatter import Scatter
 
 _RULES = 20
+_LEVEL = (3.6, 2.9)  # inches
 _MOST_VECTORS = 300  # that are searched for one to plot
 
 
 def sections(data: Dataset, model: HiDUALM) -> dict[str, Any]:
-    plane = Plane.of(data, model, model.stored_indices_)
+    stored = Scatter.of(data, model.quantiser_, model.labels_).at(model.stored_indices_)
     return {
         "vectors": _vectors(data, model, model.core_capacity().group_features),
         "levels": [
-            {"name": name, "clusters": level.max() + 1, "picture": plane.picture(level, (3.6, 2.9))}
+            {"name": name, "clusters": level.max() + 1, "picture": saved(stored.figure(level, size=_LEVEL), "png")}
             for name, level in zip(_level_names(model), model.level_labels_, strict=True)
         ],
         "rules": [(rule.support, str(rule)) for rule in model.describe_leaves(data.columns, most=_RULES)],
@@ -88,7 +90,7 @@ def ids_plot(data: Dataset, pair: Pair) -> Plot:
             axes.vlines(
                 np.array(sorted(cuts)) + 0.5, 0, 1.05 * max(got.max(), wanted.max()), colour, label=name, **style
             )
-    axes.set_xlabel(f"bin of {data.columns[vector.feature][:60]}, at zoom level {vector.level + 1}", parse_math=False)
+    axes.set_xlabel(f"bin of {plain(data.columns[vector.feature])}, at zoom level {vector.level + 1}", parse_math=False)
     axes.set(ylabel="drops of ink", ylim=(0, None))
     figure.legend(loc="outside upper center", ncols=5, frameon=False)
     return Plot.of("ids", "The IDS vector whose cuts differ most." if floating != fixed else "An IDS vector.", figure)

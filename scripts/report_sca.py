@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ..reference import SCA
+from ..reference.sca.categorical import parted
 from ..reference.sca.heat import NEVER, temperatures
 from ..reference.sca.lattice import neighbours
 from ..reference.sca.sources import Sources
@@ -33,6 +34,8 @@ def sections(data: Dataset, model: SCA) -> dict[str, Any]:
         "snapshots": [{"name": name, "picture": embedded(_encoded([image], "png"))} for name, image in frames],
         "shape": model.counts_.shape,
         "axes": [data.columns[axis] for axis in _shown_axes(model.counts_.shape)],
+        "merges": len(model.scores_),
+        "undone": max(0, model.n_clusters_ - (model.n_basins_ - len(model.scores_))),
         "scores": [(int(score), 100 * np.log1p(score) / max(np.log1p(scores[0]), 1)) for score in scores],
     }
 
@@ -52,7 +55,7 @@ def _encoded(images: list[Image.Image], kind: str, **options: Any) -> bytes:
 def _frames(model: SCA, most: int) -> list[tuple[str, Image.Image]]:
     """Heat and states at up to `most` steps, close together at first; then the clusters."""
     shape, settings = model.counts_.shape, model.settings_
-    counts, around = model.counts_.ravel(), neighbours(shape)
+    counts, around = model.counts_.ravel(), parted(neighbours(shape), model.categories_)
     steps = set(np.rint(np.geomspace(1, model.n_steps_ + 1, most) - 1).astype(int).tolist())
     sources = Sources.of(counts, settings, int(counts.sum()))
     heats = chain([sources.full * float(settings.source_temperature)], temperatures(sources, around, settings))

@@ -4,62 +4,54 @@ from typing import Any
 
 import numpy as np
 from matplotlib.colors import to_rgba_array
-from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
-from ..reference.clusterer import Clusterer
+from ..reference import Fit
 from ..reference.tables import CellMap, Prototypes, Rules, SparseCells
 from ..reference.tables.prototypes import dropped_bits
-from .plots import LARGEST_ON_AN_AXIS, Plane, colours, saved
-from .reading.dataset import Dataset
+from ..sim.agreement import Labels
+from .plots import LARGEST_ON_AN_AXIS, colours, saved
+from .scatter import Scatter
 
-_SIZE = (6.4, 4.6)  # inches
 _PIXELS = 400  # of a cell map's picture, each way
 _PALE = 0.3
 
 
-def table_section(data: Dataset, model: Clusterer, rows: NDArray[np.int64]) -> dict[str, Any]:
-    """Its sizes, and a picture over these of the data's points, where two axes can show it."""
-    table, pictured = model.table_, np.abs([model.quantiser_.low, model.quantiser_.high]).max() < LARGEST_ON_AN_AXIS
-    section: dict[str, Any] = {"picture": None, "guarded": model.max_distance is not None}
+def table_section(scatter: Scatter, fit: Fit, labels: Labels) -> dict[str, Any]:
+    """Its sizes, and a picture of it among the points, where two axes can show it."""
+    table, quantiser = fit.table, fit.quantiser
+    section: dict[str, Any] = {"picture": None, "guarded": table.guarded}
     if isinstance(table, CellMap):
         section["shape"] = table.labels.shape
-        if pictured and table.features <= 2:
-            section |= {"picture": _map_picture(data, model, rows), "caption": "The map, in pale colours."}
+        if table.features <= 2 and np.abs([quantiser.low, quantiser.high]).max() < LARGEST_ON_AN_AXIS:
+            section |= {"picture": _map_picture(scatter, fit, labels), "caption": "The map, in pale colours"}
     elif isinstance(table, Prototypes):
         section["prototypes"] = len(table.labels)
-        if pictured and table.features > 1:
-            section |= {"picture": _prototype_picture(data, model, table, rows), "caption": "Prototypes are diamonds."}
+        if table.features > 1:
+            section |= {"picture": _prototype_picture(scatter, table, labels), "caption": "The prototypes, as diamonds"}
     elif isinstance(table, Rules):
         section |= {"levels": len(table.levels), "leaves": len(table.leaf_labels)}
         section["prototypes"] = len(table.prototypes.labels)
     elif isinstance(table, SparseCells):
-        section["hot_cells"] = len(table.labels)
+        section |= {"hot_cells": len(table.labels), "guarded": False}  # it has no distance to tell of
     return section
 
 
-def _scatter(data: Dataset, model: Clusterer, rows: NDArray[np.int64]) -> Figure:
-    figure = Figure(figsize=_SIZE, dpi=150, layout="constrained")
-    Plane.of(data, model, rows).draw(figure.subplots(), model.labels_[rows], _SIZE[0], None)
-    return figure
-
-
-def _map_picture(data: Dataset, model: Clusterer, rows: NDArray[np.int64]) -> str:
+def _map_picture(scatter: Scatter, fit: Fit, labels: Labels) -> str:
     """Each pixel has the label that a point there would get."""
-    figure = _scatter(data, model, rows)
+    figure = scatter.figure(labels[scatter.rows])
     axes = figure.axes[0]
     extent = (*axes.get_xlim(), *axes.get_ylim())
     across, up = np.meshgrid(np.linspace(*extent[:2], _PIXELS), np.linspace(*extent[2:], _PIXELS))
-    points = np.column_stack([across.ravel(), up.ravel()])[:, : len(data.columns)]
-    labels = model.freeze().label(np.clip(points, model.quantiser_.low, model.quantiser_.high))
-    palette = to_rgba_array([*colours(np.arange(labels.max() + 1)), "white"], _PALE)  # the last is for −1
-    axes.imshow(palette[labels.reshape(across.shape)], origin="lower", extent=extent, aspect="auto", zorder=0)
+    points = np.column_stack([across.ravel(), up.ravel()])[:, : fit.features]
+    pixels = fit.label(np.clip(points, fit.quantiser.low, fit.quantiser.high))
+    palette = to_rgba_array([*colours(np.arange(pixels.max() + 1)), "white"], _PALE)  # the last is for −1
+    axes.imshow(palette[pixels.reshape(across.shape)], origin="lower", extent=extent, aspect="auto", zorder=0)
     return saved(figure, "png")
 
 
-def _prototype_picture(data: Dataset, model: Clusterer, table: Prototypes, rows: NDArray[np.int64]) -> str:
-    quantiser, figure = model.quantiser_, _scatter(data, model, rows)
+def _prototype_picture(scatter: Scatter, table: Prototypes, labels: Labels) -> str:
+    quantiser, figure = scatter.quantiser, scatter.figure(labels[scatter.rows])
     centres = quantiser.unscale(table.centres * 2 ** dropped_bits(quantiser.bits or 0))
-    places = centres if table.features == 2 else Plane.projecting(data, model, centres).xy
-    figure.axes[0].scatter(*places.T, s=45, marker="D", c=colours(table.labels), edgecolors="black", linewidths=1)
+    places = (scatter.placed(column, centres[:, column]) for column in sorted(scatter.columns[:2]))
+    figure.axes[0].scatter(*places, s=30, marker="D", c=colours(table.labels), edgecolors="black", linewidths=0.8)
     return saved(figure, "png")

@@ -52,17 +52,27 @@ class Request:
         set_parameters(config.model, self.model.given)
         return config
 
-    def load(self, source: str, without_categories: str | None = None) -> tuple[Learner, Dataset]:
+    def load(
+        self, source: str, without_categories: str | None = None, class_names: bool = False
+    ) -> tuple[Learner, Dataset]:
         """A command that takes no categorical column gives its name as `without_categories`."""
         config = self.configured()
         if without_categories and _categorical(config.model):
             raise InputError(f"{without_categories} takes no categorical column: give it one category's rows")
-        return config.model, self.data(source, config)
+        return config.model, self.data(source, config, class_names)
 
-    def data(self, source: str, config: Config) -> Dataset:
+    def data(self, source: str, config: Config, class_names: bool = False) -> Dataset:
         """The data has its categories' numbers, and the configuration's model is changed to take those."""
         regressing, wanted = is_regressor(config.model), _categorical(config.model)
-        data = load_dataset(source, self.reading, self.expected(config), note, targets=regressing, categorical=wanted)
+        data = load_dataset(
+            source,
+            self.reading,
+            self.expected(config),
+            note,
+            class_names=class_names,
+            targets=regressing,
+            categorical=wanted,
+        )
         config.model.set_params(**as_parameters(numbers_for(data.categories)))
         if regressing and data.targets is None:
             raise InputError(f"{config.model.algorithm} needs --truth, the column to learn")
@@ -129,7 +139,7 @@ def refuse_sizes(sizes: list[str] | None) -> None:
         raise InputError("--core is for a fit; a configuration has its sizes under [core]")
 
 
-def data_for(fit: Fit, name: str, source: str, reading: DataOptions) -> Dataset:
+def data_for(fit: Fit, name: str, source: str, reading: DataOptions, class_names: bool = False) -> Dataset:
     """The columns that the fit of this `name` was made from. They suit `fit.by_number()`."""
     expected = Expected(name, list(fit.columns) if fit.columns else None, fit.features)
     return load_dataset(
@@ -137,7 +147,7 @@ def data_for(fit: Fit, name: str, source: str, reading: DataOptions) -> Dataset:
         reading,
         expected,
         note,
-        class_names=fit.classes is not None,
+        class_names=class_names or fit.classes is not None,
         targets=fit.output_range is not None,
         categorical=fit.categories,
     )

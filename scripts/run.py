@@ -1,13 +1,12 @@
 """The main job: float, fixed point and RTL on one data set."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from ..reference import InputError
 from ..reference.config import dump_config
-from ..rtl.devices import obstacles
+from ..rtl.devices import clock_mhz
 from ..rtl.ip.folder import default_name, ip_names
 from ..rtl.ip.output import check_folder, write_folder
 from ..sim.compiled import building
@@ -17,6 +16,7 @@ from .console import note, progress, say
 from .destination import refuse_inputs
 from .ip import board_lines, ip_folder
 from .outcomes import Job, outcome_of
+from .report_core import job_summary
 from .request import Request, remarks, sending_records, with_names
 
 _FILES = ["fit.npz", "summary.json", "report.html", "inkcell.toml"]
@@ -25,7 +25,7 @@ _ANIMATION = "run.gif"
 
 def run_job(request: Request, source: str, folder: Path, animate: bool, send_records: bool) -> bool:
     """Write the results in `folder`, print their summary, and return whether the RTL agrees with the model."""
-    model, data = request.load(source)
+    model, data = request.load(source, class_names=True)
     model.core_for(*data.points.shape)
     animation = algorithm_of(model).animation if animate else None
     if animate and not animation:
@@ -75,18 +75,14 @@ def run_job(request: Request, source: str, folder: Path, animate: bool, send_rec
 def summarise(job: Job) -> dict[str, Any]:
     data, fixed, _, run = job
     summary = {
-        "data": data.name,
+        **data.summary,
         "algorithm": fixed.algorithm,
-        "n_points": len(data.points),
-        "n_missing": data.n_missing,
-        "n_features": len(data.columns),
         **{f"n_{name}": count for name, count in run.readings.items()},
         "table": fixed.table_.kind,
         "n_saturated": int(fixed.n_saturated_.sum()),
         "status": run.status.name.lower(),
         "bit_exact": run.matches(fixed),
         "n_differing": int((run.labels != fixed.labels_).sum()),
-        "cycles": run.cycles,
         "phase_cycles": run.phase_cycles,
     }
-    return summary | outcome_of(fixed).summary(job) | {"core": asdict(run.capacity), "boards": obstacles(run.capacity)}
+    return summary | outcome_of(fixed).summary(job) | job_summary(run.capacity, clock_mhz(run.capacity), run.cycles)

@@ -73,6 +73,17 @@ class StreamSimulation:
         """One frame. In lockstep, this is what `Tracker.update` gives."""
         return self.send([Frame(frame, users)])[0]
 
+    def learning_clocks(self, frame: ArrayLike) -> int:
+        """Send one more frame, in lockstep, and count the clocks from its first point until its fit can label."""
+        # The shortest torn frame waits for the learner, and gives it nothing to fit. The first outlasts any fit in
+        # hand. Then we time two of them, without the frame between them and with it.
+        probe = Frame(np.asarray(frame)[: self._tracker.settings.frame_packets * self.capacity.point_lanes], torn=True)
+        self.send([probe])
+        self.send([probe, probe])
+        without = self.clocks
+        self.send([probe, Frame(frame), probe])
+        return self.clocks - without
+
     def send(self, frames: Sequence[Frame], pauses: Pauses = _NO_PAUSES, seed: int = 0) -> list[FrameResult]:
         """Frames back to back."""
         if not frames:

@@ -35,7 +35,7 @@ class Dataset:
     given_names: list[str] | None  # `columns`, if they can find the same columns in another file
     truth: NDArray[np.int64] | None
     complete: NDArray[np.bool_]  # for each row, whether it is a point
-    class_names: list[str] | None = None  # for which the numbers in `truth` stand, if they were asked for
+    class_names: list[str] | None = None  # for which the numbers in `truth` stand
     targets: NDArray[np.float64] | None = None  # in place of `truth`, if that was asked for as numbers
     target_name: str | None = None
     categories: Categories = field(default_factory=dict)  # of the columns in which `points` has their numbers
@@ -43,6 +43,12 @@ class Dataset:
     @property
     def n_missing(self) -> int:
         return len(self.complete) - len(self.points)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """As summary.json has it."""
+        sizes = {"n_points": len(self.points), "n_missing": self.n_missing, "n_features": len(self.columns)}
+        return {"data": self.name, **sizes}
 
     def by_row(self, labels: NDArray[np.int64]) -> NDArray[np.int64]:
         """The points' labels in their rows, with −1 in the others."""
@@ -67,7 +73,8 @@ def load_dataset(
 ) -> Dataset:
     """Read a file, `-` or `example:NAME`. `note` hears of every line or column that is left out.
 
-    `class_names` costs a second reading of a text file. With `targets`, the truth holds numbers and not classes.
+    `class_names` spells them as the file does, for a second reading of a text file.
+    With `targets`, the truth holds numbers and not classes.
     """
     with naming(source) as name:
         sheets, options = sheets_of(source, options or DataOptions(), whole=True)
@@ -173,8 +180,9 @@ class Interpreter:
 
         columns = [sheet.names[column] for column in self._features]
         telling = sheet.named or columns != sheet.names  # x0 and x2 of three columns say which two
+        names = self.classes.names_so_far if self.classes else None
         dataset = Dataset(
-            self._name, points, columns, columns if telling else None, truth, complete, categories=categories
+            self._name, points, columns, columns if telling else None, truth, complete, names, categories=categories
         )
         if targets is None or self._target is None:
             return dataset

@@ -59,6 +59,11 @@ class Classes:
         self._numbers: dict[str, int] = {}
         self.met_noise = False
 
+    @property
+    def names_so_far(self) -> list[str]:
+        """By their numbers, as they were read: 01 has become 1."""
+        return list(self._numbers)
+
     def names(self, sheet: Sheet) -> list[str]:
         """Of a whole file's classes, by their numbers. Each is spelt as in its first row, so 01 stays 01."""
         cells = sheet.spelling(self.column) if sheet.spelling else sheet.cells[self.column].map(class_name)

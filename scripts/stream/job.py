@@ -3,7 +3,6 @@
 import json
 import warnings
 from contextlib import ExitStack
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -13,17 +12,21 @@ from sklearn.exceptions import ConvergenceWarning
 from ...reference import FrameResult, InputError, Status, Tracker
 from ...reference.config import Config, dump_config
 from ...reference.errors import one_of
+from ...rtl.devices import clock_mhz
 from ...rtl.ip.output import check_folder, write_folder
 from ...sim.agreement import score
+from ...sim.confusion import Confusion
 from ..backends import Backend
 from ..console import note, progress, say
 from ..destination import refuse_inputs
 from ..options import FrameOptions, StreamOptions
 from ..reading.dataset import Dataset
 from ..reading.frames import Frame
+from ..report_clusters import recovered_text
+from ..report_core import core_summary
 from ..request import Request, saturation_remarks
 from .history import History
-from .report import render_stream_report
+from .report import Snapshot, render_stream_report
 from .results import LABELS, RECORDS, growing_results
 from .setup import Stream
 
@@ -54,7 +57,7 @@ def stream_job(
         # With no core, the stream has no limits, and the file must set none.
         design = tracker if tracker.model.capacity else tracker.model
         files = {_CONFIG: dump_config(design, first.data.given_names, tracker.settings)}
-        core: Core | None = board.stream(tracker) if board else None
+        simulation = None
         if name == "rtl":
             from ...sim.compiled import building
             from ...sim.streaming import StreamSimulation
@@ -65,24 +68,29 @@ def stream_job(
                 files |= ip_folder(tracker)
                 check_folder(folder, files, request.config_file)
                 step("compile", None)
-            core = StreamSimulation(tracker)
+            simulation = StreamSimulation(tracker)
+        core = board.stream(tracker) if board else simulation
         write_folder(folder, files, request.config_file)
         for file in (_SUMMARY, _REPORT):  # an earlier stream's must not outlast its labels
             (folder / file).unlink(missing_ok=True)
 
-        run, ended = _Run(tracker, core, first.data), None
+        run, timed, ended = _Run(tracker, core, first.data), {}, None
         step("stream", None)
         try:
             with growing_results(folder, first.data.columns) as append:
                 for frame in frames:
                     append(frame.data, run.update(frame))
+            if simulation and run.snapshot:
+                timed["frame_cycles"] = simulation.learning_clocks(run.snapshot.data.points)
         except BaseException as error:
             ended = str(error) or "interrupted"
             raise
         finally:
             step("report", None)
-            summary = run.summary() | {"ended_by": ended}
-            report = render_stream_report(run.history, tracker, first.data.columns, summary, run.notes)
+            summary = run.summary() | timed | {"ended_by": ended}
+            report = render_stream_report(
+                run.history, run.snapshot, run.confusion, tracker, run.latest, summary, run.notes
+            )
             write_folder(folder, {_SUMMARY: json.dumps(summary, indent=2) + "\n", _REPORT: report})
     _print_summary(summary, folder)
     return not summary["n_differing_frames"]
@@ -105,8 +113,9 @@ class _Run:
     """Where there is a core, the results are what it gave."""
 
     def __init__(self, tracker: Tracker, core: Core | None, first: Dataset) -> None:
-        self._tracker, self._core, self._first = tracker, core, first
-        self.history = History(len(first.columns))
+        self._tracker, self._core, self.latest = tracker, core, first
+        self.history, self.confusion = History(len(first.columns)), Confusion()
+        self.snapshot: Snapshot | None = None
         self._notes: dict[object, str] = {}  # by their kind: each is told once, however long the stream
         self._missing = self._saturated = self._differing_frames = self._scored_frames = 0
         self._scores = 0.0
@@ -134,7 +143,12 @@ class _Run:
             self._note_saturation(data)
         if data.truth is not None and result.fit and (data.truth >= 0).any():
             self._scores, self._scored_frames = self._scores + score(data.truth, result.labels), self._scored_frames + 1
-        self._missing += data.n_missing
+        if data.truth is not None and result.fit:
+            self.confusion.add(data.truth, result.labels)
+        telling = 2 * len(data.points) > len(self.snapshot.labels if self.snapshot else ())  # the last is often short
+        if telling and result.fit and tracker.failed_fits == failed:
+            self.snapshot = Snapshot(result.frame, data, result.labels)
+        self._missing, self.latest = self._missing + data.n_missing, data
         self.history.add(result)
         return result
 
@@ -153,12 +167,12 @@ class _Run:
     def summary(self) -> dict[str, Any]:
         tracker, history = self._tracker, self.history
         summary = {
-            "data": self._first.name,
+            "data": self.latest.name,
             "algorithm": tracker.model.algorithm,
             "n_frames": history.frames,
             "n_points": int(np.sum(history.points)),
             "n_missing": self._missing,
-            "n_features": len(self._first.columns),
+            "n_features": len(self.latest.columns),
             "n_identities": history.identities,
             "n_outliers": int(np.sum(history.unlabelled)),
             "n_saturated": self._saturated,
@@ -169,11 +183,10 @@ class _Run:
         }
         if self._scored_frames:
             summary["mean_ari_vs_truth"] = self._scores / self._scored_frames
+            summary |= self.confusion.summary
         if not self._core:
             return summary | {"core": None, "boards": None}
-        from ...rtl.devices import obstacles
-
-        return summary | {"core": asdict(capacity := tracker.core_capacity()), "boards": obstacles(capacity)}
+        return summary | core_summary(capacity := tracker.core_capacity(), clock_mhz(capacity))
 
 
 def _print_summary(summary: dict[str, Any], folder: Path) -> None:
@@ -185,7 +198,8 @@ def _print_summary(summary: dict[str, Any], folder: Path) -> None:
     if summary["bit_exact"] is not None:
         say(f"RTL against fixed point: {summary['n_differing_frames']:,} frames differ in a label or a record")
     if "mean_ari_vs_truth" in summary:
-        say(f"against truth: mean ARI {summary['mean_ari_vs_truth']:.3f}, over the frames that had a fit")
+        scores = f"mean ARI {summary['mean_ari_vs_truth']:.3f}; {recovered_text(summary)}"
+        say(f"against truth, in the frames that had a fit: {scores}")
     if summary["boards"]:
         from ..ip import board_lines
 

@@ -1,7 +1,7 @@
 """One self-contained HTML page about a stream: its clusters over time."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.colors import LogNorm
@@ -9,31 +9,59 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ...reference import Tracker
-from ..console import Listing
+from ...rtl.cores import kind_of
+from ...sim.agreement import Labels
+from ...sim.confusion import Confusion
 from ..pages import render_page
-from ..plots import BLUE, GREY, LARGEST_ON_AN_AXIS, ORANGE, colours, new_figure, saved
-from ..records import place_text
+from ..plots import BLUE, GREY, LARGEST_ON_AN_AXIS, ORANGE, colours, new_figure, plain, saved
+from ..reading.dataset import Dataset
+from ..report_clusters import places, truth_section, views_section
+from ..report_core import boards_section
+from ..scatter import Scatter
 from .history import History, Life
 
 _LEGEND_COLUMNS = 16
 
 
+class Snapshot(NamedTuple):
+    """The frame whose points and time the report shows: a late one, that had a fit and gave one."""
+
+    frame: int
+    data: Dataset
+    labels: Labels
+
+
 def render_stream_report(
-    history: History, tracker: Tracker, columns: list[str], summary: dict[str, Any], notes: list[str]
+    history: History,
+    snapshot: Snapshot | None,
+    confusion: Confusion,
+    tracker: Tracker,
+    latest: Dataset,
+    summary: dict[str, Any],
+    notes: list[str],
 ) -> str:
-    lives, pictures = history.lives, {}
+    """The `latest` frame has the names of the columns, and of all the classes."""
+    lives, model, pictures, core = history.lives, tracker.example, {}, {}
     if history.frames:
         pictures["frames"] = _frames(history)
     if lives:
-        pictures |= {"lives": _lives(history, lives), "centres": _centres(history, lives, tracker, columns)}
+        pictures |= {"lives": _lives(history, lives), "centres": _centres(history, lives, tracker, latest.columns)}
+    if summary["core"]:
+        capacity = tracker.core_capacity()
+        core = {"boards": boards_section(capacity), "bounds": kind_of(capacity).cost.bounds(model.settings_, capacity)}
     return render_page(
         "stream.html",
         summary=summary,
         notes=notes,
         pictures={name: saved(figure, "png") for name, figure in pictures.items()},
         span_frames=history.span_frames,
-        identities=_listing(lives, tracker, columns[: history.columns]),
-        parameters=tracker.example.settings_.values | asdict(tracker.settings),
+        snapshot=snapshot,
+        views=snapshot and views_section(Scatter.of(snapshot.data, model.quantiser_, snapshot.labels), snapshot.labels),
+        columns=latest.columns[: history.columns],
+        identities=[_identity(life, tracker, latest, history.columns) for life in lives],
+        truth=truth_section(confusion, latest.class_names or []),
+        parameters=model.settings_.values | asdict(tracker.settings),
+        **core,
     )
 
 
@@ -79,7 +107,8 @@ def _lives(history: History, lives: list[Life]) -> Figure:
 def _centres(history: History, lives: list[Life], tracker: Tracker, columns: list[str]) -> Figure:
     edges, (figure, panels) = history.edges, _over_time(history, history.columns, 1 + 2.1 * history.columns)
     frames, periods = edges[1:] - 1.0, tracker.example.quantiser_.periods
-    for number, (life, colour) in enumerate(zip(lives, painted := colours(np.arange(len(lives))), strict=True)):
+    painted = colours(np.array([life.identity for life in lives]))
+    for number, (life, colour) in enumerate(zip(lives, painted, strict=True)):
         style = "x--" if colour in painted[:number] else ".-"  # there are more lives than colours
         centres = life.centres[: len(frames)].clip(-LARGEST_ON_AN_AXIS, LARGEST_ON_AN_AXIS)
         for axes, values, period in zip(panels, centres.T, periods, strict=False):
@@ -89,21 +118,12 @@ def _centres(history: History, lives: list[Life], tracker: Tracker, columns: lis
     options = {"fontsize": 8, "frameon": False, "handlelength": 1.5, "columnspacing": 0.8, "handletextpad": 0.4}
     figure.legend(handles=panels[0].lines, loc="outside upper center", ncols=_LEGEND_COLUMNS, **options)
     for axes, name in zip(panels, columns, strict=False):
-        axes.set_ylabel(name[:40], parse_math=False)
+        axes.set_ylabel(plain(name), parse_math=False)
     return figure
 
 
-def _listing(lives: list[Life], tracker: Tracker, columns: list[str]) -> Listing:
-    def places(life: Life) -> list[str]:
-        if not (life.latest and life.latest.centre and life.latest.bounds):
-            return [""] * len(columns)
-        triples = zip(life.latest.centre, *life.latest.bounds, strict=True)
-        return [
-            place_text(tracker.example.quantiser_, *each) for each in zip(range(len(columns)), triples, strict=False)
-        ]
-
-    rows: list[list[object]] = [
-        [life.identity, f"{life.first_frame:,}", f"{life.last_frame:,}" * life.gone, f"{life.points:,}", *places(life)]
-        for life in lives
-    ]
-    return Listing("Identities", ["identity", "new in", "gone in", "points", *columns], rows)
+def _identity(life: Life, tracker: Tracker, data: Dataset, columns: int) -> dict[str, Any]:
+    found, record = [["", ""]] * columns, life.latest
+    if record:
+        found = places(data, tracker.example.quantiser_, range(columns), record.centre, record.bounds)
+    return {"life": life, "colour": colours(np.array(life.identity)), "places": found}

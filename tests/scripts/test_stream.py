@@ -17,7 +17,8 @@ from inkcell.scripts.cli import main
 from inkcell.scripts.options import ModelOptions
 from inkcell.scripts.request import load_design
 from inkcell.scripts.stream import history, job
-from inkcell.sim.streaming import StreamSimulation
+from inkcell.sim.streaming import Frame, StreamSimulation
+from reports import rows_of
 from stream_jobs import tracker_of
 
 ROWS, FRAMES = 120, 8
@@ -63,7 +64,10 @@ def test_the_results_are_those_of_the_tracker_that_the_configuration_gives(capsy
     assert records[records["count"] == 0][["frame", "identity"]].to_numpy().tolist() == [[5, 1]]
     assert (summary()["n_identities"], summary()["bit_exact"]) == (3, None)
     assert "8 frames, 960 points, 3 identities" in capsys.readouterr().out
-    assert Path("out/report.html").read_text("utf-8").count("<img") == 3
+    report = Path("out/report.html").read_text("utf-8")
+    assert report.count("<img") == 4 and "Frame 7" in report and "=y against x" in report
+    # The third blob is −1 in the first of its five frames.
+    assert ["2", "yes", "81.8%"] in [row[:3] for row in rows_of(report)]
 
 
 @pytest.mark.parametrize(("options", "shift"), [("-a sca", 0), ("-a hidualm", 0), ("--cell-size 2", 9000)])
@@ -123,6 +127,7 @@ def test_the_rtl_gives_the_results_and_one_label_that_differs_fails(capsys, monk
     for name in ("labels.csv", "records.csv"):
         assert Path("out", name).read_bytes() == Path("out/model", name).read_bytes()
     assert (summary()["bit_exact"], summary()["n_identities"], summary()["core"]["tracks"]) == (True, 3, 8)
+    assert summary()["frame_cycles"] > 2 * ROWS
     assert "by estimate, the core fits ulx3s-85f" in capsys.readouterr().out
     assert load_design("out/inkcell.toml", None, ModelOptions()).core_capacity() == tracker_of("sparse").core_capacity()
     assert "'patience': 4" in Path("out/ip/inkcell_stream.v").read_text()
@@ -130,6 +135,17 @@ def test_the_rtl_gives_the_results_and_one_label_that_differs_fails(capsys, monk
     assert main(command.split()) == 1
     assert "frame 4: the RTL and the model disagree" in capsys.readouterr().err
     assert (summary()["n_differing_frames"], pd.read_csv("out/labels.csv").label[4 * ROWS]) == (1, 50)
+
+
+@pytest.mark.parametrize(("name", "packets"), [("sparse", 1), ("bundled cells", 2)])
+def test_the_time_to_learn_a_frame_is_the_period_of_such_frames_in_lockstep(name, packets):
+    core = StreamSimulation(tracker_of(name, frame_packets=packets))
+    frame, clocks = POINTS[:ROWS, [0, 1, 1][: core.capacity.features]], []
+    for count in (3, 4):
+        core.restart()
+        core.send([Frame(frame)] * count)
+        clocks.append(core.clocks)
+    assert core.learning_clocks(frame) == pytest.approx(clocks[1] - clocks[0], abs=2 * core.bounds.latency)
 
 
 @pytest.mark.soak

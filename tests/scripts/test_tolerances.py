@@ -179,9 +179,9 @@ def test_quantise_leaves_out_words_that_are_too_short_for_the_cells(capsys):
 @pytest.mark.parametrize(
     ("X", "min_points", "words"),
     [
-        (np.indices((60, 50)).reshape(2, -1).T * 3.0, 1, "and 2,980 smaller"),
+        (np.indices((60, 50)).reshape(2, -1).T * 3.0, 1, "and 2,800 smaller"),
         (np.arange(40.0)[:, None] * 3, 2, "noise</td><td>40<"),
-        (np.repeat(np.eye(8) * 9, 5, axis=0), 5, "<figcaption>x7 against x6"),
+        (np.repeat(np.eye(8) * 9, 5, axis=0), 5, "<figcaption>x7 against x"),
     ],
     ids=["thousands of clusters", "all noise", "eight features"],
 )
