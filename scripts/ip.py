@@ -6,16 +6,15 @@ from ..reference import Fit, Tracker
 from ..reference.clusterer import Clusterer
 from ..rtl.cores import design_key
 from ..rtl.ip.folder import default_name, ip_files
-from ..rtl.netlist import verilog_from
+from ..rtl.netlist import to_verilog
 from ..sim.cache import cached_design
-from ..sim.compiled import rtlil_of
 
 
 def ip_folder(design: Clusterer | Tracker | Fit) -> dict[str, Any]:
     """By their names in the results. The Verilog is slow to make, so it is kept in the cache."""
 
-    def verilog_of(_core: Any, name: str) -> str:
-        return cached_design(f"{name}.v", design_key(design), lambda: verilog_from(rtlil_of(design), name))
+    def verilog_of(core: Any, name: str) -> str:
+        return cached_design(f"{name}.v", design_key(design), lambda: to_verilog(core, name))
 
     return {f"ip/{file}": text for file, text in ip_files(design, default_name(design), verilog_of=verilog_of).items()}
 
