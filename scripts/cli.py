@@ -23,8 +23,8 @@ _DATA = (
     "or example:NAME, with iris, wine, wdbc or digits."
 )
 _CONFIG = (
-    "An inkcell.toml, or a preset: radar, lidar, spikes, hidualm-paper, sca-paper, hidualm-16-features "
-    "or ALGORITHM-BOARD."
+    "An inkcell.toml, or a preset: radar, lidar, spikes, iq, hidualm-paper, sca-paper, hidualm-16-features, "
+    "alm-ulx3s-85f, hidualm-BOARD or sca-BOARD."
 )
 
 Data = Annotated[str, Argument(metavar="DATA", help=_DATA)]

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from inkcell.reference import SCA, Fit, HiDUALM
-from inkcell.reference.config import load_config
+from inkcell.reference.config import PRESETS, load_config
+from inkcell.rtl.devices import DEVICES
 from inkcell.rtl.ip.folder import ip_names
-from inkcell.scripts import run
+from inkcell.scripts import cli, run
 from inkcell.scripts.cli import main
 from inkcell.scripts.reading.dataset import load_dataset
 from inkcell.sim import quantisation_error, tune
@@ -141,6 +142,11 @@ def test_the_report_describes_rules_where_they_label():
     report = report_of(data, model)
     assert f"{len(model.table_.levels)} zoom level(s), which lead to {model.n_leaves_} leaves" in report
     assert "The labels come from the" not in report
+
+
+def test_the_help_names_every_preset():
+    named = re.split(", | or ", cli._CONFIG.partition(": ")[2].removesuffix("."))
+    assert {name.replace("BOARD", board) for name in named for board in DEVICES} == set(PRESETS)
 
 
 def test_an_input_range_can_be_set(capsys):
