@@ -1,6 +1,7 @@
 """`inkcell verify`: the cocotb benches on a user's configuration or fit, and data."""
 
 from dataclasses import asdict
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..reference import Fit, Tracker
+from ..reference.errors import ToolError
 from ..reference.learner import Learner
 from ..rtl.cores import learner_of, shrunk
 from ..rtl.ip.example import example_frame, example_points, example_targets, telling_points
@@ -34,6 +36,8 @@ def verify_job(
     seed: int,
 ) -> bool:
     """Print a line for each bench, and return whether all passed."""
+    if not all(map(find_spec, ("cocotb", "cocotbext", "rattler"))):
+        raise ToolError("verify needs cocotb and a simulator: install inkcell with its verify extra")
     design, points, targets = _design_and_points(request, sizes, source)
     names = benches or usual_benches(design)
     if waves:

@@ -67,3 +67,17 @@ def test_the_wheel_holds_every_file_and_runs_from_another_folder(tmp_path):
     assert result.stdout.split() == [str(tmp_path / "site/inkcell/scripts/cli.py"), "ip/inkcell_hidualm.v"], (
         result.stderr
     )
+
+
+def test_only_verify_needs_its_extra():
+    program = """
+import importlib, pkgutil, sys
+sys.modules.update(dict.fromkeys(["cocotb", "cocotb_tools", "cocotbext", "rattler", "pytest"]))
+from inkcell import scripts
+for module in pkgutil.walk_packages(scripts.__path__, "inkcell.scripts."):
+    importlib.import_module(module.name)
+sys.exit(scripts.cli.main(["verify", "sca-icebreaker"]))
+"""
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    (line,) = result.stderr.splitlines()
+    assert result.returncode == 1 and line.endswith("install inkcell with its verify extra")

@@ -12,7 +12,6 @@ from typing import Any
 from unittest import mock
 from xml.etree import ElementTree
 
-from cocotb_tools.runner import get_runner
 from numpy.typing import NDArray
 
 from ...reference.errors import ToolError
@@ -46,6 +45,8 @@ class Bench:
 
     def run(self, simulator: str = "icarus", seed: int = 0, waves: bool = False, coverage: bool = False) -> Outcome:
         """`seed` decides the stalls. Only Verilator counts the lines for `coverage`."""
+        from cocotb_tools.runner import get_runner  # of the verify extra, which nothing else needs
+
         path = f"{simulator_folder(simulator)}{os.pathsep}{os.environ.get('PATH', '')}"
         # cocotb's runner takes tools from PATH, and behaves differently if it sees pytest's variable.
         with tempfile.TemporaryDirectory() as scratch, mock.patch.dict(os.environ, PATH=path, MAKEFLAGS=_MAKE_FLAGS):
