@@ -5,10 +5,11 @@ from collections import deque
 from ctypes import CFUNCTYPE, POINTER, c_int, c_int16, c_size_t, c_uint16, c_uint32, c_void_p
 
 from inkcell.rtl.ip.folder import ip_files
+from inkcell.rtl.ip.output import write_folder
 from ip import C_FLAGS, succeed
 
 LIMIT = 10**7
-WRONG_CORE, BAD_ARGUMENT, REFUSED = -2, -4, -5
+WRONG_CORE, TIMEOUT, BAD_ARGUMENT, REFUSED, BUSY = range(-2, -7, -1)
 
 
 class PostedBus(ctypes.Structure):
@@ -42,10 +43,14 @@ class PostedBus(ctypes.Structure):
         return 0
 
 
+def host_files(folder, source):
+    """An IP folder, but for the Verilog, which is slow to make."""
+    write_folder(folder, ip_files(source, "first", verilog_of=lambda core, name: ""))
+    return folder
+
+
 def c_driver(folder, source, *flags):
-    files = ip_files(source, "first", verilog_of=lambda core, name: "")
-    for name in ("first.h", "first.c"):
-        (folder / name).write_text(files[name])
+    host_files(folder, source)
     succeed(folder, "cc", *C_FLAGS, *flags, "-O2", "-shared", "-fPIC", "first.c", "-o", "first.so")
     return ctypes.CDLL(str(folder / "first.so"))
 

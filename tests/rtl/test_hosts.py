@@ -19,6 +19,7 @@ from inkcell.sim.beats import Beats
 from inkcell.sim.compiled import CompiledLink
 from jobs import ODD_LATTICE, SERIAL_LATTICE
 from sklearn.datasets import make_blobs
+from soc_jobs import POINTS, two_fits
 
 X = make_blobs(80, 3, centers=3, center_box=(0, 5), random_state=1)[0]
 X[:, 0], X[:6, 2] = X[:, 0] - 4, [63, 1e300, -5, 126, 0, 7]  # a tie, and both ends
@@ -32,20 +33,11 @@ LEARNER = SCA(
     shape=(6, 5, 4),
     capacity=ODD_LATTICE,
 )
-POINTS = make_blobs(200, 3, centers=4, random_state=3)[0]
 
 
 @pytest.fixture(scope="module")
 def fits():
-    """Two fits for one labeller, which differ in their labels, their ranges and their rounding."""
-    first = HiDUALM(2, n_prototypes=3).fit(POINTS).freeze()
-    first = first.with_core(prototypes=4, clusters=4, prototype_lanes=2, channels=2)
-    second = (
-        HiDUALM(4, n_prototypes=4, rounding="truncate", input_range=(-9, 9), input_gaps=[(1, -1, 0.5), (1, 4, 9)])
-        .fit(POINTS)
-        .freeze()
-    )
-    return first, second
+    return two_fits()
 
 
 @pytest.fixture(scope="module")

@@ -56,8 +56,11 @@ def folder_of(tmp_path, model, block=None):
 
 def test_the_same_configuration_gives_the_same_bytes_and_no_path(tmp_path):
     verilog = generate(MODELS["sca"], tmp_path, name="first")
-    assert {path.name: path.read_text() for path in tmp_path.glob("first*")} == files_of("sca", None)
-    assert not any(".py" in text or str(tmp_path) in text for text in files_of("sca", None).values())
+    assert {str(path.relative_to(tmp_path)): path.read_text() for path in tmp_path.rglob("first*")} == files_of(
+        "sca", None
+    )
+    texts = [text.replace("first_pynq.py", "") for text in files_of("sca", None).values()]
+    assert not any(".py" in text or str(tmp_path) in text for text in texts)
     assert "without any condition" in verilog.read_text().splitlines()[0]
     assert all(
         re.fullmatch(r"first(__\w+)?", name) for name in re.findall(r"(?m)^module (\S+?)\(", verilog.read_text())
