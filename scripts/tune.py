@@ -86,7 +86,7 @@ def _plots(tuned: Tuned) -> list[Plot]:
     axes.axhline(tuned.held_out_score, color=ORANGE, linestyle="--", label="the rehearsal, on unseen rows")
     axes.set(xlabel="trial", ylabel=tuned.measure)
     course.legend(loc="outside upper center", ncols=3, frameon=False)
-    plots = [Plot.of("search", "The first fifth of the trials is random; the rest vary the best.", course)]
+    plots = [Plot.of("search", "The first trials are random; later ones are bred from the best.", course)]
 
     def numbers(name: str) -> Any:
         """A value for each column is shown by the first."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from itertools import batched
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,18 +11,17 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import is_regressor
 from sklearn.metrics import r2_score
 
-from ..reference.errors import InputError, real_number, whole_number
+from ..reference.errors import InputError, ToolError, real_number, whole_number
 from ..reference.inputs import checked_rows, refuse_masked
 from ..reference.learner import Learner
 from ..reference.outputs import checked_targets
 from .agreement import Labels, score
 from .algorithms import algorithm_of
-from .tuning_spaces import Draw, brief
 
 TRIALS = 1000
 HELD_OUT = 0.25
-_ROUNDS = 5  # the first draws at random; each later one varies the best so far
-_PARENTS = 16
+_POPULATION = 50  # trials of a generation, which run side by side
+_FEWEST_GENERATIONS = 5
 _FEWEST_ROWS = 8
 
 Parameters = dict[str, Any]
@@ -142,14 +142,34 @@ def _search(
     start = {name: getattr(model, name) for name in space}
     if "n_clusters" in space:
         start["n_clusters"] = start["n_clusters"] or classes
-    done = {repr(start): _trial(model, start, points, known)}  # its refusal is the user's to hear
-    for lap, count in enumerate(map(len, np.array_split(np.arange(trials - 1), _ROUNDS))):
-        best = sorted(done.values(), key=_rank)[:_PARENTS] if lap else []
-        drawn = [_vary(best, space, random) for _ in range(count)]
+    # The start's refusal is the user's to hear.
+    done: dict[str, Trial | None] = {repr(start): _trial(model, start, points, known)}
+    population = int(np.clip(trials // _FEWEST_GENERATIONS, 2, _POPULATION))
+    study = _new_study(population, int(random.integers(2**32)))
+    for generation in batched(range(trials - 1), population, strict=False):
+        asked = [study.ask() for _ in generation]
+        drawn = [{name: draw(each, name) for name, draw in space.items()} for each in asked]
         fresh = {repr(each): each for each in drawn if repr(each) not in done}
         results: Any = parallel(delayed(_try)(model, each, points, known) for each in fresh.values())
-        done |= {key: trial for key, trial in zip(fresh, results, strict=True) if trial}
-    return list(done.values())
+        done.update(zip(fresh, results, strict=True))
+        for each, parameters in zip(asked, drawn, strict=True):
+            study.tell(each, trial.score if (trial := done[repr(parameters)]) else -np.inf)
+    return [trial for trial in done.values() if trial]
+
+
+def _new_study(population: int, seed: int) -> Any:
+    """NSGA-II, as Optuna's default sampler spends more time on choosing a trial than a small fit takes."""
+    try:
+        import optuna
+    except ImportError:
+        raise ToolError("tuning needs Optuna: install inkcell with its tune extra") from None
+
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)  # or it announces the study
+    sampler = optuna.samplers.NSGAIISampler(population_size=population, seed=seed)
+    study = optuna.create_study(direction="maximize", sampler=sampler)
+    optuna.logging.set_verbosity(verbosity)
+    return study
 
 
 def _rank(trial: Trial) -> tuple[float, int]:
@@ -184,17 +204,6 @@ def _even_steps(groups: NDArray[Any], share: float, random: np.random.Generator)
     places = np.linspace(0, len(groups), max(2, int(share * len(groups))), endpoint=False) + 0.5 / share
     unseen[np.lexsort((random.random(len(groups)), groups))[places.astype(int) % len(groups)]] = True
     return unseen
-
-
-def _vary(best: list[Trial], space: dict[str, Draw], random: np.random.Generator) -> Parameters:
-    """All new at first. Later, one of the best with a parameter or two drawn anew or nudged."""
-    if not best or not space:
-        return {name: draw(random) for name, draw in space.items()}
-    parameters = dict(best[random.integers(len(best))].parameters)
-    for name in random.choice(list(space), min(len(space), random.integers(1, 4)), replace=False).tolist():
-        nudged = isinstance(parameters[name], float) and random.random() < 0.6
-        parameters[name] = brief(parameters[name] * random.lognormal(0, 0.2)) if nudged else space[name](random)
-    return parameters
 
 
 def _clusterer_s_trial(model: Any, points: NDArray[np.float64], known: Labels) -> tuple[float, int]:

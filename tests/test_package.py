@@ -69,15 +69,15 @@ def test_the_wheel_holds_every_file_and_runs_from_another_folder(tmp_path):
     )
 
 
-def test_only_verify_needs_its_extra():
+def test_only_verify_and_tune_need_their_extras(tmp_path):
     program = """
 import importlib, pkgutil, sys
-sys.modules.update(dict.fromkeys(["cocotb", "cocotb_tools", "cocotbext", "rattler", "pytest"]))
+sys.modules.update(dict.fromkeys(["cocotb", "cocotb_tools", "cocotbext", "rattler", "pytest", "optuna"]))
 from inkcell import scripts
 for module in pkgutil.walk_packages(scripts.__path__, "inkcell.scripts."):
     importlib.import_module(module.name)
-sys.exit(scripts.cli.main(["verify", "sca-icebreaker"]))
+print([scripts.cli.main(line.split()) for line in ("verify sca-icebreaker", "tune example:iris -j 1 -o out")])
 """
-    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    (line,) = result.stderr.splitlines()
-    assert result.returncode == 1 and line.endswith("install inkcell with its verify extra")
+    result = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    assert result.stdout == "[1, 1]\n", result.stderr
+    assert re.findall(r"(?m)install inkcell with its (\w+) extra$", result.stderr) == ["verify", "tune"]
