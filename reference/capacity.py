@@ -1,4 +1,4 @@
-"""What the capacities of both cores share."""
+"""What the capacities of all cores share."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -27,7 +27,7 @@ def next_power_of_two(value: int) -> int:
 
 @dataclass(frozen=True, kw_only=True)
 class Capacity:
-    """The choices that both cores have, beside their sizes.
+    """The choices that every core has, beside its sizes.
 
     Parameters
     ----------

@@ -70,7 +70,7 @@ def range_of(categories: Sequence[Any]) -> tuple[float, float]:
     return -0.5, len(categories) - 0.5
 
 
-def table_of(X: Any) -> Any:
+def as_data_frame(X: Any) -> Any:
     """X as a data frame, whose columns can be replaced."""
     import pandas as pd  # which no other fit has to wait for
 
@@ -99,7 +99,7 @@ def numbers_of(column: Any, categories: Sequence[Any]) -> NDArray[np.float64]:
 
 def numbered(X: Any, categories: Categories) -> Any:
     """X with each category replaced by its number. Data that is too narrow is left for its caller to refuse."""
-    if not categories or (table := table_of(X)).shape[1] <= max(categories):
+    if not categories or (table := as_data_frame(X)).shape[1] <= max(categories):
         return X
     for column, own in categories.items():
         table.isetitem(column, numbers_of(table.iloc[:, column], own))

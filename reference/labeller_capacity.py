@@ -124,8 +124,7 @@ class LabellerCapacity(Capacity):
         if self.records:
             raise InputError("records come from a fit, so a labeller alone has none")
         self._require_no_tracks()
-        if not isinstance(self.aligned, bool):
-            raise InputError(f"the core's aligned must be true or false, not {self.aligned!r}")
+        self._settle_flag("aligned")
         together = GROUP_FEATURES if self.kind == "rules" else 2  # features that must share a row
         if self.rows > 1 and self.feature_lanes % together:
             raise InputError(f"the core's feature_lanes must be a multiple of {together}, or hold a whole point")

@@ -34,7 +34,7 @@ class Dither(Block):
     MOST_ROWS = 6  # inside at once: one in each stage, and two in the skid
 
     i: stream.Interface  # rows
-    o: stream.Interface  # the same rows, with the same marks
+    o: stream.Interface  # the same rows, with the same sideband
     start: Signal  # pulses while no frame is near
     steps: data.View  # of the first features; 0 leaves one as it is
     features: Signal  # words per point; the padding beyond them stays 0

@@ -64,7 +64,7 @@ class FrameTallies(Block):
         m, points = Module(), self.points
         p = Pipeline(m, "point", points.valid & points.tracked, page=points.page, slot=points.slot, user=points.user)
         p.step(words=list(points.words))
-        self._mark(m, p)
+        self._hear(m, p)
         self._add(m, p)
 
         end = Pipeline(m, "end", points.valid & points.closes, page=points.page)
@@ -73,18 +73,18 @@ class FrameTallies(Block):
         m.d.comb += assign(self.closed, valid=end.valid, page=end.page)
         return m
 
-    def _mark(self, m: Module, p: Pipeline) -> None:
-        """Add stages to `p` that mark its slot as heard, and tell whether it was so `before`. Also serves both jobs."""
+    def _hear(self, m: Module, p: Pipeline) -> None:
+        """Add stages to `p` that note its slot as heard, and tell whether it was so `before`. Also serves both jobs."""
         wiping, wiped_slot = self._count_wipes(m)
         was_reading = Signal(name="was_reading")
         m.d.sync += was_reading.eq(self.read.go)
         r = Pipeline(m, "read", net(m, "begins_read", self.read.go & ~was_reading))
 
         def visit(page: int) -> Pipeline:
-            marks, reads = p.valid & (p.page == page), r.valid & (self.page == page)
-            v = Pipeline(m, f"visit{page}_", marks | reads | wiping[page])
-            v.step(slot=Mux(marks, p.slot, Mux(wiping[page], wiped_slot, self.read.slot)), marks=marks)
-            RAM(m, f"heard{page}", 1, self._tracks).update(v, v.slot, lambda _: v.marks)
+            hears, reads = p.valid & (p.page == page), r.valid & (self.page == page)
+            v = Pipeline(m, f"visit{page}_", hears | reads | wiping[page])
+            v.step(slot=Mux(hears, p.slot, Mux(wiping[page], wiped_slot, self.read.slot)), hears=hears)
+            RAM(m, f"heard{page}", 1, self._tracks).update(v, v.slot, lambda _: v.hears)
             return v
 
         first, second = map(visit, range(PAGES))

@@ -7,7 +7,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..reference.front_end import GAIN_BITS, unit_gain
-from .arithmetic import add_up, multiply
+from .arithmetic import add_up, lesser, multiply
 from .axi import WORD_BITS
 from .block import Block, Fields, assign
 from .pipeline import Pipeline, Skid, latency_of
@@ -41,18 +41,18 @@ class FrontEnd(Block):
     """Scales one row per clock, in a fixed number of clocks. The model is `reference.front_end.FrontEnd`."""
 
     i: stream.Interface  # rows of samples
-    o: stream.Interface  # rows of words, with the same marks
+    o: stream.Interface  # rows of words, with the same sideband
     settings: Fields  # `features` and the fields of `scaling_layout`, for the row on offer
     saturated: data.View  # each feature's clipped samples, counted anew after every TLAST
     holding: Signal  # a row is inside, or was a clock ago
 
     def __init__(self, capacity: Any, lanes: int, settings: wiring.Signature, channel_bits: int = 0) -> None:
         self._capacity, self._lanes = capacity, lanes
-        marks = {"user_bits": capacity.user_bits, "channel_bits": channel_bits}
+        sideband = {"user_bits": capacity.user_bits, "channel_bits": channel_bits}
         super().__init__(
             {
-                "i": In(stream.Signature(row_layout(lanes, WORD_BITS, **marks))),
-                "o": Out(stream.Signature(row_layout(lanes, capacity.input_bits, **marks))),
+                "i": In(stream.Signature(row_layout(lanes, WORD_BITS, **sideband))),
+                "o": Out(stream.Signature(row_layout(lanes, capacity.input_bits, **sideband))),
                 "settings": In(settings),
                 "saturated": Out(data.ArrayLayout(32, capacity.features)),
                 "holding": Out(1),
@@ -144,7 +144,7 @@ def _close_gaps(p: Pipeline, lanes: range) -> None:
     for lane in lanes:
         for past, gap in zip(p.past[lane], p.gaps, strict=True):
             before, depth, length = past[-1], past[:WORD_BITS], gap[lane][WORD_BITS:]
-            skipped[f"skipped{lane}"].append(Mux(before, 0, Mux(depth < length, depth, length)))
+            skipped[f"skipped{lane}"].append(Mux(before, 0, lesser(depth, length)))
             inside[lane].append(~before & depth.any() & (depth < length))
     p.step(**skipped, inside=inside)
     add_up(p, **{name: getattr(p, name) for name in skipped})

@@ -61,7 +61,8 @@ class RegisterFile(Block, Controls):
     """Serves `registers` on AXI4-Lite. They must include `common_registers.bus_registers` and `table_registers`.
 
     A write is *refused*, and changes nothing, for any reason in `Refusal`. An error on the bus would kill many a
-    host, so the answer is OKAY unless `slverr` is set, and `refusal` keeps the first such write. Gaps read as 0.
+    host, so the answer is OKAY unless `slverr` is set, and `refusal` keeps the first such write.
+    An address with no register reads as 0.
 
     `table_data` is a window: a read or write of it is answered only when `table` has served the word at
     `table_address`, which then counts up. A read that the table cannot serve gives 0, and is refused too.

@@ -94,7 +94,7 @@ class Reporter(Block):
     restart: Signal  # a pulse between frames: a new stream
     skipped: Signal  # sets, since then
     idle: Signal  # every set has left
-    packet: AxiStream
+    packet: AxiStream  # a set for each frame, as `reference.frame_records` lays it out
 
     def __init__(self, sizes: ReporterSizes) -> None:
         self.sizes = sizes

@@ -113,7 +113,7 @@ class Statistics(Block):
     shifts: data.View  # each axis's
     close: Job  # no more items: send the header with `status`, and the records of the labels below `clusters`
     sending: Signal  # from `close` until the last word has left; meanwhile all the inputs are free to change
-    packet: AxiStream
+    packet: AxiStream  # as `reference.records` lays it out
 
     def __init__(self, sizes: TallySizes) -> None:
         self.sizes = sizes

@@ -17,7 +17,7 @@ _STEPS = {
     "tabulate": "RTL: making the table",
     "heat": "RTL: spreading heat",
     "flood": "RTL: joining cells",
-    "table": "RTL: making the table",
+    "join": "RTL: joining cells",
     "learn": "RTL: drawing planes",
     "refine": "RTL: running k-means",
     "records": "RTL: sending records",

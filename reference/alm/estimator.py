@@ -104,7 +104,7 @@ class ALM(RegressorMixin, Learner, Parameters):
         table, squares = self._level_table(), []
         settings.passes = settings.passes or rehearsed_passes(table, points, targets, settings)
         for number in range(settings.passes):
-            table, residuals, *_ = run_pass(table, points, targets, settings, first=number == 0)
+            table, residuals = run_pass(table, points, targets, settings, first=number == 0)
             squares.append(np.mean(residuals**2))
         squares.append(np.mean((targets - table.outputs(points, settings.word_bits)) ** 2))
         self.table_ = table  # pyright: ignore[reportIncompatibleVariableOverride]

@@ -25,7 +25,6 @@ _CLEARLY_WORSE = 1.05  # times the least squared error
 class Pass(NamedTuple):
     table: Paths  # as the pass leaves it
     residuals: Floats  # as it found them
-    spreads: NDArray[np.int64]  # [plane, bin], in rows
 
 
 def picked_rows(frame_points: int, slots: int, seed: int) -> NDArray[np.int64]:
@@ -71,7 +70,7 @@ def run_pass(table: Paths, points: Floats, targets: Floats, settings: Settings, 
     paths = np.clip(table.paths + (np.floor(change + 0.5) if fixed else change), *path_limits(settings.word_bits))
     inverse = (np.floor_divide if fixed else np.divide)(MOST_CERTAIN, np.maximum(spreads, 1))
     certainties = np.where(spreads > 0, inverse, LEAST_CERTAIN) if first else table.certainties
-    return Pass(replace(table, paths=paths, certainties=certainties), residuals, spreads)
+    return Pass(replace(table, paths=paths, certainties=certainties), residuals)
 
 
 def rehearsed_passes(table: Paths, points: Floats, targets: Floats, settings: Settings) -> int:

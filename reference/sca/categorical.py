@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..categories import Categories, column_numbers, find_categories, range_of, table_of
+from ..categories import Categories, as_data_frame, column_numbers, find_categories, range_of
 from ..errors import InputError
 from ..quantiser import Quantiser
 from ..scaling import Scaling
@@ -26,7 +26,7 @@ def categories_of(X: Any, settings: Settings) -> Categories:
     """Those that the parameters list, or else those that X has."""
     if not settings.categorical:
         return {}
-    table = table_of(X)
+    table = as_data_frame(X)
     columns = column_numbers(settings.categorical, list(table.columns))
     lists = settings.categories or [find_categories(table.iloc[:, column]) for column in columns]
     most = 2**settings.input_bits // _WORDS_PER_CATEGORY

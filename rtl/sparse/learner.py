@@ -35,14 +35,14 @@ class Pass(IntEnum):
 
     LOAD = 0  # count each point in its cell, and list the cell if it is new. What is left of faded cells comes first
     HEAT = 1  # add up each cell's neighbours. The list then has the counts, so the table is emptied
-    MARK = 2  # put each hot cell in its block
+    PLACE = 2  # put each hot cell in its block
     LINK = 3  # join each hot cell's block to those that touch the cell
     NUMBER = 4  # replace each block's number by its cluster's label
     TALLY = 5  # label each cell as the labeller would, and tally it
     READ = 6  # look up one block, for the host
 
 
-_CHANGES = {Pass.LOAD: Change.COUNT, Pass.MARK: Change.MARK, Pass.NUMBER: Change.RELABEL}
+_CHANGES = {Pass.LOAD: Change.COUNT, Pass.PLACE: Change.PLACE, Pass.NUMBER: Change.RELABEL}
 _SWITCH_CLOCKS = 2  # from a change of the pass until all that depends on it has followed
 
 
@@ -194,7 +194,7 @@ class Learner(Block):
         m.d.sync += self._list.advance.eq(union_find.room)
 
         result, visits = self._updater.result, self._list.visits
-        m.d.sync += assign(union_find.plant, valid=result.valid & result.fresh & self._doing[Pass.MARK])
+        m.d.sync += assign(union_find.plant, valid=result.valid & result.fresh & self._doing[Pass.PLACE])
         m.d.sync += union_find.plant.block.eq(result.number)
         m.d.sync += assign(union_find.visit, valid=visits.valid & visits.entry.leads & self._doing[Pass.NUMBER])
         m.d.sync += assign(union_find.visit, entry=visits.entry, index=visits.index)
@@ -227,7 +227,7 @@ class Learner(Block):
             self._list.visits,
             self._union_find.labelled,
         )
-        listed = visits.valid & (doing[Pass.MARK] & visits.entry.hot | doing[Pass.READ])
+        listed = visits.valid & (doing[Pass.PLACE] & visits.entry.hot | doing[Pass.READ])
         m.d.sync += assign(
             request,
             valid=loading.valid | fading.valid | listed | labelled.valid,
@@ -250,7 +250,7 @@ class Learner(Block):
             m.d.sync += assign(write, en=heating.valid, addr=heating.index)
             m.d.sync += assign(write.data, cell=heating.entry.cell, count=heating.count, hot=heating.hot, leads=0)
             m.d.sync += self.hot_cells.eq(self.hot_cells + (heating.valid & heating.hot))
-        with m.If(doing[Pass.MARK]):
+        with m.If(doing[Pass.PLACE]):
             m.d.sync += [write.en.eq(result.valid & result.fresh), write.data.leads.eq(1)]
 
     def _run(self, m: Module) -> None:
@@ -326,8 +326,8 @@ class Learner(Block):
 
             with call(m, "Empty", self._table.clear):
                 m.d.comb += updater.restart.eq(1)
-                begin(Pass.MARK)
-            with passing(Pass.MARK):
+                begin(Pass.PLACE)
+            with passing(Pass.PLACE):
                 begin(Pass.LINK)
                 with m.If(updater.overflowed):
                     fail(Status.CELLS_FULL)

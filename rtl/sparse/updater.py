@@ -18,7 +18,7 @@ from .shapes import Shapes
 
 class Change(IntEnum):
     COUNT = 0  # add a point to the cell. In a core that fades, a new cell first gets the entry's count
-    MARK = 1  # the cell is hot: set its bit in its block, which takes the next number if it is new
+    PLACE = 1  # the cell is hot: set its bit in its block, which takes the next number if it is new
     RELABEL = 2  # replace the number of the cell's block by a label
     NONE = 3  # only read the cell's block
 

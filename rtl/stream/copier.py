@@ -32,9 +32,11 @@ def _length_of(table: LabellerCapacity) -> _Length:
 
 
 class Copier(Block):
+    """Moves one word at a time, and learns the image's length from its header as that passes."""
+
     job: Job  # one image
-    source: TablePort
-    target: TablePort
+    source: TablePort  # only read
+    target: TablePort  # only written
 
     def __init__(self, table: LabellerCapacity) -> None:
         self._table = table

@@ -19,10 +19,9 @@ from ...rtl.alm.store import Store
 from ...rtl.block import Block, assign
 from ...rtl.ip.blocks import plane_payloads
 from .bench import Bench
-from .cases import Case, bits_of, block_bench, notices, stream
+from .cases import STALLED_CLOCKS, Case, bits_of, block_bench, notices, stream
 from .labellers import labeller_bench
 
-_STALLED_CLOCKS = 64  # that a bench may wait, on average, for each item
 _COLUMN_CLOCKS = 1000  # more than a column takes
 _MOST_PLANES = 3  # of each input
 _FEW_COLUMNS = 8
@@ -62,7 +61,7 @@ def store_bench(model: ALM, X: NDArray[Any]) -> Bench:
     frame = np.column_stack([model.stored_points_, model.stored_targets_]).astype(np.int64)
     outputs = model.labels_[model.stored_indices_]
     for slots in {*(min(few, len(frame)) for few in _FEW_SLOTS), len(frame)}:
-        kept, limit = picked_rows(len(frame), slots, seed), _STALLED_CLOCKS * (len(frame) + 4)
+        kept, limit = picked_rows(len(frame), slots, seed), STALLED_CLOCKS * (len(frame) + 4)
         rows = [{"words": words, "end": 1, "last": n == len(frame)} for n, words in enumerate(frame.tolist(), 1)]
         settings = {"settings_features": inputs, "settings_store_points": slots, "settings_seed": seed}
         cases.append(Case(limit, hold=settings, jobs=["load"], send={"rows": bits_of(rig.rows.payload, rows)}))
@@ -110,9 +109,9 @@ def dripper_bench(model: ALM, X: NDArray[Any]) -> Bench:
                 for n, (bin_, row, weight) in enumerate(planes[plane].tolist(), 1)
                 if weight or n == len(samples)
             ]
-            cases.append(Case(_STALLED_CLOCKS * 4, hold=held | {"shift": shift}, expect=[stream("o", [])]))
+            cases.append(Case(STALLED_CLOCKS * 4, hold=held | {"shift": shift}, expect=[stream("o", [])]))
             expect = [stream("o", bits_of(block.o.payload, drops))]
-            cases.append(Case(_STALLED_CLOCKS * (len(samples) + 4), send={"i": samples}, expect=expect))
+            cases.append(Case(STALLED_CLOCKS * (len(samples) + 4), send={"i": samples}, expect=expect))
     return block_bench("dripper", block, cases)
 
 
@@ -124,7 +123,7 @@ def plane_bench(model: ALM, X: NDArray[Any]) -> Bench:
     def add(drops: list[list[int]], bins: int, reach: int, rule: str, threshold: int) -> None:
         sent, expected = plane_payloads(block, drops, bins, reach, rule, threshold)
         held = {"last_bin": bins - 1, "reach": reach, "rule": PATH_RULES.index(rule), "threshold": threshold}
-        limit = capacity.resolution * ROWS + (_STALLED_CLOCKS + 2 * reach) * len(drops) + _COLUMN_CLOCKS * bins
+        limit = capacity.resolution * ROWS + (STALLED_CLOCKS + 2 * reach) * len(drops) + _COLUMN_CLOCKS * bins
         cases.append(Case(limit, hold=held, send={"i": sent}, expect=[stream("o", expected)]))
 
     planes = _first_drops(model, 0)[2]

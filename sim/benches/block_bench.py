@@ -3,11 +3,9 @@
 from typing import Any
 
 import cocotb
-from cocotb.triggers import ClockCycles, RisingEdge, gather, with_timeout
+from cocotb.triggers import RisingEdge, gather, with_timeout
 
-from .common import PERIOD_NS, cases, reset, stalls, start_clock
-
-_QUIET_CLOCKS = 80  # after a case's last result, nothing more may come for this long
+from .common import PERIOD_NS, QUIET_CLOCKS, cases, pulse, reset, stalls, start_clock
 
 
 async def _send(dut: Any, stream: str, payloads: list[int]) -> None:
@@ -24,7 +22,7 @@ async def _send(dut: Any, stream: str, payloads: list[int]) -> None:
 
 async def _expect(dut: Any, valid: str, ready: str | None, signals: list[str], items: list[list[int]]) -> None:
     pauses, received, quiet = stalls(), 0, 0
-    while quiet < _QUIET_CLOCKS:
+    while quiet < QUIET_CLOCKS:
         accepting = ready is None or not next(pauses)
         if ready:
             dut[ready].value = accepting
@@ -66,9 +64,7 @@ async def matches_the_model(dut: Any) -> None:
         if number == 0 or case["reset"]:
             await reset(dut)
         for signal in case["pulse"]:
-            dut[signal].value = 1
-            await ClockCycles(dut.aclk, 1)
-            dut[signal].value = 0
+            await pulse(dut, signal)
         memories = [cocotb.start_soon(_serve(dut, port, words)) for port, words in case["memories"].items()]
         work = [_send_all(dut, case)]
         work += [_expect(dut, **output) for output in case["expect"]] + [_run_job(dut, job) for job in case["jobs"]]

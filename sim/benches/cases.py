@@ -9,6 +9,8 @@ from amaranth.lib import wiring
 from ...rtl.netlist import to_verilog
 from .bench import TOP, Bench
 
+STALLED_CLOCKS = 64  # that a bench may wait, on average, for each item or clock of work
+
 
 @dataclass
 class Case:

@@ -9,9 +9,11 @@ from typing import Any
 
 import cocotb
 from cocotb.clock import Clock
-from cocotb.triggers import ClockCycles
+from cocotb.triggers import ClockCycles, RisingEdge
+from cocotbext.axi import AxiLiteBus, AxiLiteMaster
 
 PERIOD_NS = 10
+QUIET_CLOCKS = 80  # after a case's last result, nothing more may come for this long
 
 _CORE_OUTPUTS = """
     s_axi_awready s_axi_wready s_axi_bresp s_axi_bvalid s_axi_arready s_axi_rdata s_axi_rresp s_axi_rvalid
@@ -33,6 +35,16 @@ async def reset(dut: Any) -> None:
     dut.aresetn.value = 0
     await ClockCycles(dut.aclk, 2)
     dut.aresetn.value = 1
+
+
+def register_bus(dut: Any) -> AxiLiteMaster:
+    return AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axi"), dut.aclk, dut.aresetn, reset_active_level=False)
+
+
+async def pulse(dut: Any, port: str) -> None:
+    dut[port].value = 1
+    await RisingEdge(dut.aclk)
+    dut[port].value = 0
 
 
 def drive(dut: Any, values: Mapping[str, int]) -> None:

@@ -6,10 +6,9 @@ from typing import Any
 import cocotb
 from cocotb.triggers import ClockCycles, RisingEdge, gather, with_timeout
 
-from .common import PERIOD_NS, cases, drive, reset, stalls, start_clock
+from .common import PERIOD_NS, QUIET_CLOCKS, cases, drive, pulse, reset, stalls, start_clock
 
 _READ_CLOCKS = 5  # from a learner's asking to its row
-_QUIET_CLOCKS = 40  # after a case, nothing more may come for this long
 _MOST_CLOCKS = 40_000
 
 Case = dict[str, Any]
@@ -54,7 +53,7 @@ async def _expect_rows(dut: Any, items: str, case: Case, work: Any) -> None:
     taker = cocotb.start_soon(_take_rows(dut, items, list(case["result"][0]), rows))
     await work
     _check("the number of rows", len(rows), len(case["result"]))
-    await ClockCycles(dut.aclk, _QUIET_CLOCKS)
+    await ClockCycles(dut.aclk, QUIET_CLOCKS)
     taker.cancel()
     for number, (got, wanted) in enumerate(zip(rows, [*case["result"], None], strict=False)):
         _check(f"row {number}", got, wanted)
@@ -113,13 +112,7 @@ async def _take_writes(dut: Any, writes: list[list[int]]) -> None:
         if dut.write_go.value:
             await ClockCycles(dut.aclk, 2)
             writes.append([int(dut.write_address.value), int(dut.write_value.value)])
-            await _pulse(dut, "write_done")
-
-
-async def _pulse(dut: Any, port: str) -> None:
-    dut[port].value = 1
-    await RisingEdge(dut.aclk)
-    dut[port].value = 0
+            await pulse(dut, "write_done")
 
 
 async def _mover(dut: Any, case: Case) -> None:
@@ -138,7 +131,7 @@ async def _serve_walks(dut: Any, case: Case) -> None:
         await RisingEdge(dut.aclk)
         if dut.walk_go.value:
             await _give_rows(dut, "walk_", "walk_items", case["rows"])
-            await _pulse(dut, "walk_done")
+            await pulse(dut, "walk_done")
 
 
 async def _refiner(dut: Any, case: Case) -> None:

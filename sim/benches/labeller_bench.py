@@ -6,12 +6,9 @@ from typing import Any
 
 import cocotb
 from cocotb.triggers import ClockCycles, RisingEdge, with_timeout
-from cocotbext.axi import AxiLiteBus, AxiLiteMaster
 
-from .common import PERIOD_NS, cases, forbid_x, reset, start_clock
+from .common import PERIOD_NS, QUIET_CLOCKS, cases, forbid_x, register_bus, reset, start_clock
 from .ports import Sink, Source
-
-_QUIET_CLOCKS = 80  # after the last label, nothing more may come for this long
 
 
 class Host:
@@ -20,7 +17,7 @@ class Host:
     def __init__(self, dut: Any) -> None:
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.WARNING)
         self._dut, self._edge = dut, RisingEdge(dut.aclk)
-        self._bus = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axi"), dut.aclk, dut.aresetn, reset_active_level=False)
+        self._bus = register_bus(dut)
         self._expected: deque[list[int]] = deque()
         self._source, self._sink = Source(dut), Sink(dut, "m_axis")
         self._received = 0
@@ -52,7 +49,7 @@ class Host:
     async def drain(self) -> None:
         while self._expected:
             await self._edge
-        await ClockCycles(self._dut.aclk, _QUIET_CLOCKS)
+        await ClockCycles(self._dut.aclk, QUIET_CLOCKS)
 
     async def write(self, address: int, values: list[int]) -> None:
         for value in values:

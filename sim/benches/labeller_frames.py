@@ -50,9 +50,9 @@ class Frame:
 def as_arrays(beats: list[Beat], beat_bytes: int) -> Beats:
     """For the compiled simulator."""
     arrays = Beats.empty(len(beats), beat_bytes).with_sidebands()
-    data, *marks = zip(*beats, strict=True)
+    data, *sideband = zip(*beats, strict=True)
     arrays.data.reshape(-1)[:] = np.frombuffer(b"".join(word.to_bytes(beat_bytes, "little") for word in data), np.uint8)
-    for array, values in zip(arrays[1:], marks, strict=False):
+    for array, values in zip(arrays[1:], sideband, strict=False):
         assert array is not None
         array[:] = values
     return arrays
@@ -61,5 +61,5 @@ def as_arrays(beats: list[Beat], beat_bytes: int) -> Beats:
 def from_arrays(arrays: Beats) -> list[Beat]:
     assert arrays.users is not None and arrays.channels is not None
     data = [int.from_bytes(row[:size].tobytes(), "little") for row, size in zip(arrays.data, arrays.sizes, strict=True)]
-    marks = (array.tolist() for array in (arrays.sizes, arrays.lasts, arrays.users, arrays.channels))
-    return [Beat(*beat) for beat in zip(data, *marks, strict=True)]
+    sideband = (array.tolist() for array in (arrays.sizes, arrays.lasts, arrays.users, arrays.channels))
+    return [Beat(*beat) for beat in zip(data, *sideband, strict=True)]

@@ -32,13 +32,12 @@ from ...rtl.registers import by_name
 from ...rtl.table_port import IMAGE_ADDRESS_BITS, IMAGE_WORD_BITS
 from ...rtl.unpacker import row_layout
 from .bench import TOP, Bench, BenchMaker
-from .cases import Case, bits_of, block_bench, notices
+from .cases import STALLED_CLOCKS, Case, bits_of, block_bench, notices
 from .labeller_frames import Beat, Frame
 
 _SMALL_SIZE = 3  # cells on an axis, or prototypes, of a table that loads quickly
 _SHORT_FRAME = 4  # beats of labels
 _MOST_CUTS = 12  # places in a frame at which a swap is tried
-_STALLED_CLOCKS = 64  # that a bench may wait, on average, for each clock of work
 _WORD_CLOCKS = 400  # more than any word of an image takes, beside emptying the rows of a hash table
 
 
@@ -143,7 +142,7 @@ def labeller_bench(fit: Fit, X: NDArray[Any]) -> Bench:
         ]
         labels = np.choose(tables, [each.output_words(X) for each in fits])
         found = np.column_stack([np.maximum(labels, 0), labels == UNLABELLED])
-        limit = _STALLED_CLOCKS * (len(X) * clocks.label + clocks.latency)
+        limit = STALLED_CLOCKS * (len(X) * clocks.label + clocks.latency)
         expect = [notices("label_valid", ["label_number", "label_outlier"], found)]
         return Case(limit, send={"rows": bits_of(rig.rows.payload, rows)}, expect=expect)
 
@@ -174,7 +173,7 @@ class _Script:
     def add(self, step: str, *arguments: Any, words: int = 1) -> None:
         work = self._bounds.latency + self._bounds.label_wait + self._points * self._bounds.label
         self.steps.append(
-            [step, _STALLED_CLOCKS * work + _WORD_CLOCKS * (words + 1) + self.capacity.way_rows, *arguments]
+            [step, STALLED_CLOCKS * work + _WORD_CLOCKS * (words + 1) + self.capacity.way_rows, *arguments]
         )
 
     def write(self, name: str, *values: int) -> None:

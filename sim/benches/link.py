@@ -8,8 +8,6 @@ from typing import Any
 from cocotb.task import resume
 from cocotb.triggers import RisingEdge, Timer, with_timeout
 from cocotbext.axi import (
-    AxiLiteBus,
-    AxiLiteMaster,
     AxiResp,
     AxiStreamBus,
     AxiStreamFrame,
@@ -17,7 +15,7 @@ from cocotbext.axi import (
     AxiStreamSource,
 )
 
-from .common import PERIOD_NS, reset, stalls
+from .common import PERIOD_NS, register_bus, reset, stalls
 
 _ACCESS_LIMIT_NS = 2000 * PERIOD_NS
 
@@ -31,7 +29,7 @@ class AxiLink:
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.WARNING)
         clocking = {"clock": dut.aclk, "reset": dut.aresetn, "reset_active_level": False}
         self._dut, self.stalling = dut, False
-        self._bus = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axi"), **clocking)
+        self._bus = register_bus(dut)
         self._source = AxiStreamSource(AxiStreamBus.from_prefix(dut, "s_axis"), **clocking)
         self._sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, "m_axis"), **clocking)
         if hasattr(dut, "m_axis_records_tdata"):

@@ -20,9 +20,7 @@ from ...rtl.sparse.shapes import Shapes
 from ...rtl.sparse.union_find import UnionFind
 from ...rtl.sparse.updater import Change, Updater
 from .bench import Bench
-from .cases import Case, bits_of, block_bench, notices
-
-_STALLED_CLOCKS = 64  # that a bench may wait, on average, for each item
+from .cases import STALLED_CLOCKS, Case, bits_of, block_bench, notices
 
 
 class _CountingRig(Block):
@@ -67,12 +65,12 @@ def updater_bench(model: SCA, X: NDArray[Any]) -> Bench:
         for number in numbers.tolist():
             counts[number] += 1
             counted.append([1 << ways[number], min(counts[number], capacity.most_count)])
-        cases.append(Case(2 * capacity.way_rows + _STALLED_CLOCKS, jobs=["clear"]))
+        cases.append(Case(2 * capacity.way_rows + STALLED_CLOCKS, jobs=["clear"]))
         cases.append(
-            Case(_STALLED_CLOCKS * (len(cells) + 4), send={"cells": bits_of(rig.cells.payload, cells.tolist())})
+            Case(STALLED_CLOCKS * (len(cells) + 4), send={"cells": bits_of(rig.cells.payload, cells.tolist())})
         )
         cases[-1].expect.append(notices("counted_valid", ["counted_way", "counted_count"], counted))
-    return block_bench("updater", rig, cases or [Case(_STALLED_CLOCKS)])
+    return block_bench("updater", rig, cases or [Case(STALLED_CLOCKS)])
 
 
 class _UnionFindRig(Block):
@@ -126,7 +124,7 @@ def union_find_bench(model: SCA, X: NDArray[Any]) -> Bench:
         for lows in [sorted(lower[high])]
         for first in range(0, len(lows), colours)
     ]
-    limit = _STALLED_CLOCKS * (blocks + colours * len(windows) + 4)
+    limit = STALLED_CLOCKS * (blocks + colours * len(windows) + 4)
     cases = [
         Case(limit, send={"plants": list(range(blocks))}),
         Case(limit, send={"windows": bits_of(rig.windows.payload, windows)}),

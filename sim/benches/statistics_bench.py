@@ -6,9 +6,7 @@ from typing import Any
 import cocotb
 from cocotb.triggers import ClockCycles, RisingEdge, with_timeout
 
-from .common import PERIOD_NS, cases, drive, reset, scramble, stalls, start_clock
-
-_QUIET_CLOCKS = 80  # after the last packet, nothing more may come for this long
+from .common import PERIOD_NS, QUIET_CLOCKS, cases, drive, reset, scramble, stalls, start_clock
 
 
 async def _tally(dut: Any, case: dict[str, Any]) -> None:
@@ -71,7 +69,7 @@ async def _run(dut: Any) -> None:
         leaving = cocotb.start_soon(_expect(dut, case, leaving))
     if leaving:
         await leaving
-    for _ in range(_QUIET_CLOCKS):
+    for _ in range(QUIET_CLOCKS):
         await RisingEdge(dut.aclk)
         assert not dut.packet_tvalid.value and not dut.sending.value, "a word follows the last packet"
 

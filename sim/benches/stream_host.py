@@ -10,14 +10,13 @@ import cocotb
 import numpy as np
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import RisingEdge, Timer, with_timeout
-from cocotbext.axi import AxiLiteBus, AxiLiteMaster
 from numpy.typing import NDArray
 
 from ...reference import Tracker
 from ...rtl.common_registers import Event
 from ...rtl.cores import kind_of, stream_values
 from ...rtl.registers import REASON_SHIFT, Refusal, by_name
-from .common import PERIOD_NS, reset
+from .common import PERIOD_NS, register_bus, reset
 from .labeller_frames import Beat
 from .ports import Sink, Source
 from .stream_log import SentFrame, check_stream
@@ -43,7 +42,7 @@ class StreamHost:
         self.registers = by_name(kind_of(capacity).register_table(capacity))
         self.source, self.labels, self.records = Source(dut), Sink(dut, "m_axis"), Sink(dut, "m_axis_records")
         self._dut, self._rng = dut, np.random.default_rng(random.getrandbits(32))
-        self._bus = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axi"), dut.aclk, dut.aresetn, reset_active_level=False)
+        self._bus = register_bus(dut)
         self._unlabelled: deque[SentFrame] = deque()
         self._packet = b""  # of records, so far
         self._begin_log()

@@ -10,8 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from inkcell.rtl.cores import LEARNERS
 from inkcell.rtl.ip.output import check_folder, write_folder
 from inkcell.scripts.cli import main
+from inkcell.scripts.console import _STEPS
 
 LABELS = "0\n1\n" * 10
 
@@ -130,3 +132,7 @@ def test_a_full_disk_gets_one_line_even_as_python_exits():
     with Path("/dev/full").open("w") as full:
         result = program("console.say('label')", stdout=full)
     assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+
+
+def test_the_progress_bar_has_words_for_every_phase_of_every_core():
+    assert {phase for kind in LEARNERS for phase in kind.phases} <= set(_STEPS)
