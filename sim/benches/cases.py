@@ -31,11 +31,14 @@ def bits_of(signal: Any, items: list[Any]) -> list[int]:
     return [signal.shape().const(item).as_bits() for item in items]
 
 
+def _inputs(block: wiring.Component) -> dict[str, int]:
+    """Their initial values, by their names in Verilog, which leaves out those of no bits."""
+    ports = [(path, Value.cast(port)) for path, each, port in block.signature.flatten(block) if each.flow == wiring.In]
+    return {"_".join(map(str, path)): signal.init for path, signal in ports if len(signal)}
+
+
 def input_ports(block: wiring.Component) -> list[str]:
-    """Their names in Verilog, which leaves out those of no bits."""
-    ports = block.signature.flatten(block)
-    inputs = [path for path, member, port in ports if member.flow == wiring.In and len(Value.cast(port))]
-    return ["_".join(map(str, path)) for path in inputs]
+    return list(_inputs(block))
 
 
 def stream(name: str, payloads: list[int]) -> dict[str, Any]:
@@ -48,10 +51,5 @@ def notices(valid: str, signals: list[str], items: Any) -> dict[str, Any]:
 
 
 def block_bench(name: str, block: wiring.Component, cases: list[Case]) -> Bench:
-    inputs = {
-        "_".join(map(str, path)): Value.cast(value).init
-        for path, member, value in block.signature.flatten(block)
-        if member.flow == wiring.In
-    }
-    cases[0].hold = inputs | cases[0].hold
+    cases[0].hold = _inputs(block) | cases[0].hold
     return Bench(name, to_verilog(block, TOP), "block_bench", [asdict(case) for case in cases])
