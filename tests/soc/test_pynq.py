@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from inkcell.reference import SCA, Status
+from inkcell.reference import SCA, HiDUALM, Status
 from inkcell.rtl import image_file
-from jobs import SERIAL_LATTICE, WIDE_LATTICE
+from jobs import ODD_CORE, SERIAL_LATTICE, WIDE_LATTICE
 from pynq_board import pynq_driver
 from soc_jobs import LEARNER, POINTS, READINGS, REGRESSOR, TARGETS, two_fits
 from sparse_jobs import ODD_SPARSE
@@ -53,6 +53,17 @@ def test_packets_fill_whole_beats_and_samples_may_be_negative(tmp_path, options)
     words = readings if model.samples else driver.scale(readings)
     assert driver.fit(words) == model.status_
     assert driver.predict(words).tolist() == model.labels_.tolist()
+
+
+@pytest.mark.soc
+def test_hidualm_takes_its_settings_and_another_number_of_clusters(tmp_path):
+    words = {"input_bits": 6, "ink_bits": 5, "input_range": (0, 120)}
+    model = HiDUALM(3, **words, resolution=20, max_points=40, capacity=ODD_CORE).fit(READINGS)
+    module, overlay = pynq_driver(tmp_path, model)
+    driver = module.Driver(overlay)
+    for changes, expected in [({}, model), ({"wanted_clusters": 2}, model.with_parameters(n_clusters=2).fit(READINGS))]:
+        assert driver.fit(driver.scale(READINGS), **changes) == expected.status_
+        assert driver.predict(driver.scale(READINGS)).tolist() == expected.labels_.tolist()
 
 
 @pytest.mark.soc
