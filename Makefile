@@ -1,10 +1,12 @@
-# cocotb has no build for a later Python yet.
+# The tests need cocotb, which has no build for the newest Python yet. All else runs on that too.
 PYTHON ?= python$(shell cat .python-version)
+NEWEST_PYTHON ?= python3.15
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-tools test-wheel test-git lint soak route prove faults bench results tables quality sensitivity noise manual clean
+.PHONY: demo test test-tools test-wheel test-git lint soc soak route prove faults bench results tables quality sensitivity noise manual clean
 
 demo: .venv/.installed
 	$(BIN)/inkcell run example:iris -k 3 -o build/demo
@@ -18,7 +20,7 @@ test-tools: .venv/.dev .venv/.fpga
 test-wheel: .venv/.dev
 	rm -rf build/wheel
 	$(BIN)/python -m build --outdir build/wheel . > /dev/null
-	PYTHON="$(PYTHON)" bash .ci/try-install "file://$(CURDIR)/$$(ls build/wheel/*.whl)"
+	PYTHON="$(NEWEST_PYTHON)" bash .ci/try-install "file://$(CURDIR)/$$(ls build/wheel/*.whl)"
 
 # Older releases of pip refuse a git URL that has no host.
 test-git:
@@ -28,6 +30,12 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright
+
+# The RISC-V compiler and tclsh come from Debian, and Verilator from conda-forge.
+soc: .venv/.dev .venv/.soc
+	command -v riscv64-unknown-elf-gcc > /dev/null && command -v tclsh > /dev/null || \
+	    { $(SUDO) apt-get update && $(SUDO) apt-get install --yes --no-install-recommends gcc-riscv64-unknown-elf tcl; }
+	$(PYTEST) -m soc
 
 soak: .venv/.dev
 	$(PYTEST) -m soak -rP
@@ -64,6 +72,6 @@ clean:
 	$(PIP) --editable .
 	touch $@
 
-.venv/.dev .venv/.fpga .venv/.bench: .venv/.%: .venv/.installed
+.venv/.dev .venv/.fpga .venv/.bench .venv/.soc: .venv/.%: .venv/.installed
 	$(PIP) --editable '.[$*]'
 	touch $@
