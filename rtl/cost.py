@@ -14,6 +14,8 @@ from .axi import WORD_BITS
 from .dither import Dither, dither_multipliers, dithered_features
 from .row_makers import piece_words, ring_words
 
+SHELL_CLOCKS = 8  # more than the shell takes to hand a frame to a job, or a label to the port
+
 _BRAM_SHAPES = {1: 16384, 2: 8192, 4: 4096, 9: 2048, 18: 1024, 36: 512}  # width: depth
 _LUT_RAMS_PER_BRAM = 32  # of 16 × 4 bits; a memory that needs fewer becomes LUTs
 _LUTS_PER_LUT_RAM = 8  # with its share of the read multiplexer
@@ -118,6 +120,24 @@ class Intake(NamedTuple):
         has_ring = bus_words > 1
         words = _SKID_ITEMS * (bus_words + 1) + has_ring * (ring_words(bus_words, lanes) + 1)  # and a shifter's row
         return cls(max(aligned, has_ring * dense), words + capacity.front_end * _FRONT_END_ROWS + Dither.MOST_ROWS)
+
+
+def shell_bounds(capacity: Any, intake: Intake, label_clocks: int, label_latency: int, setup: int, fit: int) -> Bounds:
+    """Of a core whose learner never stalls the frame, and whose labeller takes a point every `label_clocks`.
+
+    `fit` counts from when the learner has the last point.
+    """
+    burst = capacity.bus_words * intake.clocks + SHELL_CLOCKS  # the points of one beat are taken at once
+    label, draining = max(intake.clocks, label_clocks), label_latency + SHELL_CLOCKS
+    return Bounds(
+        setup=setup,
+        load=intake.clocks,
+        load_wait=burst,
+        fit=intake.points * intake.clocks + fit,
+        label=label,
+        label_wait=burst + capacity.bus_words * label + draining,  # each frame drains before the next begins
+        latency=(intake.points + 1) * label + draining,
+    )
 
 
 def points_per_clock(capacity: Any, features: int) -> int:

@@ -23,8 +23,8 @@ def row_layout(lanes: int, bits: int, user_bits: int, point_lanes: int = 1, chan
     In a bundle, `others` are the points after the first, and `more` has a bit for each that is there.
     """
     others = data.ArrayLayout(data.ArrayLayout(bits, BUNDLE_FEATURES), point_lanes - 1)
-    marks = {"more": point_lanes - 1, "end": 1, "last": 1, "torn": 1, "user": user_bits, "channel": channel_bits}
-    return data.StructLayout({"words": data.ArrayLayout(bits, lanes), "others": others, **marks})
+    sideband = {"more": point_lanes - 1, "end": 1, "last": 1, "torn": 1, "user": user_bits, "channel": channel_bits}
+    return data.StructLayout({"words": data.ArrayLayout(bits, lanes), "others": others, **sideband})
 
 
 class RowCursor:
@@ -48,8 +48,8 @@ def beat_layout(bus_words: int, bits: int, user_bits: int, channel_bits: int) ->
 
     `count` and `torn` are for dense frames: the words that the beat adds, and whether its TKEEP breaks their rule.
     """
-    marks = {"count": range(bus_words + 1), "last": 1, "torn": 1, "user": user_bits, "channel": channel_bits}
-    return data.StructLayout({"words": bus_words * bits, "kept": bus_words, **marks})
+    sideband = {"count": range(bus_words + 1), "last": 1, "torn": 1, "user": user_bits, "channel": channel_bits}
+    return data.StructLayout({"words": bus_words * bits, "kept": bus_words, **sideband})
 
 
 class Unpacker(Block):

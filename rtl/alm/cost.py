@@ -9,13 +9,12 @@ from ...reference import ALM, ALMCapacity
 from ...reference.alm.plane import ROWS
 from ...reference.alm.settings import Settings
 from ...reference.tables.paths import plane_counts
-from ..cost import Bounds, Estimate, Intake, Memory, memories_of, total
+from ..cost import SHELL_CLOCKS, Bounds, Estimate, Intake, Memory, memories_of, shell_bounds, total
 from ..labellers.paths.evaluator import Evaluator
 from ..labellers.paths.layout import PathLayout, most_path_words
 from ..labellers.paths.memory import path_logic
 from .core import ALMCore
 
-_SHELL_CLOCKS = 8  # more than the shell takes to hand a frame to a job, or a label to the port
 _PICKER_CLOCKS = 24  # more than the sampler takes to make its first pick
 _LEVEL_CLOCKS = 4  # for each word of the level table
 _SCAN_CLOCKS = 20  # more than a scan of a column takes beyond its rows
@@ -60,18 +59,8 @@ def bounds(settings: Settings, capacity: ALMCapacity) -> Bounds:
     inputs = [len(settings.partitions)] if listed else range(1, capacity.features + 1)
     stored = settings.stored_points(capacity.points)
     learning = max(_learning_clocks(settings, capacity, features, stored) for features in inputs)
-    burst = capacity.bus_words * intake.clocks + _SHELL_CLOCKS
-    label = max(intake.clocks, PathLayout.of(capacity.table).turns)
-    draining = _evaluator_latency(capacity) + _SHELL_CLOCKS
-    return Bounds(
-        setup=_PICKER_CLOCKS + _SHELL_CLOCKS,
-        load=intake.clocks,
-        load_wait=burst,
-        fit=intake.points * intake.clocks + capacity.resolution * ROWS + learning,
-        label=label,
-        label_wait=burst + capacity.bus_words * label + draining,  # each frame drains before the next begins
-        latency=(intake.points + 1) * label + draining,
-    )
+    setup, fit = _PICKER_CLOCKS + SHELL_CLOCKS, capacity.resolution * ROWS + learning
+    return shell_bounds(capacity, intake, PathLayout.of(capacity.table).turns, _evaluator_latency(capacity), setup, fit)
 
 
 def cycles(model: ALM, data: Any, capacity: ALMCapacity) -> int:

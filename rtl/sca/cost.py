@@ -9,7 +9,7 @@ from ...reference import SCA
 from ...reference.fading import MEMORY_BITS
 from ...reference.sca.capacity import SCACapacity, widest_stride
 from ...reference.sca.settings import Settings
-from ..cost import Bounds, Estimate, Intake, Memory, dsps_for, memories_of, points_per_clock, total
+from ..cost import SHELL_CLOCKS, Bounds, Estimate, Intake, Memory, dsps_for, memories_of, points_per_clock, total
 from ..serial import cost as serial
 from .core import SCACore, build_labeller
 from .counter import Binner
@@ -17,7 +17,6 @@ from .program import SCAProgram
 from .shapes import POINTS_BITS, Shapes
 from .worst_case import count_clocks, crowding_clocks, flood_clocks, heat_clocks, layout_clocks, options_clocks
 
-_SHELL_CLOCKS = 8  # more than the shell takes to hand a frame to a job, or a label to the port
 _serial_program = cache(SCAProgram)  # each job needs its bounds, and compiling it takes a while
 
 
@@ -50,16 +49,16 @@ def bounds(settings: Settings, capacity: SCACapacity) -> Bounds:
         return serial.bounds(_serial_program(capacity), settings)
     fit = heat_clocks(settings, capacity) + flood_clocks(settings, capacity) + options_clocks(settings, capacity)
     intake, counting, labelling = Intake.of(capacity, capacity.features), *_latencies(capacity)
-    burst = capacity.bus_words * intake.clocks + _SHELL_CLOCKS  # the points of one beat are taken at once
+    burst = capacity.bus_words * intake.clocks + SHELL_CLOCKS  # the points of one beat are taken at once
     # A point waits behind those that the way in holds, and then for its beat of labels to fill.
-    latency = (intake.points + capacity.point_lanes) * intake.clocks + labelling + _SHELL_CLOCKS
+    latency = (intake.points + capacity.point_lanes) * intake.clocks + labelling + SHELL_CLOCKS
     return Bounds(
         setup=layout_clocks(capacity),
         load=intake.clocks,
         load_wait=burst + crowding_clocks(capacity, counting),
         fit=intake.points * intake.clocks + count_clocks(capacity, counting) + fit,
         label=intake.clocks,
-        label_wait=burst + labelling + _SHELL_CLOCKS,  # each frame drains before the next begins
+        label_wait=burst + labelling + SHELL_CLOCKS,  # each frame drains before the next begins
         latency=latency,
     )
 

@@ -7,13 +7,12 @@ from amaranth import Fragment
 
 from ...reference import SCA, SparseCapacity
 from ...reference.sca.settings import Settings
-from ..cost import Bounds, Estimate, Intake, Memory, memories_of, total
+from ..cost import SHELL_CLOCKS, Bounds, Estimate, Intake, Memory, memories_of, shell_bounds, total
 from ..labellers.sparse.cost import table_luts, window_luts
 from ..labellers.sparse.labeller import SparseLabeller, windows_of
 from .core import SparseCore
 from .shapes import Shapes
 
-_SHELL_CLOCKS = 8  # more than the shell takes to hand a frame to a job, or a label to the port
 _PASS_CLOCKS = 80  # more than a pass takes beyond its visits
 _PASSES = 6
 _RING_CLOCKS = 6  # of one step of a link
@@ -36,18 +35,10 @@ def bounds(settings: Settings, capacity: SparseCapacity) -> Bounds:
     visits = capacity.cells * (windows * (capacity.hashing.colours + 2) + 2)
     # Each step of a link lowers its high block. Real links take a few steps, and several go at once.
     links = capacity.cells * windows * capacity.hashing.colours * capacity.blocks * _RING_CLOCKS // 2
-    fit = intake.points * intake.clocks + capacity.way_rows + _PASSES * _PASS_CLOCKS + visits + links
-    burst, label = capacity.bus_words * intake.clocks + _SHELL_CLOCKS, max(intake.clocks, windows)
-    draining = _labeller_latency(capacity) + _SHELL_CLOCKS
-    return Bounds(
-        setup=capacity.way_rows + 2 * _SHELL_CLOCKS + capacity.fades * (capacity.cells + _PASS_CLOCKS),
-        load=intake.clocks,
-        load_wait=burst,
-        fit=fit + capacity.records * Shapes(capacity).tallies.most_clocks,
-        label=label,
-        label_wait=burst + capacity.bus_words * label + draining,  # each frame drains before the next begins
-        latency=(intake.points + 1) * label + draining,
-    )
+    setup = capacity.way_rows + 2 * SHELL_CLOCKS + capacity.fades * (capacity.cells + _PASS_CLOCKS)
+    fit = capacity.way_rows + _PASSES * _PASS_CLOCKS + visits + links
+    records = capacity.records * Shapes(capacity).tallies.most_clocks
+    return shell_bounds(capacity, intake, windows, _labeller_latency(capacity), setup, fit + records)
 
 
 @cache
