@@ -25,7 +25,7 @@ def one_hot_script(verilog: str) -> str:
     """
     commands = ["proc", "opt -nodffe -nosdff"]
     recode = "fsm -encoding one-hot"  # by default, a machine of 32 states or more would get a slow binary code
-    for name in sorted(set(re.findall(r"\bfsm_state(?:\$\d+)?", verilog))):
+    for name in sorted(set(re.findall(r"\bfsm_state(?:_\d+)?\b", verilog))):
         commands += [f"setattr -unset init w:{name}", recode, f'setattr -set fsm_encoding "none" w:{name}']
     return "; ".join(commands)
 

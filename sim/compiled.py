@@ -70,15 +70,14 @@ def build(design: Design) -> Path:
 @contextmanager
 def building(design: Design) -> Iterator[None]:
     """`build` a core while the caller does other work: Yosys and the compiler are processes of their own."""
-    rtlil_of(design)  # which is Python, and would gain nothing from a thread
+    _rtlil_of(design)  # which is Python, and would gain nothing from a thread
     with ThreadPoolExecutor(1) as pool:
         built = pool.submit(build, design)
         yield
         built.result()
 
 
-def rtlil_of(design: Design) -> str:
-    """A core is elaborated once, for its simulator and for its Verilog."""
+def _rtlil_of(design: Design) -> str:
     return cached_design("il", design_key(design), lambda: to_rtlil(core_of(design), TOP))
 
 
@@ -89,7 +88,8 @@ def _to_cxx(design: Design) -> str:
     points, labels = (ports[stream].signature.members for stream in ("s_axis", "m_axis"))
     present = {"TUSER": "tuser" in points, "TID_IN": "tid" in points, "TID_OUT": "tid" in labels}
     present |= {"RECORDS": "m_axis_records" in ports}
-    return "".join(f"#define HAS_{name} {int(has)}\n" for name, has in present.items()) + to_cxx(core, rtlil_of(design))
+    defines = "".join(f"#define HAS_{name} {int(has)}\n" for name, has in present.items())
+    return defines + to_cxx(core, _rtlil_of(design))
 
 
 def compile_library(design: str, shim: Path) -> Path:

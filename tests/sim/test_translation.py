@@ -1,4 +1,4 @@
-"""The edits of Amaranth's RTLIL and of Yosys's Verilog and C++: each fails loudly or falls back."""
+"""The edits of Amaranth's RTLIL and of Yosys's C++: each fails loudly or falls back."""
 
 import ctypes
 import operator
@@ -129,7 +129,7 @@ def test_a_table_starts_with_its_contents_in_verilog_and_a_plain_ram_with_none(t
     assert PRELOADED not in verilog
     assert all(block.count(";") <= 64 for block in re.findall(r"initial begin(.*?)\n *end", verilog, re.S))
     bench = f"""module bench; top t(); integer i;
-        initial #1 for (i = 0; i < {len(words)}; i = i + 1) $display("%0d", t.core.\\table [i]); endmodule"""
+        initial #1 for (i = 0; i < {len(words)}; i = i + 1) $display("%0d", t.core.table_[i]); endmodule"""
     (tmp_path / "all.v").write_text(verilog + bench)
     succeed(tmp_path, "iverilog", "-g2005", "all.v")
     assert succeed(tmp_path, "vvp", "a.out").split() == list(map(str, read))
@@ -145,12 +145,6 @@ def test_rtlil_in_another_form_is_an_error(monkeypatch, old, new, what):
     )
     with pytest.raises(ToolError, match=what):
         to_rtlil(Table([0] * 4), "top")
-
-
-def test_verilog_in_another_form_is_left_as_it_is(monkeypatch):
-    other = "  initial begin\n" + "    t[0] <= 2'h1;\n" * 100 + "  end\n"
-    monkeypatch.setattr(netlist, "run_yosys", lambda *commands: other)
-    assert to_verilog(Table([1]), "top") == other
 
 
 @pytest.fixture(scope="module")
