@@ -1,8 +1,10 @@
 """What the templates are told of a core or a block."""
 
 import inspect
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from itertools import groupby
 from typing import Any
 
 from amaranth import Shape
@@ -22,14 +24,17 @@ from ...reference.status import Status
 from ..core import Core
 from ..cores import kind_of, learner_of, stream_shapes, stream_values
 from ..cost import Bounds
-from ..devices import obstacles
+from ..devices import clock_mhz, obstacles
 from ..driver import alignment_of
 from ..labellers import cost as labeller_cost
 from ..labellers.banks import TableState
 from ..registers import REASON_SHIFT, Access, Refusal, Register, by_name
 from ..stream.registers import COUNTERS
+from . import timing
+from .block_diagram import block_diagram
 from .core_vectors import job_vectors, labeller_vectors, stream_vectors
 from .image_file import core_tag, image_file, scaling_flags, span_ends
+from .waves import timing_svg
 
 Facts = dict[str, Any]
 
@@ -51,6 +56,8 @@ _STREAM_BOUNDS = {
     "fit": "from the last beat of a frame that it takes until it can take another, which the new fit labels",
 }
 _FRAME_POLLS = 10**8  # that the C driver spends on a frame's end
+# The rules of Verilator's lint that the Verilog breaks on purpose, and the lines that do.
+_WAIVED = {"DECLFILENAME": re.compile(r"module \w+__"), "PROCASSINIT": re.compile(r" +(output )?reg .* = ")}
 
 
 def learner_facts(model: Learner, core: Core) -> Facts:
@@ -64,6 +71,7 @@ def learner_facts(model: Learner, core: Core) -> Facts:
     return _core_facts(core, model.quantiser_, bounds, promised) | {
         "title": f"{type(model).__name__} core",
         "role": "learner",
+        "timing": timing_svg(timing.job(capacity.records)),
         "vectors": job_vectors(model, core),
         **_settings_facts(core, values),
         "table_words": registers["table_address"].high,
@@ -93,6 +101,7 @@ def stream_facts(tracker: Tracker, core: Core) -> Facts:
     return facts | {
         "title": f"{type(model).__name__} stream core",
         "role": "stream",
+        "timing": timing_svg(timing.stream()),
         **stream_vectors(tracker, core, bounds)._asdict(),
         **_settings_facts(core, {name: value for name, value in stream_values(tracker).items() if name != "run"}),
         "settings": tracker.settings,
@@ -116,6 +125,8 @@ def labeller_facts(fit: Fit, core: Core) -> Facts:
         "title": "evaluator" if fit.output_range else "labeller",
         **_output_facts(fit),
         "role": "labeller",
+        "timing": timing_svg(timing.beats()),
+        "swap_timing": timing_svg(timing.swap(capacity.banks)),
         "vectors": labeller_vectors(fit, core),
         "register_map": register_map(core.registers),
         "columns": fit.columns,
@@ -148,7 +159,7 @@ def _core_facts(core: Core, quantiser: Quantiser, bounds: Bounds, promised: Mapp
         "block": None,
         "capacity": capacity,
         "sizes": asdict(capacity),
-        "mhz": 24 if capacity.serial else 100,
+        "mhz": clock_mhz(capacity),
         "features": features,
         "aligned": aligned,
         "point_words": features + -features % alignment,
@@ -174,6 +185,20 @@ def _core_facts(core: Core, quantiser: Quantiser, bounds: Bounds, promised: Mapp
         "estimate": kind.cost.estimate(capacity),
         "boards": obstacles(capacity),
     }
+
+
+def verilog_facts(name: str, file: str) -> Facts:
+    """Of the text of NAME.v. `waivers` has each rule of `_WAIVED`, with the runs of lines that break it."""
+    waivers = {}
+    for rule, pattern in _WAIVED.items():
+        numbers = [number for number, line in enumerate(file.splitlines(), 1) if pattern.match(line)]
+        waivers[rule] = [(run[0], run[-1]) for run in _runs(numbers)]
+    return {"waivers": waivers, "diagram": block_diagram(file, f"{name}__core")}
+
+
+def _runs(numbers: list[int]) -> list[list[int]]:
+    places = groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    return [[number for _, number in run] for _, run in places]
 
 
 def block_facts(model: Learner, block: str) -> tuple[wiring.Component, Facts]:

@@ -2,10 +2,6 @@
 
 from typing import Any
 
-import schemdraw
-from schemdraw.elements import Line
-from schemdraw.logic import TimingDiagram
-
 _LETTER_WIDTH = 0.27  # in a lane's name, generously: schemdraw's own guess cuts off long ones
 
 Lane = dict[str, Any]  # in WaveJSON, which is WaveDrom's notation: a `name`, a `wave`, and the `data` on a bus
@@ -13,6 +9,10 @@ Lane = dict[str, Any]  # in WaveJSON, which is WaveDrom's notation: a `name`, a 
 
 def timing_svg(lanes: list[Lane]) -> str:
     """On white, so that it can be read on a dark page too."""
+    import schemdraw  # it loads matplotlib, which would cost every command half a second
+    from schemdraw.elements import Line
+    from schemdraw.logic import TimingDiagram
+
     drawing = schemdraw.Drawing(canvas="svg", show=False, bgcolor="white", font="sans-serif", inches_per_unit=0.4)
     drawing += TimingDiagram({"signal": lanes}, namecolor="black", grid=False)
     margin = _LETTER_WIDTH * max(len(lane["name"]) for lane in lanes)
