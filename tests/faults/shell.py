@@ -22,8 +22,8 @@ FAULTS = {
     "gaps: signed start": Fault("front_end.py", "(gap[lane][:WORD_BITS] ^ flip)", "gap[lane][:WORD_BITS]", GAPS),
     "C driver: a frame overtakes start": Fault(
         "ip/templates/learner.c.jinja",
-        "status = put_one(bus, {{ NAME }}_REG_START, 1);",
-        "put(bus, {{ NAME }}_REG_START, 1);",
+        "put_one(bus, {{ NAME }}_REG_START, 1) :",
+        "put(bus, {{ NAME }}_REG_START, 1), prepared :",
         named_test("rtl/test_hosts.py::test_c_starts_the_fit_before_it_sends_the_frame"),
     ),
     "table: read during a frame": Fault(
