@@ -1,5 +1,6 @@
 """Draws timing diagrams, for datasheets and for the manual."""
 
+import re
 from typing import Any
 
 _LETTER_WIDTH = 0.27  # in a lane's name, generously: schemdraw's own guess cuts off long ones
@@ -17,4 +18,6 @@ def timing_svg(lanes: list[Lane]) -> str:
     drawing += TimingDiagram({"signal": lanes}, namecolor="black", grid=False)
     margin = _LETTER_WIDTH * max(len(lane["name"]) for lane in lanes)
     drawing += Line(color="none").endpoints((0, 0), (-margin, 0))
-    return drawing.get_imagedata("svg").decode()
+    svg = drawing.get_imagedata("svg").decode()
+    clips = re.findall(r'id="(clip\d+)"', svg)  # schemdraw's numbers run on from one drawing to the next
+    return re.sub(r"clip\d+", lambda clip: f"clip{clips.index(clip[0])}", svg)
