@@ -100,10 +100,8 @@ def truth_section(confusion: Confusion, names: list[str], classes: Classes = Non
     shown = sorted(worst, key=typed(names).__getitem__) + [NO_CLASS] * (NO_CLASS in counts)
 
     totals = sum((counts[known] for known in shown), Counter())
-    ranked = dict.fromkeys(
-        [*(diagonal.get(known, -1) for known in shown), *(label for label, _ in totals.most_common())]
-    )
-    labels = [label for label in ranked if label >= 0][:_MATRIX_LABELS]
+    ranked = [diagonal.get(known, -1) for known in shown] + [label for label, _ in totals.most_common()]
+    labels = [label for label in dict.fromkeys(ranked) if label >= 0][:_MATRIX_LABELS]
     groups = [(_name(label, classes), [label]) for label in labels]
     groups += [("others", list(totals.keys() - {-1, *labels})), ("−1", [-1] * (-1 in totals))]
     groups = [(name, group) for name, group in groups if group]

@@ -126,6 +126,7 @@ class _Run:
 
     def update(self, frame: Frame) -> FrameResult:
         data, tracker, failed = frame.data, self._tracker, self._tracker.failed_fits
+        self.latest = data
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             predicted = tracker.update(data.points, frame.users)
         result = self._core.update(data.points, frame.users) if self._core else predicted
@@ -148,7 +149,7 @@ class _Run:
         telling = 2 * len(data.points) > len(self.snapshot.labels if self.snapshot else ())  # the last is often short
         if telling and result.fit and tracker.failed_fits == failed:
             self.snapshot = Snapshot(result.frame, data, result.labels)
-        self._missing, self.latest = self._missing + data.n_missing, data
+        self._missing += data.n_missing
         self.history.add(result)
         return result
 
