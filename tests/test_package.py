@@ -72,7 +72,7 @@ def test_the_wheel_holds_every_file_and_runs_from_another_folder(tmp_path):
 def test_only_verify_and_tune_need_their_extras(tmp_path):
     program = """
 import importlib, pkgutil, sys
-sys.modules.update(dict.fromkeys(["cocotb", "cocotb_tools", "cocotbext", "rattler", "pytest", "optuna"]))
+sys.modules.update(dict.fromkeys(["cocotb", "cocotb_tools", "cocotbext", "rattler", "pytest", "optuna", "serial"]))
 from inkcell import scripts
 for module in pkgutil.walk_packages(scripts.__path__, "inkcell.scripts."):
     importlib.import_module(module.name)
