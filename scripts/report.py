@@ -61,7 +61,7 @@ def render_report(
 def render_labeller_report(data: Dataset, fit: Fit, labels: Labels, summary: dict[str, Any], notes: list[str]) -> str:
     """`labels` are the labeller's."""
     scatter, quantiser, capacity = Scatter.of(data, fit.quantiser, labels), fit.quantiser, fit.core_capacity()
-    extents = extents_of(data.points, labels, max(labels.max(), 0) + 1, quantiser.periods, quantiser.low)
+    extents = extents_of(data.points, labels, int(labels.max(initial=0)) + 1, quantiser.periods, quantiser.low)
     return render_page(
         "labeller.html",
         summary=summary,

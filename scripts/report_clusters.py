@@ -90,12 +90,12 @@ def truth_section(confusion: Confusion, names: list[str], classes: Classes = Non
     if not matches:
         return None
     # Of classes that share a cluster, it is right only for one that has most of its points.
-    own = {known: match.label if match.of_cluster > 0.5 else None for known, match in matches.items()}
+    own = {NO_CLASS: -1} | {known: match.label for known, match in matches.items() if match.of_cluster > 0.5}
     diagonal = {known: match.label for known, match in matches.items()}
     if classes:
         diagonal = dict(enumerate(labels_of_classes(classes, names).tolist()))
-        own = {known: None if label < 0 else label for known, label in diagonal.items()}
-    shares = {known: counts[known].get(own[known], 0) / counts[known].total() for known in matches}
+        own = {NO_CLASS: -1} | {known: label for known, label in diagonal.items() if label >= 0}
+    shares = {known: counts[known][own[known]] / counts[known].total() if known in own else 0 for known in matches}
     worst = sorted(matches, key=lambda known: (matches[known].recovered, shares[known]))[:_MATRIX_CLASSES]
     shown = sorted(worst, key=typed(names).__getitem__) + [NO_CLASS] * (NO_CLASS in counts)
 
@@ -111,9 +111,7 @@ def truth_section(confusion: Confusion, names: list[str], classes: Classes = Non
             "points": counts[known].total(),
             "share": shares.get(known),
             "recovered": known != NO_CLASS and matches[known].recovered,
-            "cells": [
-                (sum(counts[known][label] for label in group), group == [own.get(known, -1)]) for _, group in groups
-            ],
+            "cells": [(sum(counts[known][label] for label in group), group == [own.get(known)]) for _, group in groups],
         }
         for known in shown
     ]
