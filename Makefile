@@ -9,7 +9,7 @@ PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 .PHONY: demo test test-tools test-wheel test-git lint soc soak route prove faults bench results tables quality sensitivity noise manual clean
 
 demo: .venv/.installed
-	$(BIN)/inkcell run example:iris -k 3 -o build/demo
+	$(BIN)/python examples/radar.py
 
 test: .venv/.dev
 	$(PYTEST)
@@ -58,7 +58,7 @@ results: .venv/.installed
 tables: .venv/.installed
 	$(BIN)/python -m inkcell.scripts.sca_tables "$(INKCELL_DATASETS)"
 
-quality sensitivity noise: .venv/.installed
+quality sensitivity noise: .venv/.tune
 	$(BIN)/python -m inkcell.scripts.hidualm_studies "$(INKCELL_DATASETS)" $@
 
 manual: .venv/.installed
@@ -72,6 +72,6 @@ clean:
 	$(PIP) --editable .
 	touch $@
 
-.venv/.dev .venv/.fpga .venv/.bench .venv/.soc: .venv/.%: .venv/.installed
+.venv/.dev .venv/.fpga .venv/.bench .venv/.soc .venv/.tune: .venv/.%: .venv/.installed
 	$(PIP) --editable '.[$*]'
 	touch $@
