@@ -162,6 +162,29 @@ def test_yosys_recodes_every_state_machine_when_asked_and_none_otherwise(tmp_pat
     assert sum(map(len, rounds)) == len(re.findall(r"reg .*fsm_state", verilog)) > 10
 
 
+class Ring(wiring.Component):
+    """A state machine of 40 states, one of which is tested for not being the state."""
+
+    step: wiring.In(1)
+    away: wiring.Out(1)
+
+    def elaborate(self, platform):
+        m = Module()
+        with m.FSM() as fsm:
+            for number in range(40):
+                with m.State(f"At {number}"), m.If(self.step):
+                    m.next = f"At {(number + 1) % 40}"
+        m.d.comb += self.away.eq(~fsm.ongoing("At 7"))
+        return m
+
+
+@pytest.mark.tools
+def test_a_long_state_machine_gets_a_flip_flop_for_each_state(tmp_path):
+    (tmp_path / "top.v").write_text(to_verilog(Ring(), "top"))
+    cells = synthesised(tmp_path, "top", "icebreaker")["cells"].values()
+    assert sum(cell["type"].startswith("SB_DFF") for cell in cells) == 40
+
+
 def a_fit(features, **sizes):
     return HiDUALM(4).fit(make_blobs(500, features, centers=4, random_state=0)[0]).freeze().with_core(**sizes)
 
