@@ -89,7 +89,8 @@ def _drop_initial_contents(fragment: Any) -> int:
     """
     if not isinstance(fragment, MemoryInstance):
         return sum(_drop_initial_contents(child) for child, *_ in fragment.subfragments)
-    if fragment._attrs.get(PRELOADED) or any(fragment._data.init._raw):
+    fragment._attrs = dict(fragment._attrs)  # the mark is for us alone, but its memory must keep it
+    if fragment._attrs.pop(PRELOADED, False) or any(fragment._data.init._raw):
         return 0
     fragment._data.init._raw = []
     return 1

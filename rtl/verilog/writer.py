@@ -1,5 +1,6 @@
 """A design's modules as text."""
 
+import json
 import re
 import textwrap
 from collections import Counter, defaultdict
@@ -184,10 +185,9 @@ class _Module:
             lines.append(f"localparam [{register.width - 1}:0] {codes};")
         lines += [f"{self._register(net)};" for net in self._registers if net not in self.ports]
         for net in self._scope.memories:
-            attributes = "(* no_rw_check *) " * bool(net.source._attrs.get("no_rw_check"))
-            lines.append(
-                f"{attributes}{declared('reg ', net.width, self._name(net))} [0:{net.source._data.depth - 1}];"
-            )
+            attributes = "".join(f"(* {key} = {json.dumps(value)} *) " for key, value in net.source._attrs.items())
+            declaration = declared("reg ", net.width, self._name(net))
+            lines.append(f"{attributes}{declaration} [0:{net.source._data.depth - 1}];")
         return lines + [f"{declared('wire', net.width, self._name(net))};" for net in self._from_children]
 
     def _assignments(self) -> list[str]:
@@ -218,11 +218,8 @@ class _Module:
         for block in batched(enumerate(memory.source._data.init._raw), _WORDS_PER_INITIAL, strict=False):
             words = [f"{name}[{at}] = {number(const(word, memory.width).detail, memory.width)};" for at, word in block]
             per_line = max(1, (LINE - 2 * len(INDENT)) // (max(map(len, words)) + 1))
-            lines += [
-                "initial begin",
-                *indented([" ".join(row) for row in batched(words, per_line, strict=False)]),
-                "end",
-            ]
+            rows = [" ".join(row) for row in batched(words, per_line, strict=False)]
+            lines += ["initial begin", *indented(rows), "end"]
         return lines
 
     def _instance(self, child: Scope) -> list[str]:
