@@ -1,4 +1,4 @@
-"""The manual's pictures, as SVG. The ink comes from the model. The timing is schematic, and to no scale."""
+"""The manual's pictures, as SVG. The ink comes from the model. The timing is to no scale."""
 
 import io
 from typing import Any, Literal
@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from ...reference import HiDUALM
 from ...reference.hidualm.ids import ids_segments, ids_vector
-from ...rtl.ip.waves import Lane, timing_svg
+from ...rtl.ip import timing
+from ...rtl.ip.timing import lane
+from ...rtl.ip.waves import timing_svg
 
 
 def pictures() -> dict[str, str]:
@@ -19,49 +21,24 @@ def pictures() -> dict[str, str]:
     return {f"{name}.svg": timing_svg(lanes) for name, lanes in _TIMING.items()} | {"ink.svg": _ink_and_cuts()}
 
 
-def _lane(name: str, wave: str, *data: str) -> Lane:
-    """In a `wave`, a dot holds the last value and z is idle. A digit from 2 up is the colour of the next of `data`."""
-    return {"name": name, "wave": wave, "data": list(data)}
-
-
 _TIMING = {
-    "job": [
-        _lane("s_axi", "2...z.........2..z......", "settings, start", "read status"),
-        _lane("s_axis", "z....3...z.......4..4..z", "fit frame", "frame A", "frame B"),
-        _lane("phase", "2...3....3...2...4......", "idle", "load", "learning", "idle", "predict"),
-        _lane("event: fitted", "0............1.........."),
-        _lane("m_axis_records", "z...........5...z.......", "records"),
-        _lane("m_axis", "z.................4..4..", "labels of A", "labels of B"),
-    ],
-    "stream": [
-        _lane("s_axis", "2...2...2...2...2...2...", *(f"frame {number}" for number in range(6))),
-        _lane("learner", "3...3.....z.4...4..z5...", "loads", "makes fit 1", "loads", "makes fit 2", "loads"),
-        _lane("one bank", "z.......3...3.......z...", "gets fit 1", "live"),
-        _lane("the other", "z................4..4...", "gets fit 2", "live"),
-        _lane("m_axis", "2...........3.......4...", "no fit yet: −1", "labelled by fit 1", "by fit 2"),
-        _lane("TID bit 0", "1...0.......1...0...1..."),
-        _lane("m_axis_records", "z...2.z.2.z.2.z.2.z.2.z.", *(f"set {number}" for number in range(5))),
-    ],
-    "swap": [
-        _lane("s_axis", "2.....2.........2.....", "frame 1", "frame 2", "frame 3"),
-        _lane("s_axi", "z2.2.......2.z........", "load", "the image's words", "swap"),
-        _lane("table_state", "2..5.........5..2.....", "0 live", "1 loading", "2 waiting", "0 live"),
-        _lane("m_axis", "3...............4.....", "labelled by the old fit", "by the new fit"),
-    ],
+    "job": timing.job(),
+    "stream": timing.stream(),
+    "swap": timing.swap(),
     # Colour 3, yellow, writes a memory. Colour 5, blue, only reads it.
     "hidualm-memories": [
-        _lane("phase", "2...2....2....2....2...", "load", "zoom", "merge", "tabulate", "predict"),
-        _lane("stored points", "3...5....5....5....z...", "Loader", "Segmenter, Walker", "Lanes, Linkage", "Tabulator"),
-        _lane("order, spans", "z...3....3....5....z...", "Sorter", "Sorter", "Tabulator"),
-        _lane("rules", "z...3....3....z....5...", "Segmenter, Walker", "Assignment", "labeller"),
-        _lane("prototypes, map", "z.............3....5...", "Tabulator", "labeller"),
+        lane("phase", "2...2....2....2....2...", "load", "zoom", "merge", "tabulate", "predict"),
+        lane("stored points", "3...5....5....5....z...", "Loader", "Segmenter, Walker", "Lanes, Linkage", "Tabulator"),
+        lane("order, spans", "z...3....3....5....z...", "Sorter", "Sorter", "Tabulator"),
+        lane("rules", "z...3....3....z....5...", "Segmenter, Walker", "Assignment", "labeller"),
+        lane("prototypes, map", "z.............3....5...", "Tabulator", "labeller"),
     ],
     "sca-memories": [
-        _lane("phase", "2...2...2...........2...", "load", "heat", "flood", "predict"),
-        _lane("cell's word", "3...3...4.......5.......", "count", "temperature", "basin and key", "label"),
-        _lane("queue", "z.......4....z..........", "cells, by key"),
-        _lane("basin's record", "z.......4.4.....z.......", "sums", "the basins that touched"),
-        _lane("basin's parent", "z.......4.....5....z....", "parent", "label"),
+        lane("phase", "2...2...2...........2...", "load", "heat", "flood", "predict"),
+        lane("cell's word", "3...3...4.......5.......", "count", "temperature", "basin and key", "label"),
+        lane("queue", "z.......4....z..........", "cells, by key"),
+        lane("basin's record", "z.......4.4.....z.......", "sums", "the basins that touched"),
+        lane("basin's parent", "z.......4.....5....z....", "parent", "label"),
     ],
 }
 
