@@ -182,12 +182,12 @@ def parse_set(packet: bytes, quantiser: Quantiser) -> tuple[Header, FrameRecords
 
     head = head_words(words)
     rows = np.frombuffer(packet[header_bytes:], _WORD).reshape(count, sum(head.values()) + TRIPLE * features)
-    identities, flags, counts, firsts, lasts = _read(head, rows).values()
+    identities, changes, counts, firsts, lasts = _read(head, rows).values()
     places = rows[:, -TRIPLE * features :].astype(np.int64).reshape(count, features, TRIPLE).transpose(2, 0, 1)
-    in_words = Records(counts.astype(np.int64), *places)
+    in_words, new, gone = Records(counts.astype(np.int64), *places), changes & 1 != 0, changes & 2 != 0
     return (
         Header(frame, fit, fit_frame if flags & 2 else None, bool(flags & 1), unlearnt, skipped),
-        FrameRecords(identities.astype(np.int64), flags & 1 != 0, flags & 2 != 0, firsts, lasts, in_words, quantiser),
+        FrameRecords(identities.astype(np.int64), new, gone, firsts, lasts, in_words, quantiser),
     )
 
 
