@@ -86,11 +86,12 @@ class _Cutter:
         """Those that end in this piece."""
         try:
             users, (ends, key) = self._users(sheet), self._ends(sheet)
-            self._like = data = self.reader.dataset(sheet)
+            data, classes = self.reader.dataset(sheet), self.reader.classes
         except RowError as error:
             if len((sound := sheet.before(error.place)).cells):
                 yield from self.frames(sound)
             raise
+        self._like = replace(data, class_names=classes.names(sheet)) if classes else data
         points, truth = np.zeros((len(users), len(data.columns))), np.zeros(len(users), np.int64)
         points[data.complete], truth[data.complete] = data.points, 0 if data.truth is None else data.truth
         rows, start = _Rows(points, data.complete, truth, users), 0

@@ -57,6 +57,7 @@ class Classes:
         self.column, self._allow_missing = column, options.allow_missing
         self._noise = options.noise and class_name(options.noise)
         self._numbers: dict[str, int] = {}
+        self._spelt: list[str] = []
         self.met_noise = False
 
     @property
@@ -65,10 +66,12 @@ class Classes:
         return list(self._numbers)
 
     def names(self, sheet: Sheet) -> list[str]:
-        """Of a whole file's classes, by their numbers. Each is spelt as in its first row, so 01 stays 01."""
-        cells = sheet.spelling(self.column) if sheet.spelling else sheet.cells[self.column].map(class_name)
-        numbers, firsts = np.unique(self.of(sheet), return_index=True)
-        return cells.iloc[firsts[numbers != NO_CLASS]].tolist()
+        """Likewise, but each is spelt as in its first row, so 01 stays 01. Call it after `of`, for every piece."""
+        if len(self._spelt) < len(self._numbers):
+            cells = sheet.spelling(self.column) if sheet.spelling else sheet.cells[self.column].map(class_name)
+            numbers, firsts = np.unique(self.of(sheet), return_index=True)
+            self._spelt += cells.iloc[firsts[numbers >= len(self._spelt)]].tolist()
+        return list(self._spelt)
 
     def of(self, sheet: Sheet) -> NDArray[np.int64]:
         """NO_CLASS for −1, for the class of `noise` and, with `allow_missing`, for an empty cell."""
