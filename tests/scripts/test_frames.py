@@ -166,7 +166,7 @@ def test_memory_does_not_grow_with_the_stream(monkeypatch, form):
 
 
 def test_a_class_keeps_its_spelling_whichever_piece_it_first_comes_in():
-    emitters = ["01"] * 150 + ["-1", "007"] * 100 + ["1.50"] * 50
+    emitters = ["01"] * 340 + ["-1", "007"] * 25 + ["1.50"] * 10
     frames = list(frames_of(TABLE.assign(emitter=emitters).to_csv(index=False), truth="emitter"))
     assert frames[0].data.class_names == ["01"]
     assert frames[-1].data.class_names == ["01", "007", "1.50"]
