@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
+from amaranth import Array, Cat, Const, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -258,15 +258,19 @@ class PrototypeMemory(TableMemory):
                 steady.step()
 
     def _pick_word(self, p: Pipeline, cursor: Cursor) -> None:
-        """Add stages that give the `word` at the cursor. Each memory still shows what it read as the access passed."""
-        shapes = self._shapes
+        """Add stages that give the `word` at the cursor. Each memory still shows what it read as the access passed.
+
+        Each lane picks its own pair first, so that no whole row has to cross the chip.
+        """
+        capacity, bits = self.capacity, self._shapes.word_bits
         p.only()
-        p.step(rows=self.reads.rows.data, summaries=self.reads.summaries.data)
-        choose(p, [Cat(summary.label, row) for summary, row in zip(p.summaries, p.rows, strict=True)], cursor.lane)
-        label, words = p.chosen[: self.capacity.label_bits], shapes.row(p.chosen[self.capacity.label_bits :])
-        p.let(label=label)
-        choose(p, [pair[0] | pair[1].shift_left(CENTRE_FIELD_BITS) for pair in words], cursor.pair)
-        p.let(word=Mux(cursor.on_label, p.label, Value.cast(p.chosen)))
+        p.step(rows=self.reads.rows.data, labels=[summary.label for summary in self.reads.summaries.data])
+        choose(p, [Cat(row[pair] for row in p.rows) for pair in range(capacity.pair_lanes)], cursor.pair)
+        choose(
+            p, [Cat(p.chosen.word_select(lane, 2 * bits), label) for lane, label in enumerate(p.labels)], cursor.lane
+        )
+        first, second, label = p.chosen[:bits], p.chosen[bits : 2 * bits], p.chosen[2 * bits :]
+        p.let(word=Mux(cursor.on_label, label, first | second.shift_left(CENTRE_FIELD_BITS)))
 
 
 def build_prototypes(
