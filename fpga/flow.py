@@ -20,8 +20,9 @@ from ..rtl.ip.folder import Source
 from ..rtl.ip.output import check_folder, write_folder
 from ..rtl.netlist import to_verilog, unknown_output
 from ..sim.simulation import Progress
+from . import floorplan
 from .boards import BOARDS, Target
-from .families import Netlist, family_of
+from .families import ECP5, Netlist, family_of
 from .loader import load, loader_command
 from .pins import DESIGN, Pins
 from .room import NoRoom, check_estimate, check_packing, check_synthesis
@@ -135,6 +136,7 @@ class _Flow:
         self.bitstream = f"{DESIGN}.{family.suffix}" if self.router else None
         self.results = [f"{DESIGN}.v", "yosys.log"]
         self.results += [self.bitstream, "nextpnr.log"] if self.bitstream else _VIVADO_FILES
+        self._crowded = False
 
     def _prepare(self) -> None:
         """Write any PLL, and the top module and constraints that Amaranth makes for the platform."""
@@ -193,6 +195,9 @@ class _Flow:
         design = self._read_json("top.json")
         netlist = design["modules"]["top"]
         self.family.finish(netlist)
+        self._crowded = self.family is ECP5 and floorplan.is_crowded(self._platform.device, netlist)
+        if self._crowded:
+            floorplan.pin_multipliers(netlist)
         (self.work / "top.json").write_text(json.dumps(design), "utf-8")
         return netlist
 
@@ -215,15 +220,27 @@ class _Flow:
     def _place_and_route(self, seed: int) -> float:
         retime = self.family.retime
         for_retiming = ["--sdf", "routed.sdf"] if retime else []
-        report = self._run_router("--seed", str(seed), self.family.routed_option, "top.routed", *for_retiming)
+        result = [self.family.routed_option, "top.routed", *for_retiming]
+        if self._crowded:
+            self._place_and_move_rams(seed)
+            report = self._run_router("--no-pack", "--no-place", *result, netlist="placed.json")
+        else:
+            report = self._run_router("--seed", str(seed), *result)
         if not report.get("fmax"):
             raise unknown_output("nextpnr", "its Fmax")
         fmax = min(clock["achieved"] for clock in report["fmax"].values())
         return retime(fmax, (self.work / "routed.sdf").read_text("utf-8")) if retime else fmax
 
-    def _run_router(self, *options: str) -> dict[str, Any]:
+    def _place_and_move_rams(self, seed: int) -> None:
+        self._run_router("--seed", str(seed), "--no-route", "--write", "placed.json")
+        design = self._read_json("placed.json")
+        floorplan.move_rams(design["modules"]["top"])
+        floorplan.keep_open_pins(design["modules"]["top"])
+        (self.work / "placed.json").write_text(json.dumps(design), "utf-8")
+
+    def _run_router(self, *options: str, netlist: str = "top.json") -> dict[str, Any]:
         """Its report."""
-        always = ["--json", "top.json", "--freq", f"{self.mhz:g}", "--timing-allow-fail", "-q", "-l", "nextpnr.log"]
+        always = ["--json", netlist, "--freq", f"{self.mhz:g}", "--timing-allow-fail", "-q", "-l", "nextpnr.log"]
         run_tool(self.work, *self.router, *always, *options, "--report", "report.json")
         return self._read_json("report.json")
 

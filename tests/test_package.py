@@ -19,7 +19,7 @@ PACKAGES = ["reference", "rtl", "sim", "fpga", "scripts"]
 
 def modules_with_examples():
     for path in sorted(path for package in PACKAGES for path in (ROOT / package).rglob("*.py")):
-        if ">>>" in path.read_text():
+        if re.search(r"^\s*>>> ", path.read_text(), re.M):
             yield ".".join(["inkcell", *path.relative_to(ROOT).with_suffix("").parts])
 
 
@@ -30,10 +30,12 @@ def test_docstring_examples(name):
     assert tried and not failed
 
 
+# The examples of soc.md are pieces of a user's own system. The tests in soc/ make their calls.
+PAGES = [path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if path.name != "soc.md"]
+
+
 @pytest.mark.parametrize(
-    "page",
-    [path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in path.read_text()],
-    ids=lambda path: path.name,
+    "page", [path for path in PAGES if "```python" in path.read_text()], ids=lambda path: path.name
 )
 def test_examples_in_the_docs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
