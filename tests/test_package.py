@@ -30,13 +30,15 @@ def test_docstring_examples(name):
     assert tried and not failed
 
 
-# The examples of soc.md are pieces of a user's own system. The tests in soc/ make their calls.
-PAGES = [path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if path.name != "soc.md"]
+def pages_with_examples():
+    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
+        # The examples of soc.md are pieces of a user's own system. The tests in soc/ make their calls.
+        if "```python" in path.read_text() and path.name != "soc.md":
+            compiles_a_core = path.name in ("tutorial.md", "boards.md")
+            yield pytest.param(path, id=path.name, marks=[pytest.mark.tools] if compiles_a_core else [])
 
 
-@pytest.mark.parametrize(
-    "page", [path for path in PAGES if "```python" in path.read_text()], ids=lambda path: path.name
-)
+@pytest.mark.parametrize("page", list(pages_with_examples()))
 def test_examples_in_the_docs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
@@ -48,6 +50,7 @@ def test_examples_in_the_docs(page, tmp_path, monkeypatch):
     assert len(names) > 1
 
 
+@pytest.mark.tools
 def test_the_wheel_holds_every_file_and_runs_from_another_folder(tmp_path):
     source = tmp_path / "source"
     for package in PACKAGES:

@@ -25,6 +25,7 @@ def board():
         yield board
 
 
+@pytest.mark.tools
 def test_in_lockstep_the_board_gives_what_a_tracker_does(board):
     tracker, stream = Tracker(MODEL, **SIZES), board.stream(Tracker(MODEL.with_parameters(capacity=None)))
     for number, frame in enumerate(FRAMES):
@@ -37,6 +38,7 @@ def test_in_lockstep_the_board_gives_what_a_tracker_does(board):
     assert stream.counters().items() >= {"frames": 5, "fits": 2, "failed_fits": 2}.items()
 
 
+@pytest.mark.tools
 def test_it_runs_free_and_with_frames_of_several_packets(board):
     stream = board.stream(Tracker(MODEL, frame_packets=3), lockstep=False)
     results = [stream.update(FRAMES[0]) for _ in range(6)]
@@ -45,6 +47,7 @@ def test_it_runs_free_and_with_frames_of_several_packets(board):
         stream.update(FRAMES[-1])
 
 
+@pytest.mark.tools
 def test_a_board_that_loses_its_stream_is_found_out(board):
     stream = board.stream(Tracker(MODEL))
     stream.update(FRAMES[0])
@@ -53,6 +56,7 @@ def test_a_board_that_loses_its_stream_is_found_out(board):
         stream.update(FRAMES[0])
 
 
+@pytest.mark.tools
 def test_what_the_board_cannot_run_is_refused_by_name(board):
     with pytest.raises(InputError, match="runs streams, not jobs"):
         board.run(MODEL, FRAMES[0])

@@ -16,6 +16,7 @@ Y = X[:, 0] * X[:, 1] - X[:, 2] / 3
 SMALL = ALM(2, resolution=4, passes=2, max_points=24, input_bits=9, capacity=SMALL_ALM)
 
 
+@pytest.mark.tools
 def test_c_scales_targets_fits_and_gives_the_model_s_values(tmp_path):
     model = ALM(2, resolution=6, passes=2, capacity=ODD_ALM).fit(X, Y)
     driver, bus = c_driver(tmp_path, model), PostedBus(CompiledLink(ODD_ALM))

@@ -17,6 +17,8 @@ from inkcell.sim.compiled import CompiledLink
 from soc_jobs import LEARNER, POINTS, READINGS, REGRESSOR, TARGETS, two_fits
 from stream_jobs import tracker_of
 
+pytestmark = pytest.mark.tools
+
 
 class Host:
     """The driver of a design, on a core of its own."""

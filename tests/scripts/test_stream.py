@@ -137,7 +137,9 @@ def test_the_rtl_gives_the_results_and_one_label_that_differs_fails(capsys, monk
     assert (summary()["n_differing_frames"], pd.read_csv("out/labels.csv").label[4 * ROWS]) == (1, 50)
 
 
-@pytest.mark.parametrize(("name", "packets"), [("sparse", 1), ("bundled cells", 2)])
+@pytest.mark.parametrize(
+    ("name", "packets"), [("sparse", 1), pytest.param("bundled cells", 2, marks=pytest.mark.tools)]
+)
 def test_the_time_to_learn_a_frame_is_the_period_of_such_frames_in_lockstep(name, packets):
     core = StreamSimulation(tracker_of(name, frame_packets=packets))
     frame, clocks = POINTS[:ROWS, [0, 1, 1][: core.capacity.features]], []

@@ -79,6 +79,7 @@ def on_a_small_core(capsys):
     return options
 
 
+@pytest.mark.tools
 def test_run_writes_the_core_s_records_and_fails_if_they_differ(capsys, monkeypatch, on_a_small_core):
     def one_count_off(*arguments, simulate=run.simulate_fitted, **options):
         result = simulate(*arguments, **options)

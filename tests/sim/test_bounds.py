@@ -183,6 +183,7 @@ def test_a_wait_is_the_worst_of_any_run_of_points():
     assert longest_wait(3 * np.arange(50), rate=2) == 49
 
 
+@pytest.mark.tools
 @pytest.mark.parametrize(
     "capacity",
     [ODD_CORE, WIDE_CORE, SERIAL_CORE, ODD_LATTICE, WIDE_LATTICE, SERIAL_LATTICE, ODD_ALM],

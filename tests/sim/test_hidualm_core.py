@@ -30,6 +30,7 @@ def test_random_jobs_on_the_default_core(core):
     assert random_runs(core, 0, 30) == {Status.OK, Status.FEWER_CLUSTERS}
 
 
+@pytest.mark.tools
 def test_random_jobs_on_an_odd_core():
     assert random_runs(ODD_CORE, 1, 300) == {Status.OK, Status.FEWER_CLUSTERS, Status.RULES_FULL, Status.TABLE_FULL}
 
@@ -55,6 +56,7 @@ def test_random_jobs_on_a_serial_core():
     assert random_runs(SERIAL_CORE, 2, 40) >= {Status.OK, Status.FEWER_CLUSTERS}
 
 
+@pytest.mark.tools
 def test_random_jobs_on_a_core_with_point_lanes():
     assert random_runs(WIDE_CORE, 1, 100) == {Status.OK, Status.FEWER_CLUSTERS}
 

@@ -32,7 +32,10 @@ def test_strays_piles_and_remote_islands(capacity, jobs):
 
 with_every_option = pytest.mark.parametrize(
     "capacity",
-    [FULL_LATTICE, pytest.param(replace(WIDE_LATTICE, guard=True, records=True, fades=True), marks=pytest.mark.soak)],
+    [
+        pytest.param(FULL_LATTICE, marks=pytest.mark.tools),
+        pytest.param(replace(WIDE_LATTICE, guard=True, records=True, fades=True), marks=pytest.mark.soak),
+    ],
     ids=["odd", "wide"],
 )
 
@@ -77,6 +80,7 @@ def test_counts_fade_from_fit_to_fit(capacity):
     assert min(carried) == 0 and max(carried) > 512
 
 
+@pytest.mark.tools
 def test_piles_on_the_rim_stay_noise_as_their_counts_fade():
     blob, piles = np.repeat([[x, 64] for x in range(40, 90)], 14, axis=0), np.repeat([[0, 0], [127, 0]], 5, axis=0)
     model = SCA(input_bits=7, temperature_bits=6, input_range=(0, 127), input_step=0, shape=(70, 3), max_steps=0)

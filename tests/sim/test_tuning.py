@@ -14,7 +14,7 @@ X, CLASSES = load_iris(return_X_y=True)
 @pytest.mark.parametrize(
     ("name", "least"),
     [
-        ("seeds", 0.75),
+        pytest.param("seeds", 0.75, marks=pytest.mark.tools),
         pytest.param("wine", 0.88, marks=pytest.mark.tools),
         pytest.param("wdbc", 0.75, marks=pytest.mark.soak),
     ],
