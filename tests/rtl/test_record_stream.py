@@ -52,6 +52,7 @@ class Host:
         return self.driver.read_records(self.job)
 
 
+@pytest.mark.tools
 def test_a_run_has_the_records_and_does_not_match_with_others():
     run = simulate(MODEL, X)
     assert run.records.counts.tolist() == [15] * 4

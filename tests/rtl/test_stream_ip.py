@@ -174,6 +174,7 @@ def driver(tmp_path_factory):
     return c_driver(tmp_path_factory.mktemp("stream"), tracker_of("sparse", lockstep=True))
 
 
+@pytest.mark.tools
 def test_c_starts_a_stream_reads_its_counters_and_stops_it(driver):
     tracker, counters = tracker_of("sparse"), (c_uint32 * len(COUNTERS))()
     bus, frame = PostedBus(CompiledLink(tracker.core_capacity())), SITES.repeat(5, axis=0)
