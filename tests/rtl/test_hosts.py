@@ -50,7 +50,6 @@ def c_labeller(tmp_path_factory, fits):
     return c_driver(tmp_path_factory.mktemp("labeller"), fits[0])
 
 
-@pytest.mark.tools
 def test_c_scales_fits_labels_and_reads_the_table_back_through_posted_writes(c_learner):
     model, bus = LEARNER.with_parameters().fit_quietly(X), PostedBus(CompiledLink(ODD_LATTICE))
     words, labels, points = np.zeros(X.shape, np.uint16), np.zeros(len(X), np.int16), c_size_t(len(X))

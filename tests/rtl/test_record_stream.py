@@ -19,6 +19,8 @@ from inkcell.sim.beats import Beats
 from inkcell.sim.compiled import CompiledLink
 from sparse_jobs import ODD_SPARSE
 
+pytestmark = pytest.mark.tools
+
 RANDOM = np.random.default_rng(0)
 CENTRES = np.array([[3, 0], [3, 170], [12, 90], [20, 300]])  # the first lies on the wrap
 X = CENTRES[np.arange(60) % 4] + RANDOM.uniform(-1, 1, (60, 2)) * [1, 25]
@@ -52,7 +54,6 @@ class Host:
         return self.driver.read_records(self.job)
 
 
-@pytest.mark.tools
 def test_a_run_has_the_records_and_does_not_match_with_others():
     run = simulate(MODEL, X)
     assert run.records.counts.tolist() == [15] * 4

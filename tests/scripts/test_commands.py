@@ -102,6 +102,7 @@ def gaps():
     return np.flatnonzero(~np.isnan(rows).any(axis=1))
 
 
+@pytest.mark.tools
 def test_run_with_the_lattice_an_animation_and_gaps(capsys, monkeypatch, gaps):
     labels = np.full(152, -1)
     labels[gaps] = SCA(3).fit_predict(IRIS[:, [0, 3]])
@@ -161,6 +162,7 @@ def test_cluster_in_float_to_a_file():
 
 
 @pytest.mark.parametrize(("options", "second"), [("", "ink_bits"), ("-a sca --columns a,d", "temperature_bits")])
+@pytest.mark.tools
 def test_quantise_recommends_words_that_meet_the_target(capsys, options, second):
     sweep = f"--input-bits 4,15-16 --{second.replace('_', '-')} 4,12 --jobs 1"
     assert inkcell(f"quantise iris.csv -k 3 {options} {sweep} --target-ari 0.9 -o out") == 0

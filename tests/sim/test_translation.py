@@ -92,6 +92,7 @@ class Operations(wiring.Component):
         return m
 
 
+@pytest.mark.tools
 def test_the_shortcuts_for_narrow_words_agree_with_amaranth_s_simulator(tmp_path):
     (tmp_path / "shim.cpp").write_text("""
         #include "harness.h"
