@@ -7,7 +7,7 @@ from amaranth import Array, Cat, Module, Value
 from amaranth.hdl import ShapeLike, ValueLike
 from amaranth.lib.wiring import In
 
-from .block import Block, assign, select
+from .block import Block, assign
 from .pipeline import Pipeline
 from .ram import RAM, MemoryPort, reads, writes
 
@@ -40,21 +40,6 @@ def look_up(p: Pipeline, m: Module, port: MemoryPort, latency: int, address: Val
     for _ in range(latency):
         p.step()
     return port.data
-
-
-def share_reads(m: Module, port: MemoryPort, *users: MemoryPort) -> None:
-    """Give a read port to users that take turns. Each sees the data of all."""
-    enables = [user.en for user in users]
-    m.d.comb += assign(port, en=Cat(enables).any(), addr=select(enables, [user.addr for user in users]))
-    m.d.comb += [user.data.eq(port.data) for user in users]
-
-
-def share_writes(m: Module, port: MemoryPort, *users: MemoryPort) -> None:
-    """Give a write port to users that take turns."""
-    enables = [user.en for user in users]
-    m.d.comb += port.en.eq(Cat(enables).any())
-    for field in ("addr", "data"):
-        m.d.comb += getattr(port, field).eq(select(enables, [getattr(user, field) for user in users]))
 
 
 def _row_bits(depth: int) -> int:

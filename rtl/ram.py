@@ -31,6 +31,22 @@ def writes(depth: int, shape: ShapeLike) -> wiring.Signature:
     return wiring.Signature({"en": Out(1), "addr": Out(range(depth)), "data": Out(shape)})
 
 
+def share_reads(m: Module, port: MemoryPort, *users: MemoryPort) -> None:
+    """Give a read port to users that take turns. Each sees the data of all."""
+    enables, addresses = [user.en for user in users], [user.addr for user in users]
+    address = select(enables, addresses) if len(users) > 1 else addresses[0]
+    m.d.comb += assign(port, en=Cat(enables).any(), addr=address)
+    m.d.comb += [user.data.eq(port.data) for user in users]
+
+
+def share_writes(m: Module, port: MemoryPort, *users: MemoryPort) -> None:
+    """Give a write port to users that take turns."""
+    enables = [user.en for user in users]
+    m.d.comb += port.en.eq(Cat(enables).any())
+    for field in ("addr", "data"):
+        m.d.comb += getattr(port, field).eq(select(enables, [getattr(user, field) for user in users]))
+
+
 class RAM:
     """A memory in module `m`.
 
@@ -80,18 +96,16 @@ class RAM:
 
     def read_by(self, *users: MemoryPort) -> None:
         """One more read port, for users that take turns."""
-        port, enables, addresses = self.port(), [user.en for user in users], [user.addr for user in users]
-        address = select(enables, addresses) if len(users) > 1 else addresses[0]
-        self._m.d.comb += assign(port, en=Cat(enables).any(), addr=address)
-        self._m.d.comb += [user.data.eq(port.data) for user in users]
+        share_reads(self._m, self.port(), *users)
 
     def read_from_afar(self, *users: MemoryPort) -> None:
         """As `read_by`, for users all over the chip: their addresses meet in a register. See `Pipeline.fetch_far`."""
-        enables = [user.en for user in users]
-        p = Pipeline(self._m, f"{self._name}_read", Cat(enables).any())
-        p.step_beside_block(address=select(enables, [user.addr for user in users]))
+        shared = reads(self._memory.depth, self._shape).create(path=(f"{self._name}_shared",))
+        share_reads(self._m, shared, *users)
+        p = Pipeline(self._m, f"{self._name}_read", shared.en)
+        p.step_beside_block(address=shared.addr)
         p.fetch(word=(self.port(), p.address))
-        self._m.d.comb += [user.data.eq(p.word) for user in users]
+        self._m.d.comb += shared.data.eq(p.word)
         assert p.latency == FAR_READ_LATENCY
 
     def watch(self, address: ValueLike) -> Any:
@@ -105,12 +119,20 @@ class RAM:
         """Whether a read of `address` in this clock meets a write, and so gives an unspecified value."""
         return self._writing & (self._address == address)
 
-    def update(self, p: Pipeline, address: ValueLike, change: Callable[[Any], Any], into: Value | None = None) -> Any:
+    def update(
+        self,
+        p: Pipeline,
+        address: ValueLike,
+        change: Callable[[Any], Any],
+        into: Value | None = None,
+        recall: Callable[[Value], Value] = lambda word: word,
+    ) -> Any:
         """Add three stages to `p` that replace the word at `address` by `change(old)`, and return `old`.
 
         It takes one item per clock, at any addresses. `p` must not stall. `change` is called
         with `p` at the new last stage, where `p.updated` is then its result. With `into`, that goes to
-        another address than the one that was read.
+        another address than the one that was read. `recall` makes `old` from the word. It acts a stage earlier than
+        `change`, whose logic has to fit in a clock together with the forwarding.
         """
         m, port = self._m, self.port()
         new = Signal(self._shape, name=f"{self._name}_new")
@@ -133,7 +155,7 @@ class RAM:
             m.d.sync += landed.eq(self._word)
         p.step(old=port.data, older=Mux(same[2], self._word, landed), same=[*same[:2], same[2] | same[3]])
 
-        old = Mux(p.same[0], new, Mux(p.same[1], self._word, Mux(p.same[2], p.older, p.old)))
+        old = recall(Mux(p.same[0], new, Mux(p.same[1], self._word, Mux(p.same[2], p.older, p.old))))
         p.step(old=self._shape(old) if callable(self._shape) else old)
         m.d.comb += new.eq(change(p.old))
         with m.If(p.valid):

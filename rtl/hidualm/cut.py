@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -84,15 +84,16 @@ class Cut(Block):
         after_left, after_right, kernel = (register(run, name) for name in ("after_left", "after_right", "kernel"))
         name, loosest = register(shapes.index, "name"), register(len(kernel.mean) + 1, "loosest")
         m.d.sync += loosest.eq(kernel.mean + limit_of(m, fringe_steps, dimensions))
-        inside, named = Signal(), Signal()
-        final = Signal()
+        near, named, final = Signal(), Signal(), Signal()
         checks = Pipeline(m, "checks", Const(1))
         checks.step(
             at_end=position == scorer.length,
             is_cut=(rank < ranker.cuts) | (self.settings.automatic & side.clear),
             left_narrower=(left != 0) & (after_left.stop <= kernel.stop),
             before_right=position + 1 == right,
+            in_kernel=Cat(kernel.first <= member.offset, member.offset < kernel.stop, member.mean <= loosest),
         )
+        inside = checks.in_kernel.all()
         link = self.links.payload
 
         with m.FSM():
@@ -104,12 +105,12 @@ class Cut(Block):
 
             # By distance: each gap above D starts a new name.
             with m.State("Gap"), m.If(self.links.valid):
-                m.d.sync += inside.eq(link.gap <= self.settings.merge_distance)
+                m.d.sync += near.eq(link.gap <= self.settings.merge_distance)
                 m.next = "Name"
             with m.State("Name"):
                 m.d.comb += [self.links.ready.eq(1), *assign(self.fates, en=1, addr=link.cluster)]
-                m.d.comb += self.fates.data.name.eq(name + ~inside)
-                m.d.sync += name.eq(name + ~inside)
+                m.d.comb += self.fates.data.name.eq(name + ~near)
+                m.d.sync += name.eq(name + ~near)
                 m.next = "Gap"
                 with m.If(link.last):
                     m.next = "Done"
@@ -139,11 +140,7 @@ class Cut(Block):
                 m.d.sync += [position.eq(left), named.eq(0)]
                 m.next = "Member"
             # Go over the part from `left` to `right`. The kernel's members take the name of its first.
-            with after(m, "Member", RAM.READ_LATENCY):
-                within = (kernel.first <= member.offset) & (member.offset < kernel.stop)
-                m.d.sync += inside.eq(within & (member.mean <= loosest))
-                m.next = "Fate"
-            with m.State("Fate"):
+            with after(m, "Member", RAM.READ_LATENCY + checks.latency):
                 m.d.comb += assign(self.fates, en=1, addr=member.cluster)
                 m.d.comb += assign(self.fates.data, name=Mux(inside & named, name, position), kernel=inside)
                 with m.If(inside & ~named):

@@ -9,10 +9,10 @@ from amaranth.lib.wiring import In, Out
 from ..block import Block, Notice, assign, notice, register
 from ..deep_ram import look_up
 from ..labellers.rules.points import address_rows
-from ..pipeline import Pipeline, latency_of
+from ..pipeline import FAR_READ_LATENCY, Pipeline, latency_of
 from ..ram import RAM, MemoryPort
 from .distances import inserted, measure
-from .shapes import BANK_LATENCY, Shapes
+from .shapes import Shapes
 
 
 class Lane(Block):
@@ -96,7 +96,7 @@ class Lane(Block):
             waiting.write(count, Mux(self.add.valid, self.add.slot, kept.slot))
             m.d.sync += count.eq(count + 1)
         address_rows(p, self._shapes.capacity.point_rows, p.row, address=p.slot)
-        look_up(p, m, self.bank, BANK_LATENCY, p.address)
+        look_up(p, m, self.bank, FAR_READ_LATENCY, p.address)
         return p
 
     def _keep_records(self, m: Module, p: Pipeline) -> None:

@@ -32,7 +32,11 @@ def _inserted(lowest: data.View, value: Value, fresh: Value) -> Value:
     filled = Mux(fresh, 0, lowest.filled)
     values = list(lowest.values)
     gives_way = [~filled[rank] | (value < old) for rank, old in enumerate(values)]
-    return Cat(*inserted(values, value, gives_way), Const(1), filled[:-1])
+    return Cat(*inserted(values, value, gives_way), _one_more(filled))
+
+
+def _one_more(filled: Value) -> Value:
+    return Cat(Const(1), filled[:-1])
 
 
 class _Shuttle:
@@ -187,7 +191,14 @@ class Linkage(Block):
         lowest = data.StructLayout({"values": data.ArrayLayout(shapes.distance, len(ranks)), "filled": len(ranks)})
         depth = next_power_of_two(shapes.capacity.points // 2)  # so the low bits of a place tell the columns apart
         columns, column = RAM(m, "columns", lowest, depth), p.inner_place[: depth.bit_length() - 1]
-        columns.update(p, column, lambda old: _inserted(old, p.distance, p.first_outer))
+        # A column's empty ranks hold the highest value, so that on this slow path a comparison alone steers the word.
+        empty = lowest.const({"values": [2**shapes.distance - 1 for _ in ranks], "filled": 0})
+        columns.update(
+            p,
+            column,
+            change=lambda old: Cat(*inserted(list(old.values), p.distance), _one_more(old.filled)),
+            recall=lambda word: Mux(p.first_outer, empty, word),
+        )
         row = register(lowest, "row_lowest")
         pairs = register(range(shapes.capacity.max_pairs + 1), "pairs")
         total = register(shapes.distance + len(pairs), "total")
@@ -196,12 +207,12 @@ class Linkage(Block):
             m.d.sync += row.eq(_inserted(row, p.distance, p.first_inner))
             m.d.sync += [total.eq(Mux(fresh, 0, total) + p.distance), pairs.eq(Mux(fresh, 0, pairs) + 1)]
         p.step()
-        p.let(total=total, pairs=pairs)
+        p.step(total=total, pairs=pairs, row_list=row)  # a clock for the lists to reach the comparisons below
 
         # Each finished list is a sorted row of Eq. 15. Keeping the lowest of each rank sorts the columns.
         corners = []
         for side, finished, complete, fresh in (
-            ("outer", row, p.last_inner, p.first_outer),
+            ("outer", p.row_list, p.last_inner, p.first_outer),
             ("inner", p.updated, p.last_outer, p.first_inner),
         ):
             corners.append([register(lowest, f"{side}_rank{rank}") for rank in ranks])
@@ -212,7 +223,7 @@ class Linkage(Block):
         p.keep(p.last_outer & p.last_inner)
         # The K²-nn sum is the top left K × K corner of that sorted matrix, or as much of it as exists.
         within_k = Cat(self.metric.neighbors > rank for rank in ranks)
-        p.step(inner_ranks=row.filled & within_k, outer_ranks=p.updated.filled & within_k)
+        p.step(inner_ranks=p.row_list.filled & within_k, outer_ranks=p.updated.filled & within_k)
 
         def terms(corner: list[data.View], across: Value, down: Value) -> list[Value]:
             return [Mux(across[i] & down[j], corner[i].values[j], 0) for i in ranks for j in ranks]

@@ -12,13 +12,12 @@ from ...reference.tables.prototypes import prototype_bits
 from ..block import job, notice
 from ..deep_ram import choice_latency
 from ..labellers.rules.points import point_reads, row_number
-from ..ram import RAM, reads, writes
+from ..pipeline import FAR_READ_LATENCY
+from ..ram import reads, writes
 from ..registers import Access, signature_of
 from ..unpacker import row_layout
 from .layouts import rules_layout
 from .registers import register_table
-
-BANK_LATENCY = 1 + RAM.READ_LATENCY  # a register for the address, since a bank spans many block RAMs
 
 
 class SortBy(Enum):
@@ -69,7 +68,7 @@ class Shapes:
         self.normed_reads = point_reads(self.rules, points, self.normed)
         self.slots = max(2, -(-points // capacity.distance_lanes))  # the points of one bank
         self.bank_reads = reads(self.slots * capacity.point_rows, self.normed)
-        self.store_latency = 1 + (capacity.point_rows > 1) + BANK_LATENCY + choice_latency(capacity.distance_lanes)
+        self.store_latency = 1 + (capacity.point_rows > 1) + FAR_READ_LATENCY + choice_latency(capacity.distance_lanes)
         self.progress_reads = reads(points, self.rules.progress)
 
         self.span = data.StructLayout({"start": index, "size": count})

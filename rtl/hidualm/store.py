@@ -7,12 +7,12 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out
 
 from ..block import Block, Notice, assign, notice, register
-from ..deep_ram import choose, share_reads
+from ..deep_ram import choose
 from ..labellers.rules.points import address_rows, read_row, split_address
-from ..pipeline import Pipeline
-from ..ram import RAM, MemoryPort
+from ..pipeline import FAR_READ_LATENCY, Pipeline
+from ..ram import RAM, MemoryPort, share_reads
 from .distances import add_products
-from .shapes import BANK_LATENCY, Shapes
+from .shapes import Shapes
 
 
 def locate(shapes: Shapes, point: Value) -> dict[str, Value]:
@@ -40,7 +40,7 @@ class Store(Block):
     seek: Notice  # the next point is to be this `point`; it may come with the last row of the one before
     put: Notice  # its next row of `words`
     last_row: Signal  # the number of the latest point's last row
-    banks: list[MemoryPort]  # row r of a slot is at slot · point_rows + r, and comes `BANK_LATENCY` clocks later
+    banks: list[MemoryPort]  # row r of a slot is at slot · point_rows + r, and comes `FAR_READ_LATENCY` clocks later
 
     def __init__(self, shapes: Shapes, readers: Sequence[MemoryPort]) -> None:
         self._shapes, self._readers = shapes, readers
@@ -95,7 +95,7 @@ class Store(Block):
             bank.step(address=Mux(p.valid, p.address, lane.addr))
             bank.fetch(words=(memories[0].port(), bank.address), norm=(memories[1].port(), bank.address))
             m.d.comb += assign(lane.data, words=bank.words, norm=bank.norm)
-        for _ in range(BANK_LATENCY):
+        for _ in range(FAR_READ_LATENCY):
             p.step()
         choose(p, [lane.data for lane in self.banks], p.bank)
         m.d.comb += shared.data.eq(p.chosen)

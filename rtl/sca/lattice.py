@@ -9,9 +9,9 @@ from amaranth.lib.wiring import In, Out
 from ...reference.sca.capacity import SCACapacity
 from ...reference.sca.heat import NEVER
 from ..block import Block, Fields, Notice, assign, call, notice
-from ..deep_ram import look_up, share_writes
+from ..deep_ram import look_up
 from ..pipeline import Pipeline, Scan
-from ..ram import queue
+from ..ram import queue, share_writes
 from .cell_store import CellStore
 from .heat import Heat
 from .layout import Layout

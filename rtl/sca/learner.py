@@ -10,10 +10,9 @@ from ...reference.sca.capacity import SCACapacity
 from ...reference.sca.settings import PERSISTENCE_STEPS
 from ...reference.status import Status
 from ..block import Block, Fields, Job, Notice, assign, job
-from ..deep_ram import share_reads, share_writes
 from ..kmeans.shapes import Walk, walk
 from ..labellers.cell_map import MapReads, map_reads
-from ..ram import MemoryPort
+from ..ram import MemoryPort, share_reads, share_writes
 from ..table_port import TablePort, table_port
 from .cell_walker import CellWalker
 from .counter import Counter

@@ -45,7 +45,7 @@ FAULTS = {
     "plough: a new source is not primed": Fault("hidualm/linkage.py", "m.If(self.restart)", "m.If(0)", LINKAGE),
     "spacing: no least looseness": Fault("hidualm/spacings.py", "greater(p.code, least)", "p.code", HIDUALM),
     "cut: clear links are left": Fault("hidualm/cut.py", " | (self.settings.automatic & side.clear)", "", HIDUALM),
-    "cut: a kernel keeps its fringe": Fault("hidualm/cut.py", " & (member.mean <= loosest)", "", CUT),
+    "cut: a kernel keeps its fringe": Fault("hidualm/cut.py", "member.mean <= loosest", "1", CUT),
     "cut: a gap counts whole": Fault("hidualm/scores.py", "lesser(p.gap_log, p.widest)", "p.gap_log", CUT),
     "cut: no link is minor": Fault("hidualm/scores.py", "Mux(p.minor, OCTAVE, 0)", "0", CUT),
     "cut: a lone link needs evidence": Fault("hidualm/ranker.py", " & ~Cat(checks.lone).all()", "", CUT),

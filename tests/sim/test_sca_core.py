@@ -10,7 +10,8 @@ from amaranth.sim import Simulator
 from datasets import load, needs_datasets
 from inkcell.reference import SCA, SCACapacity, Status
 from inkcell.reference.config import load_config
-from inkcell.rtl.deep_ram import DeepRAM, share_writes
+from inkcell.rtl.deep_ram import DeepRAM
+from inkcell.rtl.ram import share_writes
 from inkcell.rtl.sca.basins.union_find import RootFinder
 from inkcell.rtl.sca.shapes import Shapes
 from inkcell.rtl.sca.worst_case import search_clocks

@@ -11,8 +11,9 @@ from inkcell.reference.fading import faded
 from inkcell.reference.sca.reach import COST_FRACTION_BITS, FAR, within_distance, within_own_spacing
 from inkcell.reference.sca.splits import rough_root
 from inkcell.rtl.block import assign, call, finish, job, notice
-from inkcell.rtl.deep_ram import DeepRAM, look_up, share_reads
+from inkcell.rtl.deep_ram import DeepRAM, look_up
 from inkcell.rtl.pipeline import Pipeline, Scan
+from inkcell.rtl.ram import share_reads
 from inkcell.rtl.sca.cell_items import CellItems
 from inkcell.rtl.sca.counter import Sweep
 from inkcell.rtl.sca.kept_counts import KeptCounts

@@ -9,9 +9,9 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ...block import Block, assign, register
-from ...deep_ram import DeepRAM, share_reads
+from ...deep_ram import DeepRAM
 from ...pipeline import Pipeline
-from ...ram import RAM, MemoryPort, reads, writes
+from ...ram import RAM, MemoryPort, reads, share_reads, writes
 from .layout import RulesLayout
 from .records import Contents, Section, depth_of, entry_of, shape_of
 

@@ -8,8 +8,8 @@ from amaranth.lib.wiring import In, Out
 
 from ....reference.sca.settings import RANKED_MERGES
 from ...block import Block, Fields, Job, Notice, assign, call, finish, job, lowest, share_job
-from ...deep_ram import DeepRAM, share_reads, share_writes
-from ...ram import MemoryPort
+from ...deep_ram import DeepRAM
+from ...ram import MemoryPort, share_reads, share_writes
 from ..basins.flooder import Flood, Flooder
 from ..basins.sorter import Sorter
 from ..basins.tally import Tally
