@@ -8,7 +8,7 @@ from amaranth.vendor import GowinPlatform, LatticePlatform, SiliconBluePlatform,
 
 from ..reference.errors import InputError
 from . import ice40
-from .floorplan import is_crowded, keep_open_pins, move_rams, pin_multipliers
+from .floorplan import Floorplan, ecp5_floorplan
 from .output_registers import absorb_output_registers
 from .tools import Netlist
 
@@ -25,15 +25,6 @@ class Pll:
 
 
 @dataclass(frozen=True)
-class Floorplan:
-    """Help for the placer. A design that needs it is placed and routed in two runs, with a step before each."""
-
-    is_needed: Callable[[Platform, Netlist], bool]
-    before_placing: Callable[[Netlist], None]
-    before_routing: Callable[[Netlist], None]
-
-
-@dataclass(frozen=True)
 class Family:
     """A family with no `route` is only synthesised here, and its vendor's tool does the rest."""
 
@@ -41,18 +32,13 @@ class Family:
     cells: Mapping[str, tuple[str, int]]  # a pattern of cell types: the resource that one takes, and how much
     bram_bits: int = 18 * 1024
     finish: Callable[[Netlist], None] = lambda netlist: None  # checks or changes it, between synthesis and routing
-    floorplan: Floorplan | None = None
+    floorplan: Callable[[Platform, Netlist], Floorplan | None] = lambda platform, netlist: None
     route: Callable[[Platform], Command] | None = None
     routed_option: str = ""  # the router's option that names its result
     retime: Callable[[float, str], float] | None = None  # mends the router's Fmax, from the SDF that it writes
     pack: Callable[[Platform], Command] | None = None
     suffix: str = ""  # of a bitstream
     pll: Pll | None = None
-
-
-def _move_rams(placed: Netlist) -> None:
-    move_rams(placed)
-    keep_open_pins(placed)
 
 
 ECP5 = Family(
@@ -66,7 +52,7 @@ ECP5 = Family(
         "MULT18X18D": ("dsps", 1),
     },
     finish=absorb_output_registers,
-    floorplan=Floorplan(lambda platform, netlist: is_crowded(platform.device, netlist), pin_multipliers, _move_rams),
+    floorplan=lambda platform, netlist: ecp5_floorplan(platform.device, netlist),
     route=lambda platform: [
         "nextpnr-ecp5",
         platform._nextpnr_device_options[platform.device],

@@ -6,7 +6,8 @@ land across the die from their logic, and the router may not finish.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -36,8 +37,18 @@ _MULTIPLIER_SITES = [
 ]
 
 
-def is_crowded(device: str, netlist: Netlist) -> bool:
-    return device.endswith("-85F") and len(_named(netlist, _MULTIPLIER)) > _CROWDED * len(_MULTIPLIER_SITES)
+@dataclass(frozen=True)
+class Floorplan:
+    """Help for the placer. A design that needs it is placed and routed in two runs, with a step before each."""
+
+    before_placing: Callable[[Netlist], None]
+    before_routing: Callable[[Netlist], None]
+
+
+def ecp5_floorplan(device: str, netlist: Netlist) -> Floorplan | None:
+    """None for a design that the placer manages alone."""
+    crowded = device.endswith("-85F") and len(_named(netlist, _MULTIPLIER)) > _CROWDED * len(_MULTIPLIER_SITES)
+    return Floorplan(before_placing=pin_multipliers, before_routing=move_rams) if crowded else None
 
 
 def pin_multipliers(netlist: Netlist) -> None:
@@ -59,15 +70,6 @@ def move_rams(placed: Netlist) -> None:
         _, chosen = linear_sum_assignment(np.array(list(costs.values())))
         for name, site in zip(costs, chosen, strict=True):
             placed["cells"][name]["attributes"]["NEXTPNR_BEL"] = _RAM_SITES[site]
-
-
-def keep_open_pins(placed: Netlist) -> None:
-    """nextpnr writes a pin with no net as one of no bits, and reads that as no pin.
-
-    The bitstream would then not tie it off, and such pins include the resets of multipliers.
-    """
-    for cell in placed["cells"].values():
-        cell["connections"] = {port: nets or ["x"] for port, nets in cell["connections"].items()}
 
 
 def _neighbours_of_rams(placed: Netlist) -> Iterator[tuple[str, list[Tile]]]:

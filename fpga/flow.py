@@ -21,13 +21,14 @@ from ..rtl.ip.output import check_folder, write_folder
 from ..rtl.netlist import to_verilog, unknown_output
 from ..sim.simulation import Progress
 from .boards import BOARDS, Target
-from .families import Floorplan, family_of
+from .families import family_of
+from .floorplan import Floorplan
 from .loader import load, loader_command
 from .pins import DESIGN, Pins
 from .room import NoRoom, check_estimate, check_packing, check_synthesis
 from .sizing import labellers_for
 from .synthesis import count_by_block, count_whole, one_hot_script
-from .tools import Netlist, run_tool, versions
+from .tools import Netlist, keep_open_pins, run_tool, versions
 from .top import BoardTop
 
 SEEDS = 4  # placements to try before timing counts as missed
@@ -85,7 +86,7 @@ def build(
         loader = loader_command(target) if program else None
         choices = labellers_for(model, target.limits) if isinstance(model, Fit) and not model.capacity else [model]
         made = flow.synthesise_first(choices, clocks_per_bit)
-        fmax, placed_by = flow.route(seed, made.floorplan) if flow.bitstream else (None, None)
+        fmax, placed_by = flow.route(seed) if flow.bitstream else (None, None)
         files = {name: (flow.work / name).read_bytes() for name in flow.results}
 
     outcome = Build(
@@ -120,7 +121,6 @@ class _Synthesised:
     verilog: str
     netlist: Netlist
     used: Resources
-    floorplan: Floorplan | None  # if the netlist needs one
 
 
 class _Flow:
@@ -136,6 +136,7 @@ class _Flow:
         self.bitstream = f"{DESIGN}.{family.suffix}" if self.router else None
         self.results = [f"{DESIGN}.v", "yosys.log"]
         self.results += [self.bitstream, "nextpnr.log"] if self.bitstream else _VIVADO_FILES
+        self._floorplan: Floorplan | None = None  # if the netlist in top.json needs one
 
     def _prepare(self) -> None:
         """Write any PLL, and the top module and constraints that Amaranth makes for the platform."""
@@ -172,15 +173,15 @@ class _Flow:
         self._progress("verilog", None)
         verilog = to_verilog(BoardTop(core_of(design), clocks_per_bit), DESIGN)
         self._progress("synthesis", None)
-        netlist, floorplan = self._run_yosys(verilog)
+        netlist = self._run_yosys(verilog)
         used = count_whole(self.family, Counter(cell["type"] for cell in netlist["cells"].values()))
         if limits:
             check_synthesis(capacity, used, limits)
         if self.router:
             check_packing(capacity, self._run_router("--pack-only")["utilization"])
-        return _Synthesised(capacity, verilog, netlist, used, floorplan)
+        return _Synthesised(capacity, verilog, netlist, used)
 
-    def _run_yosys(self, verilog: str) -> tuple[Netlist, Floorplan | None]:
+    def _run_yosys(self, verilog: str) -> Netlist:
         (self.work / f"{DESIGN}.v").write_text(verilog, "utf-8")
         readers = {
             f"{DESIGN}.v": "read_verilog",
@@ -194,19 +195,19 @@ class _Flow:
         design = self._read_json("top.json")
         netlist = design["modules"]["top"]
         self.family.finish(netlist)
-        offered = self.family.floorplan
-        if floorplan := offered if offered and offered.is_needed(self._platform, netlist) else None:
-            floorplan.before_placing(netlist)
+        self._floorplan = self.family.floorplan(self._platform, netlist)
+        if self._floorplan:
+            self._floorplan.before_placing(netlist)
         (self.work / "top.json").write_text(json.dumps(design), "utf-8")
-        return netlist, floorplan
+        return netlist
 
-    def route(self, first_seed: int, floorplan: Floorplan | None) -> tuple[float, int]:
+    def route(self, first_seed: int) -> tuple[float, int]:
         """Write the bitstream of the first seed that meets timing. Returns its Fmax, and that seed."""
         assert self.family.pack and self.bitstream
         best = 0.0
         for seed in range(first_seed, first_seed + SEEDS):
             self._progress(f"placing and routing, seed {seed}" + f" (best so far: {best:.1f} MHz)" * bool(best), None)
-            best = max(best, self._place_and_route(seed, floorplan))
+            best = max(best, self._place_and_route(seed))
             if best >= self.mhz:
                 run_tool(self.work, *self.family.pack(self._platform))
                 (self.work / f"top.{self.family.suffix}").rename(self.work / self.bitstream)
@@ -216,12 +217,12 @@ class _Flow:
             "build a smaller core, or choose a slower clock or other seeds"
         )
 
-    def _place_and_route(self, seed: int, floorplan: Floorplan | None) -> float:
+    def _place_and_route(self, seed: int) -> float:
         retime = self.family.retime
         for_retiming = ["--sdf", "routed.sdf"] if retime else []
         result = [self.family.routed_option, "top.routed", *for_retiming]
-        if floorplan:
-            self._place(seed, floorplan)
+        if self._floorplan:
+            self._place(seed, self._floorplan)
             report = self._run_router("--no-pack", "--no-place", *result, netlist="placed.json")
         else:
             report = self._run_router("--seed", str(seed), *result)
@@ -233,7 +234,9 @@ class _Flow:
     def _place(self, seed: int, floorplan: Floorplan) -> None:
         self._run_router("--seed", str(seed), "--no-route", "--write", "placed.json")
         design = self._read_json("placed.json")
-        floorplan.before_routing(design["modules"]["top"])
+        placed = design["modules"]["top"]
+        floorplan.before_routing(placed)
+        keep_open_pins(placed)
         (self.work / "placed.json").write_text(json.dumps(design), "utf-8")
 
     def _run_router(self, *options: str, netlist: str = "top.json") -> dict[str, Any]:

@@ -27,5 +27,14 @@ def run_tool(folder: Path, tool: str, *arguments: str) -> str:
     return result.stdout
 
 
+def keep_open_pins(placed: Netlist) -> None:
+    """nextpnr writes a pin with no net as one of no bits, and reads that as no pin.
+
+    The bitstream would then not tie it off, and such pins include the resets of multipliers.
+    """
+    for cell in placed["cells"].values():
+        cell["connections"] = {port: nets or ["x"] for port, nets in cell["connections"].items()}
+
+
 def versions(*tools: str) -> dict[str, str]:
     return {name: version(name) for name in ("amaranth", *(f"yowasp-{tool}" for tool in tools))}

@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 from inkcell.fpga import BOARDS, flow
-from inkcell.fpga.floorplan import is_crowded, move_rams, pin_multipliers
+from inkcell.fpga.floorplan import ecp5_floorplan, move_rams, pin_multipliers
 from inkcell.fpga.tools import run_tool
 
 SQUARER = """
@@ -43,9 +43,9 @@ def distance(site, other):
 
 
 def test_only_an_85f_with_few_multipliers_to_spare_is_crowded():
-    assert is_crowded("LFE5U-85F", multipliers(118))
-    assert not is_crowded("LFE5U-85F", multipliers(117))
-    assert not is_crowded("LFE5U-45F", multipliers(118))
+    assert ecp5_floorplan("LFE5U-85F", multipliers(118))
+    assert not ecp5_floorplan("LFE5U-85F", multipliers(117))
+    assert not ecp5_floorplan("LFE5U-45F", multipliers(118))
 
 
 def test_each_multiplier_gets_a_site_of_its_own_beside_the_next_lane_s():
@@ -80,8 +80,9 @@ def test_a_design_that_is_placed_and_routed_in_two_runs_has_its_open_pins_tied_o
     (tmp_path / "top.lpf").write_text("".join(f'LOCATE COMP "{port}" SITE "{pin}";\n' for port, pin in pins.items()))
     run_tool(tmp_path, "yosys", "-q", "-p", "read_verilog top.v; synth_ecp5 -json top.json")
     steps, ties = flow._Flow(tmp_path, BOARDS["ulx3s-85f"], print), []
-    for floorplan in (None, steps.family.floorplan):
-        steps._place_and_route(1, floorplan)
+    for floorplan in (None, ecp5_floorplan("LFE5U-85F", multipliers(156))):
+        steps._floorplan = floorplan
+        steps._place_and_route(1)
         ties.append(sorted(re.findall(r"enum: CIB\..*", (tmp_path / "top.routed").read_text())))
     assert ties[0] == ties[1]
     assert len(ties[0]) > 50
