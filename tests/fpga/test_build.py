@@ -5,7 +5,6 @@ import os
 import re
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 from amaranth_boards.resources import UARTResource
@@ -20,6 +19,7 @@ from inkcell.reference.config import PRESETS, load_config
 from inkcell.reference.errors import ToolError
 from inkcell.reference.labeller_capacity import LabellerCapacity
 from inkcell.scripts.cli import main
+from routing import FOLDER, routed
 from sklearn.datasets import make_blobs
 
 BUILDS = [(algorithm, board) for board in BOARDS for algorithm in ("hidualm", "sca")]
@@ -105,21 +105,20 @@ def test_one_bitstream_is_built_and_loaded(tmp_path, monkeypatch):
 @pytest.mark.route
 @pytest.mark.parametrize(("algorithm", "board"), BUILDS)
 def test_every_preset_builds(algorithm, board):
-    folder = Path("build", f"{algorithm}-{board}")
-    built = build(load_config(folder.name).model, folder, board)
+    folder = FOLDER / f"{algorithm}-{board}"
+    built = routed(folder.name, board)
     if board == "arty-a7":
         assert "write_bitstream" in (folder / "top.tcl").read_text()
         assert "create_clock" in (folder / "top.xdc").read_text()
     else:
-        assert built.fmax_mhz >= {"ulx3s-85f": 100, "icebreaker": 24, "tangnano9k": 27}[board]
-    assert built.brams >= 20
+        assert built["fmax_mhz"] >= {"ulx3s-85f": 100, "icebreaker": 24, "tangnano9k": 27}[board]
+    assert built["brams"] >= 20
 
 
 @pytest.mark.route
 @pytest.mark.parametrize("name", ["hidualm-16-features", "radar", "lidar", "spikes", "iq", "alm-ulx3s-85f"])
 def test_the_presets_for_a_purpose_build_for_the_ulx3s(name):
-    config = load_config(name)
-    assert build(config.tracker or config.model, Path("build", name), "ulx3s-85f").fmax_mhz >= 100
+    assert routed(name, "ulx3s-85f")["fmax_mhz"] >= 100
 
 
 @pytest.mark.route
