@@ -56,7 +56,7 @@ def reschedule(source: str) -> str:
             else:
                 together[wake(name)].append(name)
         for waking, names in together.items():
-            commits.append(f"if (update(curr.s{len(structs)}, next.s{len(structs)})) {{{waking} }}\n")
+            commits.append(f"if (latch(curr.s{len(structs)}, next.s{len(structs)})) {{{waking} }}\n")
             structs.append(names)
         functions.append(f"void evaluate{number}() {{\n{task.text()}}}\n")
         functions.append(f"void commit{number}() {{\n{''.join(commits)}}}\n")
@@ -70,7 +70,7 @@ def reschedule(source: str) -> str:
     text = "".join(
         [
             '#include "tasks.h"\n#include "words.h"\nnamespace {\nstruct Registers {\n',
-            *(f"struct {{\n{members(parts.registers, names)}}} s{n};\n" for n, names in enumerate(structs)),
+            *(f"struct alignas(Block) {{\n{members(parts.registers, names)}}} s{n};\n" for n, names in enumerate(structs)),
             f"}};\nstruct Inputs {{\n{members(parts.inputs, parts.inputs)}}};\n",
             f"struct Nets : Inputs {{\n{members(parts.outputs, parts.outputs)}{members(parts.nets, shared)}}};\n",
             f"struct Core : Nets, Tasks<Core, {len(tasks)}> {{\nRegisters curr{{}}, next{{}};\nInputs seen{{}};\n",

@@ -4,19 +4,29 @@
 
 namespace {
 
-inline bool update_chunks(uint32_t *held, const uint32_t *given, size_t count) {
-    uint32_t difference = 0;
-    for (size_t at = 0; at < count; at++) {
-        difference |= held[at] ^ given[at];
-        held[at] = given[at];
+// A struct of registers is padded to whole blocks, each of which takes one vector instruction.
+typedef uint64_t Block __attribute__((vector_size(16), may_alias));
+
+// Copies a struct of registers. Returns whether that changed it.
+template <class Registers> [[gnu::always_inline]] inline bool latch(Registers &held, const Registers &given) {
+    const auto to = reinterpret_cast<Block *>(&held);
+    const auto from = reinterpret_cast<const Block *>(&given);
+    Block difference = {};
+    for (size_t at = 0; at < sizeof(Registers) / sizeof(Block); at++) {
+        difference |= to[at] ^ from[at];
+        to[at] = from[at];
     }
-    return difference;
+    return difference[0] | difference[1];
 }
 
-// Copies a value, or a struct of values. Returns whether that changed it.
-template <class Values> [[gnu::always_inline]] inline bool update(Values &held, const Values &given) {
-    const auto chunks = sizeof(Values) / sizeof(uint32_t);
-    return update_chunks(reinterpret_cast<uint32_t *>(&held), reinterpret_cast<const uint32_t *>(&given), chunks);
+// Likewise for one input.
+template <class Value> [[gnu::always_inline]] inline bool update(Value &held, const Value &given) {
+    uint32_t difference = 0;
+    for (size_t at = 0; at < Value::chunks; at++) {
+        difference |= held.data[at] ^ given.data[at];
+        held.data[at] = given.data[at];
+    }
+    return difference;
 }
 
 template <class Core, size_t Count> struct Tasks {
