@@ -1,4 +1,4 @@
-// Runs those tasks of a reordered design that are awake. schedule.py says what that means.
+// Runs those tasks of a reordered design that are awake. translate/schedule.py says what that means.
 #include <cstddef>
 #include <cstdint>
 

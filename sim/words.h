@@ -1,4 +1,4 @@
-// What a reordered design (schedule.py) takes from CXXRTL's runtime, with a shortcut for words of up to 64 bits.
+// What a reordered design (translate/schedule.py) takes from CXXRTL's runtime, with a shortcut for words of up to 64 bits.
 //
 // CXXRTL writes each operation as loops over 32-bit chunks, through several layers of templates. The compiler inlines
 // and unrolls those anew at each of a core's tens of thousands of uses, which was most of the time to compile it.

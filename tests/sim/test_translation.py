@@ -12,11 +12,11 @@ from amaranth.lib import memory, wiring
 from amaranth.sim import Simulator
 from inkcell.reference import HiDUALM
 from inkcell.rtl.netlist import PRELOADED, to_verilog
-from inkcell.sim import clauses, compiled, simulate, translate
-from inkcell.sim.clauses import UnknownForm
+from inkcell.sim import compiled, simulate, translate
 from inkcell.sim.compiled import compile_library
-from inkcell.sim.schedule import reschedule
-from inkcell.sim.translate import run_yosys, to_cxx
+from inkcell.sim.translate import clauses, run_yosys, to_cxx
+from inkcell.sim.translate.clauses import UnknownForm
+from inkcell.sim.translate.schedule import reschedule
 from ip import succeed
 from jobs import SERIAL_CORE
 from operations import INPUT_BITS, Design, at_random, every_operator

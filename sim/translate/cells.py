@@ -11,10 +11,10 @@ from collections import Counter
 from collections.abc import Mapping
 from functools import reduce
 
-from ..rtl.verilog import expressions as ex
-from ..rtl.verilog.expressions import Expr
-from ..rtl.verilog.hierarchy import Scope
-from ..rtl.verilog.statements import Net
+from ...rtl.verilog import expressions as ex
+from ...rtl.verilog.expressions import Expr
+from ...rtl.verilog.hierarchy import Scope
+from ...rtl.verilog.statements import Net
 from .updates import Segment, Update, updates_of
 
 _BIT_BY_BIT = ("~", "&", "|", "^", "mux")  # a slice of the result needs only that slice of the operands

@@ -4,9 +4,9 @@ from collections import defaultdict
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..rtl.verilog import expressions as ex
-from ..rtl.verilog.expressions import Expr
-from ..rtl.verilog.statements import Assign, Case, If, Net, Statement, assignments, is_among
+from ...rtl.verilog import expressions as ex
+from ...rtl.verilog.expressions import Expr
+from ...rtl.verilog.statements import Assign, Case, If, Net, Statement, assignments, is_among
 
 type Segment = tuple[Net, int]  # bits that each assignment sets whole or not at all, by the lowest of them
 

@@ -6,7 +6,7 @@ from amaranth import Value
 from amaranth._toolchain.yosys import _BuiltinYosys
 from amaranth.lib import wiring
 
-from ..rtl.netlist import modules_of, without_garbage_collection
+from ...rtl.netlist import modules_of, without_garbage_collection
 from .cells import flat_rtlil
 from .clauses import UnknownForm
 from .schedule import reschedule

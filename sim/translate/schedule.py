@@ -64,13 +64,16 @@ def reschedule(source: str) -> str:
     def members(kinds: dict[str, str], names: Iterable[str]) -> str:
         return "".join(f"{kinds[name]} {name};\n" for name in names)
 
+    def struct(number: int, names: list[str]) -> str:
+        return f"struct alignas(Block) {{\n{members(parts.registers, names)}}} s{number};\n"
+
     def table(step: str) -> str:
         return f"static constexpr Step steps[] = {{{', '.join(f'&Core::{step}{n}' for n in range(len(tasks)))}}};\n"
 
     text = "".join(
         [
             '#include "tasks.h"\n#include "words.h"\nnamespace {\nstruct Registers {\n',
-            *(f"struct alignas(Block) {{\n{members(parts.registers, names)}}} s{n};\n" for n, names in enumerate(structs)),
+            *(struct(number, names) for number, names in enumerate(structs)),
             f"}};\nstruct Inputs {{\n{members(parts.inputs, parts.inputs)}}};\n",
             f"struct Nets : Inputs {{\n{members(parts.outputs, parts.outputs)}{members(parts.nets, shared)}}};\n",
             f"struct Core : Nets, Tasks<Core, {len(tasks)}> {{\nRegisters curr{{}}, next{{}};\nInputs seen{{}};\n",
