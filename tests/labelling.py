@@ -20,7 +20,8 @@ from inkcell.rtl.driver import LabellerDriver
 from inkcell.rtl.labellers.banks import TableState
 from inkcell.rtl.labellers.cost import bounds
 from inkcell.rtl.labellers.registers import fit_image
-from inkcell.sim.benches.labeller_frames import Frame, as_arrays, from_arrays
+from inkcell.sim.beats import Beats
+from inkcell.sim.benches.labeller_frames import Beat, Frame
 from inkcell.sim.benches.labellers import benches_for
 from inkcell.sim.compiled import CompiledLink
 from jobs import pick
@@ -58,6 +59,22 @@ GUARDED_RULES = replace(ODD_RULES, guard=True)
 ODD_SPARSE_CELLS = LabellerCapacity(
     kind="sparse", features=4, input_bits=7, clusters=5, place_bits=4, ways=2, way_rows=8, channels=2, guard=True
 )
+
+
+def as_arrays(beats, beat_bytes):
+    """For the compiled simulator."""
+    arrays = Beats.empty(len(beats), beat_bytes).with_sidebands()
+    data, *sideband = zip(*beats, strict=True)
+    arrays.data.reshape(-1)[:] = np.frombuffer(b"".join(word.to_bytes(beat_bytes, "little") for word in data), np.uint8)
+    for array, values in zip(arrays[1:], sideband, strict=False):
+        array[:] = values
+    return arrays
+
+
+def from_arrays(arrays):
+    data = [int.from_bytes(row[:size].tobytes(), "little") for row, size in zip(arrays.data, arrays.sizes, strict=True)]
+    sideband = (array.tolist() for array in (arrays.sizes, arrays.lasts, arrays.users, arrays.channels))
+    return [Beat(*beat) for beat in zip(data, *sideband, strict=True)]
 
 
 def is_guarded(capacity, rng):

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from ...reference.labeller_capacity import LabellerCapacity
 from ...rtl.driver import pack_frame
-from ..beats import Beats
 
 
 class Beat(NamedTuple):
@@ -45,21 +44,3 @@ class Frame:
     def reply(self, labels: NDArray[np.int64]) -> list[Beat]:
         users = [self.beats[beat].user for beat in self.first_beats]
         return beats_of(labels.astype("<i2").tobytes(), 2 * self._lanes, users, self.channel)
-
-
-def as_arrays(beats: list[Beat], beat_bytes: int) -> Beats:
-    """For the compiled simulator."""
-    arrays = Beats.empty(len(beats), beat_bytes).with_sidebands()
-    data, *sideband = zip(*beats, strict=True)
-    arrays.data.reshape(-1)[:] = np.frombuffer(b"".join(word.to_bytes(beat_bytes, "little") for word in data), np.uint8)
-    for array, values in zip(arrays[1:], sideband, strict=False):
-        assert array is not None
-        array[:] = values
-    return arrays
-
-
-def from_arrays(arrays: Beats) -> list[Beat]:
-    assert arrays.users is not None and arrays.channels is not None
-    data = [int.from_bytes(row[:size].tobytes(), "little") for row, size in zip(arrays.data, arrays.sizes, strict=True)]
-    sideband = (array.tolist() for array in (arrays.sizes, arrays.lasts, arrays.users, arrays.channels))
-    return [Beat(*beat) for beat in zip(data, *sideband, strict=True)]
