@@ -181,7 +181,7 @@ def test_random_modules_agree_with_amaranth_s_rtlil(tmp_path, seed):
 @pytest.mark.tools
 def test_they_do_not_if_a_register_wakes_no_task(tmp_path):
     def edit(source):
-        return re.sub(r"(if \(update\(curr.*?\)\)) \{.*", r"\1 {}", source)
+        return re.sub(r"(if \(latch\(curr.*?\)\)) \{.*", r"\1 {}", source)
 
     assert not agrees(tmp_path, chain(0), held_words(0), edit=edit)
 
