@@ -63,7 +63,11 @@ class Engine(Block):
         # `result` accumulates. `x` and `y` keep the operands, and shift them in the operations that go bit by bit.
         result, x, y = (register(bits, name) for name in ("result", "x", "y"))
         places, subtracting = register(range(bits + 1), "places"), register(1, "subtracting")
-        m.d.comb += [fetch.addr.eq(counter), left.addr.eq(fetch.data.a), right.addr.eq(fetch.data.b)]
+        # A branch's comparison fills its clock. So its outcome waits in `taken`, and steers the fetch that follows.
+        taken = Signal()
+        m.d.sync += taken.eq(0)
+        m.d.comb += fetch.addr.eq(Mux(taken, target, counter))
+        m.d.comb += [left.addr.eq(fetch.data.a), right.addr.eq(fetch.data.b)]
         m.d.comb += [port.en.eq(0) for port in (fetch, left, right, load)]
         address = net(m, "address", a[: len(load.addr)] + b[: len(load.addr)])
         m.d.comb += [load.addr.eq(address), *assign(store, addr=address, data=result)]
@@ -99,6 +103,7 @@ class Engine(Block):
             with m.State("Fetch"):
                 # The ROM still shows the last instruction, whose result is written now.
                 m.d.comb += [fetch.en.eq(1), write_back.en.eq(has_result)]
+                m.d.sync += counter.eq(fetch.addr)
                 m.next = "Read"
             with m.State("Read"):
                 m.d.comb += [left.en.eq(1), right.en.eq(1)]
@@ -139,8 +144,7 @@ class Engine(Block):
                     take(source)
                     m.next = "Fetch"
             with m.State("Branch"):
-                with m.If(Mux(op[1], result == y, less) ^ op[0]):
-                    m.d.sync += counter.eq(target)
+                m.d.sync += taken.eq(Mux(op[1], result == y, less) ^ op[0])
                 m.next = "Fetch"
             with m.State("Shift left"):
                 take("doubled", when=places != 0)
