@@ -7,9 +7,9 @@ from itertools import pairwise
 from operator import or_
 from typing import Any, Protocol
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Array, Cat, Module, Mux, Signal, Value
 from amaranth.hdl import ShapeLike, ValueLike
-from amaranth.lib import wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 
@@ -49,6 +49,11 @@ def net(m: Module, name: str, value: ValueLike) -> Any:
     signal = Signal(value.shape(), name=name)
     m.d.comb += signal.eq(value)
     return signal
+
+
+def element(array: data.View, index: Value) -> Value:
+    """`array[index]`, by a multiplexer. The view would multiply `index` by the elements' width, in a slow DSP block."""
+    return Value.cast(Array(array)[index])
 
 
 def job(**arguments: ShapeLike) -> wiring.Signature:

@@ -14,7 +14,7 @@ from ..reference.frame_records import HEADER_WORDS, head_words, user_words
 from ..reference.records import MAX_COUNT_BITS
 from .arithmetic import Divider
 from .axi import WORD_BITS, AxiStream, axi_stream
-from .block import Block, Notice, after, assign, call, net, notice, register
+from .block import Block, Notice, after, assign, call, element, net, notice, register
 from .cost import dsps_for
 from .deep_ram import choose, look_up
 from .frame_tallies import PAGES, BundleTallies, other_points
@@ -200,7 +200,7 @@ class Reporter(Block):
         m.submodules.divider = divider = Divider(len(p.dividend), MAX_COUNT_BITS, sizes.centre_bits)
         m.d.comb += assign(divider.job, dividend=p.dividend, divisor=tallies.tally.count)
         centre = register(sizes.input_bits, "centre")
-        m.d.sync += period.eq(facts.periods[lane] if sizes.wraps else 0)
+        m.d.sync += period.eq(element(facts.periods, lane) if sizes.wraps else 0)
         m.d.sync += centre.eq(within_period(divider.quotient, period) if sizes.wraps else divider.quotient)
 
         def if_heard(**values: Value) -> dict[str, Value]:

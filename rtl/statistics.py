@@ -12,7 +12,7 @@ from ..reference.capacity import next_power_of_two
 from ..reference.records import MAX_COUNT_BITS, TRIPLE
 from .arithmetic import divide, multiply, times
 from .axi import WORD_BITS, AxiStream, axi_stream
-from .block import Block, Job, Notice, assign, job, net, notice, register
+from .block import Block, Job, Notice, assign, element, job, net, notice, register
 from .cost import dsps_for
 from .deep_ram import choose
 from .pipeline import Pipeline, Skid
@@ -245,7 +245,7 @@ class Statistics(Block):
         sizes, carried = self.sizes, ("part", "lane", "last", "count", "low", "high")
 
         def lane_settings() -> dict[str, Value]:
-            period = held.periods[p.lane] if sizes.wraps else Const(0)
+            period = element(held.periods, p.lane) if sizes.wraps else Const(0)
             return {"period": period, "shift": held.shifts[p.lane] if sizes.max_shift else Const(0)}
 
         p.let(count=p.old.count)

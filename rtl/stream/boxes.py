@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from ...reference.records import TRIPLE
 from ...reference.stream.identities import MARGIN_SHIFT
 from ..axi import WORD_BITS
-from ..block import Block, Job, Notice, after, assign, finish, job, notice, register
+from ..block import Block, Job, Notice, after, assign, element, finish, job, notice, register
 from ..pipeline import Pipeline
 from ..ram import RAM
 from .shapes import Shapes
@@ -43,7 +43,7 @@ class Boxes(Block):
         axis, low, high = self.box.axis, register(bits, "low"), register(bits, "high")
         spans = RAM(m, "spans", shapes.span, shapes.capacity.tracks << len(axis))
         m.d.comb += self.box.span.eq(spans.watch(Cat(axis, self.slot)))
-        widening = self._widen(m, low, high, self.periods[axis] if shapes.wraps else Const(0, bits))
+        widening = self._widen(m, low, high, element(self.periods, axis) if shapes.wraps else Const(0, bits))
 
         def take_triple(state: str, following: str) -> None:
             """States that leave a triple's last two words in `low` and `high`."""

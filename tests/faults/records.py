@@ -55,7 +55,7 @@ BY_FILE = {
         "a gone track is told of again": ("(p.is_news | ~p.entry.gone)", "1", SETS),
         "a roster counts with no fit": ("p.valid & p.has_fit &", "p.valid &", SETS),
         "the skipped sets outlast a restart": ("[self.skipped.eq(0), untold", "[untold", SETS),
-        "a stalled set takes the next stream's periods": ("facts.periods[lane]", "self.periods[lane]", SETS),
+        "a stalled set takes the next stream's periods": ("element(facts.periods,", "element(self.periods,", SETS),
         "a silent track shows an old tally": ("Mux(tallies.heard, value, 0)", "value", SETS),
         "a track's centre is rounded down": ("p.sum + tally.count[1:]", "p.sum + 0", SETS),
         "the shortest frame is too short": ("_AXIS_OVERHEAD = 40, 12, 4", "_AXIS_OVERHEAD = 40, 12, 1", SETS),
