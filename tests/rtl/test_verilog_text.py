@@ -7,6 +7,7 @@ import pytest
 from amaranth import Module, Signal
 from amaranth.lib import wiring
 from inkcell.reference import SCACapacity
+from inkcell.reference.config import load_config
 from inkcell.rtl.cores import core_of, core_verilog
 from inkcell.rtl.cost import memories_of
 from inkcell.rtl.ip.block_diagram import block_diagram
@@ -31,6 +32,13 @@ def test_each_module_has_a_header_and_each_net_a_name():
     assert not re.search(r"(?m)^ +(wire|reg) +(\[\S+ )?(_|\\|signal\b)", core())
     assert not re.search(r"(?m)^ +wire (\[\S+ )?\w+ = \w+;", core()), "an alias"
     assert not re.search(r"fsm_state(_\d+)? (<=|==|=) \d", core()), "a state's bare number"
+
+
+def test_no_multiplier_finds_an_axis_s_period():
+    """Between two registers, a multiplier and a shifter take longer than a clock."""
+    verilog = to_verilog(core_of(load_config("radar").tracker), "sorter")
+    assert "periods[" in verilog
+    assert not re.search(r"(lane|axis) \* \d", verilog)
 
 
 class Twins(wiring.Component):
