@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Array, Cat, Const, Module, Signal, Value
+from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream
 from amaranth.lib.wiring import In, Out
 
@@ -82,9 +82,12 @@ class Segmenter(Block):
             m.d.sync += self.full.eq(self.full | (address >= layout.rule_rows))
             with m.If(feature_rows > rule_rows):
                 m.d.sync += rule_rows.eq(feature_rows)
-        lanes = range(layout.lanes)
-        m.d.comb += self.rows.en.eq(Cat(row_ready & (lane == number) for number in lanes))
-        m.d.comb += assign(self.rows, addr=address, data=Cat(row for _ in lanes))
+        is_own = [lane == number for number in range(layout.lanes)]
+        m.d.comb += self.rows.en.eq(Cat(row_ready & own for own in is_own))
+        m.d.comb += assign(self.rows, addr=address, data=Cat(row for _ in is_own))
+        if capacity.rules:  # a host reads whole rows back, so the first lane to reach one empties the others
+            with m.If(row_ready & (feature_rows > rule_rows)):
+                m.d.comb += assign(self.rows, en=-1, data=Cat(Mux(own, row, 0) for own in is_own))
         m.d.comb += [self.rules.addr.eq(self.rules_used), self.last_group.eq(cursor.last)]
         m.d.comb += assign(self.rules.data, first=self.rows_used, rows=rule_rows)
 

@@ -10,6 +10,7 @@ LINKAGE = bench("hidualm", "linkage")
 LANES = bench("hidualm", "lanes")
 WIDE_HIDUALM = jobs("WIDE_CORE")
 CUT = named_test("sim/test_hidualm_cut.py::test_the_block_cuts_them_alike")
+IMAGE = named_test("sim/test_hidualm_core.py::test_an_image_of_rules_shows_nothing_of_an_earlier_fit")
 
 FAULTS = {
     "comparison: stratum length": Fault("sampler.py", "room > length.", "room >= length.", SAMPLER),
@@ -37,6 +38,7 @@ FAULTS = {
     "forward: probes replayed": Fault(
         "labellers/rules/keys.py", "~p.answered | p.inserts | ~answers", "~p.answered | ~answers", PRIMES
     ),
+    "a row keeps an earlier fit's segments": Fault("hidualm/segmenter.py", "rows, en=-1,", "rows,", IMAGE),
     "bundle: leap past a pick": Fault("hidualm/loader.py", "lane[0] & ~near", "lane[0] & ~hit", WIDE_HIDUALM),
     "bundle: leap past a rare row": Fault("hidualm/loader.py", " & ~waiting.payload.suspect", "", WIDE_HIDUALM),
     "sampler: a pin does not hold": Fault("hidualm/loader.py", "p.opening | ~pinned", "p.picked", SAMPLER),

@@ -128,6 +128,27 @@ def test_rules_are_read_back_whole_around_a_labelled_frame_but_only_in_order():
     assert driver.read("refusal") != 0
 
 
+def test_an_image_of_rules_shows_nothing_of_an_earlier_fit():
+    def image_after(*frames):
+        driver, image = Driver(CompiledLink(WIDE_CORE), register_table(WIDE_CORE)), []
+        for X in frames:
+            model = wide_model(3, table="rules", ink_radius=0.03).fit_quietly(X)
+            driver.fit(plan_job(model, WIDE_CORE), model.input_words(X))
+
+        def words():
+            while True:
+                image.append(driver.read("table_data"))
+                yield image[-1]
+
+        assert table_of(words()) == model.table_
+        return image
+
+    # One feature has more segments than the other, and the third lane is idle.
+    X = np.column_stack([np.arange(60) % 6, np.arange(60) % 2])
+    earlier = make_blobs(100, 3, centers=9, cluster_std=0.2, random_state=0)[0]
+    assert image_after(earlier, X) == image_after(earlier[::-1, ::-1], X)
+
+
 @pytest.mark.soak
 @needs_datasets
 def test_aggregation_splits_4_6_7():
