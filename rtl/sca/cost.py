@@ -29,8 +29,9 @@ def estimate(capacity: SCACapacity) -> Estimate:
         return serial.estimate(SCAProgram(capacity), memories(capacity))
     axes, lanes, address = capacity.features, capacity.lanes, capacity.cells.bit_length()
     dsps = lanes * dsps_for(capacity.highest_total.bit_length(), capacity.reciprocals[1][0].bit_length())
-    binners = 2 * capacity.point_lanes  # the counter's and the labeller's
-    dsps += binners * (axes * dsps_for(capacity.input_bits, address) + (axes - 1) * dsps_for(address, address))
+    # The counter and the labeller each have a binner. They scale the same words, so synthesis merges those multipliers.
+    scaling, striding = axes * dsps_for(capacity.input_bits, address), (axes - 1) * dsps_for(address, address)
+    dsps += capacity.point_lanes * (scaling + 2 * striding)
     dsps += dsps_for(capacity.count_bits, 9) + 2 * dsps_for(32, 9)
     luts = 3000 + 150 * address + 400 * axes + lanes * (100 + capacity.temperature_bits * (6 + 4 * axes))
     luts += lanes * (axes - 1) * capacity.temperature_bits * 2 * lanes.bit_length() + 800 * (capacity.point_lanes - 1)
