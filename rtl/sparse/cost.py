@@ -25,7 +25,7 @@ def memories(capacity: SparseCapacity) -> tuple[Memory, ...]:
 
 def estimate(capacity: SparseCapacity) -> Estimate:
     shapes = Shapes(capacity)
-    luts = 4000 + table_luts(shapes.layout) + 2 * window_luts(shapes.layout) + 30 * shapes.entry.size
+    luts = 1800 + table_luts(shapes.layout) + 2 * window_luts(shapes.layout) + 30 * shapes.entry.size
     luts, dsps = luts + capacity.records * shapes.tallies.luts, capacity.records * shapes.tallies.dsps
     return total(capacity, capacity.features, memories(capacity), luts, dsps)
 
