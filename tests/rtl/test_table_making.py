@@ -76,7 +76,14 @@ def written_by(block, capacity, words, labels, **arguments):
 
 @pytest.mark.parametrize(
     ("features", "lanes", "bits", "clusters", "wanted", "levels"),
-    [(3, 3, 16, 2, 6, 2**16), (5, 4, 4, 3, 7, 2), (1, 1, 13, 1, 8, 3), (2, 2, 8, 5, 2, 256), (2, 2, 8, 0, 4, 256)],
+    [
+        (3, 3, 16, 2, 6, 2**16),
+        (5, 4, 4, 3, 7, 2),
+        (1, 1, 13, 1, 8, 3),
+        (2, 2, 4, 1, 8, 16),  # words so close together that some lie on a pivot
+        (2, 2, 8, 5, 2, 256),
+        (2, 2, 8, 0, 4, 256),
+    ],
 )
 def test_the_finder_writes_the_model_s_prototypes(features, lanes, bits, clusters, wanted, levels):
     capacity = HiDUALMCapacity(features, 20, bits, feature_lanes=lanes, clusters=8, prototypes=8)
