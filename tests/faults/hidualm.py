@@ -81,7 +81,7 @@ _BY_FILE = {
         "rules: faint segments are partitions": ("sum(passed & row_lit)", "sum(passed)", RULES),
     },
     "labellers/rules/keys.py": {
-        "rules: a collision is a miss": ("p.hit | p.empty | giving_up", "p.hit | ~p.hit", RULES),
+        "rules: a collision is a miss": ("p.hit | p.empty | giving_up", "p.hit | ~p.hit", RULES_TRAFFIC),
         "rules: a probe never gives up": ("p.empty | giving_up", "p.empty", FULL_TABLE),
     },
     "labellers/rules/labeller.py": {
