@@ -105,7 +105,8 @@ def test_a_stalled_packet_holds_up_nothing_but_the_next_packet_and_stays_as_it_w
 
 
 def test_a_fit_that_fails_or_finds_nothing_sends_the_header_alone():
-    host, crowd = Host(0.5), np.indices((8, 4)).reshape(2, -1).T * [3, 80]
+    # Too many clusters, but no multiple of 16: the header's four bits would show that as 0 anyway.
+    host, crowd = Host(0.5), np.indices((6, 3)).reshape(2, -1).T * [3, 80]
     for model, points, status in [
         (MODEL, X[:-1], Status.FRAME_SHORT),
         (MODEL.with_parameters(min_points=60).fit(X), X, Status.OK),
