@@ -11,6 +11,7 @@ JUDGE = bench("sca", "judge")
 RIM = bench("sca", "rim")
 ISLANDS = named_test("sim/test_sca_rules.py::test_strays_piles_and_remote_islands[pipelined]")
 EQUAL_POINTS = named_test("sim/test_sca_core.py::test_a_run_of_equal_points_waits_for_its_slice")
+FOUR_FIFTHS = named_test("sim/test_sca_core.py::test_exactly_four_fifths_of_the_points_reach_the_coverage")
 WIDE_SCA = jobs("WIDE_LATTICE")
 COLD_LATTICE = named_test("sim/test_sca_core.py::test_a_cold_lattice_that_fills_the_core_queues_each_cell_once")
 CHAIN = named_test("sim/test_sca_core.py::test_a_long_chain_of_basins_is_not_walked_again_and_again")
@@ -27,7 +28,7 @@ AXIS_ORDER = named_test("sim/test_sca_rules.py::test_every_order_of_wide_and_sin
 FAULTS = {
     "comparison: heap child": Fault("heap.py", '"right_wins", word, rival', '"right_wins", rival, word', CUT),
     "comparison: hot": Fault("sca/heat.py", "mean > hot_above(hottest)", "mean >= hot_above(hottest)", LATTICE),
-    "comparison: coverage": Fault("sca/stops/coverage.py", "fivefold >= self", "fivefold > self", SCA),
+    "comparison: coverage": Fault("sca/stops/coverage.py", "fivefold >= self", "fivefold > self", FOUR_FIFTHS),
     "width: cell address": Fault("sca/counter.py", "address.eq(p.cell)", "address.eq(p.cell[:6])", BINNER),
     "width: stencil sum": Fault("sca/heat.py", "(total + a + b)[:bits]", "(total + a + b)[: bits - 2]", LATTICE),
     "tie: equal persistence": Fault(

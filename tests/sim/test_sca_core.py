@@ -47,6 +47,12 @@ def test_a_run_of_equal_points_waits_for_its_slice():
     assert run.phase_cycles["load"] >= 2001
 
 
+def test_exactly_four_fifths_of_the_points_reach_the_coverage():
+    model = SCA(1, input_bits=7, temperature_bits=6, shape=4, stop="coverage", capacity=ODD_LATTICE)
+    run = agreeing_run(model, np.repeat([[0], [1]], [8, 2], axis=0))
+    assert run.cluster_sizes == [8]
+
+
 def test_a_cold_lattice_that_fills_the_core_queues_each_cell_once():
     model = SCA(2, shape=200, max_steps=0, capacity=SCACapacity())
     agreeing_run(model, np.array([[0, 0], [1, 1]]), [np.random.default_rng(0).uniform(size=(999, 2))])
