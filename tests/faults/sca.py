@@ -10,7 +10,7 @@ CHOOSER = bench("sca", "chooser")
 JUDGE = bench("sca", "judge")
 RIM = bench("sca", "rim")
 ISLANDS = named_test("sim/test_sca_rules.py::test_strays_piles_and_remote_islands[pipelined]")
-EQUAL_POINTS = named_test("sim/test_sca_core.py::test_a_run_of_equal_points_waits_for_its_slice")
+ONE_SLICE = named_test("sim/test_sca_core.py::test_a_run_of_points_in_one_slice_waits_for_it")
 FOUR_FIFTHS = named_test("sim/test_sca_core.py::test_exactly_four_fifths_of_the_points_reach_the_coverage")
 WIDE_SCA = jobs("WIDE_LATTICE")
 COLD_LATTICE = named_test("sim/test_sca_core.py::test_a_cold_lattice_that_fills_the_core_queues_each_cell_once")
@@ -36,7 +36,7 @@ FAULTS = {
     ),
     "tie: lowest neighbour": Fault("sca/basins/flooder.py", "neighbour.key < lowest", "neighbour.key <= lowest", SCA),
     "forward: gathered points": Fault("sca/counter.py", "length=update.latency", "length=update.latency - 1", SCA),
-    "bundle: crowded slice": Fault("sca/counter.py", "depth - still_to_come", "depth - 1", EQUAL_POINTS),
+    "bundle: crowded slice": Fault("sca/counter.py", "depth - still_to_come", "depth - 1", ONE_SLICE),
     "forward: the cell just taken": Fault("sca/basins/flooder.py", "stale=has_last &", "stale=0 &", WIDE_SCA),
     "forward: the cells just queued": Fault(
         "sca/basins/flooder.py", "left_out & ~p.just_queued", "left_out", COLD_LATTICE

@@ -41,9 +41,13 @@ def test_spread_points_are_counted_and_labelled_four_at_a_time():
     assert max(run.phase_cycles["load"], run.phase_cycles["predict"]) < 0.3 * len(X)
 
 
-def test_a_run_of_equal_points_waits_for_its_slice():
+def test_a_run_of_points_in_one_slice_waits_for_it():
+    """The run changes its cell every 32 bundles, the queue's depth, so a bundle that overwrites another shows."""
     X = np.repeat([[0, 0], [1, 1], [0, 1]], [2001, 5, 3], axis=0)
-    run = agreeing_run(SCA(3, input_bits=7, temperature_bits=6, shape=8, capacity=WIDE_LATTICE), X)
+    X[:2001, 0] = np.arange(2001) // (32 * WIDE_LATTICE.point_lanes) % 2
+    capacity = replace(WIDE_LATTICE, count_bits=12)
+    run = agreeing_run(SCA(4, input_bits=7, temperature_bits=6, shape=8, capacity=capacity), X)
+    assert sum(run.cluster_sizes) == len(X), "a full counter hides a lost point"
     assert run.phase_cycles["load"] >= 2001
 
 
