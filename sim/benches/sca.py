@@ -101,7 +101,7 @@ def lattice_bench(model: SCA, X: NDArray[Any]) -> Bench:
 def judge_bench(model: SCA, X: NDArray[Any]) -> Bench:
     """The verdicts on a made-up flood, whose merges lie on both sides of every limit."""
     block, random, cases = Judge(Shapes(model.core_capacity())), np.random.default_rng(0), []
-    for full_count, is_line, pile in ((8, False, 0), (2, True, 3)):
+    for full_count, is_line, pile in ((8, False, 0), (2, True, 9)):
         keys = np.sort(random.integers(SOURCE_KEY - 20, 2 * COLD_KEY, _MERGES)).clip(max=COLD_KEY)
         rings = np.cumsum((keys == COLD_KEY) * random.choice([0, 1, REMOTE_RINGS - 1, REMOTE_RINGS], _MERGES))
         points = np.column_stack([random.choice([0, 1, 1, 1, 3, 4, 9, 10, 11, 90], _MERGES), np.full(_MERGES, 500)])
