@@ -17,6 +17,7 @@ COLD_LATTICE = named_test("sim/test_sca_core.py::test_a_cold_lattice_that_fills_
 CHAIN = named_test("sim/test_sca_core.py::test_a_long_chain_of_basins_is_not_walked_again_and_again")
 BOUNDS = named_test("sim/test_bounds.py::test_small_cores[wide sca]")
 BLOBS_IN_NOISE = named_test("sim/test_sca_core.py::test_noise_is_one_cluster_and_blobs_in_it_are_more[2-3000]")
+VOIDS = named_test("sim/test_sca_core.py::test_blobs_with_no_clear_gap_are_parted_if_the_lattice_has_voids")
 SCA_CORE = bench("sca", "core")
 GUARD = named_test("sim/test_sca_options.py::test_the_guard_s_bench")
 COUNTS = named_test("sim/test_sca_options.py::test_the_kept_counts_bench")
@@ -57,7 +58,7 @@ FAULTS = {
     "rule: clear merges": Fault(
         "sca/stops/clustering.py", "automatic & judge.clear)\n        merge", "0)\n        merge", SCA
     ),
-    "rule: voids": Fault("sca/stops/clustering.py", "any_clear | void_test.voids", "any_clear", SCA),
+    "rule: voids": Fault("sca/stops/clustering.py", "any_clear | void_test.voids", "any_clear", VOIDS),
     "rule: an axis of one cell has no rim": Fault("sca/rim.py", "(ends & divided)", "(ends | 0)", RIM),
     "comparison: pile": Fault("sca/stops/judge.py", "points <= self.pile", "points < self.pile", JUDGE),
     "rule: a stray ends the quiet": Fault("sca/stops/judge.py", "(1), quiet.eq(0)]", "(1)]", JUDGE),

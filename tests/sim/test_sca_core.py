@@ -115,6 +115,12 @@ def test_noise_is_one_cluster_and_blobs_in_it_are_more(points, features):
     assert [agreeing_run(model, X).n_clusters for X in (noise, blobs)] == [1, 2]
 
 
+def test_blobs_with_no_clear_gap_are_parted_if_the_lattice_has_voids():
+    X = np.random.default_rng(0).normal(size=(1500, 2))
+    X[::2, 0] += 5
+    assert agreeing_run(SCA(input_bits=7, temperature_bits=6, shape=14, capacity=ODD_LATTICE), X).n_clusters == 2
+
+
 def test_chance_clumps_of_scattered_noise_are_no_clusters():
     assert agreeing_run(SCA(capacity=SCACapacity()), blobs_in_noise(5000, 0.1, seed=0)).n_clusters == 2
 
