@@ -10,6 +10,7 @@ LINKAGE = bench("hidualm", "linkage")
 LANES = bench("hidualm", "lanes")
 WIDE_HIDUALM = jobs("WIDE_CORE")
 CUT = named_test("sim/test_hidualm_cut.py::test_the_block_cuts_them_alike")
+RARE = named_test("sim/test_hidualm_core.py::test_rare_points_are_stored_from_bundles_that_hold_no_pick")
 IMAGE = named_test("sim/test_hidualm_core.py::test_an_image_of_rules_shows_nothing_of_an_earlier_fit")
 
 FAULTS = {
@@ -40,7 +41,7 @@ FAULTS = {
     ),
     "a row keeps an earlier fit's segments": Fault("hidualm/segmenter.py", "rows, en=-1,", "rows,", IMAGE),
     "bundle: leap past a pick": Fault("hidualm/loader.py", "lane[0] & ~near", "lane[0] & ~hit", WIDE_HIDUALM),
-    "bundle: leap past a rare row": Fault("hidualm/loader.py", " & ~waiting.payload.suspect", "", WIDE_HIDUALM),
+    "bundle: leap past a rare row": Fault("hidualm/loader.py", " & ~waiting.payload.suspect", "", RARE),
     "sampler: a pin does not hold": Fault("hidualm/loader.py", "p.opening | ~pinned", "p.picked", SAMPLER),
     "spacing: lifts where none belong": Fault("hidualm/linkage.py", "self.metric.lifted & ", "", LINKAGE),
     "plough: a shuttle never turns round": Fault("hidualm/linkage.py", "eq(~self._backward)", "eq(0)", LINKAGE),

@@ -76,6 +76,15 @@ def test_a_map_holds_as_many_clusters_as_points():
     assert agreeing_run(wide_model(100), np.indices((10, 10)).reshape(2, -1).T).n_clusters == 100
 
 
+def test_rare_points_are_stored_from_bundles_that_hold_no_pick():
+    X = np.random.default_rng(0).uniform(size=(6000, 2))
+    X[3001::750] += 12
+    model = wide_model(2, input_range=(0, 16))
+    run = agreeing_run(model, X)
+    assert {*range(3001, 6000, 750)} <= {*model.stored_indices_}
+    assert sorted(np.bincount(run.labels)) == [4, 5996]
+
+
 def test_prototypes_take_the_same_clocks_on_separate_and_on_overlapping_clusters():
     frames = [make_blobs(2000, 3, centers=3, cluster_std=spread, random_state=0)[0] for spread in (0.1, 10)]
     (clocks,) = {agreeing_run(wide_model(3), X).phase_cycles["predict"] for X in frames}
