@@ -47,7 +47,7 @@ FAULTS = {
     "plough: a shuttle never turns round": Fault("hidualm/linkage.py", "eq(~self._backward)", "eq(0)", LINKAGE),
     "plough: a new source is not primed": Fault("hidualm/linkage.py", "m.If(self.restart)", "m.If(0)", LINKAGE),
     "spacing: no least looseness": Fault("hidualm/spacings.py", "greater(p.code, least)", "p.code", HIDUALM),
-    "cut: clear links are left": Fault("hidualm/cut.py", " | (self.settings.automatic & side.clear)", "", HIDUALM),
+    "cut: clear links are left": Fault("hidualm/cut.py", " | (self.settings.automatic & side.clear)", "", CUT),
     "cut: a kernel keeps its fringe": Fault("hidualm/cut.py", "member.mean <= loosest", "1", CUT),
     "cut: a gap counts whole": Fault("hidualm/scores.py", "lesser(p.gap_log, p.widest)", "p.gap_log", CUT),
     "cut: no link is minor": Fault("hidualm/scores.py", "Mux(p.minor, OCTAVE, 0)", "0", CUT),

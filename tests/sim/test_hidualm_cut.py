@@ -22,6 +22,7 @@ CASES = {
     "a lone link": (chain((0, 100, 20), (22, 100, 20)), None, 2, [0, 1]),
     "too small to stand alone": (chain((0, 50, 20), (22, 150, 20)), None, 2, [0, 0]),
     "on a line, none stands alone": (chain((0, 100, 20), (23, 100, 20)), None, 1, [0, 0]),
+    "a clear link below the steepest drop": (chain((0, 100, 20), (34, 100, 20), (28, 4, 20)), None, 3, [0, 1, 2]),
     "a fringe": (chain((0, 40, 20), (24, 1, 22), (26, 40, 20)), 2, 3, [0, None, 2]),
     "no fringe beyond a clear link": (chain((0, 40, 20), (24, 1, 22), (29, 40, 20), (24, 1, 22)), 2, 3, [0, 0, 2, 2]),
     "no fringe in a plane": (chain((0, 40, 20), (24, 1, 22), (26, 40, 20)), 2, 2, [0, 0, 2]),
